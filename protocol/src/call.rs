@@ -1,0 +1,92 @@
+//! One call, as it travels to a source, and the trait that a source answers it through.
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    codec::Json,
+    failure::{Failure, Reason},
+    path::RelativePath,
+    preview::Previewed,
+};
+
+/// A running source. The worker calls it from several blocking threads at once.
+pub trait Source: Send + Sync {
+    /// Refuses with `ChangedSinceApproval` if the call's fingerprint no longer holds.
+    fn call(&self, call: &Call, cancel: &Cancel) -> Result<Output, Failure>;
+
+    /// Describes what the call would do, and changes nothing.
+    fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure>;
+}
+
+/// Builds a source inside its worker, once the worker is confined.
+pub type OpenSource = fn(Opening) -> Result<Box<dyn Source>, Failure>;
+
+pub struct Opening {
+    pub kind: String,
+    /// The `config` of the source's plan.
+    pub config: Value,
+    /// A private folder that is removed with the worker.
+    pub scratch: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// The capability's name, without its source.
+    pub capability: String,
+    pub agent: String,
+    pub input: Json,
+    pub bounds: Bounds,
+    /// From the preview that the owner approved.
+    pub fingerprint: Option<String>,
+}
+
+/// The parts of a call's constraints that only the worker can judge, on the real target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bounds {
+    /// Each list must hold: the path, with links resolved, lies under one of its entries.
+    pub paths: Vec<Vec<RelativePath>>,
+}
+
+impl Bounds {
+    pub fn admit_path(&self, path: &RelativePath) -> bool {
+        self.paths.iter().all(|allowed| allowed.iter().any(|prefix| path.is_within(prefix)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// For the agent.
+    pub value: Json,
+    /// Facts for the owner's audit record alone.
+    pub audit: Option<Json>,
+}
+
+/// Set when nobody waits for the call any longer. Long work checks it between steps.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn check(&self) -> Result<(), Failure> {
+        if self.is_set() {
+            return Err(Failure::new(Reason::Cancelled, "The call was cancelled."));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Capabilities and skills as the gateway knows them.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::failure::Failure;
+
+#[derive(Clone)]
+pub struct Capability {
+    /// The id without its source: `vault.read` in `obsidian.vault.read`.
+    pub name: String,
+    /// The action in plain words, for the owner: "Write a file".
+    pub label: String,
+    /// What it does, when to use it and any side effect, for a model.
+    pub describe: String,
+    pub verb: Verb,
+    /// Properties keep their declared order, because clients fill them by position.
+    pub input_schema: Value,
+    pub output_schema: Value,
+    pub validate: Validator,
+    pub deadline: Duration,
+    /// The input that names a path. A constraint on it is checked again after links are resolved.
+    pub path_input: Option<String>,
+    /// Inputs whose values stay out of the audit.
+    pub private_inputs: Vec<String>,
+}
+
+/// Judges an input without I/O, so that the owner is never asked about a call that could not run.
+pub type Validator = Arc<dyn Fn(&Value) -> Result<(), Failure> + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Read,
+    Write,
+    Execute,
+}
+
+impl Verb {
+    pub fn has_effect(self) -> bool {
+        self != Self::Read
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "execute",
+        }
+    }
+}
+
+/// A short page that tells a model how to use a source well.
+#[derive(Clone, Debug)]
+pub struct Skill {
+    /// The id without its source.
+    pub name: &'static str,
+    pub label: &'static str,
+    pub describe: &'static str,
+    /// `{source}` stands for the source's id, which the owner may choose.
+    pub markdown: &'static str,
+}

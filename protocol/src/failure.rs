@@ -1,0 +1,42 @@
+//! Why a call did not succeed, in a form that an agent can act on.
+
+use serde::{Deserialize, Serialize};
+
+/// The message goes to the agent: it names the cause and the next step, and no host path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// The wire's `error.detail.reason`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    InvalidInput,
+    NotFound,
+    /// A folder where a file is needed, or the reverse, or a FIFO, socket or device.
+    WrongKind,
+    PathConfinement,
+    PermissionDenied,
+    TooLarge,
+    UnsupportedEncoding,
+    Timeout,
+    /// The call stopped before it changed anything.
+    Cancelled,
+    /// A write or execute may or may not have happened.
+    OutcomeUnknown,
+    ChangedSinceApproval,
+    /// A prerequisite is missing. The wire reports this as `source_unavailable`.
+    Unavailable,
+    WorkerExited,
+    Io,
+    Internal,
+}

@@ -1,0 +1,82 @@
+//! The messages between the gateway and a worker.
+//!
+//! The gateway starts `plexus __worker <source id>` with the socket as its standard input. It sends
+//! [`VERSION`] as a frame of its own, then [`Start`], then any number of [`ToWorker`]. The worker
+//! answers `Ready` or `Refused` once, and afterwards speaks only when asked.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    call::{Call, Output},
+    codec::Json,
+    failure::Failure,
+    preview::Previewed,
+    sandbox::{Attempt, Confinement, SandboxPolicy, SandboxProbe},
+};
+
+/// The first argument that makes the binary a worker.
+pub const WORKER_ARGUMENT: &str = "__worker";
+
+/// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
+/// Raise the number after the slash with any change to a frame.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Start {
+    pub kind: String,
+    pub config: Json,
+    pub sandbox: SandboxPolicy,
+    /// Readable and writable besides what `sandbox` names.
+    pub scratch: PathBuf,
+    /// Denied outright, for platforms whose sandbox starts from "allow".
+    pub state_folder: PathBuf,
+    pub allow_unconfined: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToWorker {
+    /// Answered by exactly one `Reply` with the same id, in any order, even after a `Cancel`.
+    Request {
+        id: u64,
+        request: Request,
+    },
+    Cancel {
+        id: u64,
+    },
+    /// Answered by one `Pong`.
+    Ping,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    Call(Call),
+    Preview(Call),
+    Probe(SandboxProbe),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FromWorker {
+    Ready(Confinement),
+    /// The worker will not serve, and exits. Agents may see the cause, so it holds no host path.
+    Refused {
+        cause: String,
+    },
+    Reply {
+        id: u64,
+        answer: Answer,
+    },
+    Pong,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    Output(Output),
+    Preview(Previewed),
+    Probed(Vec<Attempt>),
+    Failed(Failure),
+    /// The request was not begun: a path of the sandbox has appeared, vanished or been replaced
+    /// since the worker confined itself. The gateway passes the request to a new worker.
+    Stale,
+}

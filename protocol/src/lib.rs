@@ -1,0 +1,17 @@
+//! What the gateway and its workers agree on: frames, source descriptions and sandbox policy.
+//!
+//! This crate depends on nothing of ours and decides nothing.
+
+#![forbid(unsafe_code)]
+
+pub mod call;
+pub mod capability;
+pub mod codec;
+pub mod failure;
+pub mod frame;
+pub mod limits;
+pub mod path;
+pub mod plan;
+pub mod preview;
+pub mod sandbox;
+pub mod source;

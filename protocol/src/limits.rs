@@ -1,0 +1,67 @@
+//! Every limit of the product. `docs/protocol.md` has the same table in words.
+
+use std::time::Duration;
+
+pub const KIB: usize = 1024;
+pub const MIB: usize = 1024 * KIB;
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+pub const BODY_BYTES: usize = 8 * MIB;
+pub const ANONYMOUS_BODY_BYTES: usize = 64 * KIB;
+/// Enforced by `serde_json`, whose recursion limit this is.
+pub const JSON_DEPTH: usize = 128;
+pub const FILE_BYTES: usize = 16 * MIB;
+pub const FRAME_BYTES: usize = 32 * MIB;
+/// How long a client may take over its headers, and again over its body.
+pub const REQUEST_READ_TIME: Duration = Duration::from_secs(30);
+
+pub const CALLS_PER_SECOND: u32 = 100;
+/// A burst may use this many seconds' worth of calls at once.
+pub const BURST_SECONDS: u32 = 5;
+pub const PENDING_PER_AGENT: usize = 32;
+pub const STREAMS_PER_AGENT: usize = 8;
+/// The oldest session ends when one more begins.
+pub const SESSIONS_PER_AGENT: usize = 1024;
+/// The oldest token ends when one more is issued.
+pub const TOKENS_PER_AGENT: usize = 1024;
+pub const CALLS_PER_SOURCE: usize = 256;
+pub const CAPABILITIES_PER_REQUEST: usize = 128;
+/// An agent's purpose and an owner's reason.
+pub const NOTE_CHARS: usize = 2000;
+pub const SECRET_BYTES: usize = 16 * KIB;
+
+pub const ENROLLMENT_LIFE: Duration = Duration::from_secs(15 * MINUTE);
+pub const SESSION_LIFE: Duration = Duration::from_secs(HOUR);
+pub const TOKEN_LIFE: Duration = Duration::from_secs(15 * MINUTE);
+pub const PENDING_LIFE: Duration = Duration::from_secs(DAY);
+pub const APPROVAL_LIFE: Duration = Duration::from_secs(HOUR);
+/// How long an agent can still learn how its request ended.
+pub const SETTLED_LIFE: Duration = Duration::from_secs(DAY);
+pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
+pub const STATUS_WAIT: Duration = Duration::from_secs(300);
+
+pub const FILE_DEADLINE: Duration = Duration::from_secs(30);
+pub const PREVIEW_DEADLINE: Duration = Duration::from_secs(2);
+/// A call that runs this long after its cancellation ends its worker.
+pub const CANCEL_GRACE: Duration = Duration::from_secs(2);
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+pub const HEARTBEATS_MISSED: u32 = 3;
+pub const WORKER_IDLE_LIFE: Duration = Duration::from_secs(10 * MINUTE);
+
+pub const AUDIT_RETENTION: Duration = Duration::from_secs(90 * DAY);
+pub const AUDIT_STRING_CHARS: usize = 500;
+pub const AUDIT_PAGE_ROWS: usize = 1000;
+
+/// A size as refusals name it: `8 MiB`, `64 KiB`, `12 bytes`.
+pub fn size_in_words(bytes: usize) -> String {
+    if bytes >= MIB && bytes.is_multiple_of(MIB) {
+        format!("{} MiB", bytes / MIB)
+    } else if bytes >= KIB && bytes.is_multiple_of(KIB) {
+        format!("{} KiB", bytes / KIB)
+    } else {
+        format!("{bytes} bytes")
+    }
+}

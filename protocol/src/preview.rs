@@ -1,0 +1,29 @@
+//! What the owner sees before a call runs.
+
+use serde::{Deserialize, Serialize};
+
+/// Every string may hold an agent's text, so whoever shows one must render it as text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    /// One line: "Replace notes/plan.md".
+    pub summary: String,
+    pub facts: Vec<Fact>,
+    /// A unified diff.
+    pub diff: Option<String>,
+    /// A body to show as it is: a prompt, a script, a new note.
+    pub text: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    pub label: String,
+    pub value: String,
+}
+
+/// A preview, and a digest of the state that it rested on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Previewed {
+    pub preview: Preview,
+    pub fingerprint: Option<String>,
+}

@@ -1,0 +1,48 @@
+//! What a worker may reach, as plain data. One file per platform in the worker crate enforces it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Everything not named here is denied. Paths are absolute, and a missing one grants nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SandboxPolicy {
+    pub read: Vec<PathBuf>,
+    /// These may be read too.
+    pub write: Vec<PathBuf>,
+}
+
+impl SandboxPolicy {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.read.iter().chain(&self.write)
+    }
+}
+
+/// The confinement that is really in force in a worker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Confinement {
+    /// Names the mechanisms, such as `landlock+seccomp`.
+    Enforced(String),
+    /// The kernel could not confine, and the owner allowed that.
+    Unconfined { cause: String },
+}
+
+/// Asks a worker to try, with no check of ours in the way, what its sandbox must stop.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SandboxProbe {
+    pub state_folder: PathBuf,
+    /// An existing file outside everything that the worker was given.
+    pub outside_file: PathBuf,
+    pub gateway_port: u16,
+    pub gateway_pid: i32,
+}
+
+/// One attempt of a [`SandboxProbe`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub name: String,
+    /// True only if the kernel refused; a missing target proves nothing.
+    pub blocked: bool,
+    /// What the kernel answered.
+    pub detail: String,
+}
