@@ -1,0 +1,65 @@
+//! One request in, one reply frame out, whatever the source does in between.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use plexus_protocol::{
+    call::{Cancel, Source},
+    codec::{self, CodecError},
+    failure::{Failure, Reason},
+    frame::{Answer, FromWorker, Request},
+    limits::{FRAME_BYTES, size_in_words},
+};
+
+use crate::{anchor::Anchors, probe};
+
+pub struct Answerer {
+    source: Box<dyn Source>,
+    anchors: Anchors,
+}
+
+impl Answerer {
+    pub fn new(source: Box<dyn Source>, anchors: Anchors) -> Self {
+        Self { source, anchors }
+    }
+
+    /// Blocks for as long as the source does.
+    pub fn reply(
+        &self,
+        id: u64,
+        request: &Request,
+        cancel: &Cancel,
+    ) -> Result<Vec<u8>, CodecError> {
+        // A source is shared between threads, so its state is already behind locks that poison.
+        let answer = catch_unwind(AssertUnwindSafe(|| self.answer(request, cancel)))
+            .unwrap_or_else(|_| Err(panicked()))
+            .unwrap_or_else(Answer::Failed);
+        match codec::encode(&FromWorker::Reply { id, answer }) {
+            Err(CodecError::TooLarge(_)) => {
+                codec::encode(&FromWorker::Reply { id, answer: Answer::Failed(too_large()) })
+            }
+            encoded => encoded,
+        }
+    }
+
+    fn answer(&self, request: &Request, cancel: &Cancel) -> Result<Answer, Failure> {
+        cancel.check()?;
+        match request {
+            Request::Probe(targets) => Ok(Answer::Probed(probe::attempt(targets))),
+            Request::Call(_) | Request::Preview(_) if !self.anchors.are_current() => {
+                Ok(Answer::Stale)
+            }
+            Request::Call(call) => self.source.call(call, cancel).map(Answer::Output),
+            Request::Preview(call) => self.source.preview(call, cancel).map(Answer::Preview),
+        }
+    }
+}
+
+fn panicked() -> Failure {
+    let message = "The source hit a bug during this call. The gateway's log says where.";
+    Failure::new(Reason::Internal, message)
+}
+
+fn too_large() -> Failure {
+    let limit = size_in_words(FRAME_BYTES);
+    Failure::new(Reason::TooLarge, format!("The reply is over the limit of {limit}. Ask for less."))
+}

@@ -1,0 +1,129 @@
+//! Linux: Landlock says which files a worker may use, and seccomp which system calls.
+
+use std::{io, path::Path};
+
+use landlock::{
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, LandlockStatus, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
+};
+use nix::{errno::Errno, libc};
+use plexus_protocol::frame::Start;
+
+use super::seccomp;
+use crate::anchor::{Access, Anchor, Anchors};
+
+/// The newest rights that we ask for. An older kernel enforces those that it knows.
+const NEWEST: ABI = ABI::V9;
+
+const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | ReadDir});
+/// Plain files and folders only: no links, devices, FIFOs or sockets, and nothing executes.
+const WRITE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{
+    ReadFile | ReadDir | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
+});
+
+/// Dates without an offset are the owner's local time.
+const TIME_ZONES: [&str; 2] = ["/etc/localtime", "/usr/share/zoneinfo"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfineError {
+    #[error("this kernel has no Landlock, which came with Linux 5.13")]
+    NoLandlock,
+    #[error("Landlock is turned off in this kernel (add it to the `lsm=` boot option)")]
+    LandlockOff,
+    #[error("Landlock refused the rules ({0})")]
+    Landlock(#[from] RulesetError),
+    #[error("seccomp refused the filter ({0})")]
+    Seccomp(#[from] seccompiler::Error),
+    #[error("its capabilities could not be dropped ({0})")]
+    Capabilities(io::Error),
+}
+
+/// Empties every capability set. Root's worker is then bound by file modes like anyone's, and
+/// cannot read another user's private folder.
+#[expect(unsafe_code)]
+pub fn drop_privileges() -> Result<(), ConfineError> {
+    const VERSION_3: u32 = 0x2008_0522;
+    const THIS_THREAD: u32 = 0;
+    let mut header = [VERSION_3, THIS_THREAD];
+    let empty_sets = [[0_u32; 3]; 2];
+    // SAFETY: version 3 of `capset` takes a header of two 32-bit words, which it may write to, and
+    // reads two records of three such words. Both arrays have that layout and outlive the call.
+    let result =
+        unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), empty_sets.as_ptr()) };
+    Errno::result(result).map(drop).map_err(|errno| ConfineError::Capabilities(errno.into()))
+}
+
+/// Binds this thread and those that it starts. Both mechanisms also set `no_new_privs`.
+pub fn enter(start: &Start, anchors: &Anchors) -> Result<&'static str, ConfineError> {
+    restrict_files(anchors)?;
+    seccomp::apply(if start.sandbox.write.is_empty() { Access::Read } else { Access::Write })?;
+    Ok("landlock+seccomp")
+}
+
+fn restrict_files(anchors: &Anchors) -> Result<(), ConfineError> {
+    let mut ruleset = Ruleset::default()
+        .handle_access(AccessFs::from_all(NEWEST))?
+        .handle_access(AccessNet::from_all(NEWEST))?
+        .scope(Scope::from_all(NEWEST))?
+        .create()?;
+    let time_zones = TIME_ZONES.map(|path| Anchor::hold(Path::new(path), Access::Read));
+    for anchor in anchors.iter().chain(&time_zones) {
+        let Some(held) = &anchor.held else { continue };
+        let rights = match anchor.access {
+            Access::Read => READ,
+            Access::Write => WRITE,
+        };
+        // For a path that is a file, the crate leaves out the rights that only folders have.
+        ruleset = ruleset.add_rule(PathBeneath::new(held, rights))?;
+    }
+    let status = ruleset.restrict_self()?;
+    match (status.ruleset, status.landlock) {
+        (RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced, _) => Ok(()),
+        (RulesetStatus::NotEnforced, LandlockStatus::NotEnabled) => Err(ConfineError::LandlockOff),
+        (RulesetStatus::NotEnforced, _) => Err(ConfineError::NoLandlock),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::symlink, thread};
+
+    use plexus_protocol::sandbox::SandboxPolicy;
+
+    use super::*;
+
+    #[test]
+    fn landlock_alone_holds_a_thread_to_its_policy() {
+        let home = tempfile::tempdir().unwrap();
+        let at = |path: &str| home.path().join(path);
+        for folder in ["read", "write", "scratch", "other"] {
+            fs::create_dir(at(folder)).unwrap();
+            fs::write(at(folder).join("file"), "before").unwrap();
+        }
+        symlink(at("other/file"), at("read/link")).unwrap();
+        let policy = SandboxPolicy { read: vec![at("read"), at("late")], write: vec![at("write")] };
+        let anchors = Anchors::hold(&policy, &at("scratch"));
+        fs::write(at("late"), "missing when the policy was read").unwrap();
+        let zones = TIME_ZONES.into_iter().filter(|path| Path::new(path).exists());
+
+        let confined = || {
+            restrict_files(&anchors).unwrap();
+            fs::read(at("read/file")).unwrap();
+            fs::write(at("scratch/file"), "after").unwrap();
+            fs::create_dir(at("write/new")).unwrap();
+            fs::rename(at("write/file"), at("write/renamed")).unwrap();
+            zones.for_each(|path| drop(fs::File::open(path).unwrap()));
+
+            fs::write(at("read/file"), "after").unwrap_err();
+            fs::remove_file(at("read/file")).unwrap_err();
+            fs::hard_link(at("other/file"), at("write/stolen")).unwrap_err();
+            symlink("anywhere", at("write/link")).unwrap_err();
+            for path in ["other", "other/file", "read/link", "late"] {
+                let error = fs::File::open(at(path)).unwrap_err();
+                assert_eq!(error.kind(), io::ErrorKind::PermissionDenied, "{path}");
+            }
+        };
+        thread::scope(|scope| scope.spawn(confined).join().unwrap());
+        assert_eq!(fs::read_to_string(at("read/file")).unwrap(), "before");
+    }
+}

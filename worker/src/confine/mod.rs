@@ -1,0 +1,18 @@
+//! Confinement, with one file per platform behind two functions.
+//!
+//! `drop_privileges` gives up what the process could do beyond its user's own files. `enter` then
+//! applies the sandbox for good and names its mechanisms.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
+
+#[cfg(target_os = "linux")]
+pub use linux::{ConfineError, drop_privileges, enter};
+#[cfg(target_os = "macos")]
+pub use macos::{ConfineError, drop_privileges, enter};

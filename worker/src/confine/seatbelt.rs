@@ -1,0 +1,87 @@
+//! A worker's Seatbelt profile, as pure data, so that it is tested on every platform.
+
+use std::path::{Path, PathBuf};
+
+use crate::anchor::Access;
+
+/// Starts from "allow", because system libraries need operations that differ between releases,
+/// and then takes away each way to reach data, the network or another process. The last rule that
+/// matches wins. Metadata stays readable, as on Linux, since resolving a path needs it.
+const BASE: &str = r#"(version 1)
+(allow default)
+(deny network*)
+(deny process-fork process-exec*)
+(deny appleevent-send lsopen)
+(deny mach-lookup mach-register)
+(deny iokit-open ipc-posix*)
+(deny user-preference-read user-preference-write)
+(deny signal process-info*)
+(allow process-info* (target self))
+(allow signal (target self) (target pgrp))
+(deny file-read* file-write*)
+(allow file-read-metadata)
+(allow file-read*
+  (subpath "/System/Library") (subpath "/usr/lib")
+  (literal "/dev/null") (literal "/dev/random") (literal "/dev/urandom")
+  (literal "/private/etc/localtime") (subpath "/private/var/db/timezone")
+  (subpath "/usr/share/zoneinfo"))
+"#;
+
+const STATE_FOLDER: &str = "STATE_FOLDER";
+
+#[derive(Debug)]
+pub struct Profile {
+    /// Holds no path of the policy, so no folder's name can become a rule.
+    pub text: String,
+    pub parameters: Vec<(String, PathBuf)>,
+}
+
+/// Rules match resolved paths only, so the caller resolves links first.
+pub fn profile(granted: &[(PathBuf, Access)], state_folder: &Path) -> Profile {
+    let mut profile = Profile { text: BASE.to_owned(), parameters: Vec::new() };
+    for (index, (path, access)) in granted.iter().enumerate() {
+        let rule = match access {
+            Access::Read => "allow file-read*",
+            Access::Write => "allow file-read* file-write*",
+        };
+        profile.add(rule, format!("PATH_{index}"), path);
+    }
+    profile.add("deny file-read* file-write*", STATE_FOLDER.to_owned(), state_folder);
+    profile
+}
+
+impl Profile {
+    fn add(&mut self, rule: &str, parameter: String, path: &Path) {
+        self.text.push_str(&format!("({rule} (subpath (param \"{parameter}\")))\n"));
+        self.parameters.push((parameter, path.to_owned()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn grants_follow_the_denials_and_the_state_folder_is_denied_last() {
+        let granted = [("/vault".into(), Access::Read), ("/scratch".into(), Access::Write)];
+        let profile = profile(&granted, Path::new("/state"));
+        let added: Vec<&str> = profile.text.strip_prefix(BASE).unwrap().lines().collect();
+        assert_eq!(
+            added,
+            [
+                r#"(allow file-read* (subpath (param "PATH_0")))"#,
+                r#"(allow file-read* file-write* (subpath (param "PATH_1")))"#,
+                r#"(deny file-read* file-write* (subpath (param "STATE_FOLDER")))"#,
+            ]
+        );
+        let expected = [("PATH_0", "/vault"), ("PATH_1", "/scratch"), ("STATE_FOLDER", "/state")];
+        assert_eq!(profile.parameters, expected.map(|(name, path)| (name.into(), path.into())));
+        assert_eq!(profile.text.matches('(').count(), profile.text.matches(')').count());
+    }
+
+    #[test]
+    fn a_folders_name_cannot_change_the_rules() {
+        let text = |path: &str| profile(&[(path.into(), Access::Read)], Path::new(path)).text;
+        assert_eq!(text("/a\"))\n(allow default) ;"), text("/plain"));
+    }
+}

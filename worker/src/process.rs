@@ -1,0 +1,97 @@
+//! The worker as a process: what it inherits, and how it ends.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::{
+        fd::{AsFd, OwnedFd, RawFd},
+        unix::{fs::FileTypeExt, net::UnixStream},
+    },
+    panic,
+};
+
+use nix::{
+    libc,
+    sys::{
+        resource::{Resource, setrlimit},
+        signal::{Signal, killpg},
+    },
+    unistd::{dup2_stdin, getpgrp, getpid},
+};
+
+const OPEN_DESCRIPTORS: &str = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+
+#[derive(Debug, thiserror::Error)]
+pub enum TakeOverError {
+    #[error("only the gateway starts workers. Run `plexus serve`.")]
+    NoSocket,
+    #[error("the worker could not {0}: {1}")]
+    Step(&'static str, io::Error),
+}
+
+/// Sheds what the gateway's own parents left to this process, and returns the gateway's socket.
+pub fn take_over() -> Result<UnixStream, TakeOverError> {
+    let step = |name| move |error| TakeOverError::Step(name, error);
+    close_inherited().map_err(step("close its inherited descriptors"))?;
+    let stdin = take_stdin().map_err(step("take its socket"))?;
+    if !stdin.metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
+        return Err(TakeOverError::NoSocket);
+    }
+    keep_data_out_of_crashes().map_err(step("turn off core dumps"))?;
+    #[cfg(target_os = "linux")]
+    follow_gateway().map_err(step("tie its life to the gateway's"))?;
+    Ok(OwnedFd::from(stdin).into())
+}
+
+/// Kills this process and its group, without waiting for calls that may never return.
+///
+/// It returns if the group is somebody else's, which is never so under a gateway.
+pub fn end_group() {
+    if getpgrp() == getpid() {
+        let _ = killpg(getpid(), Signal::SIGKILL);
+    }
+}
+
+/// No sandbox takes back a descriptor that is already open.
+#[expect(unsafe_code)]
+fn close_inherited() -> io::Result<()> {
+    let mut descriptors: Vec<RawFd> = Vec::new();
+    for entry in fs::read_dir(OPEN_DESCRIPTORS)? {
+        descriptors.extend(entry?.file_name().to_str().and_then(|name| name.parse::<RawFd>().ok()));
+    }
+    for descriptor in descriptors.into_iter().filter(|number| *number > libc::STDERR_FILENO) {
+        // SAFETY: `run` is the first thing in `main`, so no value owns a descriptor above standard
+        // error and no other thread can open one. The listing's own descriptor is closed by now
+        // and its number not reused, so closing it again merely fails.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
+}
+
+/// The copy is close-on-exec, so no child can hold the socket open and hide this process's death.
+fn take_stdin() -> io::Result<File> {
+    let copy = io::stdin().as_fd().try_clone_to_owned()?;
+    dup2_stdin(File::open("/dev/null")?)?;
+    Ok(copy.into())
+}
+
+/// A core file holds the source's data, and a panic's message may quote it into the gateway's log.
+fn keep_data_out_of_crashes() -> io::Result<()> {
+    panic::set_hook(Box::new(|panic| match panic.location() {
+        Some(location) => eprintln!("The worker panicked at {location}."),
+        None => eprintln!("The worker panicked."),
+    }));
+    Ok(setrlimit(Resource::RLIMIT_CORE, 0, 0)?)
+}
+
+/// A stopped worker cannot notice the end of its socket, so the kernel ends it. The signal follows
+/// the gateway's *thread* that started this process. On macOS the kernel's hangup and continue
+/// for an orphaned, stopped group do the same job.
+#[cfg(target_os = "linux")]
+fn follow_gateway() -> io::Result<()> {
+    use nix::sys::prctl;
+
+    // Started through /proc/self/exe, the process would be listed as `exe`.
+    prctl::set_name(c"plexus-worker")?;
+    Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)
+}
