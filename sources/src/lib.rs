@@ -1,1 +1,45 @@
+//! The sources that Plexus offers to agents: what each one declares, and what its worker does.
+//!
+//! This crate decides nothing about who may call. Adding a source takes one folder here and one
+//! line in the registry below.
 
+#![forbid(unsafe_code)]
+
+mod declare;
+mod files;
+mod fold;
+mod obsidian_fs;
+#[cfg(test)]
+mod tests;
+mod workspace;
+mod workspace_dir;
+
+use plexus_protocol::{
+    call::{Opening, Source},
+    failure::{Failure, Reason},
+    source::SourceKind,
+};
+
+use crate::declare::Registered;
+
+const REGISTRY: &[Registered] = &[
+    Registered::of::<obsidian_fs::Vault>(),
+    Registered::of::<workspace::Workspace>(),
+    Registered::of::<workspace_dir::WorkspaceDir>(),
+];
+
+/// Every kind of source, as the gateway knows it.
+pub fn kinds() -> Vec<SourceKind> {
+    REGISTRY.iter().map(|registered| (registered.describe)()).collect()
+}
+
+/// Builds a source inside its worker.
+pub fn open(opening: Opening) -> Result<Box<dyn Source>, Failure> {
+    match REGISTRY.iter().find(|registered| registered.name == opening.kind) {
+        Some(registered) => (registered.open)(&opening),
+        None => {
+            let message = format!("There is no kind of source named `{}`.", opening.kind);
+            Err(Failure::new(Reason::Internal, message))
+        }
+    }
+}

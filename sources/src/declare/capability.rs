@@ -1,0 +1,115 @@
+//! One capability: a typed input, a typed output and the functions between them.
+
+use std::{sync::Arc, time::Duration};
+
+use plexus_protocol::{
+    call::Output,
+    capability::{Capability, Verb},
+    codec::Json,
+    failure::Failure,
+    preview::{Preview, Previewed},
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    context::Context,
+    input::{Input, Parser},
+    reply, schema,
+};
+
+/// The parts of a capability that its types cannot tell. [`Capability`] explains each.
+#[derive(Clone, Copy)]
+pub struct About {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub describe: &'static str,
+    pub deadline: Duration,
+}
+
+/// A capability of a source whose state is `S`.
+///
+/// Only [`Declared::previewed`] takes a verb, so nothing can write or execute without a preview.
+pub struct Declared<S> {
+    description: Capability,
+    run: Erased<S, Json>,
+    preview: Erased<S, Previewed>,
+}
+
+type Erased<S, T> = Box<dyn Fn(&S, &Context) -> Result<T, Failure> + Send + Sync>;
+
+/// A function from a source's state and a checked input to a `T`.
+pub trait Handler<S, I, T>:
+    Fn(&S, I, &Context) -> Result<T, Failure> + Send + Sync + 'static
+{
+}
+
+impl<S, I, T, F> Handler<S, I, T> for F where
+    F: Fn(&S, I, &Context) -> Result<T, Failure> + Send + Sync + 'static
+{
+}
+
+impl<S> Declared<S> {
+    /// A read whose input tells the owner all there is to know.
+    pub fn read<I: Input, O: Serialize + JsonSchema>(
+        about: About,
+        run: impl Handler<S, I, O>,
+    ) -> Self {
+        let preview = move |_: &S, _: I, _: &Context| {
+            let preview = Preview { summary: about.label.into(), ..Preview::default() };
+            Ok(Previewed { preview, fingerprint: None })
+        };
+        Self::previewed(Verb::Read, about, preview, run)
+    }
+
+    /// If `preview` gives a fingerprint, `run` must pass the current one to [`Context::confirm`]
+    /// before it changes anything.
+    pub fn previewed<I: Input, O: Serialize + JsonSchema>(
+        verb: Verb,
+        about: About,
+        preview: impl Handler<S, I, Previewed>,
+        run: impl Handler<S, I, O>,
+    ) -> Self {
+        let input_schema = schema::of_input::<I>();
+        let parser = Parser::<I>::new(&input_schema);
+        let (for_run, for_preview) = (parser.clone(), parser.clone());
+        Self {
+            description: Capability {
+                name: about.name.into(),
+                label: about.label.into(),
+                describe: about.describe.into(),
+                verb,
+                input_schema,
+                output_schema: schema::of_output::<O>(),
+                validate: Arc::new(move |input| parser.parse(input).map(drop)),
+                deadline: about.deadline,
+                path_input: I::PATH.map(String::from),
+                private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
+            },
+            run: Box::new(move |state, context| {
+                let input = for_run.parse_json(&context.call.input)?;
+                reply::encode(&run(state, input, context)?, verb)
+            }),
+            preview: Box::new(move |state, context| {
+                preview(state, for_preview.parse_json(&context.call.input)?, context)
+            }),
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    pub(super) fn into_description(self) -> Capability {
+        self.description
+    }
+
+    pub(super) fn call(&self, state: &S, context: Context) -> Result<Output, Failure> {
+        let value = (self.run)(state, &context)?;
+        Ok(Output { value, audit: context.into_audit() })
+    }
+
+    pub(super) fn preview(&self, state: &S, context: Context) -> Result<Previewed, Failure> {
+        (self.preview)(state, &context)
+    }
+}

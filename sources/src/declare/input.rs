@@ -1,0 +1,125 @@
+//! From an agent's JSON to a typed input. The gateway and the worker run the same code.
+
+use std::{fmt::Display, marker::PhantomData, sync::Arc};
+
+use plexus_protocol::{
+    codec::Json,
+    failure::{Failure, Reason},
+    path::RelativePath,
+};
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, value::MapDeserializer};
+use serde_json::{Map, Value};
+
+const QUOTED_NAME_CHARS: usize = 60;
+
+/// A struct whose fields are a capability's inputs, and whose doc comments describe them.
+pub trait Input: DeserializeOwned + JsonSchema + 'static {
+    /// The field that holds a path relative to the source's root.
+    const PATH: Option<&'static str> = None;
+    /// The fields whose values stay out of the audit.
+    const PRIVATE: &'static [&'static str] = &[];
+
+    /// Refuses what the types allow and yet could never run. It does no I/O.
+    fn check(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// `problem` ends the sentence: "must not be empty".
+pub fn invalid(field: &str, problem: impl Display) -> Failure {
+    Failure::new(Reason::InvalidInput, format!("The field `{field}` {problem}."))
+}
+
+/// Names the field in a failure that has a reason of its own.
+pub fn refused(field: &str, Failure { reason, message }: Failure) -> Failure {
+    Failure::new(reason, format!("The field `{field}` is refused. {message}"))
+}
+
+pub(super) struct Parser<I> {
+    fields: Arc<[Field]>,
+    input: PhantomData<fn() -> I>,
+}
+
+struct Field {
+    name: String,
+    required: bool,
+}
+
+impl<I> Clone for Parser<I> {
+    fn clone(&self) -> Self {
+        Self { fields: Arc::clone(&self.fields), input: PhantomData }
+    }
+}
+
+impl<I: Input> Parser<I> {
+    pub fn new(schema: &Value) -> Self {
+        let names = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+        let fields = names.map(|name| Field {
+            name: name.clone(),
+            required: super::schema::is_required(schema.get("required"), name),
+        });
+        Self { fields: fields.collect(), input: PhantomData }
+    }
+
+    pub fn parse_json(&self, json: &Json) -> Result<I, Failure> {
+        let value = json.parse().map_err(|error| {
+            Failure::new(Reason::InvalidInput, format!("The input is not JSON: {error}."))
+        })?;
+        self.parse(&value)
+    }
+
+    pub fn parse(&self, value: &Value) -> Result<I, Failure> {
+        // serde alone would fill a struct from an array, by position.
+        let Value::Object(object) = value else {
+            let message = format!("The input must be a JSON object. {}", self.fields_in_words());
+            return Err(Failure::new(Reason::InvalidInput, message));
+        };
+        self.check_names(object)?;
+        // An error that passes through serde would lose its reason.
+        if let Some(field) = I::PATH
+            && let Some(Value::String(text)) = object.get(field)
+        {
+            RelativePath::parse(text).map_err(|failure| refused(field, failure))?;
+        }
+        let given = object.iter().filter(|(_, value)| !value.is_null());
+        let given = MapDeserializer::new(given.map(|(name, value)| (name.as_str(), value)));
+        let input: I = serde_path_to_error::deserialize(given)
+            .map_err(|error| invalid(&error.path().to_string(), problem(error.inner())))?;
+        input.check()?;
+        Ok(input)
+    }
+
+    /// An unknown field is refused because it would stand on the approval card and do nothing.
+    fn check_names(&self, object: &Map<String, Value>) -> Result<(), Failure> {
+        let is_known = |name: &str| self.fields.iter().any(|field| field.name == name);
+        if let Some(name) = object.keys().find(|name| !is_known(name)) {
+            let name: String = name.escape_debug().take(QUOTED_NAME_CHARS).collect();
+            let message = format!("The field `{name}` is unknown. {}", self.fields_in_words());
+            return Err(Failure::new(Reason::InvalidInput, message));
+        }
+        let is_absent = |name: &str| object.get(name).is_none_or(Value::is_null);
+        match self.fields.iter().find(|field| field.required && is_absent(&field.name)) {
+            Some(field) => Err(invalid(&field.name, "is required")),
+            None => Ok(()),
+        }
+    }
+
+    fn fields_in_words(&self) -> String {
+        if self.fields.is_empty() {
+            return "This capability takes no fields.".into();
+        }
+        let names: Vec<_> = self.fields.iter().map(|field| format!("`{}`", field.name)).collect();
+        format!("This capability takes {}.", names.join(", "))
+    }
+}
+
+/// serde quotes the value that it refused, which may be private or huge, so keep only what it
+/// expected. Our own types word their errors for [`invalid`] already.
+fn problem(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    match text.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("must be {expected}"),
+        None => text,
+    }
+}

@@ -1,0 +1,106 @@
+//! How a source is declared. The gateway's description of it and the worker's dispatch both derive
+//! from one [`Kind`], so they cannot disagree.
+
+mod capability;
+mod context;
+mod input;
+mod numbers;
+mod query;
+mod reply;
+mod schema;
+
+use plexus_protocol::{
+    call::{Call, Cancel, Opening, Output, Source},
+    capability::Skill,
+    failure::{Failure, Reason},
+    plan::{Host, Plan},
+    preview::Previewed,
+    source::{Registration, Setting, Settings, SourceKind},
+};
+use serde::de::DeserializeOwned;
+
+pub use self::{
+    capability::{About, Declared},
+    context::Context,
+    input::{Input, invalid, refused},
+    numbers::{Limit, Positive},
+    query::Query,
+};
+
+/// A kind of source. The implementing type is the state that its handlers share in the worker.
+pub trait Kind: Send + Sync + Sized + 'static {
+    const NAME: &'static str;
+    const LABEL: &'static str;
+    const REGISTRATION: Registration;
+    const SETTINGS: &'static [Setting];
+    const SKILLS: &'static [Skill];
+
+    /// What the `config` of the plan is read back as.
+    type Config: DeserializeOwned;
+
+    fn capabilities() -> Vec<Declared<Self>>;
+
+    /// Runs in the gateway, and does no I/O.
+    fn plan(settings: &Settings, host: &Host) -> Plan;
+
+    /// Runs in the worker, once it is confined.
+    fn open(config: Self::Config, opening: &Opening) -> Result<Self, Failure>;
+}
+
+/// A [`Kind`] with its type erased: one line of the registry.
+pub struct Registered {
+    pub name: &'static str,
+    pub describe: fn() -> SourceKind,
+    pub open: fn(&Opening) -> Result<Box<dyn Source>, Failure>,
+}
+
+impl Registered {
+    pub const fn of<K: Kind>() -> Self {
+        Self { name: K::NAME, describe: describe::<K>, open: open::<K> }
+    }
+}
+
+fn describe<K: Kind>() -> SourceKind {
+    SourceKind {
+        name: K::NAME,
+        label: K::LABEL,
+        registration: K::REGISTRATION,
+        capabilities: K::capabilities().into_iter().map(Declared::into_description).collect(),
+        skills: K::SKILLS.to_vec(),
+        settings: K::SETTINGS.to_vec(),
+        plan: K::plan,
+    }
+}
+
+fn open<K: Kind>(opening: &Opening) -> Result<Box<dyn Source>, Failure> {
+    // The parser's own words could quote a host path.
+    let config = serde_json::from_value(opening.config.clone()).map_err(|_| {
+        Failure::new(Reason::Unavailable, format!("The source `{}` is not set up.", K::NAME))
+    })?;
+    Ok(Box::new(Running { state: K::open(config, opening)?, capabilities: K::capabilities() }))
+}
+
+struct Running<K> {
+    state: K,
+    capabilities: Vec<Declared<K>>,
+}
+
+impl<K: Kind> Running<K> {
+    fn find(&self, name: &str) -> Result<&Declared<K>, Failure> {
+        self.capabilities.iter().find(|declared| declared.name() == name).ok_or_else(|| {
+            Failure::new(Reason::Internal, format!("`{}` has no capability `{name}`.", K::NAME))
+        })
+    }
+}
+
+impl<K: Kind> Source for Running<K> {
+    fn call(&self, call: &Call, cancel: &Cancel) -> Result<Output, Failure> {
+        cancel.check()?;
+        self.find(&call.capability)?.call(&self.state, Context::new(call, cancel))
+    }
+
+    fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure> {
+        cancel.check()?;
+        self.find(&call.capability)?.preview(&self.state, Context::new(call, cancel))
+    }
+}

@@ -1,0 +1,138 @@
+//! What can go wrong with a file, in words that hold no host path.
+
+use std::io;
+
+use nix::errno::Errno;
+use plexus_protocol::{
+    failure::{Failure, Reason},
+    limits::{FILE_BYTES, size_in_words},
+    path::RelativePath,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::walk::{MAX_DEPTH, MAX_LINKS};
+
+const MAX_SKIPPED: usize = 50;
+
+/// Each message ends a sentence whose subject is the path.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("does not exist")]
+    Missing,
+    #[error("leads out of the source's folder through a link")]
+    Outside,
+    #[error("leads to a name that starts with a dot, and this source never opens those")]
+    DotName,
+    #[error("lies outside the paths that this grant allows, once links are resolved")]
+    OutOfBounds,
+    #[error("is a link loop, or passes through more than {MAX_LINKS} links")]
+    LinkLoop,
+    #[error("lies deeper than the limit of {MAX_DEPTH} folders")]
+    TooDeep,
+    #[error("is a folder, not a file")]
+    IsFolder,
+    #[error("is a file, not a folder")]
+    IsFile,
+    #[error("treats a file as a folder")]
+    ThroughFile,
+    #[error("is a FIFO, socket or device, not a file or folder")]
+    Special,
+    #[error("is binary, so it has no lines of text")]
+    Binary,
+    #[error("is marked read-only")]
+    ReadOnly,
+    #[error("is over the limit of {} for a file", size_in_words(FILE_BYTES))]
+    TooLarge,
+    #[error("has a name or link target that is not UTF-8")]
+    NameEncoding,
+    #[error(
+        "looks like {0} text that cannot be decoded faithfully; the owner can save it as UTF-8"
+    )]
+    Encoding(&'static str),
+    #[error("was changed by something else during the call")]
+    Changed,
+    #[error("was written, but the disk did not confirm it: {0}")]
+    Unconfirmed(io::Error),
+    #[error("could not be used: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<Errno> for FileError {
+    fn from(errno: Errno) -> Self {
+        match errno {
+            Errno::ENOENT => Self::Missing,
+            // We open only what we have just looked at, and never through a link.
+            Errno::ELOOP | Errno::ENOTDIR => Self::Changed,
+            _ => Self::Io(errno.into()),
+        }
+    }
+}
+
+impl FileError {
+    /// The failure of a call that asked for `path`.
+    pub fn at(self, path: &RelativePath) -> Failure {
+        Failure::new(self.reason(), format!("{} {self}.", subject(path)))
+    }
+
+    fn reason(&self) -> Reason {
+        match self {
+            Self::Missing => Reason::NotFound,
+            Self::Outside | Self::DotName | Self::OutOfBounds => Reason::PathConfinement,
+            Self::IsFolder | Self::IsFile | Self::ThroughFile => Reason::WrongKind,
+            Self::Special | Self::Binary | Self::LinkLoop => Reason::WrongKind,
+            Self::ReadOnly => Reason::PermissionDenied,
+            Self::TooLarge | Self::TooDeep => Reason::TooLarge,
+            Self::NameEncoding | Self::Encoding(_) => Reason::UnsupportedEncoding,
+            Self::Changed => Reason::Io,
+            Self::Unconfirmed(_) => Reason::OutcomeUnknown,
+            Self::Io(error) => match error.kind() {
+                io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                    Reason::PermissionDenied
+                }
+                io::ErrorKind::InvalidFilename => Reason::InvalidInput,
+                _ => Reason::Io,
+            },
+        }
+    }
+}
+
+/// A path as the subject of a sentence.
+pub fn subject(path: &RelativePath) -> String {
+    if path.is_root() { "The source's folder".into() } else { format!("`{}`", one_line(path)) }
+}
+
+/// A name may hold a line break, which could pass for a line of ours.
+pub fn one_line(path: &RelativePath) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    path.as_str().chars().map(shown).collect()
+}
+
+/// What a listing or a search had to leave out. It adds no field to a reply if nothing was.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Skipped {
+    /// The first of the things that had to be left out, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skip>,
+    /// How many were left out in all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped_count: Option<usize>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Skip {
+    relative_path: String,
+    reason: String,
+}
+
+impl Skipped {
+    pub fn add(&mut self, path: &RelativePath, error: &FileError) {
+        *self.skipped_count.get_or_insert(0) += 1;
+        if self.skipped.len() < MAX_SKIPPED {
+            self.skipped
+                .push(Skip { relative_path: path.to_string(), reason: format!("It {error}.") });
+        }
+    }
+}

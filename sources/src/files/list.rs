@@ -1,0 +1,137 @@
+//! What a folder holds.
+
+use nix::{
+    dir::{Dir, Type},
+    errno::Errno,
+};
+use plexus_protocol::{call::Cancel, failure::Failure, path::RelativePath};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    error::{FileError, Skipped},
+    root::{Tree, open_folder},
+    walk::{Kind, Place, Target},
+};
+
+const MAX_ENTRIES: usize = 10_000;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    r#type: ListingTag,
+    relative_path: String,
+    /// Sorted by name.
+    entries: Vec<Entry>,
+    /// True if the folder holds more entries than a listing can.
+    truncated: bool,
+    #[serde(flatten)]
+    skipped: Skipped,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ListingTag {
+    Dir,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: String,
+    relative_path: String,
+    kind: EntryKind,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum EntryKind {
+    File,
+    Dir,
+}
+
+/// Lists `place`, which `path` led to. Whatever could not then be opened is named as skipped.
+pub fn list(
+    tree: &Tree,
+    place: &Place,
+    path: &RelativePath,
+    cancel: &Cancel,
+) -> Result<Listing, Failure> {
+    let mut listing = Listing {
+        r#type: ListingTag::Dir,
+        relative_path: path.to_string(),
+        entries: Vec::new(),
+        truncated: false,
+        skipped: Skipped::default(),
+    };
+    let found =
+        children(tree, place, path, &mut listing.skipped).map_err(|error| error.at(path))?;
+    for (child, kind) in found {
+        cancel.check()?;
+        match entry_kind(tree, &child, kind) {
+            Ok(_) if listing.entries.len() == MAX_ENTRIES => {
+                listing.truncated = true;
+                break;
+            }
+            Ok(kind) => {
+                let name = child.segments().next_back().unwrap_or_default().into();
+                listing.entries.push(Entry { name, relative_path: child.into(), kind });
+            }
+            Err(error) => listing.skipped.add(&child, &error),
+        }
+    }
+    Ok(listing)
+}
+
+fn entry_kind(tree: &Tree, path: &RelativePath, kind: Kind) -> Result<EntryKind, FileError> {
+    match kind {
+        Kind::Folder => Ok(EntryKind::Dir),
+        Kind::File => Ok(EntryKind::File),
+        Kind::Special => Err(FileError::Special),
+        Kind::Link => match tree.resolve(path)?.target {
+            Target::Folder => Ok(EntryKind::Dir),
+            Target::File(_) => Ok(EntryKind::File),
+            Target::Special => Err(FileError::Special),
+            Target::Missing(_) => Err(FileError::Missing),
+        },
+    }
+}
+
+/// The entries of `place` that the root shows, as paths below `path`, sorted by name.
+pub fn children(
+    tree: &Tree,
+    place: &Place,
+    path: &RelativePath,
+    skipped: &mut Skipped,
+) -> Result<Vec<(RelativePath, Kind)>, FileError> {
+    match place.target {
+        Target::Folder => {}
+        Target::File(_) => return Err(FileError::IsFile),
+        Target::Special => return Err(FileError::Special),
+        Target::Missing(_) => return Err(FileError::Missing),
+    }
+    let mut children = Vec::new();
+    for entry in Dir::from_fd(open_folder(place.folder(), ".")?.into())? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy();
+        if matches!(&*name, "." | "..") || tree.dot_names.hides(&name) {
+            continue;
+        }
+        let Ok(child) = RelativePath::parse(&format!("./{path}/{name}")) else {
+            skipped.add(path, &Errno::ENAMETOOLONG.into());
+            continue;
+        };
+        let kind = match entry.file_type() {
+            _ if entry.file_name().to_str().is_err() => Err(FileError::NameEncoding),
+            Some(Type::Directory) => Ok(Kind::Folder),
+            Some(Type::File) => Ok(Kind::File),
+            _ => Kind::of(place.folder(), &name).map_err(FileError::from),
+        };
+        match kind {
+            Ok(kind) => children.push((child, kind)),
+            Err(error) => skipped.add(&child, &error),
+        }
+    }
+    children.sort_unstable_by(|(one, _), (other, _)| one.as_str().cmp(other.as_str()));
+    Ok(children)
+}

@@ -1,0 +1,22 @@
+//! Files under a root that no path and no link can leave, for every source that deals in them.
+
+mod atomic;
+mod diff;
+mod error;
+mod list;
+mod read;
+mod root;
+mod setting;
+pub mod text;
+mod walk;
+mod write;
+
+pub use self::{
+    error::{FileError, Skipped},
+    list::{Listing, children, list},
+    read::{FileContent, Window, load, read},
+    root::{DotNames, Root, Tree},
+    setting::{FolderConfig, FolderSetting},
+    walk::{Kind, Target},
+    write::{FilePath, preview_write, write},
+};

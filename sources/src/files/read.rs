@@ -1,0 +1,138 @@
+//! A file's bytes, and the reply that carries them.
+
+use std::{
+    fs::{File, Metadata},
+    io::Read,
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use nix::{
+    fcntl::{OFlag, openat},
+    sys::stat::Mode,
+};
+use plexus_protocol::{limits::FILE_BYTES, path::RelativePath};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    error::FileError,
+    text::{self, Content},
+    walk::{Place, Target},
+};
+use crate::declare::Positive;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileContent {
+    r#type: FileTag,
+    relative_path: String,
+    content: String,
+    /// The size of the whole file on disk.
+    bytes: usize,
+    modified_at: String,
+    /// `base64` for a binary file, and absent for text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    encoding: Option<&'static str>,
+    /// The encoding that the text was decoded from, if not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decoded_from: Option<&'static str>,
+    /// The number of lines in the whole file, if only some were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_lines: Option<usize>,
+    /// True if more lines follow those that were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    truncated: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum FileTag {
+    File,
+}
+
+/// The lines that a read asks for.
+#[derive(Clone, Copy)]
+pub struct Window {
+    skip: usize,
+    take: usize,
+}
+
+impl Window {
+    /// `None` is the whole file.
+    pub fn new(start_line: Option<Positive>, max_lines: Option<Positive>) -> Option<Self> {
+        start_line.or(max_lines).map(|_| Self {
+            skip: start_line.map_or(0, |line| line.get() - 1),
+            take: max_lines.map_or(usize::MAX, Positive::get),
+        })
+    }
+}
+
+/// Reads `place`, which `path` led to.
+pub fn read(
+    place: &Place,
+    path: &RelativePath,
+    window: Option<Window>,
+) -> Result<FileContent, FileError> {
+    let (file, metadata) = open(place)?;
+    let bytes = read_all(&file, &metadata)?;
+    let modified = Timestamp::try_from(metadata.modified()?).unwrap_or(Timestamp::UNIX_EPOCH);
+    let mut reply = FileContent {
+        r#type: FileTag::File,
+        relative_path: path.to_string(),
+        content: String::new(),
+        bytes: bytes.len(),
+        modified_at: format!("{modified:.3}"),
+        encoding: None,
+        decoded_from: None,
+        total_lines: None,
+        truncated: None,
+    };
+    match (text::decode(&bytes)?, window) {
+        (Content::Binary, Some(_)) => return Err(FileError::Binary),
+        (Content::Binary, None) => {
+            reply.content = BASE64_STANDARD.encode(&bytes);
+            reply.encoding = Some("base64");
+        }
+        (Content::Text(decoded), None) => {
+            reply.decoded_from = decoded.foreign_encoding();
+            reply.content = decoded.text.into_owned();
+        }
+        (Content::Text(decoded), Some(Window { skip, take })) => {
+            let total = text::lines(&decoded.text).count();
+            reply.decoded_from = decoded.foreign_encoding();
+            reply.content = text::lines(&decoded.text).skip(skip).take(take).collect();
+            reply.total_lines = Some(total);
+            reply.truncated = Some(total > skip.saturating_add(take));
+        }
+    }
+    Ok(reply)
+}
+
+/// All the bytes of the file at `place`.
+pub fn load(place: &Place) -> Result<Vec<u8>, FileError> {
+    let (file, metadata) = open(place)?;
+    read_all(&file, &metadata)
+}
+
+pub(super) fn open(place: &Place) -> Result<(File, Metadata), FileError> {
+    let name = match &place.target {
+        Target::File(name) => name.as_str(),
+        Target::Folder => return Err(FileError::IsFolder),
+        Target::Special => return Err(FileError::Special),
+        Target::Missing(_) => return Err(FileError::Missing),
+    };
+    // A FIFO may have taken the file's place since the walk, and opening one would block.
+    let flags = OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let file = File::from(openat(place.folder(), name, flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::Changed) }
+}
+
+pub(super) fn read_all(file: &File, metadata: &Metadata) -> Result<Vec<u8>, FileError> {
+    let size = usize::try_from(metadata.len()).ok().filter(|&size| size <= FILE_BYTES);
+    let mut bytes = Vec::with_capacity(size.ok_or(FileError::TooLarge)? + 1);
+    // The file may be growing.
+    file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > FILE_BYTES { Err(FileError::TooLarge) } else { Ok(bytes) }
+}

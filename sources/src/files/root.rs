@@ -1,0 +1,110 @@
+//! A source's folder, and one call's view of it.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use nix::{
+    errno::Errno,
+    fcntl::{self, AT_FDCWD, OFlag},
+    sys::stat::Mode,
+};
+use plexus_protocol::{
+    call::Bounds,
+    failure::{Failure, Reason},
+    path::RelativePath,
+};
+
+use super::{
+    error::FileError,
+    walk::{self, Place},
+};
+
+pub struct Root {
+    /// Absolute, and free of links.
+    path: PathBuf,
+    dot_names: DotNames,
+    writing: Mutex<()>,
+}
+
+/// What becomes of files and folders whose names start with a dot.
+#[derive(Clone, Copy)]
+pub enum DotNames {
+    Shown,
+    Hidden,
+}
+
+/// The root, held open for one call.
+pub struct Tree<'a> {
+    pub(super) path: &'a Path,
+    pub(super) folder: File,
+    pub(super) dot_names: DotNames,
+    pub(super) bounds: &'a Bounds,
+}
+
+impl Root {
+    pub fn new(path: PathBuf, dot_names: DotNames) -> Self {
+        Self { path, dot_names, writing: Mutex::default() }
+    }
+
+    /// Opens the folder afresh: one that was kept open would still list, as empty, once deleted.
+    pub fn open<'a>(&'a self, bounds: &'a Bounds) -> Result<Tree<'a>, Failure> {
+        match fcntl::openat(AT_FDCWD, &self.path, FOLDER_FLAGS, Mode::empty()) {
+            Ok(folder) => Ok(Tree {
+                path: &self.path,
+                folder: folder.into(),
+                dot_names: self.dot_names,
+                bounds,
+            }),
+            Err(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP) => Err(Failure::new(
+                Reason::Unavailable,
+                "The source's folder is missing: it was moved, deleted or unmounted. \
+                 Ask the owner to restore it.",
+            )),
+            Err(errno) => Err(FileError::from(errno).at(&RelativePath::default())),
+        }
+    }
+
+    /// Held from the check of a fingerprint to the end of its write.
+    pub(super) fn lock(&self) -> MutexGuard<'_, ()> {
+        self.writing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Tree<'_> {
+    /// Where `path` leads, if that is inside the root and the call's bounds.
+    pub fn resolve(&self, path: &RelativePath) -> Result<Place<'_>, FileError> {
+        walk::resolve(self, path)
+    }
+
+    /// The topmost paths that the call's bounds admit. Without bounds, that is the root.
+    pub fn tops(&self) -> Vec<RelativePath> {
+        let root = RelativePath::default();
+        let named = std::iter::once(&root).chain(self.bounds.paths.iter().flatten());
+        let mut tops: Vec<RelativePath> = Vec::new();
+        for path in named.filter(|path| self.bounds.admit_path(path)) {
+            if !tops.iter().any(|top| path.is_within(top)) {
+                tops.retain(|top| !top.is_within(path));
+                tops.push(path.clone());
+            }
+        }
+        tops
+    }
+}
+
+impl DotNames {
+    pub fn hides(self, name: &str) -> bool {
+        // HFS+ skips these characters when it compares names.
+        let is_ignored = |c| matches!(u32::from(c), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
+        matches!(self, Self::Hidden) && name.trim_start_matches(is_ignored).starts_with('.')
+    }
+}
+
+const FOLDER_FLAGS: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
+
+/// Opens a folder's own entry, never what a link there points to.
+pub(super) fn open_folder(parent: &File, name: &str) -> nix::Result<File> {
+    fcntl::openat(parent, name, FOLDER_FLAGS, Mode::empty()).map(File::from)
+}

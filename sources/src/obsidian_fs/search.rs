@@ -1,0 +1,149 @@
+//! Substring search over the paths and text of a vault's notes, read afresh each time.
+
+use plexus_protocol::{call::Cancel, failure::Failure, path::RelativePath};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Vault,
+    snippet::{self, Match},
+};
+use crate::{
+    declare::{Context, Input, Limit, Query},
+    files::{
+        self, FileError, Kind, Skipped, Target, Tree,
+        text::{self, Content},
+    },
+    fold::Needle,
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchInput {
+    /// The phrase to find, as plain text: there are no operators or patterns.
+    query: Query,
+    /// The most notes to return.
+    #[serde(default)]
+    limit: Limit<20, 100>,
+}
+
+impl Input for SearchInput {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Found {
+    r#type: FoundTag,
+    query: Query,
+    hits: Vec<Hit>,
+    /// True if more notes match.
+    truncated: bool,
+    #[serde(flatten)]
+    skipped: Skipped,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum FoundTag {
+    Search,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Hit {
+    relative_path: String,
+    /// The first line that matches, counted from 1, or 0 if only the path does.
+    line: usize,
+    /// That line or the path, cut to 200 characters around the match.
+    snippet: String,
+}
+
+/// In the order of the hits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    NameMatches,
+    PathMatches,
+    Other,
+}
+
+pub fn search(vault: &Vault, input: SearchInput, context: &Context) -> Result<Found, Failure> {
+    let tree = vault.root.open(&context.call.bounds)?;
+    let needle = Needle::new(input.query.as_str());
+    let mut skipped = Skipped::default();
+    let notes = find_notes(&tree, &mut skipped, context.cancel)?;
+    let mut notes: Vec<_> = notes.into_iter().map(|note| (rank(&note, &needle), note)).collect();
+    notes.sort_unstable_by(|a, b| (a.0, a.1.as_str()).cmp(&(b.0, b.1.as_str())));
+
+    let (mut hits, mut truncated) = (Vec::new(), false);
+    for (rank, note) in notes {
+        context.cancel.check()?;
+        let in_text = match_text(&tree, &note, &needle).unwrap_or_else(|error| {
+            skipped.add(&note, &error);
+            None
+        });
+        let in_path = || {
+            let found = (rank != Rank::Other).then(|| snippet::first_match(note.as_str(), &needle));
+            found.flatten().map(|found| Match { line: 0, ..found })
+        };
+        let Some(Match { line, snippet }) = in_text.or_else(in_path) else { continue };
+        if hits.len() == input.limit.get() {
+            truncated = true;
+            break;
+        }
+        hits.push(Hit { relative_path: note.into(), line, snippet });
+    }
+    // A vault that went away meanwhile must not pass for one without matches.
+    vault.root.open(&context.call.bounds)?;
+    Ok(Found { r#type: FoundTag::Search, query: input.query, hits, truncated, skipped })
+}
+
+fn find_notes(
+    tree: &Tree,
+    skipped: &mut Skipped,
+    cancel: &Cancel,
+) -> Result<Vec<RelativePath>, Failure> {
+    let mut notes = Vec::new();
+    let mut waiting: Vec<_> = tree.tops().into_iter().map(|top| (top, Kind::Folder)).collect();
+    while let Some((path, kind)) = waiting.pop() {
+        cancel.check()?;
+        if let Kind::File | Kind::Special = kind {
+            notes.extend(is_note(&path).then_some(path));
+            continue;
+        }
+        let entered = tree.resolve(&path).and_then(|place| match place.target {
+            // Its notes are found under their real paths, and a link could close a circle.
+            Target::Folder if kind == Kind::Link => Ok(Vec::new()),
+            Target::Folder | Target::Missing(_) => files::children(tree, &place, &path, skipped),
+            Target::File(_) | Target::Special => Ok(vec![(path.clone(), Kind::File)]),
+        });
+        match entered {
+            Ok(children) => waiting.extend(children.into_iter().rev()),
+            Err(error) if path.is_root() => return Err(error.at(&path)),
+            Err(error) => skipped.add(&path, &error),
+        }
+    }
+    Ok(notes)
+}
+
+fn is_note(path: &RelativePath) -> bool {
+    path.as_str().rsplit_once('.').is_some_and(|(_, suffix)| suffix.eq_ignore_ascii_case("md"))
+}
+
+fn rank(note: &RelativePath, needle: &Needle) -> Rank {
+    if !needle.is_in(note.as_str()) {
+        Rank::Other
+    } else if note.segments().next_back().is_some_and(|name| needle.is_in(name)) {
+        Rank::NameMatches
+    } else {
+        Rank::PathMatches
+    }
+}
+
+fn match_text(
+    tree: &Tree,
+    note: &RelativePath,
+    needle: &Needle,
+) -> Result<Option<Match>, FileError> {
+    let bytes = files::load(&tree.resolve(note)?)?;
+    match text::decode(&bytes)? {
+        Content::Text(decoded) => Ok(snippet::first_match(&decoded.text, needle)),
+        Content::Binary => Err(FileError::Binary),
+    }
+}

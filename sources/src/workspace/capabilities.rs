@@ -1,0 +1,142 @@
+//! List, read and write, for any source that is one folder.
+
+use plexus_protocol::{
+    capability::Verb, failure::Failure, limits::FILE_DEADLINE, path::RelativePath,
+    preview::Previewed,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    declare::{About, Context, Declared, Input, Positive, invalid},
+    files::{self, FileContent, FilePath, Listing, Root, Window},
+};
+
+const LIST: About = About {
+    name: "list",
+    label: "List a folder",
+    describe: "Lists the files and folders at one level of the folder that the owner opened to \
+               agents. Use it to find a path to read. It changes nothing.",
+    deadline: FILE_DEADLINE,
+};
+
+const READ: About = About {
+    name: "read",
+    label: "Read a file",
+    describe: "Reads a file in the folder that the owner opened to agents, whole or some of its \
+               lines. Use it before you rewrite a file. A binary file comes as base64. \
+               It changes nothing.",
+    deadline: FILE_DEADLINE,
+};
+
+const WRITE: About = About {
+    name: "write",
+    label: "Write a file",
+    describe: "Creates a text file in the folder that the owner opened to agents, or replaces the \
+               whole content of one, and makes any missing folders. Use it to save your work. \
+               The old content is not kept.",
+    deadline: FILE_DEADLINE,
+};
+
+pub fn all<S: AsRef<Root> + 'static>() -> Vec<Declared<S>> {
+    vec![
+        Declared::read(LIST, list::<S>),
+        Declared::read(READ, read::<S>),
+        Declared::previewed(Verb::Write, WRITE, preview_write::<S>, write::<S>),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ListInput {
+    /// The folder's relative path, such as `drafts`. Leave it out for the top.
+    #[serde(default)]
+    #[schemars(with = "String")]
+    path: RelativePath,
+}
+
+impl Input for ListInput {
+    const PATH: Option<&'static str> = Some("path");
+}
+
+fn list<S: AsRef<Root>>(
+    source: &S,
+    input: ListInput,
+    context: &Context,
+) -> Result<Listing, Failure> {
+    let tree = source.as_ref().open(&context.call.bounds)?;
+    let place = tree.resolve(&input.path).map_err(|error| error.at(&input.path))?;
+    files::list(&tree, &place, &input.path, context.cancel)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ReadInput {
+    /// The file's relative path, such as `drafts/plan.md`.
+    #[schemars(with = "String")]
+    path: RelativePath,
+    /// The first line to return, counted from 1.
+    start_line: Option<Positive>,
+    /// The most lines to return.
+    max_lines: Option<Positive>,
+}
+
+impl Input for ReadInput {
+    const PATH: Option<&'static str> = Some("path");
+
+    fn check(&self) -> Result<(), Failure> {
+        if self.path.is_root() {
+            return Err(invalid("path", "must name a file, not a folder"));
+        }
+        Ok(())
+    }
+}
+
+fn read<S: AsRef<Root>>(
+    source: &S,
+    input: ReadInput,
+    context: &Context,
+) -> Result<FileContent, Failure> {
+    let tree = source.as_ref().open(&context.call.bounds)?;
+    let window = Window::new(input.start_line, input.max_lines);
+    tree.resolve(&input.path)
+        .and_then(|place| files::read(&place, &input.path, window))
+        .map_err(|error| error.at(&input.path))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct WriteInput {
+    /// The file's relative path, such as `drafts/plan.md`.
+    path: FilePath,
+    /// All the text that the file is to hold.
+    content: String,
+}
+
+impl Input for WriteInput {
+    const PATH: Option<&'static str> = Some("path");
+    const PRIVATE: &'static [&'static str] = &["content"];
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Written {
+    ok: bool,
+    relative_path: String,
+    bytes: usize,
+}
+
+fn preview_write<S: AsRef<Root>>(
+    source: &S,
+    input: WriteInput,
+    context: &Context,
+) -> Result<Previewed, Failure> {
+    files::preview_write(source.as_ref(), &input.path, &input.content, context)
+}
+
+fn write<S: AsRef<Root>>(
+    source: &S,
+    input: WriteInput,
+    context: &Context,
+) -> Result<Written, Failure> {
+    files::write(source.as_ref(), &input.path, &input.content, context)?;
+    Ok(Written { ok: true, relative_path: input.path.0.into(), bytes: input.content.len() })
+}
