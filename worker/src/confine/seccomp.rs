@@ -17,8 +17,8 @@ use crate::anchor::Access;
 /// A call is allowed if any of its rules holds, or if it has none.
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// These keep their flags in memory, where no filter can read them. `ENOSYS` makes libc and
-/// cap-std fall back to `clone` and `openat`.
+/// These keep their flags in memory, where no filter can read them. `ENOSYS` makes libraries
+/// fall back to `clone` and `openat`.
 const UNINSPECTABLE: [i64; 2] = [libc::SYS_clone3, libc::SYS_openat2];
 
 #[rustfmt::skip]
