@@ -1,0 +1,21 @@
+# Sourced by the test scripts.
+
+# need PROGRAM PACKAGE...: installs the Debian packages unless PROGRAM is on the PATH.
+need() {
+    local program=$1
+    shift
+    command -v "$program" >/dev/null || install_packages "$@"
+}
+
+install_packages() {
+    local as_root=()
+    if [ "$(id -u)" != 0 ]; then
+        as_root=(sudo)
+    fi
+    if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-env}" >/dev/null; then
+        echo "The tests need what Debian packages as: $*. Install that and run this again." >&2
+        return 1
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
