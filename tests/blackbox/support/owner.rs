@@ -1,0 +1,73 @@
+//! The owner's side.
+
+use std::ops::Deref;
+
+use super::{Client, Gateway, Process, Reply, Value, ValueExt, json, wait_for};
+
+/// As a [`Client`] it sends the owner key, and its paths lie under `/admin/api`.
+pub struct Owner(Client);
+
+impl Owner {
+    pub fn new(gateway: &Gateway, key: &str) -> Self {
+        Self(Client::new(gateway.url("/admin/api")).header("X-Plexus-Connection-Key", key))
+    }
+
+    /// The cards that wait for a decision, newest first.
+    #[track_caller]
+    pub fn pending(&self) -> Value {
+        self.get("/pending").ok()["pending"].take()
+    }
+
+    #[track_caller]
+    pub fn card(&self, pending: &str) -> Value {
+        self.pending().find("pendingId", pending).clone()
+    }
+
+    /// Looks at the card, then approves it once.
+    #[track_caller]
+    pub fn approve(&self, pending: &str) {
+        self.card(pending);
+        self.decide(pending, json!({ "action": "approve" })).ok();
+    }
+
+    #[track_caller]
+    pub fn decide(&self, pending: &str, decision: Value) -> Reply {
+        self.post(&format!("/pending/{pending}"), decision)
+    }
+
+    #[track_caller]
+    pub fn revoke_grant(&self, agent: &str, capability: &str) {
+        self.post("/revoke", json!({ "agentId": agent, "capabilityId": capability })).ok();
+    }
+
+    /// The events that match a query string, newest first.
+    #[track_caller]
+    pub fn audit(&self, query: &str) -> Value {
+        self.get(&format!("/audit?{query}")).ok()["events"].take()
+    }
+
+    #[track_caller]
+    pub fn health(&self, source: &str) -> Value {
+        self.get("/health").ok()["sources"].find("id", source).clone()
+    }
+
+    #[track_caller]
+    pub fn wait_for_health(&self, source: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        wait_for("a change of health", || Some(self.health(source)).filter(&holds))
+    }
+
+    /// The source's worker, once one is running.
+    #[track_caller]
+    pub fn worker(&self, source: &str) -> Process {
+        let health = self.wait_for_health(source, |health| health["worker"]["state"] == "running");
+        Process(health["worker"]["pid"].as_u64().unwrap().try_into().unwrap())
+    }
+}
+
+impl Deref for Owner {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.0
+    }
+}

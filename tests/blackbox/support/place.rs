@@ -1,0 +1,84 @@
+//! A temporary stand-in for a user's machine.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use tempfile::TempDir;
+
+const NOTES: [(&str, &str); 5] = [
+    ("Welcome.md", "# Welcome\n\nStart with the garden plan.\n"),
+    ("Projects/Garden.md", "# Garden\n\nPlant the tomatoes in May.\n"),
+    ("Projects-old/Shed.md", "# Shed\n\nPaint the door.\n"),
+    ("Private/Diary.md", "# Diary\n\nThe tomatoes were bought.\n"),
+    (".obsidian/plugin.md", "The plugin's key is tomatoes.\n"),
+];
+
+/// Holds `home`, `state`, `agent`, `tmp`, a `vault` with a few notes and an empty `workspace`.
+pub struct Place {
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Place {
+    pub fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("plexus-test-").tempdir().unwrap();
+        let place = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
+        for name in ["home", "tmp", "workspace"] {
+            place.folder(name);
+        }
+        for (name, text) in NOTES {
+            place.write(&format!("vault/{name}"), text);
+        }
+        place
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// Creates the folder if need be.
+    pub fn folder(&self, relative: &str) -> PathBuf {
+        fs::create_dir_all(self.path(relative)).unwrap();
+        self.path(relative)
+    }
+
+    /// Creates parent folders too.
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    pub fn has(&self, relative: &str) -> bool {
+        self.path(relative).symlink_metadata().is_ok()
+    }
+
+    /// The built binary, with nothing of the real user's environment.
+    pub fn plexus(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_plexus"));
+        command
+            .args(arguments)
+            .current_dir(self.path("home"))
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.path("home"))
+            .env("TMPDIR", self.path("tmp"))
+            .env("PLEXUS_HOME", self.path("state"))
+            .env("PLEXUS_AGENT_HOME", self.path("agent"))
+            .stdin(Stdio::null());
+        command
+    }
+}
