@@ -1,0 +1,56 @@
+//! `plexus <capability id> --help`, made from the manifest.
+
+use super::{
+    schema::{Field, fields},
+    session::Entry,
+};
+use crate::print::{Page, plain};
+
+pub const OPTIONS: &str = "\
+Give values in order, or as key=value. Words after `--` are always plain values.
+
+Options:
+  --input JSON    The input as a JSON object; `-` reads it from standard input
+  --stdin KEY     Read this one value from standard input
+  --purpose TEXT  Tell the owner why, if they are asked
+  --no-wait       Exit with 75 instead of waiting for the owner
+  --wait SECONDS  Wait at most this long, then exit with 75
+  --json          Print the gateway's whole reply";
+
+pub fn draw(entry: &Entry, page: &mut Page) {
+    let inputs = fields(&entry.io["input"]);
+    page.heading(format!("{}: {}", entry.id, entry.label));
+    entry.describe.lines().for_each(|row| page.line(row));
+    page.line(if entry.standing {
+        "It runs at once."
+    } else {
+        "Each call waits for the owner's approval."
+    });
+    if let Some(trouble) = entry.trouble() {
+        page.warning(format!("its source is {trouble}"));
+    }
+    page.blank();
+    page.line(format!("Usage: {}", usage(&entry.id, &inputs)));
+    if !inputs.is_empty() {
+        page.blank();
+        page.table(&["KEY", "TAKES", "MEANING"], inputs.iter().map(row));
+    }
+    page.blank();
+    OPTIONS.lines().for_each(|row| page.line(row));
+    for skill in &entry.skills {
+        page.blank();
+        page.line(format!("To use this source well, read: plexus {}", plain(&skill["id"])));
+    }
+}
+
+pub fn usage(id: &str, inputs: &[Field]) -> String {
+    let word = |field: &Field| match field.required {
+        true => format!(" <{}>", field.name),
+        false => format!(" [{}]", field.name),
+    };
+    format!("plexus {id}{}", inputs.iter().map(word).collect::<String>())
+}
+
+fn row(field: &Field) -> [String; 3] {
+    [field.name.clone(), field.type_in_words(), field.description.clone()]
+}

@@ -1,0 +1,151 @@
+//! An agent's credential and its gateway's address: one private file for each agent.
+
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::{
+    client::Address,
+    environment,
+    error::{Error, Exit, Result},
+};
+
+const HOW_TO_ENROLL: &str =
+    "Ask the owner to run `plexus agent connect`, then run the line that it prints.";
+
+pub struct Identity {
+    pub gateway: Address,
+    pub pat: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    gateway: String,
+    pat: String,
+}
+
+impl Identity {
+    /// `PLEXUS_PAT` and `PLEXUS_GATEWAY` each beat what was saved.
+    pub fn current() -> Result<Self> {
+        let gateway = gateway_variable()?;
+        if let Some(pat) = environment::text("PLEXUS_PAT")? {
+            if !pat.bytes().all(|byte| byte.is_ascii_graphic()) {
+                return Err(Error::usage(
+                    "PLEXUS_PAT holds a space or a character of no credential.",
+                ));
+            }
+            return Ok(Self { gateway: gateway.unwrap_or_default(), pat });
+        }
+        let folder = environment::agent_folder()?;
+        let id = match environment::text("PLEXUS_AGENT_ID")? {
+            Some(id) => id,
+            None => only_agent(&folder)?,
+        };
+        let saved = Self::load(&folder, &id)?;
+        Ok(Self { gateway: gateway.unwrap_or(saved.gateway), ..saved })
+    }
+
+    fn load(folder: &Path, id: &str) -> Result<Self> {
+        let path = file_of(folder, id)?;
+        let unusable = |cause: String| {
+            let message = format!("{} cannot be used: {cause}. {HOW_TO_ENROLL}", path.display());
+            Error::new(Exit::NotEnrolled, message)
+        };
+        let bytes = fs::read(&path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => {
+                Error::new(Exit::NotEnrolled, format!("`{id}` is not enrolled. {HOW_TO_ENROLL}"))
+            }
+            _ => unusable(cause.to_string()),
+        })?;
+        // The parser's own message could quote the credential.
+        let saved: Saved =
+            serde_json::from_slice(&bytes).map_err(|_| unusable("it is damaged".into()))?;
+        Ok(Self { gateway: saved.gateway.parse().map_err(unusable)?, pat: saved.pat })
+    }
+}
+
+/// A file made ready before enrolling, so that an unwritable folder does not cost the code.
+pub struct Slot {
+    folder: PathBuf,
+    file: NamedTempFile,
+}
+
+impl Slot {
+    pub fn reserve(folder: &Path) -> Result<Self> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        // A temporary file has mode 0600 from its first moment.
+        let file = made.and_then(|()| NamedTempFile::new_in(folder));
+        Ok(Self { folder: folder.into(), file: file.map_err(|cause| unwritable(folder, &cause))? })
+    }
+
+    pub fn fill(self, id: &str, identity: &Identity) -> Result<PathBuf> {
+        let Self { folder, mut file } = self;
+        let path = file_of(&folder, id)?;
+        let saved = Saved { gateway: identity.gateway.to_string(), pat: identity.pat.clone() };
+        let save = || -> io::Result<()> {
+            file.write_all(&serde_json::to_vec_pretty(&saved)?)?;
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
+            Ok(())
+        };
+        save().map_err(|cause| unwritable(&folder, &cause))?;
+        Ok(path)
+    }
+}
+
+pub fn gateway_variable() -> Result<Option<Address>> {
+    environment::parsed("PLEXUS_GATEWAY", &format!("a loopback URL such as {}", Address::default()))
+}
+
+pub fn enrolled_agents(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        Err(cause) => {
+            return Err(Error::failed(format!("{} cannot be read: {cause}.", folder.display())));
+        }
+    };
+    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let ids = names.filter_map(|name| name.strip_suffix(".json").map(String::from));
+    let mut ids: Vec<String> = ids.filter(|id| is_agent_id(id)).collect();
+    ids.sort();
+    Ok(ids)
+}
+
+/// Among several agents, a guess would let one act under another's name.
+fn only_agent(folder: &Path) -> Result<String> {
+    match enrolled_agents(folder)?.as_slice() {
+        [] => Err(Error::new(Exit::NotEnrolled, format!("No agent is enrolled. {HOW_TO_ENROLL}"))),
+        [only] => Ok(only.clone()),
+        several => Err(Error::usage(format!(
+            "Several agents are enrolled here. Set PLEXUS_AGENT_ID to yours: {}.",
+            several.join(", ")
+        ))),
+    }
+}
+
+fn file_of(folder: &Path, id: &str) -> Result<PathBuf> {
+    if !is_agent_id(id) {
+        let rule = "letters, digits, `.`, `_` and `-`, and does not start with a dot";
+        return Err(Error::usage(format!("`{id}` is no agent id. An id has {rule}.")));
+    }
+    Ok(folder.join(format!("{id}.json")))
+}
+
+fn is_agent_id(id: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    !id.is_empty() && !id.starts_with('.') && id.chars().all(allowed)
+}
+
+fn unwritable(folder: &Path, cause: &io::Error) -> Error {
+    Error::failed(format!(
+        "The credential cannot be saved in {}: {cause}. Set PLEXUS_AGENT_HOME to a writable folder.",
+        folder.display()
+    ))
+}

@@ -1,0 +1,109 @@
+//! Turns the words of a command line into a capability's input.
+
+use serde_json::{Map, Value};
+
+use super::schema::Field;
+
+/// `words` may be `key=value`; `literals` never are. Unnamed values fill the fields that are still
+/// open, in declared order.
+pub fn build(
+    fields: &[Field],
+    mut input: Map<String, Value>,
+    words: &[String],
+    literals: &[String],
+) -> Result<Map<String, Value>, String> {
+    let mut unnamed = Vec::new();
+    for word in words {
+        match named(fields, word)? {
+            Some((field, value)) => set(&mut input, field, value)?,
+            None => unnamed.push(word),
+        }
+    }
+    for word in unnamed.into_iter().chain(literals) {
+        let open = fields.iter().find(|field| !input.contains_key(&field.name));
+        let spare = || format!("`{word}` is one value too many. Quote a value that has spaces.");
+        set(&mut input, open.ok_or_else(spare)?, word)?;
+    }
+    match fields.iter().find(|field| field.required && !input.contains_key(&field.name)) {
+        Some(missing) => Err(format!("`{}` is required.", missing.name)),
+        None => Ok(input),
+    }
+}
+
+pub fn set(input: &mut Map<String, Value>, field: &Field, word: &str) -> Result<(), String> {
+    let Field { name, .. } = field;
+    let wrong = || format!("`{name}` takes {}, not `{word}`.", field.type_in_words());
+    match input.insert(name.clone(), field.read(word).ok_or_else(wrong)?) {
+        Some(_) => Err(format!("`{name}` is given twice.")),
+        None => Ok(()),
+    }
+}
+
+/// `A=1` is a plain value unless `A` is a field. A near miss is refused, or a mistyped
+/// `contnet=hello` would be written into a file.
+fn named<'a>(fields: &'a [Field], word: &'a str) -> Result<Option<(&'a Field, &'a str)>, String> {
+    let Some((key, value)) = word.split_once('=') else { return Ok(None) };
+    if let Some(field) = fields.iter().find(|field| field.name == key) {
+        return Ok(Some((field, value)));
+    }
+    let near = |field: &&Field| {
+        let distance = strsim::osa_distance(&field.name.to_lowercase(), &key.to_lowercase());
+        field.name.len() > 2 && distance <= 1
+    };
+    match fields.iter().find(near) {
+        Some(Field { name, .. }) => Err(format!(
+            "There is no `{key}`; did you mean `{name}`? If the word is a value, put it after `--`."
+        )),
+        None => Ok(None),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::agent::schema::fields;
+
+    fn input(words: &[&str], literals: &[&str]) -> Result<Value, String> {
+        let schema = json!({
+            "required": ["query"],
+            "properties": {
+                "query": {"type": "string"},
+                "limit": {"type": ["integer", "null"]},
+                "exact": {"anyOf": [{"$ref": "#/$defs/Exact"}, {"type": "null"}]},
+            },
+            "$defs": {"Exact": {"type": "boolean"}},
+        });
+        let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
+        build(&fields(&schema), Map::new(), &owned(words), &owned(literals)).map(Value::Object)
+    }
+
+    #[test]
+    fn values_follow_the_schema_in_declared_order() {
+        for (words, expected) in [
+            (&["2023", "5", "true"][..], json!({"query": "2023", "limit": 5, "exact": true})),
+            (&["5", "query=null"], json!({"query": "null", "limit": 5})),
+            (&["A=1"], json!({"query": "A=1"})),
+            (&["query=limit=1"], json!({"query": "limit=1"})),
+        ] {
+            assert_eq!(input(words, &[]), Ok(expected));
+        }
+        assert_eq!(input(&[], &["limit=1"]), Ok(json!({"query": "limit=1"})));
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        for (words, cause) in [
+            (&[][..], "`query` is required"),
+            (&["a", "1.5"], "`limit` takes a whole number"),
+            (&["a", "1", "yes"], "`exact` takes true or false"),
+            (&["a", "1", "true", "b"], "one value too many"),
+            (&["query=a", "query=b"], "given twice"),
+            (&["qeury=a"], "did you mean `query`"),
+        ] {
+            let error = input(words, &[]).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

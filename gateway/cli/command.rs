@@ -1,0 +1,165 @@
+//! The tree of commands, and which module answers each.
+
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
+use clap_complete::Shell;
+use serde_json::json;
+
+use crate::{
+    agent::{call, enroll, list},
+    error::{Error, Exit, Result},
+    owner::{agents, approvals, audit, exposure, grants, key, sources, status},
+    print::Output,
+    run::{demo, serve},
+};
+
+const OVERVIEW: &str = "\
+Try it on sample notes:
+  plexus demo
+
+As the owner:
+  plexus serve --vault ~/Notes --workspace ~/Drafts
+  plexus agent connect claude 'obsidian.*' 'workspace.*'
+  plexus approvals
+
+As an agent:
+  plexus enroll CODE
+  plexus list
+  plexus obsidian.vault.search --help     what a capability takes
+  plexus obsidian.vault.search tomatoes   call it
+  plexus obsidian.vault.how-to-cite       read a skill
+
+Exit codes: 0 done, 1 failed, 2 not enrolled, 64 usage, 69 no gateway,
+75 still pending, 77 denied.";
+
+/// A local gateway between AI agents and your notes and tools.
+#[derive(Parser)]
+#[command(name = "plexus", version, after_help = OVERVIEW, max_term_width = 100)]
+#[command(override_usage = "plexus <COMMAND>\n       plexus <CAPABILITY ID> [VALUES]...")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON, errors included
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway
+    Serve(serve::Args),
+    /// Run a throwaway gateway on sample notes, with a short tour
+    Demo(demo::Args),
+    /// Show the gateway, its sources and what waits for you
+    Status,
+    /// Add, change and remove what agents can reach
+    #[command(subcommand)]
+    Source(sources::Command),
+    /// Connect agents and choose what each may use
+    #[command(subcommand)]
+    Agent(agents::Command),
+    /// Show the requests that wait for you, with their inputs and previews
+    Approvals,
+    /// Let a waiting request run
+    Approve(approvals::Approve),
+    /// Refuse a waiting request
+    Deny(approvals::Deny),
+    /// Show or revoke what agents may do without asking
+    Grants(grants::Args),
+    /// Show every capability, and whether it is exposed
+    Capabilities,
+    /// Hide capabilities from every agent
+    Hide(exposure::Args),
+    /// Expose hidden capabilities again
+    Expose(exposure::Args),
+    /// Show, verify or export the record of what happened
+    Audit(audit::Args),
+    /// Manage the owner key
+    #[command(subcommand)]
+    Key(key::Command),
+    /// As an agent: trade a one-time code for a credential
+    Enroll(enroll::Args),
+    /// As an agent: show the capabilities and skills that you may use
+    List,
+    /// Print a completion script for your shell
+    #[command(after_help = "Example:\n  plexus completions zsh > ~/.zfunc/_plexus")]
+    Completions { shell: Shell },
+}
+
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    let options = || arguments.iter().skip(1).take_while(|argument| *argument != "--");
+    let output = Output::new(options().any(|argument| argument == "--json"));
+    let first = options().find(|argument| *argument != "--json");
+    let outcome = if first.is_some_and(names_an_entry) {
+        call::Args::try_parse_from(arguments).map(|args| call::run(&args, output))
+    } else {
+        // Left in, `--json` would count as a filter of `audit` and shut out its subcommands.
+        let others = arguments.iter().filter(|argument| !output.json || *argument != "--json");
+        Cli::try_parse_from(others).map(|cli| dispatch(cli.command, output))
+    };
+    match outcome {
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
+            output.error(&error);
+            ExitCode::from(error.exit as u8)
+        }
+        Err(unparsed) => explain(&unparsed, output),
+    }
+}
+
+/// Every capability and skill id holds a dot, and no command does.
+fn names_an_entry(argument: &OsString) -> bool {
+    argument.to_str().is_some_and(|text| text.contains('.') && !text.starts_with('-'))
+}
+
+fn dispatch(command: Command, output: Output) -> Result {
+    match command {
+        Command::Serve(args) => serve::run(&args, output),
+        Command::Demo(args) => demo::run(&args, output),
+        Command::Status => status::run(output),
+        Command::Source(command) => sources::run(command, output),
+        Command::Agent(command) => agents::run(command, output),
+        Command::Approvals => approvals::list(output),
+        Command::Approve(args) => approvals::approve(&args, output),
+        Command::Deny(args) => approvals::deny(&args, output),
+        Command::Grants(args) => grants::run(args, output),
+        Command::Capabilities => exposure::list(output),
+        Command::Hide(args) => exposure::switch(&args, false, output),
+        Command::Expose(args) => exposure::switch(&args, true, output),
+        Command::Audit(args) => audit::run(args, output),
+        Command::Key(command) => key::run(&command, output),
+        Command::Enroll(args) => enroll::run(&args, output),
+        Command::List => list::run(output),
+        Command::Completions { shell } => completions(shell, output),
+    }
+}
+
+fn completions(shell: Shell, output: Output) -> Result {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "plexus", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    output.document(&json!({"shell": shell.to_string(), "script": script}), &script)
+}
+
+/// clap would exit with 2, which here means "not enrolled".
+fn explain(unparsed: &clap::Error, output: Output) -> ExitCode {
+    if matches!(unparsed.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
+        // Only a reader that has left can make this fail.
+        let _ = unparsed.print();
+        return ExitCode::SUCCESS;
+    }
+    output.usage(&Error::usage(unparsed.render().to_string()));
+    ExitCode::from(Exit::Usage as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flag_of_any_source_collides_with_another_flag() {
+        Cli::command().debug_assert();
+        call::Args::command().debug_assert();
+    }
+}

@@ -1,0 +1,62 @@
+//! The `PLEXUS_*` variables and the folders that people type.
+
+use std::{
+    env,
+    path::{self, Path, PathBuf},
+    str::FromStr,
+};
+
+use crate::error::{Error, Result};
+
+pub const DEFAULT_PORT: u16 = 7077;
+
+/// An empty variable counts as unset.
+pub fn text(name: &str) -> Result<Option<String>> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    let unreadable = |_| Error::usage(format!("{name} is not valid UTF-8."));
+    value.map(|value| value.into_string().map_err(unreadable)).transpose()
+}
+
+pub fn parsed<T: FromStr>(name: &str, expected: &str) -> Result<Option<T>> {
+    let parse = |value: String| {
+        value
+            .parse()
+            .map_err(|_| Error::usage(format!("{name} must be {expected}, not `{value}`.")))
+    };
+    text(name)?.map(parse).transpose()
+}
+
+pub fn switch(name: &str) -> Result<bool> {
+    match text(name)?.as_deref() {
+        None | Some("0") => Ok(false),
+        Some("1") => Ok(true),
+        Some(other) => Err(Error::usage(format!("{name} must be 1 or 0, not `{other}`."))),
+    }
+}
+
+pub fn state_folder() -> Result<PathBuf> {
+    folder(text("PLEXUS_HOME")?.as_deref().unwrap_or("~/.plexus"))
+}
+
+pub fn agent_folder() -> Result<PathBuf> {
+    folder(text("PLEXUS_AGENT_HOME")?.as_deref().unwrap_or("~/.plexus-agent"))
+}
+
+/// Expands `~` and makes the path absolute, since the gateway runs in another directory.
+pub fn folder(typed: &str) -> Result<PathBuf> {
+    let expanded = match Path::new(typed).strip_prefix("~") {
+        Ok(rest) => {
+            let homeless = || Error::usage(format!("HOME is not set, so `{typed}` names nothing."));
+            env::home_dir().ok_or_else(homeless)?.join(rest)
+        }
+        Err(_) => PathBuf::from(typed),
+    };
+    path::absolute(expanded)
+        .map_err(|cause| Error::usage(format!("`{typed}` cannot name a folder: {cause}.")))
+}
+
+/// A [`folder`] as a setting holds it.
+pub fn folder_text(typed: &str) -> Result<String> {
+    let unreadable = |_| Error::usage(format!("The full path of `{typed}` is not valid UTF-8."));
+    folder(typed)?.into_os_string().into_string().map_err(unreadable)
+}

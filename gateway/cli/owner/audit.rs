@@ -1,0 +1,180 @@
+//! `plexus audit`.
+
+use std::io::{BufRead, BufReader};
+
+use jiff::Timestamp;
+use plexus_gateway::{Home, verify_audit};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Owner, time};
+use crate::{
+    client::{escaped, view},
+    environment,
+    error::{Error, Result},
+    print::{Output, local_time, plain},
+};
+
+/// The table is for skimming; `--json` has each event whole.
+const DETAIL_CHARS: usize = 60;
+
+#[derive(clap::Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Examples:
+  plexus audit --agent claude --since 2h
+  plexus audit --outcome denied --json
+  plexus audit export --since 2026-03-01 > audit.jsonl
+  plexus audit verify"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    filters: Filters,
+    /// How many of the newest events to show
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Go on from the cursor that the last page gave
+    #[arg(long, value_name = "CURSOR")]
+    before: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Check the hash chain. It needs no running gateway
+    #[command(after_help = "\
+The chain alone cannot show that its newest events were cut off. Keep the head
+that this prints somewhere else, and give it to a later check with --head.")]
+    Verify {
+        /// A head from an earlier check, which must still be in the chain
+        #[arg(long, value_name = "HASH")]
+        head: Option<String>,
+    },
+    /// Print events as JSON lines, oldest first
+    Export(Filters),
+}
+
+#[derive(clap::Args)]
+struct Filters {
+    /// Only this agent's events
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Only this capability's events
+    #[arg(long, value_name = "ID")]
+    capability: Option<String>,
+    /// Only this type, such as invoke or auth.refused
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Option<String>,
+    /// Only this outcome
+    #[arg(long, value_parser = ["ok", "error", "denied", "unknown"])]
+    outcome: Option<String>,
+    /// From this moment: 2h (ago), 2026-03-01 or 2026-03-01T09:30
+    #[arg(long, value_name = "WHEN", value_parser = time::moment)]
+    since: Option<Timestamp>,
+    /// Up to this moment
+    #[arg(long, value_name = "WHEN", value_parser = time::moment)]
+    until: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    at: String,
+    #[serde(rename = "type")]
+    kind: String,
+    agent_id: Option<String>,
+    capability_id: Option<String>,
+    outcome: Option<String>,
+    #[serde(default)]
+    input: Value,
+    #[serde(default)]
+    detail: Value,
+}
+
+pub fn run(args: Args, output: Output) -> Result {
+    match &args.command {
+        Some(Command::Verify { head }) => verify(head.as_deref(), output),
+        Some(Command::Export(filters)) => export(filters, output),
+        None => list(args, output),
+    }
+}
+
+fn list(args: Args, output: Output) -> Result {
+    let paging = [("limit", Some(args.limit.to_string())), ("before", args.before)];
+    let reply = Owner::connect()?.get(&format!("/audit?{}", args.filters.query(&paging)))?;
+    let events: Vec<Event> = view(&reply["events"])?;
+    output.show(&reply, |page| {
+        if events.is_empty() {
+            return page.line("No event matches.");
+        }
+        let headers = ["TIME", "TYPE", "AGENT", "CAPABILITY", "OUTCOME", "DETAIL"];
+        page.table(&headers, events.into_iter().map(row));
+        if !reply["next"].is_null() {
+            page.line(format!("For older events, add: --before {}", plain(&reply["next"])));
+        }
+    })
+}
+
+fn row(event: Event) -> [String; 6] {
+    let cause = [&event.detail["reason"], &event.detail["code"]].into_iter().find(|v| !v.is_null());
+    let detail = match (cause, &event.input) {
+        (None, Value::Null) => plain(&event.detail),
+        (None, input) => plain(input),
+        (Some(cause), input) => format!("{} {}", plain(cause), plain(input)),
+    };
+    let cell = |text: Option<String>| text.map_or_else(|| "-".into(), |text| clip(&text));
+    let (agent, capability) = (cell(event.agent_id), cell(event.capability_id));
+    [local_time(&event.at), event.kind, agent, capability, cell(event.outcome), clip(&detail)]
+}
+
+fn clip(text: &str) -> String {
+    match text.char_indices().nth(DETAIL_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+fn export(filters: &Filters, output: Output) -> Result {
+    let stream = Owner::connect()?.stream(&format!("/audit/export?{}", filters.query(&[])))?;
+    for line in BufReader::new(stream).lines() {
+        let cut = |cause| Error::failed(format!("The export is incomplete: {cause}."));
+        if !output.json_line(&line.map_err(cut)?)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn verify(kept_head: Option<&str>, output: Output) -> Result {
+    let home = Home::at(environment::state_folder()?);
+    let verdict = verify_audit(&home, kept_head).map_err(|e| Error::failed(e.to_string()))?;
+    let report = json!(verdict);
+    if !verdict.ok {
+        let message = format!("The audit fails its check: {}", plain(&report["problem"]));
+        return Err(Error::failed(message).with_reply(report));
+    }
+    output.show(&report, |page| {
+        page.line(format!("The audit is intact. Events: {}.", verdict.events));
+        page.line("Keep this head elsewhere, and give it to a later check with --head:");
+        page.command(&verdict.head);
+    })
+}
+
+impl Filters {
+    fn query(&self, more: &[(&str, Option<String>)]) -> String {
+        let own = [
+            ("agentId", self.agent.clone()),
+            ("capabilityId", self.capability.clone()),
+            ("type", self.kind.clone()),
+            ("outcome", self.outcome.clone()),
+            ("since", self.since.map(|at| at.to_string())),
+            ("until", self.until.map(|at| at.to_string())),
+        ];
+        let pair = |(key, value): &(&str, Option<String>)| {
+            Some(format!("{key}={}", escaped(value.as_ref()?)))
+        };
+        own.iter().chain(more).filter_map(pair).collect::<Vec<_>>().join("&")
+    }
+}

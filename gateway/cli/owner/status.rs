@@ -1,0 +1,71 @@
+//! `plexus status`.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Owner, agents, approvals};
+use crate::{
+    client::view,
+    error::Result,
+    print::{Output, count},
+    shell,
+};
+
+#[derive(Deserialize)]
+struct Health {
+    id: String,
+    status: String,
+    detail: Option<String>,
+    worker: Worker,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Worker {
+    state: String,
+    restarts: u64,
+    confinement: Option<String>,
+    last_exit: Option<String>,
+}
+
+pub fn run(output: Output) -> Result {
+    let owner = Owner::connect()?;
+    let health = owner.get("/health")?;
+    let sources: Vec<Health> = view(&health["sources"])?;
+    let agents = agents::enrollments(&owner)?;
+    let active = agents.iter().filter(|agent| agent.status == "active").count();
+    let pending = approvals::waiting(&owner)?.len();
+    let (url, home) = (owner.address().to_string(), owner.folder.to_string_lossy());
+    let report = json!({
+        "url": url,
+        "pid": owner.pid,
+        "home": home,
+        "activeAgents": active,
+        "pending": pending,
+        "sources": health["sources"],
+    });
+    output.show(&report, |page| {
+        page.line(format!("Plexus runs at {url} (process {}) on {home}.", owner.pid));
+        page.blank();
+        page.table(&["SOURCE", "HEALTH", "WORKER", "RESTARTS", "SANDBOX"], sources.iter().map(row));
+        for Health { id, detail, worker, .. } in &sources {
+            if let Some(detail) = detail {
+                page.line(format!("  {id}: {detail}"));
+            }
+            if let Some(exit) = &worker.last_exit {
+                page.line(format!("  {id}, last exit: {exit}"));
+            }
+        }
+        page.blank();
+        let (active, waiting) = (count(active, "active agent"), count(pending, "request"));
+        page.line(format!("{active}, {waiting} waiting for you."));
+        if pending > 0 {
+            page.command(format!("{} approvals", shell::program()));
+        }
+    })
+}
+
+fn row(Health { id, status, worker, .. }: &Health) -> [String; 5] {
+    let sandbox = worker.confinement.clone().unwrap_or_else(|| "-".into());
+    [id.clone(), status.clone(), worker.state.clone(), worker.restarts.to_string(), sandbox]
+}

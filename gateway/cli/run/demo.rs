@@ -1,0 +1,105 @@
+//! `plexus demo`: a real gateway whose every file lies in one temporary folder.
+
+use std::{
+    env,
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use plexus_gateway::Config;
+use plexus_protocol::{limits::CALLS_PER_SECOND, plan::Host};
+use tokio::signal::unix::SignalKind;
+use tracing::Level;
+
+use super::{lifetime::Lifetime, log, sample, serve, tour};
+use crate::{
+    environment,
+    error::{Error, Result},
+    print::Output,
+    shell,
+};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "It touches none of your own files, and removes its own when you press Ctrl-C."
+)]
+pub struct Args {
+    /// The port on 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+pub struct Layout {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub agent_home: PathBuf,
+    pub vault: PathBuf,
+    pub workspace: PathBuf,
+    /// A script that runs this binary on the demo's folders, so that no shell needs setting up.
+    pub launcher: PathBuf,
+}
+
+pub fn run(args: &Args, output: Output) -> Result {
+    log::start(Level::WARN)?;
+    // Closing the terminal must remove the folder too.
+    let lifetime = Lifetime::begin(&[SignalKind::hangup()])?;
+    let unmade = |cause| Error::failed(format!("The demo's folder could not be made: {cause}."));
+    let private = Permissions::from_mode(0o700);
+    let folder = tempfile::Builder::new().prefix("plexus-demo-").permissions(private).tempdir();
+    let folder = folder.map_err(unmade)?;
+    let layout = Layout::create(folder.path()).map_err(unmade)?;
+    let (vault, workspace) = (layout.vault.to_string_lossy(), layout.workspace.to_string_lossy());
+    let config = Config {
+        home: layout.home.clone(),
+        port: args.port.unwrap_or(0),
+        kinds: plexus_sources::kinds(),
+        host: host(),
+        calls_per_second: CALLS_PER_SECOND,
+        allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
+        presets: serve::presets(Some(&vault), Some(&workspace))?,
+    };
+    lifetime.serve(config, move |_| tour::give(&layout, output))?;
+    let kept = |cause| Error::failed(format!("The demo's folder could not be removed: {cause}."));
+    folder.close().map_err(kept)
+}
+
+/// The owner's own `PLEXUS_*` settings could point a source at real data.
+fn host() -> Host {
+    let mut host = serve::surroundings();
+    host.variables.retain(|name, _| !name.starts_with("PLEXUS_"));
+    host
+}
+
+impl Layout {
+    fn create(root: &Path) -> io::Result<Self> {
+        let layout = Self {
+            root: root.into(),
+            home: root.join("home"),
+            agent_home: root.join("agent"),
+            vault: root.join("vault"),
+            workspace: root.join("workspace"),
+            launcher: root.join("plexus"),
+        };
+        sample::unpack(sample::VAULT, &layout.vault)?;
+        sample::unpack(sample::WORKSPACE, &layout.workspace)?;
+        fs::write(&layout.launcher, layout.script(&env::current_exe()?))?;
+        fs::set_permissions(&layout.launcher, Permissions::from_mode(0o700))?;
+        Ok(layout)
+    }
+
+    fn script(&self, binary: &Path) -> String {
+        let [home, agent_home, launcher, binary] =
+            [&self.home, &self.agent_home, &self.launcher, binary]
+                .map(|path| shell::quote(&path.to_string_lossy()));
+        format!(
+            "#!/bin/sh\n\
+             unset PLEXUS_PAT PLEXUS_GATEWAY\n\
+             export PLEXUS_HOME={home} PLEXUS_AGENT_HOME={agent_home} PLEXUS_COMMAND={launcher}\n\
+             export PLEXUS_AGENT_ID=\"${{PLEXUS_AGENT_ID:-{agent}}}\"\n\
+             exec {binary} \"$@\"\n",
+            agent = tour::AGENT,
+        )
+    }
+}

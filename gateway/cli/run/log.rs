@@ -1,0 +1,39 @@
+//! The gateway's log: one line for each event, on standard error.
+
+use std::io::{self, Write};
+
+use tracing::{Level, level_filters::LevelFilter};
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+use crate::{environment, error::Result, print::harmless};
+
+pub fn start(default: Level) -> Result {
+    let level = environment::parsed("PLEXUS_LOG", "off, error, warn, info, debug or trace")?;
+    let level = level.unwrap_or(LevelFilter::from_level(default));
+    // Libraries may log whole requests at their finer levels, credentials included.
+    let targets =
+        Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("plexus", level);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(|| Harmless)
+        .with_ansi(false)
+        .with_target(false)
+        // Its own report of a failed write panics when standard error is closed.
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(lines).with(targets).init();
+    Ok(())
+}
+
+/// The subscriber hands over each event whole, in one write.
+struct Harmless;
+
+impl Write for Harmless {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let line = harmless::line(String::from_utf8_lossy(event).trim_end());
+        io::stderr().write_all(format!("{line}\n").as_bytes())?;
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
+}

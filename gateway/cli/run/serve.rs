@@ -1,0 +1,100 @@
+//! `plexus serve`.
+
+use std::{env, process};
+
+use plexus_gateway::{Config, Preset};
+use plexus_protocol::{
+    limits::CALLS_PER_SECOND,
+    plan::Host,
+    source::{Settings, Shape, SourceKind},
+};
+use serde_json::json;
+use tracing::Level;
+
+use super::{lifetime::Lifetime, log};
+use crate::{
+    environment::{self, DEFAULT_PORT},
+    error::Result,
+    print::Output,
+    shell,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Both folders are saved, so later starts need no flags. The state lives in
+PLEXUS_HOME (default ~/.plexus). The log goes to standard error. Ctrl-C stops it.
+
+Example:
+  plexus serve --vault ~/Documents/MyVault --workspace ~/Drafts")]
+pub struct Args {
+    /// An Obsidian vault to offer, read-only, as the source `obsidian`
+    #[arg(long, value_name = "DIR")]
+    vault: Option<String>,
+    /// The folder that the source `workspace` reads and writes
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<String>,
+    /// The port on 127.0.0.1; 0 picks a free one [default: PLEXUS_PORT, or 7077]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+pub fn run(args: &Args, output: Output) -> Result {
+    let port = match args.port {
+        Some(port) => Some(port),
+        None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
+    };
+    let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
+    let kinds = plexus_sources::kinds();
+    let config = Config {
+        home: environment::state_folder()?,
+        port: port.unwrap_or(DEFAULT_PORT),
+        host: host(&kinds)?,
+        kinds,
+        calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
+        allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
+        presets: presets(args.vault.as_deref(), args.workspace.as_deref())?,
+    };
+    log::start(Level::INFO)?;
+    let home = config.home.to_string_lossy().into_owned();
+    Lifetime::begin(&[])?.serve(config, move |url| {
+        output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {
+            page.line(format!("Plexus runs at {url} on {home}."));
+            page.line("To connect an agent, from another terminal:");
+            page.command(format!("{} agent connect --help", shell::program()));
+        })
+    })
+}
+
+pub fn presets(vault: Option<&str>, workspace: Option<&str>) -> Result<Vec<Preset>> {
+    let flags = [("obsidian-fs", "vaultPath", vault), ("workspace", "authorizedDir", workspace)];
+    let mut presets = Vec::new();
+    for (kind, key, folder) in flags {
+        if let Some(folder) = folder {
+            let setting = (key.to_owned(), environment::folder_text(folder)?.into());
+            presets.push(Preset { kind: kind.into(), settings: Settings::from_iter([setting]) });
+        }
+    }
+    Ok(presets)
+}
+
+/// The environment, without the variables that are not text.
+pub fn surroundings() -> Host {
+    let text = env::vars_os().map(|(name, value)| (name.into_string(), value.into_string()));
+    Host { variables: text.filter_map(|(name, value)| name.ok().zip(value.ok())).collect() }
+}
+
+/// A variable that stands in for a setting is checked here, before anything starts.
+fn host(kinds: &[SourceKind]) -> Result<Host> {
+    let mut host = surroundings();
+    for setting in kinds.iter().flat_map(|kind| &kind.settings) {
+        let Some(name) = setting.variable else { continue };
+        match (environment::text(name)?, setting.shape) {
+            (None, _) => drop(host.variables.remove(name)),
+            (Some(_), Shape::Flag) => drop(environment::switch(name)?),
+            (Some(typed), Shape::Folder) => {
+                host.variables.insert(name.into(), environment::folder_text(&typed)?);
+            }
+        }
+    }
+    Ok(host)
+}

@@ -1,0 +1,108 @@
+//! What the demo does and says. A new source joins with a pattern, a read and a suggestion.
+
+use serde_json::{Value, json};
+
+use super::demo::Layout;
+use crate::{
+    agent::{enroll::enroll, result, session::Session},
+    error::{Error, Result},
+    owner::{Owner, agents, subset::Terms},
+    print::{Output, Page, plain},
+    shell::quote,
+};
+
+pub const AGENT: &str = "demo";
+const PATTERNS: [&str; 2] = ["obsidian.*", "workspace.*"];
+
+const WRITE_PATH: &str = "shopping.md";
+const WRITE_CONTENT: &str = "# Shopping\n\n- twine\n- six tomato stakes\n";
+
+/// Each is a caption, a capability and its input.
+fn reads() -> [(&'static str, &'static str, Value); 2] {
+    [
+        ("It searches the vault", "obsidian.vault.search", json!({"query": "tomato"})),
+        ("It reads a note", "obsidian.vault.read", json!({"path": "Garden/Tomatoes.md"})),
+    ]
+}
+
+/// Each is a caption and a command, in an order in which they all succeed.
+fn suggestions(layout: &Layout, pending_id: &str) -> Vec<(&'static str, String)> {
+    let plexus = quote(&layout.launcher.to_string_lossy());
+    let content = WRITE_CONTENT.replace('\n', "\\n");
+    vec![
+        ("As the owner, see the request and its diff", format!("{plexus} approvals")),
+        ("Approve it, for this one call", format!("{plexus} approve {pending_id}")),
+        (
+            "As the agent, send the same write again; now it lands",
+            format!(
+                "printf {} | {plexus} workspace.write {WRITE_PATH} --stdin content",
+                quote(&content)
+            ),
+        ),
+        ("Read it back", format!("{plexus} workspace.read {WRITE_PATH}")),
+        ("See what else the agent may use", format!("{plexus} list")),
+        ("As the owner, see all that happened", format!("{plexus} audit")),
+        ("See the workers and their sandboxes", format!("{plexus} status")),
+    ]
+}
+
+pub fn give(layout: &Layout, output: Output) -> Result {
+    let owner = Owner::of(layout.home.clone())?;
+    let connected = agents::connect(&owner, AGENT, &PATTERNS.map(String::from), &Terms::default())?;
+    let enrolled = enroll(owner.address(), &plain(&connected["code"]), &layout.agent_home)?;
+    let mut session = Session::open(enrolled.identity)?;
+    let mut steps = Vec::new();
+    for (caption, id, input) in reads() {
+        let reply = session.invoke(&json!({"id": id, "input": input}))?.accepted()?;
+        steps
+            .push(json!({"caption": caption, "id": id, "input": input, "output": reply["output"]}));
+    }
+    let pending_id = ask_to_write(&mut session)?;
+    let next = suggestions(layout, &pending_id);
+    let report = json!({
+        "url": owner.address().to_string(),
+        "folder": layout.root.to_string_lossy(),
+        "launcher": layout.launcher.to_string_lossy(),
+        "agentId": AGENT,
+        "steps": steps,
+        "pendingId": pending_id,
+        "next": next.iter().map(|(_, command)| command).collect::<Vec<_>>(),
+    });
+    output.show(&report, |page| {
+        page.heading(format!("A throwaway Plexus runs at {}.", owner.address()));
+        page.line(format!("The agent `{AGENT}` is connected to {}.", PATTERNS.join(", ")));
+        steps.iter().for_each(|step| draw_step(step, page));
+        page.blank();
+        page.heading(format!("It asks to write {WRITE_PATH}, and that waits for you."));
+        page.line("Paste these into another terminal, one by one.");
+        for (caption, command) in &next {
+            page.blank();
+            page.line(format!("{caption}:"));
+            page.command(command);
+        }
+        page.blank();
+        page.line("Ctrl-C ends the demo and removes its files.");
+    })
+}
+
+fn ask_to_write(session: &mut Session) -> Result<String> {
+    let reply = session.invoke(&json!({
+        "id": "workspace.write",
+        "input": {"path": WRITE_PATH, "content": WRITE_CONTENT},
+        "purpose": "The tomato note says that six plants still need stakes.",
+    }))?;
+    if reply.code() == "approval_required" {
+        return Ok(plain(&reply.body["error"]["pendingId"]));
+    }
+    reply.accepted()?;
+    Err(Error::failed("The demo's write ran without an approval."))
+}
+
+fn draw_step(step: &Value, page: &mut Page) {
+    page.blank();
+    page.heading(format!("{}: {} {}", plain(&step["caption"]), plain(&step["id"]), step["input"]));
+    match step["output"]["content"].as_str() {
+        Some(content) => page.quote(content),
+        None => result::draw(&step["output"], page),
+    }
+}
