@@ -1,1 +1,27 @@
+//! The process that holds authority: supervisor, grants, audit, store and HTTP routes.
+//!
+//! It names no source and touches no source's data. Sources reach it as [`Config::kinds`].
 
+#![forbid(unsafe_code)]
+
+mod audit;
+mod authority;
+mod catalog;
+mod clock;
+mod credential;
+mod home;
+mod http;
+mod invoke;
+mod json;
+mod notice;
+mod refusal;
+mod services;
+mod start;
+mod store;
+mod supervision;
+mod throttle;
+
+pub use audit::chain::{Verdict, verify_audit};
+pub use home::{Home, HomeError, Runtime};
+pub use start::{Config, Gateway, Preset, StartError};
+pub use store::StoreError;

@@ -23,6 +23,10 @@ pub const CALLS_PER_SECOND: u32 = 100;
 pub const BURST_SECONDS: u32 = 5;
 pub const PENDING_PER_AGENT: usize = 32;
 pub const STREAMS_PER_AGENT: usize = 8;
+/// Past this, a status request answers at once instead of waiting.
+pub const LONG_POLLS_PER_AGENT: usize = 64;
+/// Requests without a valid credential that are audited in one burst; then one a second.
+pub const AUDITED_STRANGERS: u32 = 60;
 /// The oldest session ends when one more begins.
 pub const SESSIONS_PER_AGENT: usize = 1024;
 /// The oldest token ends when one more is issued.
@@ -32,6 +36,8 @@ pub const CAPABILITIES_PER_REQUEST: usize = 128;
 /// An agent's purpose and an owner's reason.
 pub const NOTE_CHARS: usize = 2000;
 pub const SECRET_BYTES: usize = 16 * KIB;
+/// A constraint that an agent sends.
+pub const CONSTRAINT_BYTES: usize = 8 * KIB;
 
 pub const ENROLLMENT_LIFE: Duration = Duration::from_secs(15 * MINUTE);
 pub const SESSION_LIFE: Duration = Duration::from_secs(HOUR);

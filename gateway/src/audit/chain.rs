@@ -1,0 +1,92 @@
+//! The hash chain: each row's hash is SHA-256 over the previous hash, in hex, and the row's text.
+
+use rusqlite::{Connection, OptionalExtension};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::{event::Event, retention};
+use crate::{
+    home::Home,
+    store::{self, StoreError},
+};
+
+/// The end of a chain, or of the part of it that retention has dropped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    pub seq: i64,
+    pub hash: String,
+}
+
+impl Head {
+    pub fn empty() -> Self {
+        Self { seq: 0, hash: "0".repeat(64) }
+    }
+
+    pub fn read(db: &Connection) -> rusqlite::Result<Self> {
+        db.prepare_cached("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")?
+            .query_row([], Self::from_row)
+            .optional()
+            .map(|head| head.unwrap_or_else(Self::empty))
+    }
+
+    pub fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        Ok(Self { seq: row.get(0)?, hash: row.get(1)? })
+    }
+
+    fn after(&self, text: &[u8]) -> Self {
+        let hash = Sha256::new().chain_update(&self.hash).chain_update(text).finalize();
+        Self { seq: self.seq.saturating_add(1), hash: hex::encode(hash) }
+    }
+
+    /// Returns the text that was stored.
+    pub fn append(&mut self, db: &Connection, event: &Event) -> rusqlite::Result<String> {
+        let text = serde_json::to_string(&event.clipped()).expect("an event always serializes");
+        *self = self.after(text.as_bytes());
+        db.prepare_cached("INSERT INTO audit (seq, event, hash) VALUES (?, ?, ?)")?
+            .execute((self.seq, &text, &self.hash))?;
+        Ok(text)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    pub ok: bool,
+    /// How many events were found sound.
+    pub events: u64,
+    /// The hash of the last sound event. Keep it elsewhere to detect a cut tail later.
+    pub head: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+/// Checks the whole chain, and that it still holds `kept_head`. It needs no running gateway.
+pub fn verify_audit(home: &Home, kept_head: Option<&str>) -> Result<Verdict, StoreError> {
+    Ok(verify(&store::open_reader(home)?, kept_head)?)
+}
+
+pub fn verify(db: &Connection, kept_head: Option<&str>) -> rusqlite::Result<Verdict> {
+    let snapshot = db.unchecked_transaction()?;
+    let mut head = retention::dropped_head(&snapshot)?;
+    let is_kept = |head: &Head| kept_head.is_none_or(|kept| kept.eq_ignore_ascii_case(&head.hash));
+    let (mut events, mut kept_seen, mut problem) = (0, is_kept(&head), None);
+    let mut select = snapshot.prepare("SELECT seq, hash, event FROM audit ORDER BY seq")?;
+    let mut rows = select.query([])?;
+    while let Some(row) = rows.next()? {
+        let expected = head.after(row.get_ref(2)?.as_bytes()?);
+        let (seq, found) = (expected.seq, Head::from_row(row)?);
+        if found != expected {
+            let fault = if found.seq == seq { "was changed" } else { "is missing" };
+            problem = Some(format!("Audit row {seq} {fault}."));
+            break;
+        }
+        head = found;
+        events += 1;
+        kept_seen |= is_kept(&head);
+    }
+    if problem.is_none() && !kept_seen {
+        problem = Some(
+            "The kept head is not in the chain: the audit was cut or rewritten, or that event is older than the audit is kept.".into(),
+        );
+    }
+    Ok(Verdict { ok: problem.is_none(), events, head: head.hash, problem })
+}

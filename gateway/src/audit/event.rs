@@ -1,0 +1,105 @@
+//! One row of the audit.
+
+use plexus_protocol::{capability::Verb, limits::AUDIT_STRING_CHARS};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::redact::{clip_text, clip_value};
+use crate::{clock::Time, credential::random_hex};
+
+pub const CALL: &str = "invoke";
+/// Written and synced before a side effect starts.
+pub const INTENT: &str = "invoke.intent";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub id: String,
+    pub at: Time,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capability_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verbs: Option<[Verb; 1]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    /// The intent whose outcome this is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intent_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Ok,
+    Error,
+    Denied,
+    Unknown,
+}
+
+impl Event {
+    /// The id holds the time, so the index on time finds it, and it counts nobody's calls.
+    pub fn new(kind: &str, at: Time) -> Self {
+        Self {
+            id: format!("evt_{:012x}{}", at.millis(), random_hex::<6>()),
+            at,
+            kind: kind.to_owned(),
+            agent_id: None,
+            capability_id: None,
+            verbs: None,
+            outcome: None,
+            intent_id: None,
+            input: None,
+            detail: None,
+        }
+    }
+
+    pub fn time_of(id: &str) -> Option<Time> {
+        let millis = id.strip_prefix("evt_")?.get(..12)?;
+        i64::from_str_radix(millis, 16).ok().map(Time::from_millis)
+    }
+
+    pub fn agent(self, agent: &str) -> Self {
+        Self { agent_id: Some(agent.to_owned()), ..self }
+    }
+
+    pub fn capability(self, id: &str) -> Self {
+        Self { capability_id: Some(id.to_owned()), ..self }
+    }
+
+    pub fn outcome(self, outcome: Outcome) -> Self {
+        Self { outcome: Some(outcome), ..self }
+    }
+
+    /// Takes an object, and leaves out its null members.
+    pub fn detail(self, mut detail: Value) -> Self {
+        if let Some(members) = detail.as_object_mut() {
+            members.retain(|_, value| !value.is_null());
+        }
+        Self { detail: Some(detail), ..self }
+    }
+
+    /// The event as it is stored: bounded in size, and with no credential in it.
+    pub fn clipped(&self) -> Self {
+        Self {
+            capability_id: self
+                .capability_id
+                .as_deref()
+                .map(|id| clip_text(id, AUDIT_STRING_CHARS)),
+            input: self.input.as_ref().map(clip_value),
+            detail: self.detail.as_ref().map(clip_value),
+            id: self.id.clone(),
+            kind: self.kind.clone(),
+            agent_id: self.agent_id.clone(),
+            intent_id: self.intent_id.clone(),
+            ..*self
+        }
+    }
+}

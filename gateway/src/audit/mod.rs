@@ -1,0 +1,184 @@
+//! The audit actor. It is the database's only writer, so a change of authority and its record
+//! share one transaction, and everything that waits at one moment shares one commit.
+
+pub mod chain;
+pub mod event;
+pub mod query;
+mod redact;
+mod retention;
+mod writer;
+
+use std::{
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+pub use self::{event::Event, redact::audited_input, writer::Writer};
+use crate::{
+    clock::Time,
+    home::Home,
+    notice::{Audience, Notice, Notices},
+    refusal::Refusal,
+    store::{self, Row},
+    supervision::Slot,
+};
+
+#[derive(Debug, Default)]
+pub struct Commit {
+    pub rows: Vec<Row>,
+    pub events: Vec<Event>,
+    /// It takes authority away, so it may use the reserve.
+    pub revokes: bool,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "The gateway cannot write its audit, so nothing runs. The owner should check that the disk has room; the gateway's log has the cause."
+)]
+pub struct NotRecorded;
+
+impl From<NotRecorded> for Refusal {
+    fn from(error: NotRecorded) -> Self {
+        Self::unavailable(error.to_string())
+    }
+}
+
+#[derive(Clone)]
+pub struct Audit {
+    pub slot: Slot<Message>,
+    failing: Arc<AtomicBool>,
+    /// Every event once it is written. Apart from other notices, which it would crowd out.
+    pub feed: Notices,
+    home: Home,
+}
+
+impl Audit {
+    pub fn new(home: Home) -> Self {
+        Self { slot: Slot::default(), failing: Arc::default(), feed: Notices::new(), home }
+    }
+
+    pub async fn commit(&self, commit: Commit) -> Result<(), NotRecorded> {
+        self.slot.ask(|done| Message::Commit(commit, done)).await.unwrap_or(Err(NotRecorded))
+    }
+
+    /// Returns the event's id once it is written.
+    pub async fn record(&self, event: Event) -> Result<String, NotRecorded> {
+        let id = event.id.clone();
+        self.commit(Commit { events: vec![event], ..Commit::default() }).await.map(|()| id)
+    }
+
+    /// Whether the latest ordinary write failed.
+    pub fn is_failing(&self) -> bool {
+        self.failing.load(Ordering::Relaxed)
+    }
+
+    /// Drops the events that are older than the audit is kept.
+    pub fn prune(&self) {
+        self.slot.tell(Message::Prune);
+    }
+
+    /// Runs a query off the runtime's thread, on a connection of its own.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let home = self.home.clone();
+        let read = move || Ok::<_, store::StoreError>(query(&store::open_reader(&home)?)?);
+        let unreadable =
+            |cause: String| Refusal::unavailable(format!("Cannot read the audit: {cause}."));
+        tokio::task::spawn_blocking(read)
+            .await
+            .map_err(|panic| unreadable(panic.to_string()))?
+            .map_err(|cause| unreadable(cause.to_string()))
+    }
+}
+
+type Done = oneshot::Sender<Result<(), NotRecorded>>;
+
+pub enum Message {
+    Commit(Commit, Done),
+    Prune,
+    /// The writer comes back from its thread, or `None` if it panicked there.
+    Returned(Option<Box<Writer>>),
+}
+
+pub struct AuditActor(pub Audit);
+
+pub struct State {
+    /// Away while it writes.
+    writer: Option<Box<Writer>>,
+    waiting: Vec<(Commit, Done)>,
+    prune_due: bool,
+}
+
+impl Actor for AuditActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = Writer;
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<Message>,
+        writer: Writer,
+    ) -> Result<State, ActorProcessingErr> {
+        Ok(State { writer: Some(Box::new(writer)), waiting: Vec::new(), prune_due: false })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Commit(commit, done) => state.waiting.push((commit, done)),
+            Message::Prune => state.prune_due = true,
+            Message::Returned(writer) => state.writer = Some(writer.ok_or("the writer panicked")?),
+        }
+        let has_work = state.prune_due || !state.waiting.is_empty();
+        if let Some(writer) = state.writer.take_if(|_| has_work) {
+            let work = (mem::take(&mut state.waiting), mem::take(&mut state.prune_due));
+            tokio::spawn(write_batch(self.0.clone(), myself, writer, work));
+        }
+        Ok(())
+    }
+}
+
+async fn write_batch(
+    audit: Audit,
+    actor: ActorRef<Message>,
+    mut writer: Box<Writer>,
+    (batch, prune): (Vec<(Commit, Done)>, bool),
+) {
+    let (commits, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let written = tokio::task::spawn_blocking(move || {
+        let results = writer.write(&commits);
+        let more_to_prune = prune && writer.prune(Time::now());
+        (writer, commits, results, more_to_prune)
+    });
+    let Ok((writer, commits, results, more_to_prune)) = written.await else {
+        let _ = actor.send_message(Message::Returned(None));
+        return;
+    };
+    audit.failing.store(writer.is_failing(), Ordering::Relaxed);
+    let _ = actor.send_message(Message::Returned(Some(writer)));
+    if more_to_prune {
+        audit.prune();
+    }
+    for ((commit, done), result) in commits.into_iter().zip(waiters).zip(results) {
+        if result.is_ok() && audit.feed.has_listeners() {
+            for event in commit.events {
+                let data = json!({ "event": event.clipped() });
+                audit.feed.send(Notice { audience: Audience::OwnerOnly, kind: "audit", data });
+            }
+        }
+        let _ = done.send(result);
+    }
+}

@@ -1,0 +1,202 @@
+//! Whether one call runs, pends or is refused.
+
+use std::sync::Arc;
+
+use plexus_protocol::{call::Bounds, failure::Reason};
+use serde_json::{Value, json};
+
+pub use super::requests::Remarks;
+use super::{
+    Ledger, Turn,
+    constraint::{Constraint, bounds},
+    cover::{Cover, Input, covers},
+    ledger::Change,
+    records::{Ask, Card},
+    requests,
+    sessions::Caller,
+    tokens::{Narrowed, Token},
+};
+use crate::{
+    audit::{audited_input, event::INTENT},
+    catalog::{Offer, Terms},
+    clock::Time,
+    refusal::{Code, Refusal},
+};
+
+/// The same words for an id that is unknown, unexposed or outside the subset.
+pub const NOT_OFFERED: &str =
+    "No capability with this id is offered to you. GET /manifest lists those that are.";
+
+#[derive(Debug)]
+pub struct Invocation {
+    pub id: String,
+    pub input: Value,
+    pub remarks: Remarks,
+}
+
+/// What the caller has found out, outside the authority, since it last asked.
+#[derive(Clone, Default)]
+pub struct Findings {
+    /// A read's own row comes after it has run, so while rows fail it needs an intent as well.
+    pub audit_is_failing: bool,
+    pub source_is_ready: bool,
+    pub card: Option<Prepared>,
+}
+
+/// A card, and the settings under which its preview was made.
+#[derive(Clone)]
+pub struct Prepared {
+    pub terms: Terms,
+    pub card: Arc<Card>,
+}
+
+impl Prepared {
+    pub(super) fn valid_for(&self, offer: &Offer) -> Option<Arc<Card>> {
+        (self.terms == offer.source.terms).then(|| self.card.clone())
+    }
+}
+
+pub enum Admission {
+    Run(Ticket),
+    /// Holds the id of the request.
+    Pending(String),
+    /// Ask again once the source is known to be ready, so that no approval is spent in vain.
+    CheckSource(Offer),
+    /// Ask again with a card.
+    Preview(Offer, Bounds),
+}
+
+/// Leave to run one call. Any approval is spent by now, and any intent is on disk.
+pub struct Ticket {
+    pub offer: Offer,
+    pub bounds: Bounds,
+    pub fingerprint: Option<String>,
+    pub intent_id: Option<String>,
+    /// For the audit: what allowed the call.
+    pub basis: Value,
+}
+
+pub fn admit(
+    turn: &mut Turn,
+    caller: Caller,
+    call: &Invocation,
+    findings: &Findings,
+) -> Result<Admission, Refusal> {
+    let (ledger, now) = (turn.ledger, turn.now);
+    let (agent, token) = caller.identify(ledger, now)?;
+    let offer = offered(ledger, agent, token, &call.id)?;
+    validate(&offer, &call.input)?;
+    let limit = owner_limit(ledger, agent, &call.id);
+    if limit.is_some_and(|limit| !limit.holds(&call.input)) {
+        return Err(Refusal::new(Code::GrantRequired, outside_limit(limit)));
+    }
+    let input = Input::new(&call.input);
+    let Some((cover, own)) = find_cover(ledger, now, (agent, token), &call.id, &input) else {
+        if token.is_some() {
+            return Err(Refusal::new(
+                Code::GrantRequired,
+                "This token does not cover the call: it is for another capability or input, or its approval is spent. Send the call with only your session to ask the owner.",
+            ));
+        }
+        let mut asks = vec![Ask::new(&offer, Some(input.digest()), None)];
+        requests::joinable(ledger, agent, &asks)?;
+        asks[0].card = findings.card.as_ref().and_then(|prepared| prepared.valid_for(&offer));
+        if asks[0].card.is_none() {
+            let bounds = bounds(offer.capability(), limit);
+            return Ok(Admission::Preview(offer, bounds));
+        }
+        return requests::pend(turn, agent, asks, &call.remarks).map(Admission::Pending);
+    };
+    let needs_intent =
+        offer.capability().verb.has_effect() || !cover.is_standing() || findings.audit_is_failing;
+    if needs_intent && !findings.source_is_ready {
+        return Ok(Admission::CheckSource(offer));
+    }
+    let basis = match cover {
+        Cover::Standing(grant) => json!({ "grantId": grant.id }),
+        Cover::Once { request, .. } => json!({ "pendingId": request.id }),
+    };
+    Ok(Admission::Run(Ticket {
+        bounds: bounds(offer.capability(), cover.constraints().chain(limit).chain(own)),
+        fingerprint: spend(turn, cover),
+        intent_id: needs_intent.then(|| record_intent(turn, agent, &offer, call, &basis)),
+        basis,
+        offer,
+    }))
+}
+
+fn offered(
+    ledger: &Ledger,
+    agent: &str,
+    token: Option<&Token>,
+    id: &str,
+) -> Result<Offer, Refusal> {
+    let held =
+        || token.is_some_and(|token| token.scopes.iter().any(|scope| scope.capability == id));
+    ledger.offer_for(agent, id).ok_or_else(|| {
+        if ledger.unexposed.contains(id) && held() {
+            Refusal::new(Code::CapabilityUnexposed, "The owner has switched this capability off.")
+        } else {
+            Refusal::not_found(NOT_OFFERED)
+        }
+    })
+}
+
+pub(super) fn validate(offer: &Offer, input: &Value) -> Result<(), Refusal> {
+    if !input.is_object() {
+        let refusal = Refusal::invalid("`input` must be a JSON object.");
+        return Err(Refusal { reason: Some(Reason::InvalidInput), ..refusal });
+    }
+    Ok((offer.capability().validate)(input)?)
+}
+
+/// The constraint that the owner put on this agent's use of a capability.
+pub(super) fn owner_limit<'a>(ledger: &'a Ledger, agent: &str, id: &str) -> Option<&'a Constraint> {
+    ledger.agents.get(agent)?.constraints.get(id)
+}
+
+pub(super) fn outside_limit(limit: Option<&Constraint>) -> String {
+    format!("The input is outside the constraint that the owner set for you: {}", json!(limit))
+}
+
+fn find_cover<'a>(
+    ledger: &'a Ledger,
+    now: Time,
+    (agent, token): (&str, Option<&'a Token>),
+    id: &str,
+    input: &Input,
+) -> Option<Narrowed<'a>> {
+    covers(ledger, now, agent).filter(|cover| cover.is_for(id) && cover.admits(input)).find_map(
+        |cover| {
+            let Some(token) = token else { return Some((cover, None)) };
+            let scope = token.scopes.iter().find(|scope| {
+                scope.points_at(cover)
+                    && scope.constraint.as_ref().is_none_or(|own| own.holds(input.value))
+            })?;
+            Some((cover, scope.constraint.as_ref()))
+        },
+    )
+}
+
+/// Returns the fingerprint of the preview that the owner approved.
+fn spend(turn: &mut Turn, cover: Cover) -> Option<String> {
+    let Cover::Once { request, ask, approval } = cover else { return None };
+    let spent = requests::without_approvals(request, |other| other.subject == ask.subject);
+    turn.change(Change::PutRequest(spent));
+    approval.fingerprint.clone()
+}
+
+fn record_intent(
+    turn: &mut Turn,
+    agent: &str,
+    offer: &Offer,
+    call: &Invocation,
+    basis: &Value,
+) -> String {
+    let mut detail = basis.clone();
+    detail["purpose"] = json!(call.remarks.purpose);
+    let mut event = turn.event(INTENT).agent(agent).capability(&call.id).detail(detail);
+    event.verbs = Some([offer.capability().verb]);
+    event.input = Some(audited_input(offer.capability(), &call.input));
+    turn.record(event)
+}

@@ -1,0 +1,256 @@
+//! Connecting, editing and revoking agents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plexus_protocol::limits::ENROLLMENT_LIFE;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Ledger, Turn,
+    constraint::Constraint,
+    ledger::Change,
+    records::{Agent, Enrollment, Grant, Subject},
+    tokens,
+    window::Window,
+    withdraw::{Extent, withdraw},
+};
+use crate::{
+    clock::Time,
+    credential::{Credential, Digest, new_id},
+    home::secrets::is_plain_name,
+    json::clip,
+    notice::Audience,
+    refusal::{Code, Refusal},
+};
+
+const ID_CHARS: usize = 200;
+
+/// What an agent may reach. In an edit, a part that is left out stays as it is.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subset {
+    pub capabilities: Option<Vec<String>>,
+    pub standing: Option<Vec<String>>,
+    pub constraints: Option<BTreeMap<String, Constraint>>,
+    pub trust_window: Option<Window>,
+}
+
+pub struct Connected {
+    pub code: String,
+    pub expires_at: Time,
+    pub granted: Vec<Grant>,
+    /// These pend on every call.
+    pub skipped: Vec<String>,
+}
+
+/// Connecting an id again starts it afresh.
+pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, Refusal> {
+    if !is_plain_name(id, ID_CHARS) {
+        return Err(bad(format!(
+            "`agentId` must be 1 to {ID_CHARS} letters, digits, `.`, `_` or `-`, and not start with a dot."
+        )));
+    }
+    let ledger = turn.ledger;
+    let subset =
+        known_ids(ledger, wanted.capabilities.as_deref().unwrap_or_default(), &BTreeSet::new())?;
+    let standing = standing_ids(ledger, wanted.standing.as_deref().unwrap_or_default(), &subset)?;
+    let constraints = checked_constraints(ledger, wanted.constraints.unwrap_or_default(), &subset)?;
+    end_everything(turn, id, "The owner connected this agent again.");
+    let window = wanted.trust_window.unwrap_or(Window::UntilRevoked);
+    let given = subset.iter().filter(|id| is_read(ledger, id) || standing.contains(*id));
+    let granted: Vec<_> =
+        given.filter_map(|capability| give(turn, id, capability, window)).collect();
+    let is_granted = |id: &&String| granted.iter().any(|grant| grant.subject.capability == **id);
+    let skipped = subset.iter().filter(|id| !is_granted(id)).cloned().collect();
+    let (code, expires_at) = (Credential::EnrollmentCode.mint(), turn.now + ENROLLMENT_LIFE);
+    let enrollment = Enrollment::Pending { code: Digest::of(&code), expires_at };
+    let agent = Agent { id: id.to_owned(), issued_at: turn.now, enrollment, subset, constraints };
+    save(turn, "agent.connected", agent, &standing, window);
+    Ok(Connected { code, expires_at, granted, skipped })
+}
+
+/// A read that was in the subset already keeps its grant, or its lack of one, unless the edit
+/// names a window: that grants everything standing afresh.
+pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
+    let ledger = turn.ledger;
+    let old = find(ledger, id)?;
+    if matches!(old.enrollment, Enrollment::Revoked) {
+        return Err(Refusal::invalid("This agent is revoked. Connect it again instead."));
+    }
+    let subset = match &wanted.capabilities {
+        Some(ids) => known_ids(ledger, ids, &old.subset)?,
+        None => old.subset.clone(),
+    };
+    let was_standing = standing_of(ledger, id);
+    let standing = match &wanted.standing {
+        Some(ids) => standing_ids(ledger, ids, &subset)?,
+        None => &was_standing & &subset,
+    };
+    let mut constraints = match wanted.constraints {
+        Some(constraints) => checked_constraints(ledger, constraints, &subset)?,
+        None => old.constraints.clone(),
+    };
+    constraints.retain(|capability, _| subset.contains(capability));
+    let renews = wanted.trust_window.is_some();
+    // A write keeps the window and folder that it was approved with, unless it is named again.
+    let renews_writes = renews && wanted.standing.is_some();
+    let given: BTreeSet<&str> = (subset.iter())
+        .filter(|c| match is_read(ledger, c) {
+            true => renews || !old.subset.contains(*c),
+            false => standing.contains(*c) && (renews_writes || !was_standing.contains(*c)),
+        })
+        .map(String::as_str)
+        .collect();
+    withdraw(turn, "The owner changed what this agent may reach.", |agent, c| {
+        let lost = !subset.contains(c) || (was_standing.contains(c) && !standing.contains(c));
+        if agent == id && (lost || (renews && given.contains(c))) {
+            Extent::Everything
+        } else {
+            Extent::Nothing
+        }
+    });
+    let window = wanted.trust_window.unwrap_or(Window::UntilRevoked);
+    for capability in &given {
+        give(turn, id, capability, window);
+    }
+    let keeps_limits = old
+        .constraints
+        .iter()
+        .all(|(c, limit)| !subset.contains(c) || constraints.get(c) == Some(limit));
+    if given.is_empty() && subset.is_subset(&old.subset) && keeps_limits {
+        turn.only_revokes();
+    }
+    turn.manifest_changed(Audience::Agent(id.to_owned()));
+    save(turn, "agent.edited", Agent { subset, constraints, ..old.clone() }, &standing, window);
+    Ok(())
+}
+
+pub fn revoke(turn: &mut Turn, id: &str, delete: bool) -> Result<(), Refusal> {
+    let agent = find(turn.ledger, id)?;
+    turn.only_revokes();
+    end_everything(turn, id, "The owner revoked this agent.");
+    turn.change(if delete {
+        Change::DeleteAgent(id.to_owned())
+    } else {
+        let (subset, constraints) = Default::default();
+        Change::PutAgent(Agent {
+            enrollment: Enrollment::Revoked,
+            subset,
+            constraints,
+            ..agent.clone()
+        })
+    });
+    turn.record(turn.event("agent.revoked").agent(id).detail(json!({ "deleted": delete })));
+    turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": id }));
+    Ok(())
+}
+
+pub fn find<'a>(ledger: &'a Ledger, id: &str) -> Result<&'a Agent, Refusal> {
+    let unknown =
+        || format!("There is no agent `{}`. See `plexus agent list`.", clip(id, ID_CHARS));
+    ledger.agents.get(id).ok_or_else(|| Refusal::not_found(unknown()))
+}
+
+/// The writes and executes that have a standing grant.
+pub fn standing_of(ledger: &Ledger, agent: &str) -> BTreeSet<String> {
+    let subjects = ledger.grants_of(agent).map(|grant| &grant.subject);
+    subjects.filter(|subject| subject.verb.has_effect()).map(|s| s.capability.clone()).collect()
+}
+
+fn end_everything(turn: &mut Turn, id: &str, cause: &str) {
+    let ledger = turn.ledger;
+    withdraw(
+        turn,
+        cause,
+        |agent, _| if agent == id { Extent::Everything } else { Extent::Nothing },
+    );
+    tokens::revoke_where(turn, |token| token.agent == id && token.scopes.is_empty());
+    // Whoever takes this id next must not learn what was asked under it.
+    for request in ledger.requests_of(id) {
+        turn.change(Change::DeleteRequest { agent: id.to_owned(), id: request.id.clone() });
+    }
+    turn.change(Change::EndSessionsOf(id.to_owned()));
+}
+
+fn give(turn: &mut Turn, agent: &str, capability: &str, window: Window) -> Option<Grant> {
+    let grant = Grant {
+        id: new_id("grant"),
+        agent: agent.to_owned(),
+        subject: Subject::of(&turn.ledger.catalog.offer(capability)?),
+        granted_at: turn.now,
+        expires_at: window.end(turn.now)?,
+        window,
+        constraint: None,
+        request: None,
+    };
+    turn.change(Change::PutGrant(grant.clone()));
+    Some(grant)
+}
+
+fn save(turn: &mut Turn, kind: &str, agent: Agent, standing: &BTreeSet<String>, window: Window) {
+    turn.record(turn.event(kind).agent(&agent.id).detail(json!({
+        "capabilities": agent.subset,
+        "standing": standing,
+        "trustWindow": window,
+        "constraints": agent.constraints,
+    })));
+    turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": agent.id }));
+    turn.change(Change::PutAgent(agent));
+}
+
+fn is_read(ledger: &Ledger, id: &str) -> bool {
+    ledger.catalog.offer(id).is_some_and(|offer| !offer.capability().verb.has_effect())
+}
+
+/// The capabilities among `ids`. Those in `kept` pass even if their source is away.
+fn known_ids(
+    ledger: &Ledger,
+    ids: &[String],
+    kept: &BTreeSet<String>,
+) -> Result<BTreeSet<String>, Refusal> {
+    let (known, unknown): (BTreeSet<_>, BTreeSet<_>) = (ids.iter())
+        .filter(|id| !ledger.catalog.has_skill(id))
+        .cloned()
+        .partition(|id| kept.contains(id) || ledger.catalog.offer(id).is_some());
+    if unknown.is_empty() {
+        return Ok(known);
+    }
+    let unknown = clip(&Vec::from_iter(unknown).join(", "), 500);
+    Err(bad(format!(
+        "Unknown capabilities: {unknown}. GET /admin/api/capabilities lists them all."
+    )))
+}
+
+fn standing_ids(
+    ledger: &Ledger,
+    ids: &[String],
+    subset: &BTreeSet<String>,
+) -> Result<BTreeSet<String>, Refusal> {
+    let mut standing = known_ids(ledger, ids, subset)?;
+    standing.retain(|id| !is_read(ledger, id));
+    match standing.difference(subset).next() {
+        Some(id) => Err(bad(format!("`standing` names {id}, which is not in `capabilities`."))),
+        None => Ok(standing),
+    }
+}
+
+/// A constraint under a misspelled id would leave its capability wide open.
+fn checked_constraints(
+    ledger: &Ledger,
+    mut constraints: BTreeMap<String, Constraint>,
+    subset: &BTreeSet<String>,
+) -> Result<BTreeMap<String, Constraint>, Refusal> {
+    constraints.retain(|id, _| !ledger.catalog.has_skill(id));
+    match constraints.keys().find(|id| !subset.contains(*id)) {
+        Some(id) => Err(bad(format!(
+            "`constraints` names {}, which is not in `capabilities`.",
+            clip(id, 200)
+        ))),
+        None => Ok(constraints),
+    }
+}
+
+fn bad(message: String) -> Refusal {
+    Refusal::new(Code::BadRequest, message)
+}

@@ -1,0 +1,144 @@
+//! Limits on the inputs that a grant or a token covers.
+
+use plexus_protocol::{call::Bounds, capability::Capability, path::RelativePath};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// All parts must hold. An unknown part is refused, since ignoring it would widen the grant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Constraint {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path_prefix: Option<PathPrefix>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allow: Option<Allow>,
+    #[serde(default, rename = "match", skip_serializing_if = "Vec::is_empty")]
+    matches: Vec<Match>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PathPrefix {
+    field: String,
+    allow: Vec<RelativePath>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Allow {
+    field: String,
+    values: Vec<Scalar>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase", deny_unknown_fields)]
+enum Match {
+    Eq { field: String, value: Scalar },
+    Prefix { field: String, value: String },
+    In { field: String, values: Vec<Scalar> },
+}
+
+/// Never a list or an object, so a stored constraint has a small, fixed depth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+struct Scalar(Value);
+
+impl TryFrom<Value> for Scalar {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::String(_) | Value::Number(_) | Value::Bool(_) => Ok(Self(value)),
+            _ => Err("expected a string, a number or a boolean"),
+        }
+    }
+}
+
+impl Constraint {
+    /// Judges the input as written. The worker judges the real path, by [`bounds`].
+    pub fn holds(&self, input: &Value) -> bool {
+        let one_of = |field: &str, values: &[Scalar]| {
+            member(input, field).is_some_and(|found| values.iter().any(|value| value.0 == *found))
+        };
+        let text = |field: &str| member(input, field).and_then(Value::as_str);
+        let in_folder = |rule: &PathPrefix| {
+            let path = text(&rule.field).and_then(|path| RelativePath::parse(path).ok());
+            path.is_some_and(|path| rule.allow.iter().any(|prefix| path.is_within(prefix)))
+        };
+        self.path_prefix.as_ref().is_none_or(in_folder)
+            && self.allow.as_ref().is_none_or(|rule| one_of(&rule.field, &rule.values))
+            && self.matches.iter().all(|rule| match rule {
+                Match::Eq { field, value } => one_of(field, std::slice::from_ref(value)),
+                Match::Prefix { field, value } => text(field).is_some_and(|t| t.starts_with(value)),
+                Match::In { field, values } => one_of(field, values),
+            })
+    }
+}
+
+/// A dotted field reaches into nested objects.
+fn member<'a>(input: &'a Value, field: &str) -> Option<&'a Value> {
+    field.split('.').try_fold(input, |value, key| value.as_object()?.get(key))
+}
+
+/// What the worker must check again once links are resolved.
+pub fn bounds<'a>(
+    capability: &Capability,
+    constraints: impl IntoIterator<Item = &'a Constraint>,
+) -> Bounds {
+    let paths = (constraints.into_iter())
+        .filter_map(|constraint| constraint.path_prefix.as_ref())
+        .filter(|rule| capability.path_input.as_ref() == Some(&rule.field))
+        .map(|rule| rule.allow.clone());
+    Bounds { paths: paths.collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn holds(constraint: &Value, input: Value) -> bool {
+        serde_json::from_value::<Constraint>(constraint.clone()).unwrap().holds(&input)
+    }
+
+    #[test]
+    fn paths_compare_by_whole_normalised_segments() {
+        let inbox = json!({"pathPrefix": {"field": "path", "allow": ["Inbox/"]}});
+        assert!(holds(&inbox, json!({"path": "./Inbox//a.md"})));
+        for path in
+            [json!("Inbox2/a"), json!("Inbox/../a"), json!("/Inbox/a"), json!(1), json!(null)]
+        {
+            assert!(!holds(&inbox, json!({ "path": path })), "{path}");
+        }
+        assert!(!holds(&inbox, json!({})));
+    }
+
+    #[test]
+    fn every_part_must_hold() {
+        let all = json!({"allow": {"field": "a", "values": ["x", 2]}, "match": [
+            {"field": "b.c", "op": "eq", "value": true},
+            {"field": "d", "op": "prefix", "value": "re"},
+            {"field": "e", "op": "in", "values": [1]},
+        ]});
+        let good = json!({"a": 2, "b": {"c": true}, "d": "read", "e": 1});
+        assert!(holds(&all, good.clone()));
+        for field in ["a", "b", "d", "e"] {
+            let mut bad = good.clone();
+            bad[field] = json!("other");
+            assert!(!holds(&all, bad), "{field}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_understood_is_refused() {
+        for bad in [
+            json!({"regex": "x"}),
+            json!({"match": [{"field": "a", "op": "regex", "value": "x"}]}),
+            json!({"match": [{"field": "a", "op": "eq"}]}),
+            json!({"pathPrefix": {"field": "path", "allow": ["../x"]}}),
+        ] {
+            assert!(serde_json::from_value::<Constraint>(bad.clone()).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Short-lived credentials by digest, with a bounded number for each agent.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::credential::Digest;
+
+pub struct Keyring<T> {
+    each: usize,
+    by_digest: HashMap<Digest, T>,
+    oldest_first: HashMap<String, VecDeque<Digest>>,
+}
+
+impl<T> Keyring<T> {
+    pub fn new(each: usize) -> Self {
+        Self { each, by_digest: HashMap::new(), oldest_first: HashMap::new() }
+    }
+
+    pub fn add(&mut self, agent: &str, digest: Digest, item: T) {
+        let held = self.oldest_first.entry(agent.to_owned()).or_default();
+        held.push_back(digest);
+        if held.len() > self.each
+            && let Some(oldest) = held.pop_front()
+        {
+            self.by_digest.remove(&oldest);
+        }
+        self.by_digest.insert(digest, item);
+    }
+
+    pub fn get(&self, digest: &Digest) -> Option<&T> {
+        self.by_digest.get(digest)
+    }
+
+    pub fn get_mut(&mut self, digest: &Digest) -> Option<&mut T> {
+        self.by_digest.get_mut(digest)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Digest, &T)> {
+        self.by_digest.iter()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
+        self.by_digest.retain(|_, item| keep(item));
+        self.oldest_first.retain(|_, held| {
+            held.retain(|digest| self.by_digest.contains_key(digest));
+            !held.is_empty()
+        });
+    }
+}

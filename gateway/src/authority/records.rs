@@ -1,0 +1,126 @@
+//! What the authority stores. These types are the database's format: give a new field a default.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use plexus_protocol::{capability::Verb, preview::Preview, source::Settings};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{constraint::Constraint, window::Window};
+use crate::{
+    catalog::{Provenance, Terms},
+    clock::Time,
+    credential::Digest,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Agent {
+    pub id: String,
+    pub issued_at: Time,
+    pub enrollment: Enrollment,
+    pub subset: BTreeSet<String>,
+    /// By capability. A call outside one is refused and never pends.
+    pub constraints: BTreeMap<String, Constraint>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub enum Enrollment {
+    Pending { code: Digest, expires_at: Time },
+    Active { code: Digest, pat: Digest },
+    Revoked,
+}
+
+/// A standing grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub agent: String,
+    pub subject: Subject,
+    pub granted_at: Time,
+    pub expires_at: Time,
+    pub window: Window,
+    pub constraint: Option<Constraint>,
+    /// The request whose approval made it, unless it came with the subset.
+    pub request: Option<String>,
+}
+
+/// The capability that a grant or a request is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subject {
+    pub capability: String,
+    pub verb: Verb,
+    pub provenance: Provenance,
+}
+
+/// What an agent asked the owner for, from the asking until the agent has had time to hear back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub id: String,
+    pub agent: String,
+    pub state: State,
+    pub created_at: Time,
+    /// When it last changed state.
+    pub changed_at: Time,
+    /// When it stops being pending, or its approvals lapse, or else when it is forgotten.
+    pub expires_at: Time,
+    pub asks: Vec<Ask>,
+    pub purpose: Option<String>,
+    /// Advice from the agent. Only the owner's choice counts.
+    pub requested_window: Option<Window>,
+    /// Why it was denied or withdrawn.
+    pub reason: Option<String>,
+    /// Rises whenever a repeated request changes what the card shows.
+    pub revision: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Pending,
+    Approved,
+    Denied,
+    Expired,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ask {
+    pub subject: Subject,
+    /// Of the canonical input, if the agent gave one.
+    pub input_digest: Option<Digest>,
+    /// The agent's own narrowing.
+    pub constraint: Option<Constraint>,
+    /// Kept only while the request is pending.
+    pub card: Option<Arc<Card>>,
+    /// There while a `once` approval is unspent.
+    pub approval: Option<Approval>,
+}
+
+/// What the owner is shown of one ask.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Card {
+    /// Raw, so that an input at the nesting limit still loads from inside its record.
+    pub input: Box<RawValue>,
+    /// The error says why there is no preview.
+    pub preview: Result<Preview, String>,
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub fingerprint: Option<String>,
+    /// The owner's.
+    pub constraint: Option<Constraint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceRecord {
+    pub id: String,
+    /// What the source's grants were given under, to notice a change made while stopped.
+    pub terms: Terms,
+    /// A built-in source's saved settings. Managed sources keep theirs in `sources.json`.
+    pub settings: Settings,
+}

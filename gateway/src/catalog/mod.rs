@@ -1,0 +1,158 @@
+//! The configured sources and what they offer. A catalog never changes; the registry replaces it.
+
+pub mod declared;
+pub mod folders;
+pub mod registry;
+mod settings;
+mod sources_file;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use plexus_protocol::{
+    capability::{Capability, Skill},
+    plan::{Host, Plan},
+    source::{OnChange, Registration, Settings, SourceKind},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::declared::Declared;
+use crate::{credential::Digest, json::canonical_digest};
+
+#[derive(Clone, Default)]
+pub struct Catalog(BTreeMap<String, Arc<Source>>);
+
+pub struct Source {
+    pub kind: Arc<SourceKind>,
+    pub declared: Declared,
+    /// What the owner saved, over what the environment gives, with folders resolved.
+    pub settings: Settings,
+    pub plan: Plan,
+    pub terms: Terms,
+}
+
+/// Digests of the settings that the owner's consent rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terms {
+    /// Grants hold while this is unchanged.
+    pub target: Digest,
+    /// Approvals hold while this is unchanged too.
+    pub behaviour: Digest,
+}
+
+/// One capability of one source.
+#[derive(Clone)]
+pub struct Offer {
+    pub source: Arc<Source>,
+    index: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Provenance {
+    FirstParty,
+    Managed,
+}
+
+/// A source's id has no dot, so every entry's id says where it is from.
+pub fn source_of(entry_id: &str) -> &str {
+    entry_id.split_once('.').map_or(entry_id, |(source, _)| source)
+}
+
+impl Catalog {
+    pub fn source(&self, id: &str) -> Option<&Arc<Source>> {
+        self.0.get(id)
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.0.values()
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources().filter(|source| source.declared.enabled)
+    }
+
+    /// A disabled source offers nothing.
+    pub fn offer(&self, id: &str) -> Option<Offer> {
+        let (source, name) = self.enabled_entry(id)?;
+        let index =
+            source.kind.capabilities.iter().position(|capability| capability.name == name)?;
+        Some(Offer { source: source.clone(), index })
+    }
+
+    pub fn has_skill(&self, id: &str) -> bool {
+        self.enabled_entry(id)
+            .is_some_and(|(source, name)| source.kind.skills.iter().any(|skill| skill.name == name))
+    }
+
+    fn enabled_entry<'a>(&self, id: &'a str) -> Option<(&Arc<Source>, &'a str)> {
+        let (source, name) = id.split_once('.')?;
+        Some((self.source(source).filter(|source| source.declared.enabled)?, name))
+    }
+
+    pub fn with(mut self, source: Source) -> Self {
+        self.0.insert(source.id().to_owned(), Arc::new(source));
+        self
+    }
+
+    pub fn without(mut self, id: &str) -> Self {
+        self.0.remove(id);
+        self
+    }
+}
+
+impl Source {
+    pub fn new(kind: Arc<SourceKind>, declared: Declared, settings: Settings, host: &Host) -> Self {
+        let digest = |effect: OnChange| {
+            let values: Settings = (kind.settings.iter())
+                .filter(|setting| setting.on_change == effect)
+                .filter_map(|setting| {
+                    Some((setting.key.into(), settings.get(setting.key)?.clone()))
+                })
+                .collect();
+            canonical_digest(&json!([kind.name, values]))
+        };
+        let terms = Terms {
+            target: digest(OnChange::EndsGrants),
+            behaviour: digest(OnChange::EndsApprovals),
+        };
+        Self { plan: (kind.plan)(&settings, host), terms, kind, declared, settings }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.declared.id
+    }
+
+    pub fn label(&self) -> &str {
+        self.declared.label.as_deref().unwrap_or(self.kind.label)
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        match self.kind.registration {
+            Registration::BuiltIn => Provenance::FirstParty,
+            Registration::Managed { .. } => Provenance::Managed,
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.kind.registration == Registration::BuiltIn
+    }
+
+    pub fn offers(self: &Arc<Self>) -> impl Iterator<Item = Offer> {
+        (0..self.kind.capabilities.len()).map(|index| Offer { source: self.clone(), index })
+    }
+
+    pub fn skills(&self) -> impl Iterator<Item = (String, &Skill)> {
+        self.kind.skills.iter().map(|skill| (format!("{}.{}", self.id(), skill.name), skill))
+    }
+}
+
+impl Offer {
+    pub fn capability(&self) -> &Capability {
+        &self.source.kind.capabilities[self.index]
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}.{}", self.source.id(), self.capability().name)
+    }
+}

@@ -1,0 +1,188 @@
+//! The life cycle of sources: each edit yields a new catalog, or a refusal that changes nothing.
+
+use std::sync::Arc;
+
+use plexus_protocol::{
+    plan::Host,
+    source::{Registration, Settings, SourceKind},
+};
+
+use super::{
+    Catalog, Source,
+    declared::{Declared, Patch},
+    folders::Protected,
+    settings::Checker,
+    sources_file::SourcesFile,
+};
+use crate::{home::Home, json::clip, refusal::Refusal};
+
+/// Its methods resolve folders and write a file, so they run off the runtime's thread.
+pub struct Registry {
+    kinds: Vec<Arc<SourceKind>>,
+    host: Host,
+    protected: Protected,
+    file: SourcesFile,
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Add(Declared),
+    Reconfigure {
+        id: String,
+        patch: Patch,
+    },
+    Remove {
+        id: String,
+    },
+    /// Of a built-in source.
+    Settings {
+        id: String,
+        changes: Settings,
+    },
+    /// Sets up the one built-in or default source of a kind, whether or not it exists yet.
+    Preset {
+        kind: String,
+        changes: Settings,
+    },
+}
+
+impl Registry {
+    /// `saved` gives a built-in source's stored settings.
+    pub fn open(
+        home: &Home,
+        kinds: Vec<SourceKind>,
+        host: Host,
+        protected: Protected,
+        saved: impl Fn(&str) -> Settings,
+    ) -> Result<(Self, Catalog), String> {
+        let (file, managed) = SourcesFile::open(home)?;
+        let kinds = kinds.into_iter().map(Arc::new).collect();
+        let registry = Self { kinds, host, protected, file };
+        let mut catalog = Catalog::default();
+        for kind in registry.kinds.iter().filter(|kind| kind.registration == Registration::BuiltIn)
+        {
+            let declared = Declared::new(kind.name, kind.name, saved(kind.name));
+            catalog = catalog.with(registry.build(kind, declared, &Settings::new())?);
+        }
+        for (number, declared) in (1..).zip(managed) {
+            let source = registry
+                .managed(declared, &Settings::new())
+                .and_then(|source| unclaimed(&catalog, source))
+                .map_err(|cause| registry.file.unusable(&format!("source {number}: {cause}")))?;
+            catalog = catalog.with(source);
+        }
+        Ok((registry, catalog))
+    }
+
+    /// The id of the source that the edit is about, and the catalog after it.
+    pub fn edited(&self, catalog: &Catalog, edit: Edit) -> Result<(String, Catalog), Refusal> {
+        let source = match edit {
+            Edit::Add(declared) => self.added(catalog, declared),
+            Edit::Reconfigure { id, patch } => self.patched(find(catalog, &id, false)?, patch),
+            Edit::Settings { id, changes } => self
+                .patched(find(catalog, &id, true)?, Patch { route: changes, ..Patch::default() }),
+            Edit::Preset { kind, changes } => self.preset(catalog, &kind, changes),
+            Edit::Remove { id } => {
+                find(catalog, &id, false)?;
+                return Ok((id.clone(), catalog.clone().without(&id)));
+            }
+        };
+        let source = source.map_err(Refusal::invalid)?;
+        Ok((source.id().to_owned(), catalog.clone().with(source)))
+    }
+
+    pub fn save(&mut self, catalog: &Catalog) -> Result<(), Refusal> {
+        self.file.save(catalog).map_err(Refusal::unavailable)
+    }
+
+    fn added(&self, catalog: &Catalog, mut declared: Declared) -> Result<Source, String> {
+        let route = std::mem::take(&mut declared.route);
+        let source = self.managed(declared, &route)?;
+        match catalog.source(source.id()) {
+            Some(same) if same.declared == source.declared => Ok(source),
+            _ => unclaimed(catalog, source),
+        }
+    }
+
+    fn patched(&self, source: &Source, patch: Patch) -> Result<Source, String> {
+        if patch.kind.is_some_and(|kind| kind != source.kind.name) {
+            return Err("A source's `kind` cannot change. Remove it and add another.".into());
+        }
+        let old = source.declared.clone();
+        let enabled = patch.enabled.unwrap_or(old.enabled);
+        let declared = Declared { label: patch.label.or(old.label), enabled, ..old };
+        self.build(&source.kind, declared, &patch.route)
+    }
+
+    fn preset(&self, catalog: &Catalog, kind: &str, route: Settings) -> Result<Source, String> {
+        let id = match self.kinds.iter().find(|k| k.name == kind).map(|kind| kind.registration) {
+            Some(Registration::Managed { default_id }) => default_id,
+            _ => kind,
+        };
+        match catalog.source(id) {
+            Some(source) => {
+                self.patched(source, Patch { kind: Some(kind.into()), route, ..Patch::default() })
+            }
+            None => self.added(catalog, Declared::new(id, kind, route)),
+        }
+    }
+
+    fn managed(&self, mut declared: Declared, changes: &Settings) -> Result<Source, String> {
+        let managed = self.kinds.iter().filter_map(|kind| match kind.registration {
+            Registration::Managed { default_id } => Some((kind, default_id)),
+            Registration::BuiltIn => None,
+        });
+        let Some((kind, default_id)) = managed.clone().find(|(kind, _)| kind.name == declared.kind)
+        else {
+            let known = managed.map(|(kind, _)| kind.name).collect::<Vec<_>>().join(", ");
+            return Err(format!(
+                "`{}` is no kind of source. Use one of: {known}.",
+                clip(&declared.kind, 80)
+            ));
+        };
+        if declared.id.is_empty() {
+            default_id.clone_into(&mut declared.id);
+        }
+        self.build(kind, declared, changes)
+    }
+
+    fn build(
+        &self,
+        kind: &Arc<SourceKind>,
+        mut declared: Declared,
+        changes: &Settings,
+    ) -> Result<Source, String> {
+        declared.check_names()?;
+        let checker = Checker { kind, host: &self.host, protected: &self.protected };
+        declared.route = checker.merge(declared.route, changes)?;
+        let settings = checker.effective(&declared.route)?;
+        Ok(Source::new(kind.clone(), declared, settings, &self.host))
+    }
+}
+
+fn unclaimed(catalog: &Catalog, source: Source) -> Result<Source, String> {
+    match catalog.source(source.id()) {
+        None => Ok(source),
+        Some(other) => Err(format!(
+            "The source `{}` already exists. Give this one another id, or reconfigure that one.",
+            other.id()
+        )),
+    }
+}
+
+fn find<'a>(catalog: &'a Catalog, id: &str, built_in: bool) -> Result<&'a Source, Refusal> {
+    match catalog.source(id) {
+        Some(source) if source.is_built_in() == built_in => Ok(source),
+        Some(_) if built_in => Err(Refusal::invalid(format!(
+            "`{id}` is a managed source. Change it through /admin/api/sources/{id}/reconfigure."
+        ))),
+        Some(_) => Err(Refusal::invalid(format!(
+            "`{id}` is built in: it has settings, and its capabilities can be unexposed, but it stays."
+        ))),
+        None => Err(unknown_source(id)),
+    }
+}
+
+pub fn unknown_source(id: &str) -> Refusal {
+    Refusal::not_found(format!("There is no source `{}`. See `plexus source list`.", clip(id, 80)))
+}

@@ -1,0 +1,60 @@
+//! The owner key: bare in its file for the owner's tools, and only a digest in the gateway.
+
+use std::{fs, sync::Mutex, sync::PoisonError};
+
+use tokio::sync::watch;
+
+use super::{Home, HomeError, replace_file};
+use crate::{
+    credential::{Credential, Digest},
+    json::without_bom,
+};
+
+const FILE: &str = "connection-key";
+
+impl Home {
+    pub fn owner_key(&self) -> Result<String, HomeError> {
+        let path = self.file(FILE);
+        let bytes = fs::read(&path).map_err(HomeError::at("read", &path))?;
+        match str::from_utf8(without_bom(&bytes).trim_ascii()) {
+            Ok(key) if Credential::OwnerKey.is_form_of(key) => Ok(key.to_owned()),
+            _ => Err(HomeError::DamagedKey(path)),
+        }
+    }
+}
+
+pub struct OwnerKey {
+    digest: watch::Sender<Digest>,
+    /// Locked through a rotation, so that the file and the digest always agree.
+    home: Mutex<Home>,
+}
+
+impl OwnerKey {
+    pub fn load_or_create(home: &Home) -> Result<Self, HomeError> {
+        let exists = home.file(FILE).symlink_metadata().is_ok();
+        let digest = if exists { Digest::of(home.owner_key()?) } else { write_new(home)? };
+        Ok(Self { digest: watch::Sender::new(digest), home: Mutex::new(home.clone()) })
+    }
+
+    pub fn accepts(&self, key: &str) -> bool {
+        Digest::of(key) == *self.digest.borrow()
+    }
+
+    pub fn rotate(&self) -> Result<(), HomeError> {
+        let home = self.home.lock().unwrap_or_else(PoisonError::into_inner);
+        self.digest.send_replace(write_new(&home)?);
+        Ok(())
+    }
+
+    /// Resolves at the next rotation, which ends whatever the old key opened.
+    pub fn rotated(&self) -> impl Future<Output = ()> + use<> {
+        let mut digest = self.digest.subscribe();
+        async move { digest.changed().await.unwrap_or_default() }
+    }
+}
+
+fn write_new(home: &Home) -> Result<Digest, HomeError> {
+    let key = Credential::OwnerKey.mint();
+    replace_file(&home.file(FILE), key.as_bytes())?;
+    Ok(Digest::of(key))
+}

@@ -1,0 +1,218 @@
+//! An agent's grants, requests and tokens.
+
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    extract::{Request, State},
+};
+use futures_util::{FutureExt, future::try_join_all};
+use plexus_protocol::{
+    capability::Verb,
+    limits::{
+        ANONYMOUS_BODY_BYTES, BODY_BYTES, CAPABILITIES_PER_REQUEST, CONSTRAINT_BYTES, STATUS_WAIT,
+        size_in_words,
+    },
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{InSession, approval_url, checked_purpose, sign_in, status_url};
+use crate::{
+    authority::{
+        admit::Remarks,
+        ask::{self, Asked, Wish},
+        constraint::Constraint,
+        tokens, views,
+        window::Window,
+        withdraw,
+    },
+    credential::Digest,
+    http::{
+        Reply, Shared,
+        extract::{Params, SESSION_HEADER, bearer, read_json, read_typed, shaped, text},
+    },
+    invoke::prepare_card,
+    json::{clip, typed},
+    refusal::Refusal,
+    services::Services,
+};
+
+pub(super) async fn list(State(services): State<Shared>, session: InSession) -> Reply {
+    let grants =
+        services.authority.read(move |ledger, now| views::grants(ledger, now, &session.agent));
+    Ok(Json(json!({ "grants": grants.await? })))
+}
+
+#[derive(Deserialize)]
+struct Wishes {
+    grants: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WishBody {
+    #[serde(rename = "decision")]
+    _decision: Allow,
+    verbs: Option<Vec<Verb>>,
+    trust_window: Option<Window>,
+    purpose: Option<String>,
+    constraint: Option<Constraint>,
+    input: Option<Value>,
+}
+
+#[derive(Deserialize)]
+enum Allow {
+    #[serde(rename = "allow")]
+    Allow,
+}
+
+pub async fn request(State(services): State<Shared>, request: Request) -> Reply {
+    let (session, body) = match text(request.headers(), SESSION_HEADER).map(str::to_owned) {
+        Some(id) => (
+            InSession::check(&services, "/grants", &id).await?,
+            read_json(request, BODY_BYTES).await?,
+        ),
+        None => {
+            let body = read_json(request, ANONYMOUS_BODY_BYTES).await?;
+            let id = body["sessionId"].as_str().unwrap_or_default();
+            (InSession::check(&services, "/grants", id).await?, body)
+        }
+    };
+    let (wishes, remarks) = parse_wishes(shaped(body)?)?;
+    let mut reply = answer(&services, &session, Arc::new(wishes), remarks).await?;
+    if let Some(id) = reply["pendingId"].as_str() {
+        reply["statusUrl"] = status_url(&services, id).into();
+        reply["approvalUrl"] = approval_url(&services).into();
+    }
+    Ok(Json(reply))
+}
+
+fn parse_wishes(Wishes { grants }: Wishes) -> Result<(Vec<Wish>, Remarks), Refusal> {
+    if grants.len() > CAPABILITIES_PER_REQUEST {
+        return Err(Refusal::invalid(format!(
+            "`grants` is over the limit of {CAPABILITIES_PER_REQUEST} ids."
+        )));
+    }
+    let (mut wishes, mut remarks) = (Vec::new(), Remarks::default());
+    for (id, value) in grants {
+        let invalid =
+            |cause: String| Refusal::invalid(format!("`grants` at `{}`: {cause}", clip(&id, 200)));
+        // Every token keeps its constraint in memory.
+        if value["constraint"].to_string().len() > CONSTRAINT_BYTES {
+            return Err(invalid(format!(
+                "`constraint` is over the limit of {}",
+                size_in_words(CONSTRAINT_BYTES)
+            )));
+        }
+        let value = if value.is_string() { json!({ "decision": value }) } else { value };
+        let body: WishBody = typed(value).map_err(invalid)?;
+        remarks.purpose = remarks.purpose.or(checked_purpose(body.purpose)?);
+        remarks.window = remarks.window.or(body.trust_window);
+        wishes.push(Wish { id, verbs: body.verbs, constraint: body.constraint, input: body.input });
+    }
+    Ok((wishes, remarks))
+}
+
+async fn answer(
+    services: &Services,
+    session: &InSession,
+    wishes: Arc<Vec<Wish>>,
+    remarks: Remarks,
+) -> Result<Value, Refusal> {
+    let mut cards = BTreeMap::new();
+    loop {
+        let (digest, asked, remarks, known) =
+            (session.digest, wishes.clone(), remarks.clone(), cards.clone());
+        let decision = services
+            .authority
+            .decide(move |turn| ask::ask(turn, digest, (&asked, &remarks), &known));
+        let wanted = match decision.await? {
+            Asked::Answered(reply) => return Ok(reply),
+            Asked::Preview(wanted) => wanted,
+        };
+        let prepared = wanted.into_iter().filter_map(|(position, offer, bounds)| {
+            let card = prepare_card(
+                services,
+                &session.agent,
+                offer,
+                wishes[position].input.as_ref()?,
+                bounds,
+            );
+            Some(card.map(move |card| Ok::<_, Refusal>((position, card?))))
+        });
+        cards.extend(try_join_all(prepared.collect::<Vec<_>>()).await?);
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusQuery {
+    pending_id: String,
+    /// Seconds.
+    #[serde(default)]
+    wait: f64,
+}
+
+pub(super) async fn status(
+    State(services): State<Shared>,
+    session: InSession,
+    Params(query): Params<StatusQuery>,
+) -> Reply {
+    let wait = Duration::try_from_secs_f64(query.wait.min(STATUS_WAIT.as_secs_f64()))
+        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))?;
+    let seat = services.limits.long_polls.take(&session.agent).filter(|_| !wait.is_zero());
+    let mut notices = services.notices.listen();
+    let mut given_up = pin!(tokio::time::timeout(wait, services.stopped()));
+    loop {
+        let (digest, id) = (session.digest, query.pending_id.clone());
+        let (reply, pending) =
+            services.authority.decide(move |turn| ask::status(turn, digest, &id)).await?;
+        if !pending || seat.is_none() {
+            return Ok(Json(reply));
+        }
+        let resolved = async {
+            // After a missed notice, look again.
+            while notices.recv().await.is_ok_and(|notice| notice.kind != "grant_resolved") {}
+        };
+        tokio::select! {
+            () = resolved => {}
+            _ = &mut given_up => return Ok(Json(reply)),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TokenBody {
+    jti: String,
+    session_id: Option<String>,
+}
+
+/// Signs in with a token that may have lapsed, since that is when one is refreshed or given up.
+async fn with_token(services: &Services, request: Request) -> Result<(Digest, TokenBody), Refusal> {
+    let digest = Digest::of(bearer(request.headers()).unwrap_or_default());
+    let route = request.uri().path().to_owned();
+    let in_header = text(request.headers(), SESSION_HEADER).map(str::to_owned);
+    sign_in(services, &route, move |ledger, _| Ok(tokens::known(ledger, digest)?.agent.clone()))
+        .await?;
+    let body: TokenBody = read_typed(request, BODY_BYTES).await?;
+    Ok((digest, TokenBody { session_id: body.session_id.or(in_header), ..body }))
+}
+
+pub async fn refresh(State(services): State<Shared>, request: Request) -> Reply {
+    let (token, body) = with_token(&services, request).await?;
+    let session = Digest::of(body.session_id.unwrap_or_default());
+    services
+        .authority
+        .decide(move |turn| tokens::refresh(turn, token, session, &body.jti))
+        .await
+        .map(Json)
+}
+
+pub async fn revoke(State(services): State<Shared>, request: Request) -> Reply {
+    let (token, body) = with_token(&services, request).await?;
+    let revoked =
+        services.authority.decide(move |turn| withdraw::token(turn, &body.jti, Some(token)));
+    Ok(Json(views::revocation(revoked.await?)))
+}

@@ -1,0 +1,170 @@
+//! `POST /invoke`. Its reply has one shape, refusals included.
+
+use axum::{
+    extract::{Request, State},
+    http::HeaderMap,
+    response::{IntoResponse, Response},
+};
+use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::{approval_url, checked_purpose, status_url};
+use crate::{
+    audit::{
+        Event,
+        event::{CALL, Outcome},
+    },
+    authority::{
+        admit::{Invocation, Remarks},
+        sessions::Caller,
+    },
+    clock::Time,
+    credential::{Credential, Digest},
+    http::{
+        Shared,
+        extract::{SESSION_HEADER, bearer, read_json, shaped, text},
+        guard::note_stranger,
+        respond,
+    },
+    invoke::{Identified, Invoked, invoke},
+    json::clip,
+    refusal::{Code, Refusal},
+    services::{Audited, Services},
+};
+
+pub const PATH: &str = "/invoke";
+/// Of an id that is only echoed.
+const ID_CHARS: usize = 500;
+
+#[derive(Deserialize)]
+struct CallBody {
+    id: String,
+    input: Option<Value>,
+    purpose: Option<String>,
+    #[serde(rename = "async")]
+    in_background: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CallReply<'a> {
+    id: &'a str,
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Map<String, Value>>,
+    /// Empty when the refusal is one of a flood, or the audit cannot be written.
+    audit_id: String,
+}
+
+pub async fn call(State(services): State<Shared>, request: Request) -> Response {
+    let who = identify(&services, caller(request.headers())).await;
+    // A refused caller's body is read only to echo its id.
+    let body =
+        read_json(request, if who.is_ok() { BODY_BYTES } else { ANONYMOUS_BODY_BYTES }).await;
+    let id =
+        clip(body.as_ref().ok().and_then(|body| body["id"].as_str()).unwrap_or_default(), ID_CHARS);
+    let invoked = match (who, body) {
+        (Ok(who), body) => match body.and_then(parse_call) {
+            Ok(call) => invoke(&services, who, call).await,
+            Err(refusal) => refuse(&services, &who.agent, &id, refusal).await,
+        },
+        (Err(Unwelcome::OverRate((refusal, audit_id))), _) => Invoked::refused(refusal, audit_id),
+        (Err(Unwelcome::Stranger(refusal)), body) => {
+            // One who sent a lapsed credential learns more from that than from the size.
+            let refusal =
+                body.err().filter(|_| refusal.code == Code::GrantRequired).unwrap_or(refusal);
+            let audit_id = note_stranger(&services, PATH, &refusal).await;
+            Invoked::refused(refusal, audit_id)
+        }
+        (Err(Unwelcome::Lapsed { agent, refusal }), _) => {
+            refuse(&services, &agent, &id, refusal).await
+        }
+    };
+    render(&services, &id, invoked)
+}
+
+enum Unwelcome {
+    Stranger(Refusal),
+    /// The token has ended, but we still know whose it was.
+    Lapsed {
+        agent: String,
+        refusal: Refusal,
+    },
+    OverRate(Audited),
+}
+
+/// A scoped token, if there is one, bounds the call even beside a session.
+fn caller(headers: &HeaderMap) -> Option<Caller> {
+    let token = bearer(headers).filter(|bearer| bearer.starts_with(Credential::Token.prefix()));
+    let session = || text(headers, SESSION_HEADER).map(|id| Caller::Session(Digest::of(id)));
+    token.map(|token| Caller::Token(Digest::of(token))).or_else(session)
+}
+
+async fn identify(services: &Services, caller: Option<Caller>) -> Result<Identified, Unwelcome> {
+    let Some(caller) = caller else {
+        return Err(Unwelcome::Stranger(Refusal::new(
+            Code::GrantRequired,
+            "Send your session in X-Plexus-Session, or a scoped token as the bearer. GET /.well-known/plexus explains both.",
+        )));
+    };
+    let found = services.authority.decide(move |turn| {
+        match (caller.identify(turn.ledger, turn.now), caller) {
+            (Ok((agent, _)), _) => Ok((agent.to_owned(), None)),
+            (Err(refusal), Caller::Token(digest)) => match turn.ledger.tokens.get(&digest) {
+                Some(token) => Ok((token.agent.clone(), Some(refusal))),
+                None => Err(refusal),
+            },
+            (Err(refusal), Caller::Session(_)) => Err(refusal),
+        }
+    });
+    let (agent, lapsed) = found.await.map_err(Unwelcome::Stranger)?;
+    services.charge(&agent).await.map_err(Unwelcome::OverRate)?;
+    match lapsed {
+        Some(refusal) => Err(Unwelcome::Lapsed { agent, refusal }),
+        None => Ok(Identified { agent, caller }),
+    }
+}
+
+fn parse_call(body: Value) -> Result<Invocation, Refusal> {
+    let body: CallBody = shaped(body)?;
+    if body.in_background == Some(true) {
+        return Err(Refusal::invalid(
+            "`async`: this gateway has no background runs. Leave it out.",
+        ));
+    }
+    let remarks = Remarks { purpose: checked_purpose(body.purpose)?, window: None };
+    Ok(Invocation { id: body.id, input: body.input.unwrap_or_else(|| json!({})), remarks })
+}
+
+/// Audits a known agent's call that ended before it could be judged. The message may quote the
+/// body, so it is left out.
+async fn refuse(services: &Services, agent: &str, id: &str, refusal: Refusal) -> Invoked {
+    let mut event = Event::new(CALL, Time::now()).agent(agent).outcome(Outcome::Denied);
+    event.capability_id = Some(id.to_owned()).filter(|id| !id.is_empty());
+    let recorded = services.audit.record(event.detail(json!({ "code": refusal.code.on_wire().0 })));
+    Invoked::refused(refusal, recorded.await.ok())
+}
+
+pub fn render(services: &Services, id: &str, invoked: Invoked) -> Response {
+    let audit_id = invoked.audit_id.unwrap_or_default();
+    let refusal = match invoked.result {
+        Ok(output) => {
+            let reply = CallReply { id, ok: true, output: Some(output), error: None, audit_id };
+            return axum::Json(reply).into_response();
+        }
+        Err(refusal) => refusal,
+    };
+    let mut error = refusal.to_json();
+    if !id.is_empty() {
+        error.insert("capabilityId".into(), id.into());
+    }
+    if let Some(pending_id) = invoked.pending_id {
+        error.insert("approvalUrl".into(), approval_url(services).into());
+        error.insert("grantStatusUrl".into(), status_url(services, &pending_id).into());
+        error.insert("pendingId".into(), pending_id.into());
+    }
+    respond(refusal.code, CallReply { id, ok: false, output: None, error: Some(error), audit_id })
+}

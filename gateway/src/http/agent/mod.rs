@@ -1,0 +1,97 @@
+//! The routes that agents use.
+
+mod discovery;
+mod events;
+mod grants;
+pub mod invoke;
+mod link;
+
+use axum::{
+    Router,
+    extract::FromRequestParts,
+    http::request::Parts,
+    routing::{get, post},
+};
+use plexus_protocol::limits::NOTE_CHARS;
+
+use super::{
+    Shared,
+    extract::{SESSION_HEADER, text},
+    guard::noting,
+};
+use crate::{
+    authority::{Ledger, sessions},
+    clock::Time,
+    credential::Digest,
+    refusal::Refusal,
+    services::Services,
+};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/.well-known/plexus", get(discovery::document))
+        .route("/admin", get(discovery::where_to_approve))
+        .route("/agents/enroll", post(link::enroll))
+        .route("/link/handshake", post(link::handshake))
+        .route("/manifest", get(link::manifest))
+        .route("/grants", get(grants::list).put(grants::request))
+        .route("/grants/status", get(grants::status))
+        .route("/grants/refresh", post(grants::refresh))
+        .route("/grants/revoke", post(grants::revoke))
+        .route(invoke::PATH, post(invoke::call))
+        .route("/events", get(events::stream))
+}
+
+/// A live session, whose request has been counted against its agent's rate.
+#[derive(Clone)]
+struct InSession {
+    id: String,
+    digest: Digest,
+    agent: String,
+}
+
+impl InSession {
+    async fn check(services: &Services, route: &str, id: &str) -> Result<Self, Refusal> {
+        let digest = Digest::of(id);
+        let find =
+            move |ledger: &Ledger, now| Ok(sessions::live(ledger, now, digest)?.agent.clone());
+        Ok(Self { id: id.to_owned(), digest, agent: sign_in(services, route, find).await? })
+    }
+}
+
+impl FromRequestParts<Shared> for InSession {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, services: &Shared) -> Result<Self, Refusal> {
+        let id = text(&parts.headers, SESSION_HEADER).unwrap_or_default();
+        Self::check(services, parts.uri.path(), id).await
+    }
+}
+
+/// Finds the agent behind a credential and charges it the request, or audits the failure.
+async fn sign_in(
+    services: &Services,
+    route: &str,
+    find: impl FnOnce(&Ledger, Time) -> Result<String, Refusal> + Send + 'static,
+) -> Result<String, Refusal> {
+    let agent = noting(services, route, services.authority.read(find).await?).await?;
+    services.charge(&agent).await.map_err(|(refusal, _)| refusal)?;
+    Ok(agent)
+}
+
+fn checked_purpose(purpose: Option<String>) -> Result<Option<String>, Refusal> {
+    if purpose.as_ref().is_some_and(|purpose| purpose.chars().count() > NOTE_CHARS) {
+        return Err(Refusal::invalid(format!(
+            "`purpose` is over the limit of {NOTE_CHARS} characters."
+        )));
+    }
+    Ok(purpose.filter(|purpose| !purpose.trim().is_empty()))
+}
+
+fn status_url(services: &Services, pending_id: &str) -> String {
+    format!("{}/grants/status?pendingId={pending_id}", services.base_url())
+}
+
+fn approval_url(services: &Services) -> String {
+    format!("{}/admin", services.base_url())
+}

@@ -1,0 +1,113 @@
+//! Reading requests within their limits, with refusals in the wire's own form.
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Path, Query, Request},
+    http::{HeaderMap, header, request::Parts},
+};
+use futures_util::StreamExt;
+use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES, REQUEST_READ_TIME, size_in_words};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::{
+    json::{clip, parse_body, typed},
+    refusal::{Code, Refusal},
+};
+
+pub const SESSION_HEADER: &str = "X-Plexus-Session";
+
+/// A typed JSON body. It comes last in a handler, so it is read after the credential is checked.
+pub struct Body<T>(pub T);
+
+/// A typed query string.
+pub struct Params<T>(pub T);
+
+/// The one variable segment of a route.
+pub struct Segment(pub String);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        read_typed(request, BODY_BYTES).await.map(Self)
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let query = Query::try_from_uri(&parts.uri);
+        query
+            .map(|Query(params)| Self(params))
+            .map_err(|e| Refusal::invalid(clip(&e.body_text(), 300)))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let segment = Path::from_request_parts(parts, state).await;
+        segment.map(|Path(segment)| Self(segment)).map_err(|e| Refusal::invalid(e.body_text()))
+    }
+}
+
+pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, value) = text(headers, header::AUTHORIZATION.as_str())?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| value.trim())
+}
+
+/// Refuses from the announced length, before a byte of the body is read.
+pub fn check_length(headers: &HeaderMap, limit: usize) -> Result<(), Refusal> {
+    let announced =
+        text(headers, header::CONTENT_LENGTH.as_str()).and_then(|n| n.parse::<u64>().ok());
+    if announced.is_some_and(|bytes| bytes > limit as u64) { Err(too_large(limit)) } else { Ok(()) }
+}
+
+pub async fn read_typed<T: DeserializeOwned>(request: Request, limit: usize) -> Result<T, Refusal> {
+    shaped(read_json(request, limit).await?)
+}
+
+pub fn shaped<T: DeserializeOwned>(body: Value) -> Result<T, Refusal> {
+    typed(body).map_err(|cause| Refusal::invalid(format!("The body has the wrong shape: {cause}")))
+}
+
+pub async fn read_json(request: Request, limit: usize) -> Result<Value, Refusal> {
+    check_length(request.headers(), limit)?;
+    let broken = |cause: String| Refusal::new(Code::BadRequest, cause);
+    let read = async {
+        let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|cause| broken(format!("The body broke off: {cause}.")))?;
+            if bytes.len() + chunk.len() > limit {
+                return Err(too_large(limit));
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        parse_body(&bytes)
+    };
+    timeout(REQUEST_READ_TIME, read).await.unwrap_or_else(|_| {
+        Err(broken(format!(
+            "The body took over the limit of {} s to arrive.",
+            REQUEST_READ_TIME.as_secs()
+        )))
+    })
+}
+
+fn too_large(limit: usize) -> Refusal {
+    let whose = if limit == ANONYMOUS_BODY_BYTES {
+        " for a request with no credential in its headers"
+    } else {
+        ""
+    };
+    Refusal::new(
+        Code::TooLarge,
+        format!("The body is over the limit of {}{whose}.", size_in_words(limit)),
+    )
+}

@@ -1,0 +1,98 @@
+//! What every request must pass first, and what becomes of those without a valid credential.
+
+use std::time::{Duration, Instant};
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use plexus_protocol::limits::BODY_BYTES;
+use serde_json::json;
+
+use super::{Shared, agent::invoke, extract};
+use crate::{
+    audit::{Event, event::Outcome},
+    clock::Time,
+    invoke::Invoked,
+    refusal::{Code, Refusal},
+    services::Services,
+    throttle::Passage,
+};
+
+/// How long each refusal is held back during a flood. Valid credentials are never held.
+const FLOOD_DELAY: Duration = Duration::from_millis(250);
+
+pub async fn check(State(services): State<Shared>, request: Request, next: Next) -> Response {
+    let checked = check_host(request.headers(), services.port)
+        .and_then(|()| extract::check_length(request.headers(), BODY_BYTES));
+    let mut response = match checked {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => {
+            let path = request.uri().path().to_owned();
+            let audit_id = note_stranger(&services, &path, &refusal).await;
+            match path.as_str() {
+                invoke::PATH => invoke::render(&services, "", Invoked::refused(refusal, audit_id)),
+                _ => refusal.into_response(),
+            }
+        }
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+/// Stops a web page from reaching us, whether by its own origin or by DNS rebinding.
+fn check_host(headers: &HeaderMap, port: u16) -> Result<(), Refusal> {
+    let values =
+        |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
+    let own_origin =
+        |origin: &str| origin.strip_prefix("http://").is_some_and(|host| is_own(host, port));
+    let forbidden = |message: String| Err(Refusal::new(Code::HostForbidden, message));
+    if values(header::HOST).count() != 1 || !values(header::HOST).all(|host| is_own(host, port)) {
+        return forbidden(format!("The Host header must be 127.0.0.1:{port} or localhost:{port}."));
+    }
+    if !values(header::ORIGIN).all(own_origin) {
+        return forbidden(
+            "Pages of other origins may not call the gateway. Send no Origin header.".into(),
+        );
+    }
+    Ok(())
+}
+
+fn is_own(authority: &str, port: u16) -> bool {
+    let host = authority.strip_suffix(&format!(":{port}")).or((port == 80).then_some(authority));
+    host.is_some_and(|host| {
+        ["127.0.0.1", "localhost", "[::1]"].iter().any(|h| h.eq_ignore_ascii_case(host))
+    })
+}
+
+/// Audits a request that was refused before anyone was identified, unless it is part of a flood.
+pub async fn note_stranger(services: &Services, route: &str, refusal: &Refusal) -> Option<String> {
+    let passage = services.limits.strangers.pass("", Instant::now());
+    let mut audit_id = None;
+    if passage != (Passage::Refused { first_of_burst: false }) {
+        let event = Event::new("auth.refused", Time::now()).outcome(Outcome::Denied);
+        let flood = (passage != Passage::Allowed).then_some(true);
+        let detail = json!({ "route": route, "code": refusal.code.on_wire().0, "flood": flood });
+        audit_id = services.audit.record(event.detail(detail)).await.ok();
+    }
+    if passage != Passage::Allowed {
+        tokio::time::sleep(FLOOD_DELAY).await;
+    }
+    audit_id
+}
+
+/// Passes a result on, auditing it first if it refuses a stranger.
+pub async fn noting<T>(
+    services: &Services,
+    route: &str,
+    result: Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    if let Err(refusal) = &result {
+        note_stranger(services, route, refusal).await;
+    }
+    result
+}

@@ -1,0 +1,98 @@
+//! Reading, exporting and verifying the audit.
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures_util::stream;
+use plexus_protocol::limits::AUDIT_PAGE_ROWS;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    audit::{
+        chain::{self, Verdict},
+        query::{self, Cursor, Filter, Stored},
+    },
+    http::{
+        Reply, Shared,
+        extract::{Params, Segment},
+    },
+    refusal::Refusal,
+};
+
+const DEFAULT_ROWS: usize = 100;
+
+#[derive(Deserialize)]
+pub struct Paging {
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    before: Option<i64>,
+}
+
+pub async fn page(
+    State(services): State<Shared>,
+    Params(filter): Params<Filter>,
+    Params(paging): Params<Paging>,
+) -> Reply {
+    let limit = paging.limit.unwrap_or(DEFAULT_ROWS).clamp(1, AUDIT_PAGE_ROWS);
+    let cursor = Cursor::Before(paging.before.unwrap_or(i64::MAX));
+    let mut rows =
+        services.audit.read(move |db| query::page(db, &filter, cursor, limit + 1)).await?;
+    let more = rows.len() > limit;
+    rows.truncate(limit);
+    let events: Result<Vec<_>, _> = rows.iter().map(|row| parsed(&row.event)).collect();
+    let mut reply = json!({ "events": events? });
+    if let Some(last) = rows.last().filter(|_| more) {
+        reply["next"] = last.seq.to_string().into();
+    }
+    Ok(Json(reply))
+}
+
+pub async fn one(State(services): State<Shared>, Segment(id): Segment) -> Reply {
+    let event = services.audit.read(move |db| query::by_id(db, &id)).await?;
+    let event = event.ok_or_else(|| Refusal::not_found("No audit event has this id."))?;
+    Ok(Json(json!({ "event": parsed(&event)? })))
+}
+
+fn parsed(event: &str) -> Result<Value, Refusal> {
+    serde_json::from_str(event)
+        .map_err(|_| Refusal::unavailable("An audit row is damaged. Run `plexus audit verify`."))
+}
+
+/// JSON lines, oldest first, read a page at a time so that a slow reader holds nothing.
+pub async fn export(State(services): State<Shared>, Params(filter): Params<Filter>) -> Response {
+    let pages = stream::try_unfold(0, move |after| {
+        let (services, filter) = (services.clone(), filter.clone());
+        async move {
+            let read =
+                move |db: &_| query::page(db, &filter, Cursor::After(after), AUDIT_PAGE_ROWS);
+            let rows = services.audit.read(read).await?;
+            let next =
+                rows.last().map(|last| (rows.iter().map(line).collect::<String>(), last.seq));
+            Ok::<_, Refusal>(next)
+        }
+    });
+    ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(pages)).into_response()
+}
+
+/// The event's own text with `seq` and `hash` added last, so that the chain can be checked from it.
+fn line(row: &Stored) -> String {
+    let open = row.event.strip_suffix('}').unwrap_or(&row.event);
+    format!("{open},\"seq\":{},\"hash\":{}}}\n", row.seq, json!(row.hash))
+}
+
+#[derive(Deserialize)]
+pub struct Kept {
+    head: Option<String>,
+}
+
+pub async fn verify(
+    State(services): State<Shared>,
+    Params(kept): Params<Kept>,
+) -> Result<Json<Verdict>, Refusal> {
+    services.audit.read(move |db| chain::verify(db, kept.head.as_deref())).await.map(Json)
+}

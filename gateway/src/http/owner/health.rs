@@ -1,0 +1,87 @@
+//! How each source and its worker are doing.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use futures_util::future::join_all;
+use plexus_protocol::{frame::Request, limits::FILE_DEADLINE, sandbox::SandboxProbe};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use crate::{
+    audit::Event,
+    catalog::{Source, registry::unknown_source},
+    clock::Time,
+    http::{Reply, Shared, extract::Segment},
+    refusal::Refusal,
+    services::{Services, blocking, internal_fault},
+    supervision::handle::{self, Order},
+};
+
+pub async fn all(State(services): State<Shared>) -> Reply {
+    let catalog = services.catalog();
+    let views: Vec<_> = catalog.sources().map(|source| view(&services, source)).collect();
+    Ok(Json(json!({ "sources": join_all(views).await })))
+}
+
+async fn view(services: &Services, source: &Arc<Source>) -> Value {
+    let health = services.sources.health(source).await;
+    let mut view = json!({
+        "id": source.id(),
+        "label": source.label(),
+        "status": health.status,
+        "checkedAt": Time::now(),
+        "capabilities": source.offers().map(|offer| offer.id()).collect::<Vec<_>>(),
+        "worker": services.sources.get(source.id()).map(|handle| handle.status()).unwrap_or_default(),
+    });
+    if let Some(detail) = health.detail {
+        view["detail"] = detail.into();
+    }
+    view
+}
+
+fn enabled(services: &Services, id: &str) -> Result<Arc<Source>, Refusal> {
+    let source = services.catalog().source(id).cloned().ok_or_else(|| unknown_source(id))?;
+    if !source.declared.enabled {
+        return Err(Refusal::invalid(format!("`{id}` is disabled. Enable it first.")));
+    }
+    Ok(source)
+}
+
+pub async fn restart(State(services): State<Shared>, Segment(id): Segment) -> Reply {
+    enabled(&services, &id)?;
+    services
+        .audit
+        .record(Event::new("source.restarted", Time::now()).detail(json!({ "source": id })))
+        .await?;
+    services.sources.get(&id)?.restart().await;
+    Ok(Json(json!({ "ok": true, "id": id })))
+}
+
+/// Has the source's real worker try what its sandbox must stop.
+pub async fn check_sandbox(State(services): State<Shared>, Segment(id): Segment) -> Reply {
+    let source = enabled(&services, &id)?;
+    let handle = services.sources.get(&id)?;
+    // Beside the workers' scratch folders, and so outside everything that a worker is given.
+    let beside = services.protected.scratch.clone();
+    let outside = blocking(move || NamedTempFile::new_in(beside)).await?.map_err(|cause| {
+        Refusal::unavailable(format!("Cannot make a file to test with: {cause}."))
+    })?;
+    let probe = SandboxProbe {
+        state_folder: services.protected.state.clone(),
+        outside_file: outside.path().to_owned(),
+        gateway_port: services.port,
+        gateway_pid: nix::unistd::getpid().as_raw(),
+    };
+    let order =
+        Order { request: Request::Probe(probe), deadline: FILE_DEADLINE, has_effect: false };
+    match handle.take_place()?.run(&source, order).await {
+        handle::Reply::Attempts(attempts) => Ok(Json(json!({
+            "ok": !attempts.is_empty() && attempts.iter().all(|attempt| attempt.blocked),
+            "confinement": handle.status().confinement,
+            "attempts": attempts,
+        }))),
+        handle::Reply::Failed(failure) => Err(Refusal::unavailable(failure.message)),
+        _ => Err(internal_fault()),
+    }
+}

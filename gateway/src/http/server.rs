@@ -1,0 +1,101 @@
+//! Listening on loopback, and the life of a connection.
+
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr},
+    pin::pin,
+    time::Duration,
+};
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, REQUEST_READ_TIME};
+use tokio::{
+    io::AsyncWriteExt,
+    net::{TcpListener, TcpStream},
+    time::{sleep, timeout},
+};
+
+use super::{Shared, router};
+
+/// How long a client may go on sending a body that has been refused.
+const LINGER: Duration = Duration::from_secs(2);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Listeners {
+    port: u16,
+    bound: Vec<TcpListener>,
+}
+
+impl Listeners {
+    pub async fn bind(wanted: u16) -> io::Result<Self> {
+        loop {
+            let v4 = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).await?;
+            let port = v4.local_addr()?.port();
+            // `localhost` may mean ::1 first, so whoever held that port would be sent credentials.
+            let bound = match TcpListener::bind((Ipv6Addr::LOCALHOST, port)).await {
+                Ok(v6) => vec![v4, v6],
+                Err(cause) if cause.kind() != io::ErrorKind::AddrInUse => vec![v4],
+                Err(_) if wanted == 0 => continue,
+                Err(cause) => return Err(cause),
+            };
+            return Ok(Self { port, bound });
+        }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn serve(self, services: &Shared) {
+        let routes = router(services.clone());
+        for listener in self.bound {
+            tokio::spawn(accept(listener, routes.clone(), services.clone()));
+        }
+    }
+}
+
+async fn accept(listener: TcpListener, routes: Router, services: Shared) {
+    let mut stopped = pin!(services.stopped());
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = &mut stopped => return,
+        };
+        match accepted {
+            Ok((socket, _)) => drop(tokio::spawn(attend(socket, routes.clone(), services.clone()))),
+            Err(cause) => {
+                tracing::warn!(%cause, "cannot accept a connection");
+                sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+async fn attend(mut socket: TcpStream, routes: Router, services: Shared) {
+    let _ = socket.set_nodelay(true);
+    {
+        let _busy = services.stopping.subscribe();
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(REQUEST_READ_TIME)
+                .max_buf_size(ANONYMOUS_BODY_BYTES)
+                .serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(routes))
+        );
+        tokio::select! {
+            _ = &mut connection => {}
+            () = services.stopped() => {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
+        }
+    }
+    // Closing with bytes unread resets the connection, and the client would lose our refusal.
+    let _ = socket.shutdown().await;
+    let _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await;
+}

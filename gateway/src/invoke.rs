@@ -1,0 +1,224 @@
+//! The life of a call. Every front door ends in [`invoke`].
+
+use std::sync::Arc;
+
+use plexus_protocol::{
+    call::{Bounds, Call},
+    failure::{Failure, Reason},
+    frame::Request,
+    limits::PREVIEW_DEADLINE,
+};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
+use tokio::time::{Instant, timeout};
+
+use crate::{
+    audit::{
+        Event, NotRecorded, audited_input,
+        event::{CALL, Outcome},
+    },
+    authority::{
+        admit::{Admission, Findings, Invocation, Prepared, Ticket, admit},
+        records::Card,
+        sessions::Caller,
+    },
+    catalog::Offer,
+    clock::Time,
+    refusal::{Code, Refusal},
+    services::{Services, internal_fault},
+    supervision::handle::{Order, Place, Reply},
+};
+
+/// A caller whose credential held when its request began.
+#[derive(Clone, Debug)]
+pub struct Identified {
+    pub agent: String,
+    pub caller: Caller,
+}
+
+pub struct Invoked {
+    pub result: Result<Box<RawValue>, Refusal>,
+    /// The request that waits for the owner, if the call pended.
+    pub pending_id: Option<String>,
+    pub audit_id: Option<String>,
+}
+
+impl Invoked {
+    pub fn refused(refusal: Refusal, audit_id: Option<String>) -> Self {
+        Self { result: Err(refusal), pending_id: None, audit_id }
+    }
+}
+
+/// Goes on to the call's audit row even if the client disconnects.
+pub async fn invoke(services: &Arc<Services>, who: Identified, call: Invocation) -> Invoked {
+    let life = Life { services: services.clone(), who, call: Arc::new(call) };
+    services.detached(life.run()).await.unwrap_or_else(|fault| Invoked::refused(fault, None))
+}
+
+struct Life {
+    services: Arc<Services>,
+    who: Identified,
+    call: Arc<Invocation>,
+}
+
+enum Cleared {
+    Run(Box<Ticket>, Place),
+    Pending(String),
+}
+
+impl Life {
+    async fn run(self) -> Invoked {
+        match self.clear().await {
+            Ok(Cleared::Run(ticket, place)) => self.dispatch(*ticket, place).await,
+            Ok(Cleared::Pending(id)) => {
+                let refusal = Refusal::new(
+                    Code::ApprovalRequired,
+                    "This call waits for the owner. GET `grantStatusUrl` with your session (add `&wait=60` to hold), and once it is approved send the same call again.",
+                );
+                self.refuse(refusal, Some(id)).await
+            }
+            Err(refusal) => self.refuse(refusal, None).await,
+        }
+    }
+
+    /// Asks the authority, doing between turns what it must not wait for. Each turn judges afresh.
+    async fn clear(&self) -> Result<Cleared, Refusal> {
+        let services = &self.services;
+        let mut findings =
+            Findings { audit_is_failing: services.audit.is_failing(), ..Findings::default() };
+        let mut place = None;
+        loop {
+            let (caller, call, known) = (self.who.caller, self.call.clone(), findings.clone());
+            match services.authority.decide(move |turn| admit(turn, caller, &call, &known)).await? {
+                Admission::Pending(id) => return Ok(Cleared::Pending(id)),
+                Admission::Run(ticket) => {
+                    // A call with an intent took its place before anything was spent.
+                    let take = || services.sources.get(ticket.offer.source.id())?.take_place();
+                    let place = place.map_or_else(take, Ok)?;
+                    return Ok(Cleared::Run(Box::new(ticket), place));
+                }
+                Admission::CheckSource(offer) => {
+                    let handle = services.sources.get(offer.source.id())?;
+                    place = Some(handle.take_place()?);
+                    handle.ensure_available(&offer.source).await?;
+                    findings.source_is_ready = true;
+                }
+                Admission::Preview(offer, bounds) => {
+                    let card =
+                        prepare_card(services, &self.who.agent, offer, &self.call.input, bounds);
+                    findings.card = Some(card.await?);
+                }
+            }
+        }
+    }
+
+    async fn dispatch(&self, ticket: Ticket, place: Place) -> Invoked {
+        let Ticket { offer, bounds, fingerprint, intent_id, basis: mut detail } = ticket;
+        let capability = offer.capability();
+        let has_effect = capability.verb.has_effect();
+        let call =
+            Call { fingerprint, ..worker_call(&self.who.agent, &offer, &self.call.input, bounds) };
+        let order =
+            Order { request: Request::Call(call), deadline: capability.deadline, has_effect };
+        let began = Instant::now();
+        let reply = place.run(&offer.source, order).await;
+        detail["ms"] = json!(began.elapsed().as_millis());
+        let result = match reply {
+            Reply::Output { value, audit } => {
+                detail["source"] = json!(audit);
+                Ok(value)
+            }
+            Reply::Failed(failure) => Err(Refusal::from(failure)),
+            Reply::Preview(_) | Reply::Attempts(_) => Err(internal_fault()),
+        };
+        let outcome = match result.as_ref().map_err(|refusal| refusal.reason) {
+            Ok(_) => Outcome::Ok,
+            Err(Some(Reason::OutcomeUnknown)) => Outcome::Unknown,
+            Err(_) => Outcome::Error,
+        };
+        let event =
+            Event { intent_id, ..self.event(Some(&offer), outcome, result.as_ref().err(), detail) };
+        match self.services.audit.record(event).await {
+            Ok(id) => Invoked { result, pending_id: None, audit_id: Some(id) },
+            Err(NotRecorded) if has_effect => {
+                let message = "The call was sent to its source, but the gateway cannot record how it ended. Check before you send it again.";
+                Invoked::refused(Failure::new(Reason::OutcomeUnknown, message).into(), None)
+            }
+            // What the audit does not hold, the agent does not get.
+            Err(fault) => Invoked::refused(fault.into(), None),
+        }
+    }
+
+    async fn refuse(&self, refusal: Refusal, pending_id: Option<String>) -> Invoked {
+        let offer = self.services.catalog().offer(&self.call.id);
+        let detail = json!({ "pendingId": pending_id });
+        let event = self.event(offer.as_ref(), Outcome::Denied, Some(&refusal), detail);
+        let audit_id = self.services.audit.record(event).await.ok();
+        Invoked { result: Err(refusal), pending_id, audit_id }
+    }
+
+    /// Without an offer nobody knows which inputs are private, so none is kept.
+    fn event(
+        &self,
+        offer: Option<&Offer>,
+        outcome: Outcome,
+        refusal: Option<&Refusal>,
+        mut detail: Value,
+    ) -> Event {
+        let capability = offer.map(Offer::capability);
+        detail["purpose"] = json!(self.call.remarks.purpose);
+        if let Some(refusal) = refusal {
+            detail["code"] = json!(refusal.code.on_wire().0);
+            detail["reason"] = json!(refusal.reason);
+            let may_quote_private_input = refusal.code == Code::Invalid
+                && capability.is_some_and(|c| !c.private_inputs.is_empty());
+            detail["message"] = json!((!may_quote_private_input).then_some(&refusal.message));
+        }
+        let event = Event::new(CALL, Time::now()).agent(&self.who.agent).capability(&self.call.id);
+        Event {
+            verbs: capability.map(|capability| [capability.verb]),
+            input: capability.map(|capability| audited_input(capability, &self.call.input)),
+            ..event.outcome(outcome).detail(detail)
+        }
+    }
+}
+
+fn worker_call(agent: &str, offer: &Offer, input: &Value, bounds: Bounds) -> Call {
+    let capability = offer.capability().name.clone();
+    Call { capability, agent: agent.to_owned(), input: input.into(), bounds, fingerprint: None }
+}
+
+/// Gets what the owner will see. A failed preview only goes on the card, or it would tell the
+/// agent about data that it has no grant for. An unavailable source refuses the call.
+pub async fn prepare_card(
+    services: &Services,
+    agent: &str,
+    offer: Offer,
+    input: &Value,
+    bounds: Bounds,
+) -> Result<Prepared, Refusal> {
+    let handle = services.sources.get(offer.source.id())?;
+    let place = handle.take_place()?;
+    handle.ensure_available(&offer.source).await?;
+    let request = Request::Preview(worker_call(agent, &offer, input, bounds));
+    let order = Order { request, deadline: offer.capability().deadline, has_effect: false };
+    let source = offer.source.clone();
+    // A slow preview runs on unheeded: cancelling it could cost other callers the worker.
+    let running = tokio::spawn(async move { place.run(&source, order).await });
+    let (preview, fingerprint) = match timeout(PREVIEW_DEADLINE, running).await {
+        Ok(Ok(Reply::Preview(previewed))) => (Ok(previewed.preview), previewed.fingerprint),
+        Ok(Ok(Reply::Failed(failure))) if failure.reason == Reason::Unavailable => {
+            return Err(failure.into());
+        }
+        Ok(Ok(Reply::Failed(failure))) => (Err(failure.message), None),
+        Ok(_) => return Err(internal_fault()),
+        Err(_) => (
+            Err(format!("The source gave no preview within {} s.", PREVIEW_DEADLINE.as_secs())),
+            None,
+        ),
+    };
+    let input = to_raw_value(input).map_err(|_| internal_fault())?;
+    Ok(Prepared { terms: offer.source.terms, card: Arc::new(Card { input, preview, fingerprint }) })
+}

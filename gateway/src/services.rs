@@ -1,0 +1,157 @@
+//! What every front door shares: the actors' handles and the limits on agents.
+
+use std::{sync::Arc, time::Instant};
+
+use plexus_protocol::limits::{
+    AUDITED_STRANGERS, BURST_SECONDS, LONG_POLLS_PER_AGENT, STREAMS_PER_AGENT,
+};
+use serde_json::json;
+use tokio::{
+    sync::{Mutex, watch},
+    task::spawn_blocking,
+};
+
+use crate::{
+    audit::{Audit, Event, event::Outcome},
+    authority::{Authority, sources::adopt},
+    catalog::{
+        Catalog, Source,
+        folders::Protected,
+        registry::{Edit, Registry},
+    },
+    clock::Time,
+    home::{Home, owner_key::OwnerKey},
+    notice::Notices,
+    refusal::{Code, Refusal},
+    supervision::{Slot, handle::Sources, root},
+    throttle::{Passage, RateLimit, Seats},
+};
+
+pub struct Services {
+    pub home: Home,
+    pub port: u16,
+    pub owner_key: OwnerKey,
+    pub protected: Arc<Protected>,
+    pub root: Slot<root::Message>,
+    pub authority: Authority,
+    pub audit: Audit,
+    pub sources: Sources,
+    pub notices: Notices,
+    pub catalog: watch::Receiver<Arc<Catalog>>,
+    /// Locked for the whole of an edit, so that edits take turns.
+    pub registry: Arc<Mutex<Registry>>,
+    pub limits: Limits,
+    /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
+    pub stopping: watch::Sender<bool>,
+}
+
+pub struct Limits {
+    calls: RateLimit,
+    pub streams: Seats,
+    pub long_polls: Seats,
+    pub strangers: RateLimit,
+}
+
+/// A refusal, and the audit event that holds it if there is one.
+pub type Audited = (Refusal, Option<String>);
+
+impl Limits {
+    pub fn new(calls_per_second: u32) -> Self {
+        Self {
+            calls: RateLimit::new(calls_per_second, calls_per_second.saturating_mul(BURST_SECONDS)),
+            streams: Seats::new(STREAMS_PER_AGENT),
+            long_polls: Seats::new(LONG_POLLS_PER_AGENT),
+            strangers: RateLimit::new(1, AUDITED_STRANGERS),
+        }
+    }
+}
+
+impl Services {
+    pub fn base_url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.borrow().clone()
+    }
+
+    /// Resolves when the gateway begins to stop.
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        let mut stopping = self.stopping.subscribe();
+        async move { drop(stopping.wait_for(|&stopping| stopping).await) }
+    }
+
+    /// Runs work that must finish even if the client that asked for it goes away.
+    pub async fn detached<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let busy = self.stopping.subscribe();
+        tokio::spawn(async move { (work.await, busy).0 }).await.map_err(|_| internal_fault())
+    }
+
+    /// Counts one request against an agent's rate.
+    pub async fn charge(&self, agent: &str) -> Result<(), Audited> {
+        let Passage::Refused { first_of_burst } = self.limits.calls.pass(agent, Instant::now())
+        else {
+            return Ok(());
+        };
+        let limit = self.limits.calls.in_words();
+        let message = format!("You are over the rate limit of {limit}. Slow down and try again.");
+        let mut audit_id = None;
+        if first_of_burst {
+            let event =
+                Event::new("agent.rate_limited", Time::now()).agent(agent).outcome(Outcome::Denied);
+            let detail = json!({ "code": "rate_limited", "message": message });
+            audit_id = self.audit.record(event.detail(detail)).await.ok();
+        }
+        Err((Refusal::new(Code::RateLimited, message), audit_id))
+    }
+
+    /// Applies an edit to the sources, live. Returns the source as it now is, unless it is gone.
+    pub async fn edit_sources(
+        self: &Arc<Self>,
+        edit: Edit,
+    ) -> Result<Option<Arc<Source>>, Refusal> {
+        let services = self.clone();
+        self.detached(async move { services.apply_edit(edit).await }).await?
+    }
+
+    async fn apply_edit(&self, edit: Edit) -> Result<Option<Arc<Source>>, Refusal> {
+        let mut registry = self.registry.clone().lock_owned().await;
+        let old = self.catalog();
+        let before = old.clone();
+        let (mut registry, id, new) = blocking(move || {
+            let (id, new) = registry.edited(&before, edit)?;
+            registry.save(&new)?;
+            Ok::<_, Refusal>((registry, id, Arc::new(new)))
+        })
+        .await??;
+        let adopted = new.clone();
+        let decision = self.authority.decide(move |turn| {
+            adopt(turn, adopted);
+            Ok(())
+        });
+        if let Err(refusal) = decision.await {
+            // If this fails too, the next start adopts the file and ends what must end.
+            let _ = blocking(move || registry.save(&old)).await;
+            return Err(refusal);
+        }
+        self.root.ask(root::Message::MatchCatalog).await;
+        if let Ok(handle) = self.sources.get(&id) {
+            handle.refresh().await;
+        }
+        Ok(new.source(&id).cloned())
+    }
+}
+
+/// Keeps file system work off the runtime's one thread.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Refusal> {
+    spawn_blocking(work).await.map_err(|_| internal_fault())
+}
+
+pub fn internal_fault() -> Refusal {
+    Refusal::unavailable("The gateway met an internal fault. Its log has the cause.")
+}

@@ -1,0 +1,219 @@
+//! Starting and stopping the gateway.
+
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use plexus_protocol::{
+    plan::Host,
+    source::{Settings, SourceKind},
+};
+use ractor::{Actor, ActorRef};
+use serde_json::json;
+use tokio::{
+    sync::{Mutex, watch},
+    task::JoinHandle,
+    time::timeout,
+};
+
+use crate::{
+    audit::{Audit, Event, Writer},
+    authority::{Authority, Ledger, sources::adopt},
+    catalog::{
+        Catalog,
+        folders::Protected,
+        registry::{Edit, Registry},
+    },
+    clock::Time,
+    home::{Home, HomeError, Lock, Runtime, owner_key::OwnerKey, scratch::ScratchRoot},
+    http::server::Listeners,
+    notice::Notices,
+    refusal::Refusal,
+    services::{Limits, Services},
+    store::StoreError,
+    supervision::{
+        Slot,
+        handle::Sources,
+        process::{Launch, own_program},
+        root::{self, Root},
+    },
+};
+
+/// How long a stop waits for calls to end, before it cancels them and again after.
+const STOP_WAIT: Duration = Duration::from_secs(3);
+/// launchd allows 256 by default. macOS refuses more than 10,240.
+const OPEN_FILES: u64 = 10_240;
+
+pub struct Config {
+    pub home: PathBuf,
+    /// Zero picks a free port.
+    pub port: u16,
+    pub kinds: Vec<SourceKind>,
+    pub host: Host,
+    /// For each agent. Zero lifts the limit.
+    pub calls_per_second: u32,
+    pub allow_unconfined: bool,
+    pub presets: Vec<Preset>,
+}
+
+/// Settings to save before serving, for a built-in source or a managed kind's default source.
+#[derive(Clone, Debug)]
+pub struct Preset {
+    pub kind: String,
+    pub settings: Settings,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    Sources(String),
+    #[error("cannot listen on loopback port {port}: {cause}; choose another with --port")]
+    Listen { port: u16, cause: io::Error },
+    #[error("cannot find the running binary, which workers are started from: {0}")]
+    OwnProgram(io::Error),
+    #[error("cannot start the supervisor: {0}")]
+    Supervisor(String),
+}
+
+impl From<Refusal> for StartError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Sources(refusal.message)
+    }
+}
+
+/// A running gateway. It needs the binary to act as a worker when started with
+/// [`WORKER_ARGUMENT`](plexus_protocol::frame::WORKER_ARGUMENT).
+pub struct Gateway {
+    services: Arc<Services>,
+    root: (ActorRef<root::Message>, JoinHandle<()>),
+    broken: watch::Receiver<Option<String>>,
+    _scratch: ScratchRoot,
+    _lock: Lock,
+}
+
+impl Gateway {
+    /// Everything that can be refused is judged before anything is served or saved.
+    pub async fn start(config: Config) -> Result<Self, StartError> {
+        raise_open_file_limit();
+        let (home, lock) = Home::claim(&config.home)?;
+        let listen_error = |cause| StartError::Listen { port: config.port, cause };
+        let listeners = Listeners::bind(config.port).await.map_err(listen_error)?;
+        let owner_key = OwnerKey::load_or_create(&home)?;
+        let mut writer = Writer::open(&home)?;
+        writer.close_open_intents(Time::now())?;
+        let ledger = Ledger::load(&home)?;
+        let scratch = ScratchRoot::create(&home)?;
+        let protected =
+            Protected { state: home.path().to_owned(), scratch: scratch.path().to_owned() };
+        let saved =
+            |id: &str| ledger.sources.get(id).map(|s| s.settings.clone()).unwrap_or_default();
+        let (mut registry, catalog) =
+            Registry::open(&home, config.kinds, config.host, protected.clone(), saved)
+                .map_err(StartError::Sources)?;
+        let catalog = with_presets(&mut registry, catalog, config.presets)?;
+
+        let protected = Arc::new(protected);
+        let program = own_program().map_err(StartError::OwnProgram)?;
+        let launch = Launch {
+            program,
+            protected: protected.clone(),
+            allow_unconfined: config.allow_unconfined,
+        };
+        let root = Root {
+            home: home.clone(),
+            audit: Audit::new(home.clone()),
+            authority: Authority::default(),
+            sources: Sources::default(),
+            notices: Notices::new(),
+            catalog: watch::Sender::default(),
+            launch: Arc::new(launch),
+            broken: watch::Sender::default(),
+        };
+        let services = Arc::new(Services {
+            home,
+            port: listeners.port(),
+            owner_key,
+            protected,
+            root: Slot::default(),
+            authority: root.authority.clone(),
+            audit: root.audit.clone(),
+            sources: root.sources.clone(),
+            notices: root.notices.clone(),
+            catalog: root.catalog.subscribe(),
+            registry: Arc::new(Mutex::new(registry)),
+            limits: Limits::new(config.calls_per_second),
+            stopping: watch::Sender::new(false),
+        });
+        let broken = root.broken.subscribe();
+        let root = Actor::spawn(None, root, (writer, ledger))
+            .await
+            .map_err(|cause| StartError::Supervisor(cause.to_string()))?;
+        services.root.fill(root.0.clone());
+        let gateway = Self { services, root, broken, _scratch: scratch, _lock: lock };
+        gateway.open(catalog, listeners).await?;
+        Ok(gateway)
+    }
+
+    async fn open(&self, catalog: Catalog, listeners: Listeners) -> Result<(), StartError> {
+        let services = &self.services;
+        let started = services.authority.decide(|turn| {
+            let version = json!({ "version": env!("CARGO_PKG_VERSION") });
+            turn.record(turn.event("gateway.started").detail(version));
+            adopt(turn, Arc::new(catalog));
+            Ok(())
+        });
+        started.await?;
+        services.root.ask(root::Message::MatchCatalog).await;
+        services.home.announce(Runtime { port: services.port, pid: std::process::id() })?;
+        listeners.serve(services);
+        Ok(())
+    }
+
+    pub fn url(&self) -> String {
+        self.services.base_url()
+    }
+
+    /// Resolves, with the cause, only if the gateway can no longer serve.
+    pub async fn broken(&self) -> String {
+        let mut broken = self.broken.clone();
+        let cause = broken.wait_for(Option::is_some).await.ok().and_then(|cause| cause.clone());
+        cause.unwrap_or_else(|| "the supervisor has stopped".into())
+    }
+
+    /// Takes no more requests, lets calls end and be audited, and leaves no process behind.
+    pub async fn stop(self) {
+        let services = &self.services;
+        services.stopping.send_replace(true);
+        let _ = timeout(STOP_WAIT, services.stopping.closed()).await;
+        services.root.ask(root::Message::CloseSources).await;
+        let _ = timeout(STOP_WAIT, services.stopping.closed()).await;
+        let _ = services.audit.record(Event::new("gateway.stopped", Time::now())).await;
+        let (root, ended) = self.root;
+        root.stop(None);
+        let _ = ended.await;
+    }
+}
+
+fn with_presets(
+    registry: &mut Registry,
+    mut catalog: Catalog,
+    presets: Vec<Preset>,
+) -> Result<Catalog, Refusal> {
+    if presets.is_empty() {
+        return Ok(catalog);
+    }
+    for Preset { kind, settings } in presets {
+        (_, catalog) = registry.edited(&catalog, Edit::Preset { kind, changes: settings })?;
+    }
+    registry.save(&catalog)?;
+    Ok(catalog)
+}
+
+fn raise_open_file_limit() {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(OPEN_FILES.min(hard)), hard);
+    }
+}

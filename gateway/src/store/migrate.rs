@@ -1,0 +1,82 @@
+//! The database's format version, and the steps from each version to the next.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+
+use super::{StoreError, Table, damaged};
+
+/// Step `n` takes version `n` to `n + 1`. A released step is never edited: add another.
+pub const STEPS: &[&str] = &[include_str!("schema_1.sql")];
+
+/// Each step commits together with its version, so a crash leaves a whole version behind.
+pub fn apply(db: &mut Connection, steps: &[&str]) -> rusqlite::Result<()> {
+    let found = version(db)?;
+    for (target, step) in (1..).zip(steps).filter(|&(target, _)| target > found) {
+        let change = db.transaction()?;
+        change.execute_batch(step)?;
+        change.pragma_update(None, "user_version", target)?;
+        change.commit()?;
+    }
+    Ok(())
+}
+
+fn version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+pub fn check_version(db: &Connection, path: &Path) -> Result<(), StoreError> {
+    let known = u32::try_from(STEPS.len()).unwrap_or(u32::MAX);
+    match version(db).map_err(|cause| damaged(path, cause))? {
+        0 => Err(damaged(path, "it is empty or not a Plexus database")),
+        found if found > known => Err(StoreError::Newer { path: path.to_owned(), found, known }),
+        _ => Ok(()),
+    }
+}
+
+/// Checks the tables that hold authority. The audit can be huge, and has its own verification.
+pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
+    check_version(db, path)?;
+    let mut tables = db
+        .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        .map_err(|cause| damaged(path, cause))?;
+    let present: Vec<String> = tables.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    // An older version lacks the tables of later steps.
+    for table in
+        Table::ALL.map(Table::name).iter().filter(|name| present.iter().any(|p| p == *name))
+    {
+        let verdict: String = db
+            .query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get(0))
+            .map_err(|cause| damaged(path, cause))?;
+        if verdict != "ok" {
+            return Err(damaged(path, verdict));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (7);";
+
+    #[test]
+    fn later_steps_run_once_and_keep_the_data() {
+        let mut db = Connection::open_in_memory().unwrap();
+        apply(&mut db, &[FIRST]).unwrap();
+        for _ in 0..2 {
+            apply(&mut db, &[FIRST, "UPDATE t SET a = a + 1;"]).unwrap();
+        }
+        assert_eq!(db.query_row("SELECT a FROM t", [], |row| row.get(0)), Ok(8));
+        assert_eq!(version(&db), Ok(2));
+    }
+
+    #[test]
+    fn a_failed_step_leaves_the_version_before_it() {
+        let mut db = Connection::open_in_memory().unwrap();
+        assert!(apply(&mut db, &[FIRST, "DELETE FROM t; nonsense;"]).is_err());
+        assert_eq!(db.query_row("SELECT a FROM t", [], |row| row.get(0)), Ok(7));
+        assert_eq!(version(&db), Ok(1));
+    }
+}

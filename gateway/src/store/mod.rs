@@ -1,0 +1,166 @@
+//! The SQLite database. It stores rows and knows nothing of what they mean.
+
+mod migrate;
+pub mod reserve;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use rusqlite::{Connection, OpenFlags};
+
+use crate::home::{Home, draft_of, open_private, publish_draft};
+
+const FILE: &str = "plexus.db";
+const BUSY_WAIT: Duration = Duration::from_secs(5);
+/// After a large transaction the write-ahead log is cut back to this size.
+const WAL_KEPT_BYTES: i64 = 8 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(
+        "the database {} cannot be used and was left as it is: {cause}. Restore it from a backup, or move it away to start without agents, grants or audit",
+        path.display()
+    )]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "the database {} has format version {found}, but this Plexus knows only up to {known}; use a newer Plexus",
+        path.display()
+    )]
+    Newer { path: PathBuf, found: u32, known: u32 },
+    #[error("there is no database at {}; `plexus serve` creates it", .0.display())]
+    Missing(PathBuf),
+    #[error("the database failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("the state folder cannot be written: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// The tables that hold one JSON record for each key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Table {
+    Agents,
+    Grants,
+    Requests,
+    Sources,
+    Unexposed,
+}
+
+impl Table {
+    pub const ALL: [Self; 5] =
+        [Self::Agents, Self::Grants, Self::Requests, Self::Sources, Self::Unexposed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Agents => "agents",
+            Self::Grants => "grants",
+            Self::Requests => "requests",
+            Self::Sources => "sources",
+            Self::Unexposed => "unexposed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub table: Table,
+    pub key: String,
+    /// `None` deletes the row.
+    pub record: Option<String>,
+}
+
+/// Opens the one connection that writes, creating or migrating the database first.
+pub fn open_writer(home: &Home) -> Result<Connection, StoreError> {
+    let path = home.file(FILE);
+    if path.symlink_metadata().is_err() {
+        create(&path)?;
+    }
+    // Judged read-only, because closing a writer would fold the log into a damaged file.
+    migrate::check(&connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, &path)?;
+    let mut db = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.pragma_update(None, "journal_mode", "WAL")?;
+    db.pragma_update(None, "journal_size_limit", WAL_KEPT_BYTES)?;
+    // Only macOS needs these, where a plain fsync stops at the drive's cache.
+    db.pragma_update(None, "fullfsync", true)?;
+    db.pragma_update(None, "checkpoint_fullfsync", true)?;
+    // A settled request's input must not linger in free pages.
+    db.pragma_update(None, "secure_delete", true)?;
+    migrate::apply(&mut db, migrate::STEPS)?;
+    Ok(db)
+}
+
+pub fn open_reader(home: &Home) -> Result<Connection, StoreError> {
+    let path = home.file(FILE);
+    if !path.exists() {
+        return Err(StoreError::Missing(path));
+    }
+    let db = connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    migrate::check_version(&db, &path)?;
+    Ok(db)
+}
+
+fn connect(path: &Path, access: OpenFlags) -> Result<Connection, StoreError> {
+    let db = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+        .map_err(|cause| damaged(path, cause))?;
+    db.busy_timeout(BUSY_WAIT)?;
+    Ok(db)
+}
+
+/// Builds the database beside its place, so that an empty file there always means damage.
+fn create(path: &Path) -> Result<(), StoreError> {
+    let draft = draft_of(path);
+    let file = open_private(&draft)?;
+    let mut db = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.pragma_update(None, "journal_mode", "MEMORY")?;
+    db.pragma_update(None, "synchronous", "OFF")?;
+    migrate::apply(&mut db, migrate::STEPS)?;
+    drop(db);
+    file.sync_all()?;
+    // The log of a database that was moved away must not be replayed into the new one.
+    for suffix in ["-wal", "-shm"] {
+        let _ = fs::remove_file(path.with_file_name(format!("{FILE}{suffix}")));
+    }
+    Ok(publish_draft(path)?)
+}
+
+fn damaged(path: &Path, cause: impl ToString) -> StoreError {
+    StoreError::Damaged { path: path.to_owned(), cause: cause.to_string() }
+}
+
+pub fn write_row(db: &Connection, row: &Row) -> rusqlite::Result<()> {
+    let table = row.table.name();
+    match &row.record {
+        Some(record) => db
+            .prepare_cached(&format!("REPLACE INTO {table} (key, record) VALUES (?, ?)"))?
+            .execute((&row.key, record)),
+        None => {
+            db.prepare_cached(&format!("DELETE FROM {table} WHERE key = ?"))?.execute([&row.key])
+        }
+    }
+    .map(drop)
+}
+
+/// Passes every record to `take`. One that it cannot read makes the database damaged.
+pub fn read_records(
+    home: &Home,
+    mut take: impl FnMut(Table, &str) -> serde_json::Result<()>,
+) -> Result<(), StoreError> {
+    let path = home.file(FILE);
+    let mut db = open_reader(home)?;
+    let snapshot = db.transaction()?;
+    for table in Table::ALL {
+        let name = table.name();
+        let mut read = || -> Result<(), Box<dyn std::error::Error>> {
+            let mut select = snapshot.prepare(&format!("SELECT record FROM {name}"))?;
+            for record in select.query_map([], |row| row.get::<_, String>(0))? {
+                take(table, &record?)?;
+            }
+            Ok(())
+        };
+        read()
+            .map_err(|cause| damaged(&path, format!("a row of `{name}` is unreadable: {cause}")))?;
+    }
+    Ok(())
+}

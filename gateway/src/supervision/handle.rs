@@ -1,0 +1,207 @@
+//! How the rest of the gateway uses a source: with a place in its queue, and a deadline.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, PoisonError, RwLock,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use plexus_protocol::{
+    codec,
+    failure::{Failure, Reason},
+    frame::{Request, ToWorker},
+    limits::CALLS_PER_SOURCE,
+};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, oneshot},
+    time::timeout,
+};
+
+pub use super::worker::Reply;
+use super::{
+    Slot,
+    health::{Health, Status, StatusBoard, WorkerStatus},
+    link::Frame,
+    probe::Prober,
+    source_actor::Message,
+    worker::{Expects, Job, Lost},
+};
+use crate::{
+    catalog::Source,
+    refusal::{Code, Refusal},
+};
+
+/// How often a job that was never begun is offered to a new worker.
+const HANDOVERS: u32 = 3;
+
+static NEXT_JOB: AtomicU64 = AtomicU64::new(1);
+
+/// The handle of every source, by id.
+#[derive(Clone, Default)]
+pub struct Sources(Arc<RwLock<HashMap<String, SourceHandle>>>);
+
+impl Sources {
+    pub fn get(&self, id: &str) -> Result<SourceHandle, Refusal> {
+        let handles = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let changing = || Refusal::unavailable("The source is being added or removed. Try again.");
+        handles.get(id).cloned().ok_or_else(changing)
+    }
+
+    pub async fn health(&self, source: &Arc<Source>) -> Health {
+        match self.get(source.id()) {
+            Ok(handle) => handle.health(source).await,
+            Err(refusal) => Health::new(Status::Unknown, refusal.message),
+        }
+    }
+
+    pub(super) fn edit<T>(&self, edit: impl FnOnce(&mut HashMap<String, SourceHandle>) -> T) -> T {
+        edit(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+#[derive(Clone)]
+pub struct SourceHandle {
+    pub(super) slot: Slot<Message>,
+    pub(super) board: StatusBoard,
+    pub(super) prober: Prober,
+    /// An actor's mailbox has no bound, so this is the bound.
+    places: Arc<Semaphore>,
+}
+
+/// A place in one source's queue.
+pub struct Place {
+    handle: SourceHandle,
+    _permit: OwnedSemaphorePermit,
+}
+
+pub struct Order {
+    pub request: Request,
+    pub deadline: Duration,
+    /// If so it is never repeated, and losing track of it means that its outcome is unknown.
+    pub has_effect: bool,
+}
+
+impl SourceHandle {
+    pub(super) fn new(board: StatusBoard, prober: Prober) -> Self {
+        Self {
+            slot: Slot::default(),
+            board,
+            prober,
+            places: Arc::new(Semaphore::new(CALLS_PER_SOURCE)),
+        }
+    }
+
+    pub fn status(&self) -> WorkerStatus {
+        self.board.status()
+    }
+
+    pub async fn health(&self, source: &Arc<Source>) -> Health {
+        let supervised = self.board.health();
+        if supervised.status == Status::Unavailable {
+            return supervised;
+        }
+        let probed = self.prober.check(source).await;
+        probed.map_or_else(|cure| Health::new(Status::Unavailable, cure), |()| supervised)
+    }
+
+    pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {
+        match self.health(source).await {
+            Health { status: Status::Unavailable, detail } => {
+                Err(Failure::new(Reason::Unavailable, detail.unwrap_or_default()).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the catalog's new settings now, rather than with the next call.
+    pub async fn refresh(&self) {
+        self.slot.ask(Message::Refresh).await;
+    }
+
+    pub async fn restart(&self) {
+        self.slot.ask(Message::Restart).await;
+    }
+
+    pub fn take_place(&self) -> Result<Place, Refusal> {
+        let permit = self.places.clone().try_acquire_owned().map_err(|_| {
+            let message =
+                format!("This source has reached its limit of {CALLS_PER_SOURCE} waiting calls. Try again shortly.");
+            Refusal::new(Code::RateLimited, message)
+        })?;
+        Ok(Place { handle: self.clone(), _permit: permit })
+    }
+}
+
+impl Place {
+    pub async fn run(self, source: &Source, order: Order) -> Reply {
+        let Order { request, deadline, has_effect } = order;
+        let (id, expects) = (NEXT_JOB.fetch_add(1, Ordering::Relaxed), Expects::of(&request));
+        let frame: Frame = match codec::encode(&ToWorker::Request { id, request }) {
+            Ok(frame) => Arc::new(frame),
+            Err(fault) => {
+                return failed(Reason::TooLarge, format!("The call cannot be sent: {fault}."));
+            }
+        };
+        let sent = Arc::new(AtomicBool::new(false));
+        let job = |done| Job {
+            id,
+            frame: frame.clone(),
+            expects,
+            terms: source.terms,
+            sent: sent.clone(),
+            done,
+        };
+        let unknown = || has_effect && sent.load(Ordering::Relaxed);
+        match timeout(deadline, self.deliver(job, has_effect)).await {
+            Ok(Ok(Reply::Failed(failure))) if failure.reason == Reason::Internal && has_effect => {
+                outcome_unknown("The source met an internal fault")
+            }
+            Ok(Ok(reply)) => reply,
+            Ok(Err(Lost::Unavailable(cause))) => failed(Reason::Unavailable, cause),
+            Ok(Err(Lost::Stale)) => {
+                failed(Reason::Unavailable, "The source's folder keeps being replaced.")
+            }
+            Ok(Err(Lost::WorkerDied)) if unknown() => outcome_unknown("The source's worker died"),
+            Ok(Err(Lost::WorkerDied)) => {
+                failed(Reason::WorkerExited, "The source's worker died. Try again.")
+            }
+            Err(_) => {
+                self.handle.slot.tell(Message::Cancel(id));
+                let cause = format!("The call reached its deadline of {} s", deadline.as_secs());
+                if unknown() {
+                    outcome_unknown(&cause)
+                } else {
+                    failed(Reason::Timeout, format!("{cause}."))
+                }
+            }
+        }
+    }
+
+    async fn deliver(
+        &self,
+        job: impl Fn(oneshot::Sender<Result<Reply, Lost>>) -> Job,
+        has_effect: bool,
+    ) -> Result<Reply, Lost> {
+        let (mut handovers, mut may_repeat) = (0, !has_effect);
+        loop {
+            let result = self.handle.slot.ask(|done| Message::Job(job(done))).await;
+            match result.unwrap_or(Err(Lost::WorkerDied)) {
+                Err(Lost::Stale) if handovers < HANDOVERS => handovers += 1,
+                Err(Lost::WorkerDied) if may_repeat => may_repeat = false,
+                result => return result,
+            }
+        }
+    }
+}
+
+fn failed(reason: Reason, message: impl Into<String>) -> Reply {
+    Reply::Failed(Failure::new(reason, message))
+}
+
+fn outcome_unknown(cause: &str) -> Reply {
+    let advice = "so it may or may not have taken effect. It was not repeated: check before you send it again.";
+    failed(Reason::OutcomeUnknown, format!("{cause} before it was answered, {advice}"))
+}

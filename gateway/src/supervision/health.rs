@@ -1,0 +1,180 @@
+//! Health is the state of supervision, together with a probe of the prerequisites.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use plexus_protocol::sandbox::Confinement;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    json::clip,
+    notice::{Audience, Notice, Notices},
+};
+
+/// Of whatever a worker says about itself.
+const WORKER_TEXT_CHARS: usize = 1500;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    #[default]
+    Idle,
+    Starting,
+    Running,
+    Backoff,
+    Failed,
+    Disabled,
+}
+
+/// For the owner alone: `last_exit` may hold whatever the worker printed.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerStatus {
+    pub state: Phase,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    pub restarts: u32,
+    /// Of the latest worker. Unknown until one has started.
+    pub confinement: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_exit: Option<String>,
+    #[serde(skip)]
+    unconfined_because: Option<String>,
+    #[serde(skip)]
+    refusal: Option<String>,
+}
+
+/// Agents see this.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Health {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Degraded,
+    Unavailable,
+    Unknown,
+}
+
+impl Health {
+    pub fn new(status: Status, detail: impl Into<String>) -> Self {
+        Self { status, detail: Some(detail.into()) }
+    }
+}
+
+impl WorkerStatus {
+    pub fn health(&self, source: &str) -> Health {
+        match (self.state, &self.refusal, &self.unconfined_because) {
+            (Phase::Disabled, ..) => Health::new(
+                Status::Unavailable,
+                format!(
+                    "The source is disabled. The owner can run `plexus source enable {source}`."
+                ),
+            ),
+            (Phase::Failed, Some(refusal), _) => Health::new(Status::Unavailable, refusal),
+            (Phase::Failed, None, _) => Health::new(
+                Status::Unavailable,
+                format!(
+                    "The source's worker keeps crashing. `plexus status` shows the owner why, and `plexus source restart {source}` tries again."
+                ),
+            ),
+            (Phase::Backoff, ..) => {
+                Health::new(Status::Degraded, "The source's worker is restarting.")
+            }
+            (.., Some(cause)) => Health::new(
+                Status::Degraded,
+                format!("The worker runs unconfined, as PLEXUS_ALLOW_UNCONFINED allows: {cause}"),
+            ),
+            _ => Health { status: Status::Ok, detail: None },
+        }
+    }
+}
+
+/// Where a source's actor posts its state. It outlives the actor, and reading it never waits.
+#[derive(Clone)]
+pub struct StatusBoard {
+    source: Arc<str>,
+    status: Arc<Mutex<WorkerStatus>>,
+    notices: Notices,
+}
+
+impl StatusBoard {
+    pub fn new(source: &str, notices: Notices) -> Self {
+        Self { source: source.into(), status: Arc::default(), notices }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, WorkerStatus> {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn status(&self) -> WorkerStatus {
+        self.lock().clone()
+    }
+
+    pub fn health(&self) -> Health {
+        self.lock().health(&self.source)
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.lock().state
+    }
+
+    pub fn trouble(&self) -> String {
+        self.health().detail.unwrap_or_default()
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        self.post(phase, |_| {});
+    }
+
+    pub fn count_restart(&self) {
+        self.lock().restarts += 1;
+    }
+
+    pub fn running(&self, pid: Option<u32>, confinement: Confinement) {
+        let (name, cause) = match confinement {
+            Confinement::Enforced(name) => (clip(&name, WORKER_TEXT_CHARS), None),
+            Confinement::Unconfined { cause } => {
+                ("none".into(), Some(clip(&cause, WORKER_TEXT_CHARS)))
+            }
+        };
+        tracing::info!(source = %self.source, pid, confinement = ?name, "worker started");
+        self.post(Phase::Running, |status| {
+            (status.pid, status.confinement, status.unconfined_because) = (pid, Some(name), cause);
+        });
+    }
+
+    pub fn crashed(&self, cause: &str, next: Phase) {
+        let cause = clip(cause, WORKER_TEXT_CHARS);
+        tracing::warn!(source = %self.source, ?cause, "worker lost");
+        self.post(next, |status| (status.last_exit, status.refusal) = (Some(cause), None));
+    }
+
+    pub fn refused(&self, cause: &str) {
+        let cause = Some(clip(cause, WORKER_TEXT_CHARS));
+        tracing::warn!(source = %self.source, ?cause, "worker will not serve");
+        self.post(Phase::Failed, |status| {
+            (status.last_exit, status.refusal) = (cause.clone(), cause)
+        });
+    }
+
+    fn post(&self, phase: Phase, update: impl FnOnce(&mut WorkerStatus)) {
+        let mut status = self.lock();
+        let (phase_before, health_before) = (status.state, status.health(&self.source));
+        (status.state, status.pid) = (phase, None);
+        update(&mut status);
+        let health = status.health(&self.source);
+        let audience = match (health == health_before, phase == phase_before) {
+            (true, true) => return,
+            (true, false) => Audience::OwnerOnly,
+            (false, _) => Audience::UsersOfSource(self.source.to_string()),
+        };
+        let data = json!({ "source": *self.source, "status": health.status, "state": phase });
+        self.notices.send(Notice { audience, kind: "source_status", data });
+    }
+}

@@ -1,0 +1,125 @@
+//! A worker as a process: starting it, and leaving nothing of it behind.
+
+use std::{
+    io,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    path::PathBuf,
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
+
+use interprocess::os::unix::uds_local_socket::tokio::Stream;
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use plexus_protocol::frame::WORKER_ARGUMENT;
+use tokio::{
+    io::AsyncReadExt,
+    process::{Child, ChildStderr, Command},
+    task::JoinHandle,
+    time::timeout,
+};
+
+use crate::catalog::folders::Protected;
+
+const STDERR_TAIL_BYTES: usize = 1024;
+/// A process stuck in the kernel outlasts even SIGKILL, and must not hold up its successor.
+const REAP_WAIT: Duration = Duration::from_secs(1);
+
+/// What starting any worker takes.
+pub struct Launch {
+    pub program: PathBuf,
+    pub protected: Arc<Protected>,
+    pub allow_unconfined: bool,
+}
+
+/// The path by which this binary starts itself.
+pub fn own_program() -> io::Result<PathBuf> {
+    // This one still leads to the running binary after an upgrade has replaced the file.
+    let running = PathBuf::from("/proc/self/exe");
+    if running.exists() { Ok(running) } else { std::env::current_exe() }
+}
+
+/// Dropping it kills the worker's whole process group, so a panic cleans up too.
+pub struct Process {
+    child: Child,
+    group: Option<Pid>,
+    stderr: Option<JoinHandle<Vec<u8>>>,
+}
+
+impl Process {
+    pub fn spawn(launch: &Launch, source_id: &str) -> io::Result<(Self, Stream)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let stream = Stream::try_from(OwnedFd::from(ours))?;
+        let mut child = Command::new(&launch.program)
+            .arg0("plexus")
+            .args([WORKER_ARGUMENT, source_id])
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
+        let stderr = child.stderr.take().map(|pipe| tokio::spawn(tail(pipe)));
+        Ok((Self { child, group, stderr }, stream))
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    /// Resolves when the worker itself has exited, and ends whatever it left in its group.
+    pub async fn exited(&mut self) {
+        let _ = self.child.wait().await;
+        self.kill_group();
+    }
+
+    /// Kills the group, and says how the worker ended and what it last printed.
+    pub async fn end(mut self) -> String {
+        self.kill_group();
+        let status = match timeout(REAP_WAIT, self.child.wait()).await {
+            Ok(Ok(status)) => status.to_string(),
+            _ => "not yet gone".to_owned(),
+        };
+        let printed = match &mut self.stderr {
+            Some(task) => {
+                timeout(REAP_WAIT, task).await.ok().and_then(Result::ok).unwrap_or_default()
+            }
+            None => Vec::new(),
+        };
+        match String::from_utf8_lossy(&printed).trim() {
+            "" => status,
+            printed => format!("{status}; it printed: {printed}"),
+        }
+    }
+
+    /// Only once: afterwards the id may be another group's.
+    fn kill_group(&mut self) {
+        if let Some(group) = self.group.take() {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill_group();
+        if let Some(task) = &self.stderr {
+            task.abort();
+        }
+    }
+}
+
+async fn tail(mut pipe: ChildStderr) -> Vec<u8> {
+    let (mut kept, mut chunk) = (Vec::new(), [0; STDERR_TAIL_BYTES]);
+    while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
+        kept.extend_from_slice(&chunk[..count]);
+        kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));
+    }
+    kept
+}

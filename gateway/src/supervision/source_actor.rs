@@ -1,0 +1,353 @@
+//! The actor of one source. It starts the worker on demand, feeds it, and replaces it when it dies.
+
+use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
+
+use plexus_protocol::{
+    frame::Answer,
+    limits::{CANCEL_GRACE, WORKER_IDLE_LIFE},
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::{
+    sync::{oneshot, watch},
+    time::Instant,
+};
+
+use super::{
+    backoff::{Backoff, Retry, SLOW_RETRY},
+    health::{Phase, StatusBoard},
+    link::{self, End, Report},
+    probe::Prober,
+    process::Launch,
+    worker::{Job, Lost, Worker},
+};
+use crate::catalog::{Catalog, Source};
+
+/// Counts a source's workers, so that a late message from one is never taken for its successor's.
+type Generation = u64;
+
+pub enum Message {
+    Job(Job),
+    /// Nobody waits for this job any longer.
+    Cancel(u64),
+    /// The catalog has changed.
+    Refresh(oneshot::Sender<()>),
+    Restart(oneshot::Sender<()>),
+    /// Ends every worker, and answers once they are gone.
+    Close(oneshot::Sender<()>),
+    Worker(Generation, Report),
+    Overdue(Generation, u64),
+    /// The pause after this worker's crash is over.
+    Retry(Generation),
+    IdleCheck(Generation),
+}
+
+#[derive(Clone)]
+pub struct SourceActor {
+    pub id: String,
+    pub catalog: watch::Receiver<Arc<Catalog>>,
+    pub launch: Arc<Launch>,
+    pub prober: Prober,
+    pub board: StatusBoard,
+}
+
+pub struct State {
+    actor: SourceActor,
+    myself: ActorRef<Message>,
+    /// The serving worker, and those that are on their way out.
+    workers: BTreeMap<Generation, Worker>,
+    serving: Option<Generation>,
+    latest: Generation,
+    /// Jobs for which no worker is ready yet.
+    waiting: Vec<Job>,
+    backoff: Backoff,
+    last_used: Instant,
+    closing: bool,
+    on_closed: Option<oneshot::Sender<()>>,
+}
+
+impl Actor for SourceActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
+        let mut state = State {
+            actor: self.clone(),
+            myself,
+            workers: BTreeMap::new(),
+            serving: None,
+            latest: 0,
+            waiting: Vec::new(),
+            backoff: Backoff::default(),
+            last_used: Instant::now(),
+            closing: false,
+            on_closed: None,
+        };
+        self.board.enter(Phase::Idle);
+        state.follow_catalog();
+        Ok(state)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Job(job) => state.waiting.push(job),
+            Message::Cancel(id) => state.cancel(id),
+            Message::Refresh(done) => {
+                state.forgive();
+                state.follow_catalog();
+                let _ = done.send(());
+            }
+            Message::Restart(done) => {
+                state.restart();
+                let _ = done.send(());
+            }
+            Message::Close(done) => (state.closing, state.on_closed) = (true, Some(done)),
+            Message::Worker(generation, report) => state.hear(generation, report),
+            Message::Overdue(generation, id) => state.overdue(generation, id),
+            Message::Retry(generation) => state.retry(generation),
+            Message::IdleCheck(generation) => state.leave_if_idle(generation),
+        }
+        state.dispatch();
+        Ok(())
+    }
+}
+
+impl State {
+    fn phase(&self) -> Phase {
+        self.actor.board.phase()
+    }
+
+    /// The source as it is configured now, if it may run.
+    fn source(&self) -> Option<Arc<Source>> {
+        let catalog = self.actor.catalog.borrow();
+        catalog.source(&self.actor.id).filter(|s| s.declared.enabled && !self.closing).cloned()
+    }
+
+    fn serving(&mut self) -> Option<&mut Worker> {
+        self.workers.get_mut(&self.serving?)
+    }
+
+    fn later(&self, delay: Duration, message: Message) {
+        // The timer runs on by itself, and sends nothing to an actor that has stopped.
+        drop(self.myself.send_after(delay, || message));
+    }
+
+    /// Stops using a worker that was set up for other settings than today's.
+    fn follow_catalog(&mut self) -> Option<Arc<Source>> {
+        let source = self.source();
+        match &source {
+            None if self.phase() != Phase::Disabled => {
+                self.dismiss_all();
+                self.actor.board.enter(Phase::Disabled);
+            }
+            None => {}
+            Some(_) if self.phase() == Phase::Disabled => self.actor.board.enter(Phase::Idle),
+            Some(now) => {
+                let differs = |was: &Arc<Source>| {
+                    !Arc::ptr_eq(was, now) && (was.terms != now.terms || was.plan != now.plan)
+                };
+                if self.serving().is_some_and(|worker| differs(&worker.source)) {
+                    self.retire();
+                }
+            }
+        }
+        source
+    }
+
+    fn dispatch(&mut self) {
+        let source = self.follow_catalog();
+        if self.workers.is_empty()
+            && let Some(done) = self.on_closed.take()
+        {
+            let _ = done.send(());
+        }
+        if self.waiting.is_empty() {
+            return;
+        }
+        let Some(source) = source else {
+            return self.refuse_waiting(
+                "The source has been disabled or removed, or the gateway is stopping.",
+            );
+        };
+        match self.phase() {
+            Phase::Idle => self.start(source),
+            Phase::Failed => self.refuse_waiting(&self.actor.board.trouble()),
+            Phase::Running => self.feed(),
+            Phase::Starting | Phase::Backoff | Phase::Disabled => {}
+        }
+    }
+
+    fn feed(&mut self) {
+        self.last_used = Instant::now();
+        let serving = self.serving.and_then(|generation| self.workers.get_mut(&generation));
+        let Some(worker) = serving.filter(|worker| !worker.is_doomed()) else { return };
+        for job in self.waiting.drain(..).filter(|job| !job.done.is_closed()) {
+            if job.terms == worker.source.terms {
+                worker.begin(job);
+            } else {
+                let cause = "The owner changed this source before the call began. Send it again.";
+                let _ = job.done.send(Err(Lost::Unavailable(cause.into())));
+            }
+        }
+    }
+
+    fn refuse_waiting(&mut self, cause: &str) {
+        for job in mem::take(&mut self.waiting) {
+            let _ = job.done.send(Err(Lost::Unavailable(cause.to_owned())));
+        }
+    }
+
+    fn start(&mut self, source: Arc<Source>) {
+        self.latest += 1;
+        let (generation, actor, myself) = (self.latest, self.actor.clone(), self.myself.clone());
+        let (worker, orders) = Worker::new(source.clone());
+        self.workers.insert(generation, worker);
+        self.serving = Some(generation);
+        self.actor.board.enter(Phase::Starting);
+        tokio::spawn(async move {
+            let report = |report| drop(myself.send_message(Message::Worker(generation, report)));
+            let end = link::run(&actor.launch, (&source, &actor.prober), orders, &report).await;
+            report(Report::Ended(end));
+        });
+    }
+
+    fn start_again(&mut self) {
+        if let Some(source) = self.source() {
+            self.actor.board.count_restart();
+            self.start(source);
+        }
+    }
+
+    /// Lets the serving worker finish its jobs and leave. The next job starts another.
+    fn retire(&mut self) {
+        if let Some(worker) = self.serving() {
+            worker.retire();
+        }
+        self.serving = None;
+        self.actor.board.enter(Phase::Idle);
+    }
+
+    fn dismiss_all(&mut self) {
+        self.retire();
+        let held: Vec<_> = self.workers.values().flat_map(Worker::job_ids).collect();
+        held.into_iter().for_each(|id| self.cancel(id));
+    }
+
+    fn restart(&mut self) {
+        self.dismiss_all();
+        self.backoff = Backoff::default();
+        self.start_again();
+    }
+
+    /// New settings may be the cure, so they get a try at once.
+    fn forgive(&mut self) {
+        if self.phase() == Phase::Failed {
+            self.backoff = Backoff::default();
+            self.actor.board.enter(Phase::Idle);
+        }
+    }
+
+    fn cancel(&mut self, id: u64) {
+        self.waiting.retain(|job| job.id != id);
+        if let Some((&generation, worker)) =
+            self.workers.iter().find(|(_, worker)| worker.holds(id))
+        {
+            worker.cancel(id);
+            self.later(CANCEL_GRACE, Message::Overdue(generation, id));
+        }
+    }
+
+    fn overdue(&mut self, generation: Generation, id: u64) {
+        if let Some(worker) = self.workers.get_mut(&generation).filter(|worker| worker.holds(id)) {
+            worker.kill("a call outlived its cancellation");
+        }
+    }
+
+    fn retry(&mut self, generation: Generation) {
+        if generation == self.latest && matches!(self.phase(), Phase::Backoff | Phase::Failed) {
+            self.start_again();
+        }
+    }
+
+    fn leave_if_idle(&mut self, generation: Generation) {
+        if self.serving != Some(generation) {
+            return;
+        }
+        if self.serving().is_some_and(|worker| !worker.is_idle()) {
+            self.last_used = Instant::now();
+        }
+        match WORKER_IDLE_LIFE.saturating_sub(self.last_used.elapsed()) {
+            Duration::ZERO => self.retire(),
+            left => self.later(left, Message::IdleCheck(generation)),
+        }
+    }
+
+    fn hear(&mut self, generation: Generation, report: Report) {
+        let is_serving = self.serving == Some(generation);
+        let Some(worker) = self.workers.get_mut(&generation) else { return };
+        match report {
+            Report::Ready { pid, confinement } if is_serving => {
+                worker.ready_at = Some(Instant::now());
+                self.last_used = Instant::now();
+                self.actor.board.running(pid, confinement);
+                self.later(WORKER_IDLE_LIFE, Message::IdleCheck(generation));
+            }
+            Report::Ready { .. } => {}
+            Report::Reply { id, answer } => {
+                let is_stale = answer == Answer::Stale;
+                worker.settle(id, answer);
+                if is_stale && is_serving && !worker.is_doomed() {
+                    self.retire();
+                }
+            }
+            Report::Ended(end) => {
+                let ran_for = worker.ran_for();
+                // Dropping its jobs tells their callers that the worker died.
+                self.workers.remove(&generation);
+                if is_serving {
+                    self.serving = None;
+                    self.replace(end, ran_for);
+                }
+            }
+        }
+    }
+
+    fn replace(&mut self, end: End, ran_for: Duration) {
+        let board = self.actor.board.clone();
+        let retry = Message::Retry(self.latest);
+        match end {
+            End::Stopped => board.enter(Phase::Idle),
+            End::Unmet(cure) => {
+                board.enter(Phase::Idle);
+                self.refuse_waiting(&cure);
+            }
+            End::Refused(cause) => {
+                board.refused(&cause);
+                self.later(SLOW_RETRY, retry);
+            }
+            End::Crashed(cause) => match self.backoff.after_crash(ran_for) {
+                Retry::Now => {
+                    board.crashed(&cause, Phase::Backoff);
+                    self.start_again();
+                }
+                Retry::After(delay) => {
+                    board.crashed(&cause, Phase::Backoff);
+                    self.later(delay, retry);
+                }
+                Retry::CrashLoop => {
+                    board.crashed(&cause, Phase::Failed);
+                    self.later(SLOW_RETRY, retry);
+                }
+            },
+        }
+    }
+}

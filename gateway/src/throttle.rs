@@ -1,0 +1,106 @@
+//! Per-key limits on rates and on things held open.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// A burst of refusals has ended after this long without one.
+const QUIET: Duration = Duration::from_secs(1);
+/// A burst that never ends is still reported this often.
+const LONGEST_BURST: Duration = Duration::from_secs(60);
+
+/// A token bucket for each key.
+pub struct RateLimit {
+    per_second: u32,
+    burst: u32,
+    buckets: Mutex<HashMap<String, Bucket>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Passage {
+    Allowed,
+    /// Only the first refusal of a burst is worth an audit row.
+    Refused {
+        first_of_burst: bool,
+    },
+}
+
+struct Bucket {
+    tokens: f64,
+    filled_at: Instant,
+    /// When the current burst of refusals began, and its latest refusal.
+    refusing: Option<(Instant, Instant)>,
+}
+
+impl RateLimit {
+    /// A rate of zero lifts the limit.
+    pub fn new(per_second: u32, burst: u32) -> Self {
+        Self { per_second, burst, buckets: Mutex::default() }
+    }
+
+    pub fn in_words(&self) -> String {
+        format!("{} a second, in bursts of at most {}", self.per_second, self.burst)
+    }
+
+    pub fn pass(&self, key: &str, now: Instant) -> Passage {
+        if self.per_second == 0 {
+            return Passage::Allowed;
+        }
+        let burst = f64::from(self.burst);
+        let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
+        let full = Bucket { tokens: burst, filled_at: now, refusing: None };
+        let bucket = buckets.entry(key.to_owned()).or_insert(full);
+        let earned = (now - bucket.filled_at).as_secs_f64() * f64::from(self.per_second);
+        bucket.tokens = burst.min(bucket.tokens + earned);
+        bucket.filled_at = now;
+        if bucket.tokens >= 1.0 {
+            bucket.tokens -= 1.0;
+            return Passage::Allowed;
+        }
+        let ongoing = bucket
+            .refusing
+            .filter(|&(began, latest)| now - latest < QUIET && now - began < LONGEST_BURST);
+        bucket.refusing = Some((ongoing.map_or(now, |(began, _)| began), now));
+        Passage::Refused { first_of_burst: ongoing.is_none() }
+    }
+}
+
+/// A fixed number of places for each key.
+pub struct Seats {
+    each: usize,
+    by_key: Mutex<HashMap<String, Arc<Semaphore>>>,
+}
+
+impl Seats {
+    pub fn new(each: usize) -> Self {
+        Self { each, by_key: Mutex::default() }
+    }
+
+    pub fn take(&self, key: &str) -> Option<OwnedSemaphorePermit> {
+        let mut by_key = self.by_key.lock().unwrap_or_else(PoisonError::into_inner);
+        let seats =
+            by_key.entry(key.to_owned()).or_insert_with(|| Semaphore::new(self.each).into());
+        seats.clone().try_acquire_owned().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_is_refused_past_its_size_and_reported_once() {
+        let (limit, start) = (RateLimit::new(1, 2), Instant::now());
+        let pass = |key, millis| limit.pass(key, start + Duration::from_millis(millis));
+        assert_eq!([pass("a", 0), pass("a", 0)], [Passage::Allowed, Passage::Allowed]);
+        assert_eq!(pass("a", 0), Passage::Refused { first_of_burst: true });
+        assert_eq!(pass("a", 500), Passage::Refused { first_of_burst: false });
+        assert_eq!(pass("b", 500), Passage::Allowed);
+        assert_eq!(pass("a", 1600), Passage::Allowed);
+        assert_eq!(pass("a", 1600), Passage::Refused { first_of_burst: true });
+    }
+}
