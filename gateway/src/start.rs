@@ -51,6 +51,8 @@ pub struct Config {
     pub host: Host,
     /// For each agent. Zero lifts the limit.
     pub calls_per_second: u32,
+    /// Why this kernel cannot confine a worker, if that is known without starting one.
+    pub cannot_confine: Option<String>,
     pub allow_unconfined: bool,
     pub presets: Vec<Preset>,
 }
@@ -120,6 +122,7 @@ impl Gateway {
         let launch = Launch {
             program,
             protected: protected.clone(),
+            cannot_confine: config.cannot_confine,
             allow_unconfined: config.allow_unconfined,
         };
         let root = Root {

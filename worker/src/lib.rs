@@ -50,6 +50,11 @@ pub fn run(open: OpenSource) -> ExitCode {
     }
 }
 
+/// Why this kernel cannot confine a worker, if that shows without trying. Any process may ask.
+pub fn cannot_confine() -> Option<String> {
+    confine::check_support().err().map(|error| error.to_string())
+}
+
 enum Ending {
     GatewayGone,
     Refused,

@@ -57,6 +57,7 @@ pub fn run(args: &Args, output: Output) -> Result {
         kinds: plexus_sources::kinds(),
         host: host(),
         calls_per_second: CALLS_PER_SECOND,
+        cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
         presets: serve::presets(Some(&vault), Some(&workspace))?,
     };

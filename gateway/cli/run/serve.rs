@@ -51,6 +51,7 @@ pub fn run(args: &Args, output: Output) -> Result {
         host: host(&kinds)?,
         kinds,
         calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
+        cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
         presets: presets(args.vault.as_deref(), args.workspace.as_deref())?,
     };

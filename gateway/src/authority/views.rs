@@ -96,7 +96,7 @@ impl CardView {
                 "id": ask.subject.capability,
                 "verbs": [ask.subject.verb],
                 "constraint": ask.constraint,
-                "inputUnknown": ask.input_digest.is_none(),
+                "inputUnknown": ask.input_digest.is_none().then_some(true),
             });
             WithCard(present(fields), card(ask, !sole))
         };

@@ -99,12 +99,11 @@ impl SourceHandle {
     }
 
     pub async fn health(&self, source: &Arc<Source>) -> Health {
-        let supervised = self.board.health();
-        if supervised.status == Status::Unavailable {
-            return supervised;
+        if source.declared.enabled {
+            // The probe posts what it finds on the board.
+            let _ = self.prober.check(source).await;
         }
-        let probed = self.prober.check(source).await;
-        probed.map_or_else(|cure| Health::new(Status::Unavailable, cure), |()| supervised)
+        self.board.health()
     }
 
     pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {

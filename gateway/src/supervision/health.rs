@@ -42,6 +42,9 @@ pub struct WorkerStatus {
     unconfined_because: Option<String>,
     #[serde(skip)]
     refusal: Option<String>,
+    /// What the latest probe of the prerequisites found missing.
+    #[serde(skip)]
+    unmet: Option<String>,
 }
 
 /// Agents see this.
@@ -69,14 +72,15 @@ impl Health {
 
 impl WorkerStatus {
     pub fn health(&self, source: &str) -> Health {
-        match (self.state, &self.refusal, &self.unconfined_because) {
+        let obstacle = self.unmet.as_ref().or(self.refusal.as_ref());
+        match (self.state, obstacle, &self.unconfined_because) {
             (Phase::Disabled, ..) => Health::new(
                 Status::Unavailable,
                 format!(
                     "The source is disabled. The owner can run `plexus source enable {source}`."
                 ),
             ),
-            (Phase::Failed, Some(refusal), _) => Health::new(Status::Unavailable, refusal),
+            (_, Some(obstacle), _) => Health::new(Status::Unavailable, obstacle),
             (Phase::Failed, None, _) => Health::new(
                 Status::Unavailable,
                 format!(
@@ -132,6 +136,23 @@ impl StatusBoard {
         self.post(phase, |_| {});
     }
 
+    pub fn probed(&self, unmet: Option<String>) {
+        self.update(|status| status.unmet = unmet);
+    }
+
+    /// Says ahead of any worker that the kernel cannot confine one.
+    pub fn expect_no_sandbox(&self, cause: &str, allowed: bool) {
+        let cure =
+            "To run sources without a sandbox, start the gateway with PLEXUS_ALLOW_UNCONFINED=1.";
+        self.update(|status| match allowed {
+            true => status.unconfined_because = Some(cause.to_owned()),
+            false => {
+                status.refusal =
+                    Some(format!("The source's worker cannot be confined: {cause}. {cure}"))
+            }
+        });
+    }
+
     pub fn count_restart(&self) {
         self.lock().restarts += 1;
     }
@@ -145,6 +166,7 @@ impl StatusBoard {
         };
         tracing::info!(source = %self.source, pid, confinement = ?name, "worker started");
         self.post(Phase::Running, |status| {
+            status.refusal = None;
             (status.pid, status.confinement, status.unconfined_because) = (pid, Some(name), cause);
         });
     }
@@ -164,11 +186,17 @@ impl StatusBoard {
     }
 
     fn post(&self, phase: Phase, update: impl FnOnce(&mut WorkerStatus)) {
+        self.update(|status| {
+            (status.state, status.pid) = (phase, None);
+            update(status);
+        });
+    }
+
+    fn update(&self, update: impl FnOnce(&mut WorkerStatus)) {
         let mut status = self.lock();
         let (phase_before, health_before) = (status.state, status.health(&self.source));
-        (status.state, status.pid) = (phase, None);
         update(&mut status);
-        let health = status.health(&self.source);
+        let (phase, health) = (status.state, status.health(&self.source));
         let audience = match (health == health_before, phase == phase_before) {
             (true, true) => return,
             (true, false) => Audience::OwnerOnly,

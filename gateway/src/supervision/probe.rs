@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use plexus_protocol::plan::{Plan, Prerequisite};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
+use super::health::StatusBoard;
 use crate::catalog::{Source, folders::Protected};
 
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -13,16 +14,23 @@ const DEADLINE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub struct Prober {
     protected: Arc<Protected>,
+    board: StatusBoard,
     turn: Arc<Semaphore>,
 }
 
 impl Prober {
-    pub fn new(protected: Arc<Protected>) -> Self {
-        Self { protected, turn: Arc::new(Semaphore::new(1)) }
+    pub fn new(protected: Arc<Protected>, board: StatusBoard) -> Self {
+        Self { protected, board, turn: Arc::new(Semaphore::new(1)) }
     }
 
-    /// The error says what is missing and how to cure it, and holds no path.
+    /// The error says what is missing and how to cure it, and holds no path. Health follows it.
     pub async fn check(&self, source: &Arc<Source>) -> Result<(), String> {
+        let result = self.probe(source).await;
+        self.board.probed(result.clone().err());
+        result
+    }
+
+    async fn probe(&self, source: &Arc<Source>) -> Result<(), String> {
         let (source, protected) = (source.clone(), self.protected.clone());
         let probe = async {
             let turn = self.turn.clone().acquire_owned().await.ok()?;

@@ -32,6 +32,7 @@ const REAP_WAIT: Duration = Duration::from_secs(1);
 pub struct Launch {
     pub program: PathBuf,
     pub protected: Arc<Protected>,
+    pub cannot_confine: Option<String>,
     pub allow_unconfined: bool,
 }
 

@@ -232,7 +232,11 @@ impl Root {
             catalog.sources().map(|source| source.id()).filter(|id| self.sources.get(id).is_err())
         {
             let board = StatusBoard::new(id, self.notices.clone());
-            let handle = SourceHandle::new(board, Prober::new(self.launch.protected.clone()));
+            if let Some(cause) = &self.launch.cannot_confine {
+                board.expect_no_sandbox(cause, self.launch.allow_unconfined);
+            }
+            let prober = Prober::new(self.launch.protected.clone(), board.clone());
+            let handle = SourceHandle::new(board, prober);
             self.start_source(root, children, id, &handle).await?;
             self.sources.edit(|handles| handles.insert(id.to_owned(), handle));
         }

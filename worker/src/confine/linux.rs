@@ -38,6 +38,21 @@ pub enum ConfineError {
     Capabilities(io::Error),
 }
 
+#[expect(unsafe_code)]
+pub fn check_support() -> Result<(), ConfineError> {
+    const ASK_VERSION: u32 = 1;
+    let no_rules = std::ptr::null::<libc::c_void>();
+    // SAFETY: with this flag the call takes a null pointer and a zero size, touches no memory and
+    // creates no descriptor. It only returns the kernel's Landlock version.
+    let result =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0_usize, ASK_VERSION) };
+    match Errno::result(result) {
+        Ok(_) => Ok(()),
+        Err(Errno::EOPNOTSUPP) => Err(ConfineError::LandlockOff),
+        Err(_) => Err(ConfineError::NoLandlock),
+    }
+}
+
 /// Empties every capability set. Root's worker is then bound by file modes like anyone's, and
 /// cannot read another user's private folder.
 #[expect(unsafe_code)]

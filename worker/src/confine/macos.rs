@@ -76,3 +76,8 @@ fn apply(profile: &Profile) -> Result<(), ConfineError> {
     }
     Err(ConfineError::Seatbelt)
 }
+
+/// Every macOS has Seatbelt. Only entering it shows whether this process is sandboxed already.
+pub fn check_support() -> Result<(), ConfineError> {
+    Ok(())
+}

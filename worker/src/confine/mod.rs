@@ -1,5 +1,6 @@
-//! Confinement, with one file per platform behind two functions.
+//! Confinement, with one file per platform behind three functions.
 //!
+//! `check_support` changes nothing.
 //! `drop_privileges` gives up what the process could do beyond its user's own files. `enter` then
 //! applies the sandbox for good and names its mechanisms.
 
@@ -13,6 +14,6 @@ mod seatbelt;
 mod seccomp;
 
 #[cfg(target_os = "linux")]
-pub use linux::{ConfineError, drop_privileges, enter};
+pub use linux::{ConfineError, check_support, drop_privileges, enter};
 #[cfg(target_os = "macos")]
-pub use macos::{ConfineError, drop_privileges, enter};
+pub use macos::{ConfineError, check_support, drop_privileges, enter};
