@@ -110,10 +110,8 @@ impl Gateway {
         let scratch = ScratchRoot::create(&home)?;
         let protected =
             Protected { state: home.path().to_owned(), scratch: scratch.path().to_owned() };
-        let saved =
-            |id: &str| ledger.sources.get(id).map(|s| s.settings.clone()).unwrap_or_default();
         let (mut registry, catalog) =
-            Registry::open(&home, config.kinds, config.host, protected.clone(), saved)
+            Registry::open(&home, config.kinds, config.host, protected.clone(), &ledger.sources)
                 .map_err(StartError::Sources)?;
         let catalog = with_presets(&mut registry, catalog, config.presets)?;
 
@@ -205,9 +203,6 @@ fn with_presets(
     mut catalog: Catalog,
     presets: Vec<Preset>,
 ) -> Result<Catalog, Refusal> {
-    if presets.is_empty() {
-        return Ok(catalog);
-    }
     for Preset { kind, settings } in presets {
         (_, catalog) = registry.edited(&catalog, Edit::Preset { kind, changes: settings })?;
     }

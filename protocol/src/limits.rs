@@ -1,4 +1,4 @@
-//! Every limit of the product. `docs/protocol.md` has the same table in words.
+//! The limits that hold across sources. `docs/protocol.md` lists them, with each source's own.
 
 use std::time::Duration;
 
@@ -23,7 +23,6 @@ pub const CALLS_PER_SECOND: u32 = 100;
 pub const BURST_SECONDS: u32 = 5;
 pub const PENDING_PER_AGENT: usize = 32;
 pub const STREAMS_PER_AGENT: usize = 8;
-/// Past this, a status request answers at once instead of waiting.
 pub const LONG_POLLS_PER_AGENT: usize = 64;
 /// Requests without a valid credential that are audited in one burst; then one a second.
 pub const AUDITED_STRANGERS: u32 = 60;

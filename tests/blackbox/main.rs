@@ -9,6 +9,7 @@ mod approvals;
 mod audit;
 mod cli;
 mod confinement;
+mod consent;
 mod constraints;
 mod discovery;
 mod durability;

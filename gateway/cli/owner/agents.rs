@@ -62,7 +62,7 @@ Examples:
 #[derive(clap::Args)]
 pub struct Edit {
     agent: String,
-    /// Add these capabilities. May be repeated
+    /// Add these capabilities, or grant these reads afresh. May be repeated
     #[arg(long, value_name = "CAPABILITY")]
     add: Vec<String>,
     /// Take these capabilities away. May be repeated
@@ -153,11 +153,16 @@ fn edit(owner: &Owner, args: &Edit, output: Output) -> Result {
     let mut subset: Subset = view(&owner.get(&route)?)?;
     let before = json!(subset);
     subset.add(owner, &args.add)?;
+    let added = pattern::expand(&args.add, &subset.capabilities, OWN_CAPABILITIES)?;
     subset.remove(&args.remove)?;
     let asking = pattern::expand(&args.ask, &subset.capabilities, OWN_CAPABILITIES)?;
     subset.standing.retain(|id| !asking.contains(id));
-    let body = subset.on_terms(&args.terms)?;
-    if body != before || args.terms.grants_standing() {
+    let mut renew = pattern::expand(args.terms.standing(), &subset.capabilities, OWN_CAPABILITIES)?;
+    // Adding a write again must not widen the standing grant that an approval gave it.
+    renew.extend(added.into_iter().filter(|id| !subset.standing.contains(id)));
+    let mut body = subset.on_terms(&args.terms)?;
+    if body != before || !renew.is_empty() {
+        body["renew"] = json!(renew);
         owner.put(&route, &body)?;
     }
     // A read, or a write approved for a window, holds a grant that the subset does not list.

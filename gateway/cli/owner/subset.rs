@@ -80,7 +80,7 @@ fn constraint(typed: &str) -> std::result::Result<(String, Value), String> {
 }
 
 impl Terms {
-    pub fn grants_standing(&self) -> bool {
-        !self.standing.is_empty()
+    pub fn standing(&self) -> &[String] {
+        &self.standing
     }
 }

@@ -11,7 +11,7 @@ use super::{
     constraint::{Constraint, bounds},
     cover::{Cover, Input, covers},
     ledger::Change,
-    records::{Ask, Card},
+    records::{Ask, Card, Grant},
     requests,
     sessions::Caller,
     tokens::{Narrowed, Token},
@@ -118,7 +118,7 @@ pub fn admit(
     };
     Ok(Admission::Run(Ticket {
         bounds: bounds(offer.capability(), cover.constraints().chain(limit).chain(own)),
-        fingerprint: spend(turn, cover),
+        fingerprint: spend(turn, cover, &input),
         intent_id: needs_intent.then(|| record_intent(turn, agent, &offer, call, &basis)),
         basis,
         offer,
@@ -179,11 +179,20 @@ fn find_cover<'a>(
 }
 
 /// Returns the fingerprint of the preview that the owner approved.
-fn spend(turn: &mut Turn, cover: Cover) -> Option<String> {
-    let Cover::Once { request, ask, approval } = cover else { return None };
-    let spent = requests::without_approvals(request, |other| other.subject == ask.subject);
-    turn.change(Change::PutRequest(spent));
-    approval.fingerprint.clone()
+fn spend(turn: &mut Turn, cover: Cover, input: &Input) -> Option<String> {
+    match cover {
+        Cover::Once { request, ask, approval } => {
+            let spent = requests::without_approvals(request, |other| other.subject == ask.subject);
+            turn.change(Change::PutRequest(spent));
+            approval.fingerprint.clone()
+        }
+        Cover::Standing(grant) => {
+            let (_, fingerprint) =
+                grant.first_call.as_ref().filter(|(seen, _)| *seen == input.digest())?;
+            turn.change(Change::PutGrant(Grant { first_call: None, ..grant.clone() }));
+            Some(fingerprint.clone())
+        }
+    }
 }
 
 fn record_intent(

@@ -34,6 +34,9 @@ pub struct Subset {
     pub standing: Option<Vec<String>>,
     pub constraints: Option<BTreeMap<String, Constraint>>,
     pub trust_window: Option<Window>,
+    /// Ids to grant afresh although the agent has them already.
+    #[serde(default)]
+    pub renew: Vec<String>,
 }
 
 pub struct Connected {
@@ -70,8 +73,8 @@ pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, R
     Ok(Connected { code, expires_at, granted, skipped })
 }
 
-/// A read that was in the subset already keeps its grant, or its lack of one, unless the edit
-/// names a window: that grants everything standing afresh.
+/// Grants only what the edit adds or names in `renew`. All else keeps its grant, with its window
+/// and constraint, or its lack of one.
 pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
     let ledger = turn.ledger;
     let old = find(ledger, id)?;
@@ -92,19 +95,18 @@ pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
         None => old.constraints.clone(),
     };
     constraints.retain(|capability, _| subset.contains(capability));
-    let renews = wanted.trust_window.is_some();
-    // A write keeps the window and folder that it was approved with, unless it is named again.
-    let renews_writes = renews && wanted.standing.is_some();
     let given: BTreeSet<&str> = (subset.iter())
         .filter(|c| match is_read(ledger, c) {
-            true => renews || !old.subset.contains(*c),
-            false => standing.contains(*c) && (renews_writes || !was_standing.contains(*c)),
+            true => wanted.renew.contains(c) || !old.subset.contains(*c),
+            false => {
+                standing.contains(*c) && (wanted.renew.contains(c) || !was_standing.contains(*c))
+            }
         })
         .map(String::as_str)
         .collect();
     withdraw(turn, "The owner changed what this agent may reach.", |agent, c| {
         let lost = !subset.contains(c) || (was_standing.contains(c) && !standing.contains(c));
-        if agent == id && (lost || (renews && given.contains(c))) {
+        if agent == id && (lost || given.contains(c)) {
             Extent::Everything
         } else {
             Extent::Nothing
@@ -182,6 +184,8 @@ fn give(turn: &mut Turn, agent: &str, capability: &str, window: Window) -> Optio
         expires_at: window.end(turn.now)?,
         window,
         constraint: None,
+        asked: None,
+        first_call: None,
         request: None,
     };
     turn.change(Change::PutGrant(grant.clone()));

@@ -8,7 +8,7 @@ use super::{
     Turn,
     constraint::Constraint,
     ledger::Change,
-    records::{Approval, Grant, Request, State},
+    records::{Approval, Ask, Grant, Request, State},
     requests,
     views::CardView,
     window::Window,
@@ -58,8 +58,9 @@ pub fn decide(turn: &mut Turn, id: &str, decision: Decision) -> Result<(), Refus
     if decision.action == Action::Deny {
         return deny(turn, request, decision.reason);
     }
-    let seen = decision.revision.or(ledger.seen.get(id).copied());
-    if seen.is_some_and(|seen| seen != request.revision) {
+    // With no record of a listing, as after a restart, only the first card can have been seen.
+    let seen = decision.revision.or(ledger.seen.get(id).copied()).unwrap_or(0);
+    if seen != request.revision {
         return Err(Refusal::new(
             Code::Conflict,
             "What this request would do has changed since you saw it. Look at it again before you approve.",
@@ -95,8 +96,9 @@ fn approve(turn: &mut Turn, request: &Request, window: Window, constraint: Optio
                 granted_at: turn.now,
                 expires_at,
                 window,
-                // The card showed the agent's constraint, so the owner agreed to no more than that.
-                constraint: constraint.clone().or_else(|| ask.constraint.clone()),
+                constraint: constraint.clone(),
+                asked: ask.constraint.clone(),
+                first_call: ask.input_digest.zip(fingerprint_of(ask)),
                 request: Some(request.id.clone()),
             };
             turn.change(Change::PutGrant(grant));
@@ -105,9 +107,13 @@ fn approve(turn: &mut Turn, request: &Request, window: Window, constraint: Optio
     } else {
         approved.expires_at = turn.now + APPROVAL_LIFE;
         for (ask, shown) in approved.asks.iter_mut().zip(&request.asks) {
-            let fingerprint = shown.card.as_ref().and_then(|card| card.fingerprint.clone());
+            let fingerprint = fingerprint_of(shown);
             ask.approval = Some(Approval { fingerprint, constraint: constraint.clone() });
         }
     }
     turn.change(Change::PutRequest(approved));
+}
+
+fn fingerprint_of(ask: &Ask) -> Option<String> {
+    ask.card.as_ref()?.fingerprint.clone()
 }

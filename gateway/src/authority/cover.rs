@@ -96,7 +96,7 @@ impl<'a> Cover<'a> {
 
     pub fn constraints(self) -> impl Iterator<Item = &'a Constraint> {
         let parts = match self {
-            Self::Standing(grant) => [grant.constraint.as_ref(), None],
+            Self::Standing(grant) => [grant.constraint.as_ref(), grant.asked.as_ref()],
             Self::Once { ask, approval, .. } => {
                 [approval.constraint.as_ref(), ask.constraint.as_ref()]
             }

@@ -44,6 +44,10 @@ pub struct Grant {
     pub expires_at: Time,
     pub window: Window,
     pub constraint: Option<Constraint>,
+    /// The agent's own constraint. The card showed it, so the owner agreed to no more.
+    pub asked: Option<Constraint>,
+    /// The input on the card and its preview's fingerprint, which binds that one call.
+    pub first_call: Option<(Digest, String)>,
     /// The request whose approval made it, unless it came with the subset.
     pub request: Option<String>,
 }

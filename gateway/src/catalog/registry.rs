@@ -1,6 +1,6 @@
 //! The life cycle of sources: each edit yields a new catalog, or a refusal that changes nothing.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use plexus_protocol::{
     plan::Host,
@@ -14,7 +14,7 @@ use super::{
     settings::Checker,
     sources_file::SourcesFile,
 };
-use crate::{home::Home, json::clip, refusal::Refusal};
+use crate::{authority::records::SourceRecord, home::Home, json::clip, refusal::Refusal};
 
 /// Its methods resolve folders and write a file, so they run off the runtime's thread.
 pub struct Registry {
@@ -47,13 +47,13 @@ pub enum Edit {
 }
 
 impl Registry {
-    /// `saved` gives a built-in source's stored settings.
+    /// `stored` holds what the database knows of each source.
     pub fn open(
         home: &Home,
         kinds: Vec<SourceKind>,
         host: Host,
         protected: Protected,
-        saved: impl Fn(&str) -> Settings,
+        stored: &BTreeMap<String, SourceRecord>,
     ) -> Result<(Self, Catalog), String> {
         let (file, managed) = SourcesFile::open(home)?;
         let kinds = kinds.into_iter().map(Arc::new).collect();
@@ -61,12 +61,14 @@ impl Registry {
         let mut catalog = Catalog::default();
         for kind in registry.kinds.iter().filter(|kind| kind.registration == Registration::BuiltIn)
         {
-            let declared = Declared::new(kind.name, kind.name, saved(kind.name));
+            let saved = stored.get(kind.name).map(|record| record.settings.clone());
+            let declared = Declared::new(kind.name, kind.name, saved.unwrap_or_default());
             catalog = catalog.with(registry.build(kind, declared, &Settings::new())?);
         }
         for (number, declared) in (1..).zip(managed) {
             let source = registry
                 .managed(declared, &Settings::new())
+                .map(|source| registry.resolved_if_typed(source, stored))
                 .and_then(|source| unclaimed(&catalog, source))
                 .map_err(|cause| registry.file.unusable(&format!("source {number}: {cause}")))?;
             catalog = catalog.with(source);
@@ -93,6 +95,15 @@ impl Registry {
 
     pub fn save(&mut self, catalog: &Catalog) -> Result<(), Refusal> {
         self.file.save(catalog).map_err(Refusal::unavailable)
+    }
+
+    /// A target that the database does not know was typed into the file, so its links are unresolved.
+    fn resolved_if_typed(&self, source: Source, stored: &BTreeMap<String, SourceRecord>) -> Source {
+        if stored.get(source.id()).is_some_and(|record| record.terms.target == source.terms.target)
+        {
+            return source;
+        }
+        self.managed(source.declared.clone(), &source.declared.route).unwrap_or(source)
     }
 
     fn added(&self, catalog: &Catalog, mut declared: Declared) -> Result<Source, String> {

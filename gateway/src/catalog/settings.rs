@@ -31,7 +31,8 @@ impl Checker<'_> {
         Ok(saved)
     }
 
-    /// The values in force. A folder may be away for now: health says so.
+    /// The values in force. A saved folder is not resolved again: if it is away, or a link has
+    /// taken its place, health says so.
     pub fn effective(&self, saved: &Settings) -> Result<Settings, String> {
         saved.keys().try_for_each(|key| self.setting(key).map(drop))?;
         let mut settings = Settings::new();
@@ -65,10 +66,7 @@ impl Checker<'_> {
 
     fn checked(&self, name: &str, shape: Shape, value: &Value) -> Result<Value, String> {
         match shape {
-            Shape::Folder => {
-                let path = self.folder_path(name, value)?;
-                path_value(name, &path.canonicalize().unwrap_or(path))
-            }
+            Shape::Folder => path_value(name, &self.folder_path(name, value)?),
             Shape::Flag if value.is_boolean() => Ok(value.clone()),
             Shape::Flag => Err(format!("`{name}` must be true or false.")),
         }
@@ -83,11 +81,13 @@ impl Checker<'_> {
             (Shape::Flag, "1" | "true") => true.into(),
             (Shape::Flag, "0" | "false") => false.into(),
             (Shape::Flag, _) => return Err(format!("{name} must be 1 or 0.")),
-            (Shape::Folder, _) if text.starts_with('~') => text.as_str().into(),
-            (Shape::Folder, _) => path_value(
-                name,
-                &path::absolute(text).map_err(|cause| format!("{name}: {cause}."))?,
-            )?,
+            (Shape::Folder, _) => {
+                let path = match self.folder_path(name, &text.as_str().into()) {
+                    Ok(path) => path,
+                    Err(_) => path::absolute(text).map_err(|cause| format!("{name}: {cause}."))?,
+                };
+                path_value(name, &path.canonicalize().unwrap_or(path))?
+            }
         };
         self.checked(name, setting.shape, &value).map(Some)
     }

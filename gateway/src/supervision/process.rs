@@ -25,6 +25,8 @@ use tokio::{
 use crate::catalog::folders::Protected;
 
 const STDERR_TAIL_BYTES: usize = 1024;
+/// Of one worker's error output, so that it cannot flood the log.
+const LOGGED_CHUNKS: u32 = 32;
 /// A process stuck in the kernel outlasts even SIGKILL, and must not hold up its successor.
 const REAP_WAIT: Duration = Duration::from_secs(1);
 
@@ -66,7 +68,7 @@ impl Process {
             .stderr(Stdio::piped())
             .spawn()?;
         let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
-        let stderr = child.stderr.take().map(|pipe| tokio::spawn(tail(pipe)));
+        let stderr = child.stderr.take().map(|pipe| tokio::spawn(tail(pipe, source_id.to_owned())));
         Ok((Self { child, group, stderr }, stream))
     }
 
@@ -116,9 +118,14 @@ impl Drop for Process {
     }
 }
 
-async fn tail(mut pipe: ChildStderr) -> Vec<u8> {
+async fn tail(mut pipe: ChildStderr, source: String) -> Vec<u8> {
     let (mut kept, mut chunk) = (Vec::new(), [0; STDERR_TAIL_BYTES]);
+    let mut to_log = LOGGED_CHUNKS;
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
+        if to_log > 0 {
+            to_log -= 1;
+            tracing::warn!(source, text = ?String::from_utf8_lossy(&chunk[..count]), "worker printed");
+        }
         kept.extend_from_slice(&chunk[..count]);
         kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));
     }

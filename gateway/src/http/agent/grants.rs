@@ -10,16 +10,17 @@ use futures_util::{FutureExt, future::try_join_all};
 use plexus_protocol::{
     capability::Verb,
     limits::{
-        ANONYMOUS_BODY_BYTES, BODY_BYTES, CAPABILITIES_PER_REQUEST, CONSTRAINT_BYTES, STATUS_WAIT,
-        size_in_words,
+        ANONYMOUS_BODY_BYTES, BODY_BYTES, CAPABILITIES_PER_REQUEST, CONSTRAINT_BYTES,
+        LONG_POLLS_PER_AGENT, STATUS_WAIT, size_in_words,
     },
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{InSession, approval_url, checked_purpose, sign_in, status_url};
+use super::{InSession, approval_url, audited, checked_purpose, sign_in, status_url};
 use crate::{
     authority::{
+        Ledger, Turn,
         admit::Remarks,
         ask::{self, Asked, Wish},
         constraint::Constraint,
@@ -34,7 +35,7 @@ use crate::{
     },
     invoke::prepare_card,
     json::{clip, typed},
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     services::Services,
 };
 
@@ -71,16 +72,19 @@ pub async fn request(State(services): State<Shared>, request: Request) -> Reply 
     let (session, body) = match text(request.headers(), SESSION_HEADER).map(str::to_owned) {
         Some(id) => (
             InSession::check(&services, "/grants", &id).await?,
-            read_json(request, BODY_BYTES).await?,
+            read_json(request, BODY_BYTES).await,
         ),
         None => {
             let body = read_json(request, ANONYMOUS_BODY_BYTES).await?;
             let id = body["sessionId"].as_str().unwrap_or_default();
-            (InSession::check(&services, "/grants", id).await?, body)
+            (InSession::check(&services, "/grants", id).await?, Ok(body))
         }
     };
-    let (wishes, remarks) = parse_wishes(shaped(body)?)?;
-    let mut reply = answer(&services, &session, Arc::new(wishes), remarks).await?;
+    let answered = async {
+        let (wishes, remarks) = parse_wishes(shaped(body?)?)?;
+        answer(&services, &session, Arc::new(wishes), remarks).await
+    };
+    let mut reply = audited(&services, &session.agent, "/grants", answered.await).await?;
     if let Some(id) = reply["pendingId"].as_str() {
         reply["statusUrl"] = status_url(&services, id).into();
         reply["approvalUrl"] = approval_url(&services).into();
@@ -159,17 +163,28 @@ pub(super) async fn status(
     session: InSession,
     Params(query): Params<StatusQuery>,
 ) -> Reply {
+    let answered = await_decision(&services, &session, &query).await;
+    audited(&services, &session.agent, "/grants/status", answered).await
+}
+
+async fn await_decision(services: &Services, session: &InSession, query: &StatusQuery) -> Reply {
     let wait = Duration::try_from_secs_f64(query.wait.min(STATUS_WAIT.as_secs_f64()))
         .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))?;
-    let seat = services.limits.long_polls.take(&session.agent).filter(|_| !wait.is_zero());
+    let seat = services.limits.long_polls.take(&session.agent);
     let mut notices = services.notices.listen();
     let mut given_up = pin!(tokio::time::timeout(wait, services.stopped()));
     loop {
         let (digest, id) = (session.digest, query.pending_id.clone());
         let (reply, pending) =
             services.authority.decide(move |turn| ask::status(turn, digest, &id)).await?;
-        if !pending || seat.is_none() {
+        if !pending || wait.is_zero() {
             return Ok(Json(reply));
+        }
+        if seat.is_none() {
+            let message = format!(
+                "You have reached the limit of {LONG_POLLS_PER_AGENT} waiting status requests."
+            );
+            return Err(Refusal::new(Code::RateLimited, message));
         }
         let resolved = async {
             // After a missed notice, look again.
@@ -190,29 +205,34 @@ struct TokenBody {
 }
 
 /// Signs in with a token that may have lapsed, since that is when one is refreshed or given up.
-async fn with_token(services: &Services, request: Request) -> Result<(Digest, TokenBody), Refusal> {
+async fn with_token(
+    services: &Services,
+    request: Request,
+    policy: impl FnOnce(&mut Turn, Digest, TokenBody) -> Result<Value, Refusal> + Send + 'static,
+) -> Reply {
     let digest = Digest::of(bearer(request.headers()).unwrap_or_default());
     let route = request.uri().path().to_owned();
     let in_header = text(request.headers(), SESSION_HEADER).map(str::to_owned);
-    sign_in(services, &route, move |ledger, _| Ok(tokens::known(ledger, digest)?.agent.clone()))
-        .await?;
-    let body: TokenBody = read_typed(request, BODY_BYTES).await?;
-    Ok((digest, TokenBody { session_id: body.session_id.or(in_header), ..body }))
+    let holder = move |ledger: &Ledger, _| Ok(tokens::known(ledger, digest)?.agent.clone());
+    let agent = sign_in(services, &route, holder).await?;
+    let decided = async {
+        let body: TokenBody = read_typed(request, BODY_BYTES).await?;
+        let body = TokenBody { session_id: body.session_id.or(in_header), ..body };
+        services.authority.decide(move |turn| policy(turn, digest, body)).await
+    };
+    audited(services, &agent, &route, decided.await).await.map(Json)
 }
 
 pub async fn refresh(State(services): State<Shared>, request: Request) -> Reply {
-    let (token, body) = with_token(&services, request).await?;
-    let session = Digest::of(body.session_id.unwrap_or_default());
-    services
-        .authority
-        .decide(move |turn| tokens::refresh(turn, token, session, &body.jti))
-        .await
-        .map(Json)
+    let policy = |turn: &mut Turn, token, body: TokenBody| {
+        tokens::refresh(turn, token, Digest::of(body.session_id.unwrap_or_default()), &body.jti)
+    };
+    with_token(&services, request, policy).await
 }
 
 pub async fn revoke(State(services): State<Shared>, request: Request) -> Reply {
-    let (token, body) = with_token(&services, request).await?;
-    let revoked =
-        services.authority.decide(move |turn| withdraw::token(turn, &body.jti, Some(token)));
-    Ok(Json(views::revocation(revoked.await?)))
+    let policy = |turn: &mut Turn, token, body: TokenBody| {
+        withdraw::token(turn, &body.jti, Some(token)).map(views::revocation)
+    };
+    with_token(&services, request, policy).await
 }

@@ -13,6 +13,7 @@ use axum::{
     routing::{get, post},
 };
 use plexus_protocol::limits::NOTE_CHARS;
+use serde_json::json;
 
 use super::{
     Shared,
@@ -20,6 +21,7 @@ use super::{
     guard::noting,
 };
 use crate::{
+    audit::{Event, event::Outcome},
     authority::{Ledger, sessions},
     clock::Time,
     credential::Digest,
@@ -94,4 +96,21 @@ fn status_url(services: &Services, pending_id: &str) -> String {
 
 fn approval_url(services: &Services) -> String {
     format!("{}/admin", services.base_url())
+}
+
+/// Passes a result on, auditing it first if it refuses a known agent.
+async fn audited<T>(
+    services: &Services,
+    agent: &str,
+    route: &str,
+    result: Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    if let Err(refusal) = &result {
+        let detail =
+            json!({ "route": route, "code": refusal.code.on_wire().0, "reason": refusal.reason });
+        let event = Event::new("grant.refused", Time::now()).agent(agent).outcome(Outcome::Denied);
+        // The refusal stands whether or not it can be written.
+        let _ = services.audit.record(event.detail(detail)).await;
+    }
+    result
 }

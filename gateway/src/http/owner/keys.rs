@@ -33,12 +33,12 @@ pub async fn save_secret(
             size_in_words(SECRET_BYTES)
         ))
     })?;
-    let home = services.home.clone();
-    blocking(move || secrets::save(&home, &checked, &value)).await?.map_err(unwritable)?;
     services
         .audit
         .record(Event::new("secret.saved", Time::now()).detail(json!({ "name": name })))
         .await?;
+    let home = services.home.clone();
+    blocking(move || secrets::save(&home, &checked, &value)).await?.map_err(unwritable)?;
     Ok(Json(json!({ "ok": true, "name": name })))
 }
 
