@@ -131,7 +131,7 @@ impl Life {
                 Ok(value)
             }
             Reply::Failed(failure) => Err(Refusal::from(failure)),
-            Reply::Preview(_) | Reply::Attempts(_) => Err(internal_fault()),
+            _ => Err(internal_fault()),
         };
         let outcome = match result.as_ref().map_err(|refusal| refusal.reason) {
             Ok(_) => Outcome::Ok,

@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use plexus_protocol::{
-    plan::Host,
+    plan::{EXPORTS_FOLDER, Host},
     source::{Settings, SourceKind},
 };
 use ractor::{Actor, ActorRef};
@@ -106,12 +106,13 @@ impl Gateway {
         let owner_key = OwnerKey::load_or_create(&home)?;
         let mut writer = Writer::open(&home)?;
         writer.close_open_intents(Time::now())?;
+        let host = Host { exports: home.file(EXPORTS_FOLDER), ..config.host };
         let ledger = Ledger::load(&home)?;
         let scratch = ScratchRoot::create(&home)?;
         let protected =
             Protected { state: home.path().to_owned(), scratch: scratch.path().to_owned() };
         let (mut registry, catalog) =
-            Registry::open(&home, config.kinds, config.host, protected.clone(), &ledger.sources)
+            Registry::open(&home, config.kinds, host, protected.clone(), &ledger.sources)
                 .map_err(StartError::Sources)?;
         let catalog = with_presets(&mut registry, catalog, config.presets)?;
 

@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::{
     codec::Json,
     failure::{Failure, Reason},
+    launch::Launcher,
     path::RelativePath,
     preview::Previewed,
 };
@@ -25,6 +26,30 @@ pub trait Source: Send + Sync {
 
     /// Describes what the call would do, and changes nothing.
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure>;
+
+    /// Tries for real what the source depends on, at the owner's request. It changes no data, but
+    /// may open an app or raise a permission prompt.
+    fn diagnose(&self, _cancel: &Cancel) -> Vec<Finding> {
+        Vec::new()
+    }
+}
+
+/// One thing that [`Source::diagnose`] tried. It may end up in a bug report, so it holds none of
+/// the owner's data.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// What was tried: "list the calendars".
+    pub name: String,
+    pub ok: bool,
+    /// What was seen, or the cause and its cure.
+    pub detail: String,
+}
+
+impl Finding {
+    pub fn of(name: &str, result: Result<String, Failure>) -> Self {
+        let ok = result.is_ok();
+        Self { name: name.into(), ok, detail: result.unwrap_or_else(|failure| failure.message) }
+    }
 }
 
 /// Builds a source inside its worker, once the worker is confined.
@@ -36,6 +61,8 @@ pub struct Opening {
     pub config: Value,
     /// A private folder that is removed with the worker.
     pub scratch: PathBuf,
+    /// There if the plan asked for one.
+    pub launcher: Option<Arc<dyn Launcher>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -24,6 +24,10 @@ pub enum Reason {
     NotFound,
     /// A folder where a file is needed, or the reverse, or a FIFO, socket or device.
     WrongKind,
+    /// A name fits more than one thing.
+    Ambiguous,
+    /// An app or a program reported a fault of its own.
+    Upstream,
     PathConfinement,
     PermissionDenied,
     TooLarge,

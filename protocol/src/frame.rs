@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    call::{Call, Output},
+    call::{Call, Finding, Output},
     codec::Json,
     failure::Failure,
     preview::Previewed,
@@ -21,7 +21,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
@@ -33,6 +33,8 @@ pub struct Start {
     /// Denied outright, for platforms whose sandbox starts from "allow".
     pub state_folder: PathBuf,
     pub allow_unconfined: bool,
+    /// Whether standard output is a socket to a launcher.
+    pub has_launcher: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +56,7 @@ pub enum Request {
     Call(Call),
     Preview(Call),
     Probe(SandboxProbe),
+    Diagnose,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,4 +82,5 @@ pub enum Answer {
     /// The request was not begun: a path of the sandbox has appeared, vanished or been replaced
     /// since the worker confined itself. The gateway passes the request to a new worker.
     Stale,
+    Diagnosed(Vec<Finding>),
 }

@@ -9,6 +9,7 @@ pub mod capability;
 pub mod codec;
 pub mod failure;
 pub mod frame;
+pub mod launch;
 pub mod limits;
 pub mod path;
 pub mod plan;

@@ -49,6 +49,8 @@ pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 
 pub const FILE_DEADLINE: Duration = Duration::from_secs(30);
+/// Also for a diagnosis, which may wait for the owner to answer a permission prompt.
+pub const APP_DEADLINE: Duration = Duration::from_secs(120);
 pub const PREVIEW_DEADLINE: Duration = Duration::from_secs(2);
 /// A call that runs this long after its cancellation ends its worker.
 pub const CANCEL_GRACE: Duration = Duration::from_secs(2);

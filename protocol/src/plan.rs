@@ -6,12 +6,23 @@ use serde_json::Value;
 
 use crate::sandbox::SandboxPolicy;
 
+/// The name of [`Host::exports`] in the state folder.
+pub const EXPORTS_FOLDER: &str = "exports";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// The worker's own settings, in a form that only the source understands.
     pub config: Value,
     pub sandbox: SandboxPolicy,
     pub prerequisites: Vec<Prerequisite>,
+    /// The launcher's settings, for a source that runs outside programs.
+    pub launcher: Option<Value>,
+    /// A folder under [`Host::exports`] that the gateway creates before the worker starts.
+    pub export_folder: Option<PathBuf>,
+    /// The worker holds something that would be lost with it, so it stays when idle.
+    pub holds_state: bool,
+    /// What health says while all is well, such as that the provider is a fake. No host path.
+    pub note: Option<String>,
 }
 
 /// Something that a cheap probe can check without starting a worker.
@@ -21,6 +32,16 @@ pub struct Plan {
 pub enum Prerequisite {
     Folder {
         path: PathBuf,
+        cure: String,
+    },
+    /// One of these is an executable file.
+    Program {
+        candidates: Vec<PathBuf>,
+        cure: String,
+    },
+    /// One of these exists, or the system will not say.
+    AnyPath {
+        candidates: Vec<PathBuf>,
         cure: String,
     },
     /// Known from the settings or the platform alone.
@@ -34,4 +55,12 @@ pub enum Prerequisite {
 pub struct Host {
     /// The gateway's environment. Workers never inherit it.
     pub variables: BTreeMap<String, String>,
+    /// The one part of the state folder that a plan may name. The gateway fills it in.
+    pub exports: PathBuf,
+}
+
+impl Host {
+    pub fn is_on(&self, switch: &str) -> bool {
+        self.variables.get(switch).is_some_and(|value| matches!(value.as_str(), "1" | "true"))
+    }
 }

@@ -13,6 +13,8 @@ pub struct Preview {
     /// A body to show as it is: a prompt, a script, a new note.
     pub text: Option<String>,
     pub warnings: Vec<String>,
+    /// For a source with a record mode: whether the call will really launch.
+    pub launches: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

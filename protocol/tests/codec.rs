@@ -229,7 +229,7 @@ fn previewed() -> impl Strategy<Value = Previewed> {
     let maybe = || option::of(text());
     (text(), vec(fact, 0..3), maybe(), maybe(), vec(text(), 0..3), maybe()).prop_map(
         |(summary, facts, diff, text, warnings, fingerprint)| Previewed {
-            preview: Preview { summary, facts, diff, text, warnings },
+            preview: Preview { summary, facts, diff, text, warnings, launches: None },
             fingerprint,
         },
     )

@@ -9,6 +9,7 @@ mod declare;
 mod files;
 mod fold;
 mod obsidian_fs;
+mod programs;
 #[cfg(test)]
 mod tests;
 mod workspace;
@@ -17,6 +18,7 @@ mod workspace_dir;
 use plexus_protocol::{
     call::{Opening, Source},
     failure::{Failure, Reason},
+    launch::{Launcher, LauncherOpening},
     source::SourceKind,
 };
 
@@ -35,11 +37,16 @@ pub fn kinds() -> Vec<SourceKind> {
 
 /// Builds a source inside its worker.
 pub fn open(opening: Opening) -> Result<Box<dyn Source>, Failure> {
-    match REGISTRY.iter().find(|registered| registered.name == opening.kind) {
-        Some(registered) => (registered.open)(&opening),
-        None => {
-            let message = format!("There is no kind of source named `{}`.", opening.kind);
-            Err(Failure::new(Reason::Internal, message))
-        }
-    }
+    (find(&opening.kind)?.open)(&opening)
+}
+
+/// Builds a source's operations inside its launcher.
+pub fn open_launcher(opening: LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
+    (find(&opening.kind)?.open_launcher)(&opening)
+}
+
+fn find(kind: &str) -> Result<&'static Registered, Failure> {
+    let unknown =
+        || Failure::new(Reason::Internal, format!("There is no kind of source named `{kind}`."));
+    REGISTRY.iter().find(|registered| registered.name == kind).ok_or_else(unknown)
 }

@@ -92,6 +92,7 @@ fn start_of(place: &Place, name: &str, settings: Value) -> Start {
         sandbox: plan.sandbox,
         scratch: place.path("tmp"),
         state_folder: place.folder("state"),
+        has_launcher: false,
         allow_unconfined: false,
     }
 }

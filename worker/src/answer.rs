@@ -45,9 +45,8 @@ impl Answerer {
         cancel.check()?;
         match request {
             Request::Probe(targets) => Ok(Answer::Probed(probe::attempt(targets))),
-            Request::Call(_) | Request::Preview(_) if !self.anchors.are_current() => {
-                Ok(Answer::Stale)
-            }
+            _ if !self.anchors.are_current() => Ok(Answer::Stale),
+            Request::Diagnose => Ok(Answer::Diagnosed(self.source.diagnose(cancel))),
             Request::Call(call) => self.source.call(call, cancel).map(Answer::Output),
             Request::Preview(call) => self.source.preview(call, cancel).map(Answer::Preview),
         }

@@ -6,21 +6,25 @@
 mod anchor;
 mod answer;
 mod confine;
+mod launcher;
 mod probe;
 mod process;
 mod serve;
 
-use std::{io::Write, os::unix::net::UnixStream, process::ExitCode};
+use std::{io::Write, os::unix::net::UnixStream, process::ExitCode, sync::Arc};
 
 use plexus_protocol::{
     call::{OpenSource, Opening},
     codec::{self, CodecError},
     failure::Failure,
     frame::{FromWorker, Start, VERSION},
+    launch::Launcher,
     sandbox::Confinement,
 };
 
-use crate::{anchor::Anchors, answer::Answerer, confine::ConfineError};
+use crate::{anchor::Anchors, answer::Answerer, confine::ConfineError, launcher::proxy::Proxy};
+
+pub use launcher::run as run_launcher;
 
 const USAGE_EXIT: u8 = 64;
 
@@ -75,6 +79,8 @@ enum Refusal {
     Unconfined(ConfineError),
     #[error("The source's settings are not JSON: {0}.")]
     Config(#[from] serde_json::Error),
+    #[error("The worker cannot reach its launcher: {0}.")]
+    Launcher(std::io::Error),
     #[error(transparent)]
     Source(#[from] Failure),
 }
@@ -102,6 +108,8 @@ fn work(socket: &mut UnixStream, open: OpenSource) -> Result<Ending, CodecError>
 }
 
 fn prepare(start: Start, open: OpenSource) -> Result<(Confinement, Answerer), Refusal> {
+    let to_launcher =
+        start.has_launcher.then(process::take_stdout).transpose().map_err(Refusal::Launcher)?;
     // Anchors must see each path with the rights that later checks will have.
     let unprivileged = confine::drop_privileges();
     let anchors = Anchors::hold(&start.sandbox, &start.scratch);
@@ -113,7 +121,8 @@ fn prepare(start: Start, open: OpenSource) -> Result<(Confinement, Answerer), Re
         Err(error) => return Err(Refusal::Unconfined(error)),
     };
     let config = start.config.parse()?;
-    let source = open(Opening { kind: start.kind, config, scratch: start.scratch })?;
+    let launcher = to_launcher.map(|socket| Proxy::start(socket) as Arc<dyn Launcher>);
+    let source = open(Opening { kind: start.kind, config, scratch: start.scratch, launcher })?;
     Ok((confinement, Answerer::new(source, anchors)))
 }
 

@@ -16,7 +16,7 @@ use nix::{
         resource::{Resource, setrlimit},
         signal::{Signal, killpg},
     },
-    unistd::{dup2_stdin, getpgrp, getpid},
+    unistd::{dup2_stdin, dup2_stdout, getpgrp, getpid},
 };
 
 const OPEN_DESCRIPTORS: &str = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
@@ -31,15 +31,32 @@ pub enum TakeOverError {
 
 /// Sheds what the gateway's own parents left to this process, and returns the gateway's socket.
 pub fn take_over() -> Result<UnixStream, TakeOverError> {
-    let step = |name| move |error| TakeOverError::Step(name, error);
+    let socket = take_gateway_socket()?;
+    #[cfg(target_os = "linux")]
+    follow_gateway().map_err(step("tie its life to the gateway's"))?;
+    Ok(socket)
+}
+
+/// The same for a launcher, which also has a socket to its worker. It must outlive the gateway by
+/// a moment, in order to end the programs that it started.
+pub fn take_over_as_launcher() -> Result<(UnixStream, UnixStream), TakeOverError> {
+    let gateway = take_gateway_socket()?;
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_name(c"plexus-launcher");
+    Ok((gateway, take_stdout().map_err(step("take its socket"))?))
+}
+
+fn step(name: &'static str) -> impl Fn(io::Error) -> TakeOverError {
+    move |error| TakeOverError::Step(name, error)
+}
+
+fn take_gateway_socket() -> Result<UnixStream, TakeOverError> {
     close_inherited().map_err(step("close its inherited descriptors"))?;
     let stdin = take_stdin().map_err(step("take its socket"))?;
     if !stdin.metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
         return Err(TakeOverError::NoSocket);
     }
     keep_data_out_of_crashes().map_err(step("turn off core dumps"))?;
-    #[cfg(target_os = "linux")]
-    follow_gateway().map_err(step("tie its life to the gateway's"))?;
     Ok(OwnedFd::from(stdin).into())
 }
 
@@ -72,6 +89,13 @@ fn close_inherited() -> io::Result<()> {
 fn take_stdin() -> io::Result<File> {
     let copy = io::stdin().as_fd().try_clone_to_owned()?;
     dup2_stdin(File::open("/dev/null")?)?;
+    Ok(copy.into())
+}
+
+/// The socket between a worker and its launcher, moved out of the way of any stray print.
+pub fn take_stdout() -> io::Result<UnixStream> {
+    let copy = io::stdout().as_fd().try_clone_to_owned()?;
+    dup2_stdout(File::options().write(true).open("/dev/null")?)?;
     Ok(copy.into())
 }
 

@@ -81,7 +81,10 @@ pub fn presets(vault: Option<&str>, workspace: Option<&str>) -> Result<Vec<Prese
 /// The environment, without the variables that are not text.
 pub fn surroundings() -> Host {
     let text = env::vars_os().map(|(name, value)| (name.into_string(), value.into_string()));
-    Host { variables: text.filter_map(|(name, value)| name.ok().zip(value.ok())).collect() }
+    Host {
+        variables: text.filter_map(|(name, value)| name.ok().zip(value.ok())).collect(),
+        ..Host::default()
+    }
 }
 
 /// A variable that stands in for a setting is checked here, before anything starts.

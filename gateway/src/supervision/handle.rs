@@ -103,7 +103,12 @@ impl SourceHandle {
             // The probe posts what it finds on the board.
             let _ = self.prober.check(source).await;
         }
-        self.board.health()
+        let mut health = self.board.health();
+        if let Some(note) = &source.plan.note {
+            health.detail =
+                Some(health.detail.map_or(note.clone(), |detail| format!("{detail} {note}")));
+        }
+        health
     }
 
     pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {

@@ -1,6 +1,8 @@
 //! The gateway's end of one worker's socket, from the start of the process to its end.
 
 use std::{
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
     pin::pin,
     sync::{
         Arc,
@@ -13,9 +15,12 @@ use interprocess::os::unix::uds_local_socket::tokio::Stream;
 use plexus_protocol::{
     codec::{self, CodecError},
     frame::{Answer, FromWorker, Start, ToWorker, VERSION},
+    launch::LauncherStart,
     limits::{CANCEL_GRACE, HEARTBEAT_INTERVAL, HEARTBEATS_MISSED},
+    plan::Plan,
     sandbox::Confinement,
 };
+use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::{mpsc, oneshot},
@@ -30,6 +35,9 @@ use crate::catalog::Source;
 
 /// After a worker exits, how long the replies that it had already sent may take to be read.
 const DRAIN_WAIT: Duration = Duration::from_millis(200);
+
+const WORKER_SCRATCH: &str = "worker";
+const LAUNCHER_SCRATCH: &str = "launcher";
 
 pub type Frame = Arc<Vec<u8>>;
 
@@ -73,28 +81,45 @@ pub async fn run(
     if let Err(cure) = prober.check(source).await {
         return End::Unmet(cure);
     }
-    let scratch = match tempfile::tempdir_in(&launch.protected.scratch).or_else(|_| {
-        // Systems clear old temporary folders from under programs that run for weeks.
-        crate::home::scratch::restore(&launch.protected.scratch)?;
-        tempfile::tempdir_in(&launch.protected.scratch)
-    }) {
-        Ok(scratch) => scratch,
-        Err(cause) => return End::Crashed(format!("its scratch folder cannot be made: {cause}")),
+    let folders = match make_folders(launch, &source.plan) {
+        Ok(folders) => folders,
+        Err(cause) => return End::Crashed(format!("its folders cannot be made: {cause}")),
     };
+    let launcher = source.plan.launcher.as_ref().map(|settings| LauncherStart {
+        kind: source.kind.name.to_owned(),
+        settings: settings.into(),
+        scratch: folders.path().join(LAUNCHER_SCRATCH),
+    });
     let start = Start {
         kind: source.kind.name.to_owned(),
         config: (&source.plan.config).into(),
         sandbox: source.plan.sandbox.clone(),
-        scratch: scratch.path().to_owned(),
+        scratch: folders.path().join(WORKER_SCRATCH),
+        has_launcher: launcher.is_some(),
         state_folder: launch.protected.state.clone(),
         allow_unconfined: launch.allow_unconfined,
     };
-    let end = match Process::spawn(launch, source.id()) {
+    let end = match Process::spawn(launch, source.id(), launcher.as_ref()).await {
         Ok((process, stream)) => attend(process, stream, &start, orders, report).await,
         Err(cause) => End::Crashed(format!("it cannot be started: {cause}")),
     };
-    tokio::task::spawn_blocking(|| drop(scratch));
+    tokio::task::spawn_blocking(|| drop(folders));
     end
+}
+
+/// Returns the folder that holds the two scratch folders.
+fn make_folders(launch: &Launch, plan: &Plan) -> std::io::Result<TempDir> {
+    let root = &launch.protected.scratch;
+    let folders = tempfile::tempdir_in(root).or_else(|_| {
+        // Systems clear old temporary folders from under programs that run for weeks.
+        crate::home::scratch::restore(root)?;
+        tempfile::tempdir_in(root)
+    })?;
+    let scratch = [WORKER_SCRATCH, LAUNCHER_SCRATCH].map(|name| folders.path().join(name));
+    for folder in scratch.iter().chain(&plan.export_folder) {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    Ok(folders)
 }
 
 async fn attend(
@@ -246,6 +271,7 @@ mod tests {
             scratch: "/scratch".into(),
             state_folder: "/state".into(),
             allow_unconfined: false,
+            has_launcher: false,
         };
         let (_frames, orders) = mpsc::unbounded_channel();
         match converse(ours, &start, orders, None, &|_| {}).await {

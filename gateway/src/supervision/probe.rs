@@ -1,6 +1,6 @@
 //! Cheap checks of a source's prerequisites. They start no worker and open no file.
 
-use std::{sync::Arc, time::Duration};
+use std::{fs::Metadata, os::unix::fs::PermissionsExt, sync::Arc, time::Duration};
 
 use plexus_protocol::plan::{Plan, Prerequisite};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
@@ -46,6 +46,14 @@ impl Prober {
 fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
     plan.prerequisites.iter().try_for_each(|prerequisite| match prerequisite {
         Prerequisite::Unmet { cure } => Err(cure.clone()),
+        Prerequisite::Program { candidates, cure } => {
+            let runs = |file: Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
+            require(candidates.iter().any(|path| path.metadata().is_ok_and(runs)), cure)
+        }
+        // Where macOS guards a path, only a call can tell whether it is there.
+        Prerequisite::AnyPath { candidates, cure } => {
+            require(candidates.iter().any(|path| path.try_exists().unwrap_or(true)), cure)
+        }
         Prerequisite::Folder { path, cure } => match protected.resolve(path) {
             Ok(real) if real == *path => Ok(()),
             // Grants were given for the folder as it was saved, not for wherever a link now leads.
@@ -53,4 +61,8 @@ fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
             Err(fault) => Err(format!("The source's folder {fault}. {cure}")),
         },
     })
+}
+
+fn require(met: bool, cure: &str) -> Result<(), String> {
+    if met { Ok(()) } else { Err(cure.to_owned()) }
 }

@@ -1,4 +1,4 @@
-//! A worker as a process: starting it, and leaving nothing of it behind.
+//! A worker and its launcher as processes: starting them, and leaving nothing of them behind.
 
 use std::{
     io,
@@ -14,10 +14,15 @@ use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
-use plexus_protocol::frame::WORKER_ARGUMENT;
+use plexus_protocol::{
+    codec,
+    frame::{VERSION, WORKER_ARGUMENT},
+    launch::{LAUNCHER_ARGUMENT, LauncherStart},
+};
 use tokio::{
-    io::AsyncReadExt,
-    process::{Child, ChildStderr, Command},
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::unix::pipe,
+    process::{Child, Command},
     task::JoinHandle,
     time::timeout,
 };
@@ -50,26 +55,45 @@ pub struct Process {
     child: Child,
     group: Option<Pid>,
     stderr: Option<JoinHandle<Vec<u8>>>,
+    /// The launcher ends its group when this socket closes, as it does if the gateway is killed.
+    launcher: Option<(Child, tokio::net::UnixStream)>,
 }
 
 impl Process {
-    pub fn spawn(launch: &Launch, source_id: &str) -> io::Result<(Self, Stream)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
+    pub async fn spawn(
+        launch: &Launch,
+        source_id: &str,
+        launcher: Option<&LauncherStart>,
+    ) -> io::Result<(Self, Stream)> {
+        let (ours, theirs) = socket_pair()?;
         let stream = Stream::try_from(OwnedFd::from(ours))?;
-        let mut child = Command::new(&launch.program)
-            .arg0("plexus")
-            .args([WORKER_ARGUMENT, source_id])
-            .env_clear()
-            .current_dir("/")
+        let (printed, stderr) = io::pipe()?;
+        let printed = pipe::Receiver::from_owned_fd(printed.into())?;
+        let (to_launcher, to_worker) = launcher.map(|_| UnixStream::pair()).transpose()?.unzip();
+        let child = own_command(launch, WORKER_ARGUMENT, source_id)
             .process_group(0)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
+            .stdin(theirs)
+            .stdout(to_launcher.map_or_else(Stdio::null, |socket| OwnedFd::from(socket).into()))
+            .stderr(stderr.try_clone()?)
             .spawn()?;
         let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
-        let stderr = child.stderr.take().map(|pipe| tokio::spawn(tail(pipe, source_id.to_owned())));
-        Ok((Self { child, group, stderr }, stream))
+        let tail = Some(tokio::spawn(tail(printed, source_id.to_owned())));
+        let mut process = Self { child, group, stderr: tail, launcher: None };
+        if let (Some(start), Some(to_worker), Some(group)) = (launcher, to_worker, group) {
+            let (ours, theirs) = socket_pair()?;
+            let child = own_command(launch, LAUNCHER_ARGUMENT, source_id)
+                .process_group(group.as_raw())
+                .stdin(theirs)
+                .stdout(OwnedFd::from(to_worker))
+                .stderr(stderr)
+                .spawn()?;
+            let mut socket = tokio::net::UnixStream::from_std(ours)?;
+            let frames =
+                codec::encode(&VERSION).and_then(|v| Ok([v, codec::encode(start)?].concat()));
+            timeout(REAP_WAIT, socket.write_all(&frames.map_err(io::Error::other)?)).await??;
+            process.launcher = Some((child, socket));
+        }
+        Ok((process, stream))
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -89,6 +113,9 @@ impl Process {
             Ok(Ok(status)) => status.to_string(),
             _ => "not yet gone".to_owned(),
         };
+        if let Some((launcher, _)) = &mut self.launcher {
+            let _ = timeout(REAP_WAIT, launcher.wait()).await;
+        }
         let printed = match &mut self.stderr {
             Some(task) => {
                 timeout(REAP_WAIT, task).await.ok().and_then(Result::ok).unwrap_or_default()
@@ -118,7 +145,20 @@ impl Drop for Process {
     }
 }
 
-async fn tail(mut pipe: ChildStderr, source: String) -> Vec<u8> {
+fn own_command(launch: &Launch, role: &str, source_id: &str) -> Command {
+    let mut command = Command::new(&launch.program);
+    command.arg0("plexus").args([role, source_id]).env_clear().current_dir("/");
+    command
+}
+
+/// Our end, ready for the runtime, and the child's.
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((ours, theirs.into()))
+}
+
+async fn tail(mut pipe: pipe::Receiver, source: String) -> Vec<u8> {
     let (mut kept, mut chunk) = (Vec::new(), [0; STDERR_TAIL_BYTES]);
     let mut to_log = LOGGED_CHUNKS;
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {

@@ -282,7 +282,8 @@ impl State {
         if self.serving != Some(generation) {
             return;
         }
-        if self.serving().is_some_and(|worker| !worker.is_idle()) {
+        if self.serving().is_some_and(|worker| !worker.is_idle() || worker.source.plan.holds_state)
+        {
             self.last_used = Instant::now();
         }
         match WORKER_IDLE_LIFE.saturating_sub(self.last_used.elapsed()) {

@@ -10,6 +10,7 @@ use std::{
 };
 
 use plexus_protocol::{
+    call::Finding,
     codec::{self, Json},
     failure::Failure,
     frame::{Answer, Request, ToWorker},
@@ -41,6 +42,7 @@ pub enum Expects {
     Output,
     Preview,
     Attempts,
+    Findings,
 }
 
 /// An answer that fits its request and holds valid JSON.
@@ -48,6 +50,7 @@ pub enum Reply {
     Output { value: Box<RawValue>, audit: Option<Value> },
     Preview(Previewed),
     Attempts(Vec<Attempt>),
+    Findings(Vec<Finding>),
     Failed(Failure),
 }
 
@@ -68,6 +71,7 @@ impl Expects {
             Request::Call(_) => Self::Output,
             Request::Preview(_) => Self::Preview,
             Request::Probe(_) => Self::Attempts,
+            Request::Diagnose => Self::Findings,
         }
     }
 
@@ -82,6 +86,7 @@ impl Expects {
             },
             (Self::Preview, Answer::Preview(previewed)) => Reply::Preview(previewed),
             (Self::Attempts, Answer::Probed(attempts)) => Reply::Attempts(attempts),
+            (Self::Findings, Answer::Diagnosed(findings)) => Reply::Findings(findings),
             _ => return None,
         }))
     }

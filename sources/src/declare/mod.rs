@@ -10,9 +10,10 @@ mod reply;
 mod schema;
 
 use plexus_protocol::{
-    call::{Call, Cancel, Opening, Output, Source},
+    call::{Call, Cancel, Finding, Opening, Output, Source},
     capability::Skill,
     failure::{Failure, Reason},
+    launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     preview::Previewed,
     source::{Registration, Setting, Settings, SourceKind},
@@ -45,6 +46,16 @@ pub trait Kind: Send + Sync + Sized + 'static {
 
     /// Runs in the worker, once it is confined.
     fn open(config: Self::Config, opening: &Opening) -> Result<Self, Failure>;
+
+    /// Runs in the launcher, if the plan asks for one.
+    fn open_launcher(_: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
+        Err(Failure::new(Reason::Internal, format!("`{}` has no launcher.", Self::NAME)))
+    }
+
+    /// See [`Source::diagnose`].
+    fn diagnose(&self, _: &Cancel) -> Vec<Finding> {
+        Vec::new()
+    }
 }
 
 /// A [`Kind`] with its type erased: one line of the registry.
@@ -52,11 +63,17 @@ pub struct Registered {
     pub name: &'static str,
     pub describe: fn() -> SourceKind,
     pub open: fn(&Opening) -> Result<Box<dyn Source>, Failure>,
+    pub open_launcher: fn(&LauncherOpening) -> Result<Box<dyn Launcher>, Failure>,
 }
 
 impl Registered {
     pub const fn of<K: Kind>() -> Self {
-        Self { name: K::NAME, describe: describe::<K>, open: open::<K> }
+        Self {
+            name: K::NAME,
+            describe: describe::<K>,
+            open: open::<K>,
+            open_launcher: K::open_launcher,
+        }
     }
 }
 
@@ -102,5 +119,9 @@ impl<K: Kind> Source for Running<K> {
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure> {
         cancel.check()?;
         self.find(&call.capability)?.preview(&self.state, Context::new(call, cancel))
+    }
+
+    fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
+        self.state.diagnose(cancel)
     }
 }

@@ -55,6 +55,7 @@ impl FolderSetting {
             config: json!({ "root": root }),
             sandbox,
             prerequisites: vec![Prerequisite::Folder { path: root.into(), cure }],
+            ..Plan::default()
         }
     }
 }

@@ -135,8 +135,12 @@ fn a_workspace_without_a_folder_names_the_cure_and_does_not_open() {
     let [Prerequisite::Unmet { cure }] = plan.prerequisites.as_slice() else { panic!("{plan:?}") };
     assert!(cure.contains("`plexus source reconfigure workspace --authorized-dir DIR`"));
     assert_eq!(plan.sandbox.paths().count(), 0);
-    let opening =
-        Opening { kind: "workspace".into(), config: plan.config, scratch: PathBuf::new() };
+    let opening = Opening {
+        kind: "workspace".into(),
+        config: plan.config,
+        scratch: PathBuf::new(),
+        launcher: None,
+    };
     assert_eq!(crate::open(opening).err().unwrap().reason, Reason::Unavailable);
 }
 

@@ -58,7 +58,12 @@ impl Fixture {
         let kind = kind(kind_name);
         let settings = Settings::from_iter([(kind.settings[0].key.into(), json!(root))]);
         let config = (kind.plan)(&settings, &Host::default()).config;
-        let opening = Opening { kind: kind_name.into(), config, scratch: real.join("scratch") };
+        let opening = Opening {
+            kind: kind_name.into(),
+            config,
+            scratch: real.join("scratch"),
+            launcher: None,
+        };
         Self {
             source: crate::open(opening).unwrap(),
             root,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use plexus_protocol::plan::EXPORTS_FOLDER;
+
 use crate::anchor::Access;
 
 /// Starts from "allow", because system libraries need operations that differ between releases,
@@ -39,14 +41,19 @@ pub struct Profile {
 /// Rules match resolved paths only, so the caller resolves links first.
 pub fn profile(granted: &[(PathBuf, Access)], state_folder: &Path) -> Profile {
     let mut profile = Profile { text: BASE.to_owned(), parameters: Vec::new() };
-    for (index, (path, access)) in granted.iter().enumerate() {
+    // The state folder is closed after everything around it, and before an export folder in it.
+    let (inside, outside): (Vec<_>, Vec<_>) = (granted.iter().enumerate())
+        .partition(|(_, (path, _))| path.starts_with(state_folder.join(EXPORTS_FOLDER)));
+    let allow = |profile: &mut Profile, (index, (path, access)): (usize, &(PathBuf, Access))| {
         let rule = match access {
             Access::Read => "allow file-read*",
             Access::Write => "allow file-read* file-write*",
         };
         profile.add(rule, format!("PATH_{index}"), path);
-    }
+    };
+    outside.into_iter().for_each(|grant| allow(&mut profile, grant));
     profile.add("deny file-read* file-write*", STATE_FOLDER.to_owned(), state_folder);
+    inside.into_iter().for_each(|grant| allow(&mut profile, grant));
     profile
 }
 

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use futures_util::future::join_all;
-use plexus_protocol::{frame::Request, limits::FILE_DEADLINE, sandbox::SandboxProbe};
+use plexus_protocol::{
+    frame::Request,
+    limits::{APP_DEADLINE, FILE_DEADLINE},
+    sandbox::SandboxProbe,
+};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -81,6 +85,25 @@ pub async fn check_sandbox(State(services): State<Shared>, Segment(id): Segment)
             "confinement": handle.status().confinement,
             "attempts": attempts,
         }))),
+        handle::Reply::Failed(failure) => Err(Refusal::unavailable(failure.message)),
+        _ => Err(internal_fault()),
+    }
+}
+
+/// Has the source try for real what it depends on. This may open an app or raise a prompt.
+pub async fn diagnose(State(services): State<Shared>, Segment(id): Segment) -> Reply {
+    let source = enabled(&services, &id)?;
+    let place = services.sources.get(&id)?.take_place()?;
+    services
+        .audit
+        .record(Event::new("source.diagnosed", Time::now()).detail(json!({ "source": id })))
+        .await?;
+    let order = Order { request: Request::Diagnose, deadline: APP_DEADLINE, has_effect: false };
+    // Detached, so that the deadline holds even if the client goes.
+    match services.detached(async move { place.run(&source, order).await }).await? {
+        handle::Reply::Findings(findings) => Ok(Json(
+            json!({ "ok": findings.iter().all(|finding| finding.ok), "findings": findings }),
+        )),
         handle::Reply::Failed(failure) => Err(Refusal::unavailable(failure.message)),
         _ => Err(internal_fault()),
     }

@@ -49,6 +49,7 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/sources/{id}/reconfigure", post(sources::reconfigure))
         .route("/sources/{id}/restart", post(health::restart))
         .route("/sources/{id}/check", post(health::check_sandbox))
+        .route("/sources/{id}/diagnose", post(health::diagnose))
         .route("/source-settings", get(sources::settings))
         .route("/source-settings/{id}", put(sources::set))
         .route("/secrets/{name}", post(keys::save_secret))

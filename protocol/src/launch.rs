@@ -1,0 +1,62 @@
+//! The launcher: the unconfined process that starts a source's fixed programs for its worker.
+//!
+//! The gateway starts `plexus __launcher <source id>` in the worker's process group. Its standard
+//! input comes from the gateway, and carries [`VERSION`](crate::frame::VERSION) and one
+//! [`LauncherStart`]. Its standard output and the worker's are the two ends of one socket, which
+//! carries [`ToLauncher`] and [`FromLauncher`].
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{call::Cancel, codec::Json, failure::Failure};
+
+/// The first argument that makes the binary a launcher.
+pub const LAUNCHER_ARGUMENT: &str = "__launcher";
+
+/// A source's operations. In a worker this is a proxy; in the launcher it is the real thing.
+///
+/// The real thing distrusts `operation` and `data`: they never become a command line, an option,
+/// script text or a path.
+pub trait Launcher: Send + Sync {
+    /// Blocks until the operation has ended, which a cancellation hastens.
+    fn perform(&self, operation: &str, data: &Json, cancel: &Cancel) -> Result<Json, Failure>;
+}
+
+/// Builds a source's operations inside its launcher.
+pub type OpenLauncher = fn(LauncherOpening) -> Result<Box<dyn Launcher>, Failure>;
+
+pub struct LauncherOpening {
+    pub kind: String,
+    /// The `launcher` of the source's plan.
+    pub settings: Value,
+    /// A private folder that the worker cannot reach. It is removed with the launcher.
+    pub scratch: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LauncherStart {
+    pub kind: String,
+    pub settings: Json,
+    pub scratch: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToLauncher {
+    /// Answered by exactly one [`FromLauncher`] with the same id, even after a `Cancel`.
+    Perform {
+        id: u64,
+        operation: String,
+        data: Json,
+    },
+    Cancel {
+        id: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FromLauncher {
+    pub id: u64,
+    pub result: Result<Json, Failure>,
+}

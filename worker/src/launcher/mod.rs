@@ -1,0 +1,121 @@
+//! The launcher process. It is unconfined, so it does only what its source's operations do.
+
+pub mod proxy;
+
+use std::{
+    collections::HashMap,
+    io::{self, BufReader, Write},
+    os::unix::net::UnixStream,
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::ExitCode,
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread,
+};
+
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::getpgrp,
+};
+use plexus_protocol::{
+    call::Cancel,
+    codec::{self, CodecError, Json},
+    failure::{Failure, Reason},
+    frame::VERSION,
+    launch::{FromLauncher, Launcher, LauncherOpening, LauncherStart, OpenLauncher, ToLauncher},
+    limits::CALLS_PER_SOURCE,
+};
+
+use crate::{USAGE_EXIT, process};
+
+/// More than a sound worker ever has under way, since cancelled calls linger for a moment.
+const OPERATIONS_AT_ONCE: usize = 2 * CALLS_PER_SOURCE;
+
+/// Turns this process into a launcher. When the gateway goes, it kills the process group, and so
+/// every program that it started. Call it first thing in `main`.
+pub fn run(open: OpenLauncher) -> ExitCode {
+    let (mut gateway, worker) = match process::take_over_as_launcher() {
+        Ok(sockets) => sockets,
+        Err(error) => {
+            eprintln!("plexus: {error}");
+            return ExitCode::from(USAGE_EXIT);
+        }
+    };
+    let start = match read_start(&mut gateway) {
+        Ok(Some(start)) => start,
+        // The worker meets the same fault, and reports it. Leaving now would cut it short.
+        Ok(None) | Err(_) => {
+            wait_for_end(gateway);
+            return ExitCode::FAILURE;
+        }
+    };
+    thread::spawn(move || {
+        wait_for_end(gateway);
+        end_group();
+    });
+    let operations = start.settings.parse().map_err(|_| fault()).and_then(|settings| {
+        open(LauncherOpening { kind: start.kind, settings, scratch: start.scratch })
+    });
+    serve(&worker, operations.as_deref());
+    ExitCode::FAILURE
+}
+
+fn read_start(gateway: &mut UnixStream) -> Result<Option<LauncherStart>, CodecError> {
+    match codec::read_blocking::<String>(gateway)? {
+        Some(version) if version == VERSION => codec::read_blocking(gateway),
+        _ => Ok(None),
+    }
+}
+
+fn wait_for_end(mut socket: UnixStream) {
+    let _ = io::copy(&mut socket, &mut io::sink());
+}
+
+fn end_group() {
+    let _ = killpg(getpgrp(), Signal::SIGKILL);
+}
+
+fn serve(worker: &UnixStream, operations: Result<&dyn Launcher, &Failure>) {
+    let (running, writer) = (Mutex::new(HashMap::<u64, Cancel>::new()), Mutex::new(worker));
+    let perform = |id, operation: String, data: Json, cancel: Cancel| {
+        let attempt = || operations.map_err(Failure::clone)?.perform(&operation, &data, &cancel);
+        let result = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err(fault()));
+        lock(&running).remove(&id);
+        let frame = codec::encode(&FromLauncher { id, result })
+            .or_else(|_| codec::encode(&FromLauncher { id, result: Err(fault()) }));
+        if let Ok(frame) = frame {
+            // If the worker has gone, the reading side sees that too.
+            let _ = lock(&writer).write_all(&frame);
+        }
+    };
+    thread::scope(|scope| {
+        let mut reader = BufReader::new(worker);
+        while let Ok(Some(message)) = codec::read_blocking(&mut reader) {
+            match message {
+                ToLauncher::Cancel { id } => lock(&running).get(&id).map_or((), Cancel::set),
+                ToLauncher::Perform { id, operation, data } => {
+                    let (cancel, mut running) = (Cancel::default(), lock(&running));
+                    if running.len() >= OPERATIONS_AT_ONCE
+                        || running.insert(id, cancel.clone()).is_some()
+                    {
+                        break;
+                    }
+                    scope.spawn(move || perform(id, operation, data, cancel));
+                }
+            }
+        }
+        // A worker that refused to serve must get to say why, so it is the gateway that ends us.
+        lock(&running).values().for_each(Cancel::set);
+        let _ = worker.shutdown(std::net::Shutdown::Both);
+        loop {
+            thread::park();
+        }
+    });
+}
+
+fn fault() -> Failure {
+    Failure::new(Reason::Internal, "The source's launcher hit a bug. The gateway's log says where.")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
