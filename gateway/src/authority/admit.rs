@@ -189,7 +189,7 @@ fn spend(turn: &mut Turn, cover: Cover, input: &Input) -> Option<String> {
         Cover::Standing(grant) => {
             let (_, fingerprint) =
                 grant.first_call.as_ref().filter(|(seen, _)| *seen == input.digest())?;
-            turn.change(Change::PutGrant(Grant { first_call: None, ..grant.clone() }));
+            turn.change(Change::PutGrant(Grant { first_call: None, ..grant.clone() }.into()));
             Some(fingerprint.clone())
         }
     }

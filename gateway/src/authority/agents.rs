@@ -188,7 +188,7 @@ fn give(turn: &mut Turn, agent: &str, capability: &str, window: Window) -> Optio
         first_call: None,
         request: None,
     };
-    turn.change(Change::PutGrant(grant.clone()));
+    turn.change(Change::PutGrant(grant.clone().into()));
     Some(grant)
 }
 

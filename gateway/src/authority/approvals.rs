@@ -101,7 +101,7 @@ fn approve(turn: &mut Turn, request: &Request, window: Window, constraint: Optio
                 first_call: ask.input_digest.zip(fingerprint_of(ask)),
                 request: Some(request.id.clone()),
             };
-            turn.change(Change::PutGrant(grant));
+            turn.change(Change::PutGrant(grant.into()));
         }
         turn.manifest_changed(Audience::Agent(request.agent.clone()));
     } else {

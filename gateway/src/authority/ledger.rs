@@ -45,7 +45,7 @@ pub struct Ledger {
 pub enum Change {
     PutAgent(Agent),
     DeleteAgent(String),
-    PutGrant(Grant),
+    PutGrant(Box<Grant>),
     DeleteGrant { agent: String, id: String },
     PutRequest(Request),
     DeleteRequest { agent: String, id: String },
@@ -129,7 +129,10 @@ impl Ledger {
             Change::PutAgent(agent) => drop(self.agents.insert(agent.id.clone(), agent)),
             Change::DeleteAgent(id) => drop(self.agents.remove(&id)),
             Change::PutGrant(grant) => {
-                self.grants.entry(grant.agent.clone()).or_default().insert(grant.id.clone(), grant);
+                self.grants
+                    .entry(grant.agent.clone())
+                    .or_default()
+                    .insert(grant.id.clone(), *grant);
             }
             Change::DeleteGrant { agent, id } => remove(&mut self.grants, &agent, &id),
             Change::PutRequest(request) => {
