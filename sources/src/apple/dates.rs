@@ -105,7 +105,7 @@ pub fn zone(name: &Option<String>) -> TimeZone {
 pub fn iso(millis: i64, zone: &TimeZone) -> String {
     let nearest = if millis < 0 { Timestamp::MIN } else { Timestamp::MAX };
     let instant = Timestamp::from_millisecond(millis).unwrap_or(nearest);
-    instant.to_zoned(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
+    instant.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }
 
 #[cfg(test)]
