@@ -1,0 +1,118 @@
+//! The tabs, bookmarks and history of the owner's Safari and Chrome. It only ever reads.
+
+mod bookmarks;
+mod capabilities;
+mod copy;
+mod fake;
+mod history;
+mod launcher;
+mod profiles;
+mod provider;
+mod real;
+mod shape;
+mod status;
+mod tabs;
+#[cfg(test)]
+mod tests;
+
+use plexus_protocol::{
+    call::{Cancel, Finding, Opening},
+    capability::Skill,
+    failure::{Failure, Reason},
+    launch::{Launcher, LauncherOpening},
+    plan::{Host, Plan, Prerequisite},
+    source::{Registration, Setting, Settings},
+};
+use serde_json::json;
+
+use self::{
+    fake::Fake,
+    profiles::Roots,
+    provider::{App, Found, Provider},
+    real::Real,
+};
+use crate::{
+    apple::{Config, Osascript},
+    declare::{Declared, Kind},
+};
+
+const FAKE_SWITCH: &str = "PLEXUS_FAKE_BROWSER";
+
+pub struct Browser {
+    provider: Box<dyn Provider>,
+    zone: Option<String>,
+}
+
+impl Kind for Browser {
+    const NAME: &'static str = "browser";
+    const LABEL: &'static str = "Browser";
+    const REGISTRATION: Registration = Registration::BuiltIn;
+    const SETTINGS: &'static [Setting] = &[];
+    const SKILLS: &'static [Skill] = &[Skill {
+        name: "how-to-use",
+        label: "How to look into the browsers",
+        describe: "How to search tabs, bookmarks and history, and how to tell what was searched.",
+        markdown: include_str!("how-to-use.md"),
+    }];
+
+    type Config = Config;
+
+    fn capabilities() -> Vec<Declared<Self>> {
+        capabilities::all()
+    }
+
+    fn plan(_: &Settings, host: &Host) -> Plan {
+        let fake = host.is_on(FAKE_SWITCH);
+        let config = json!(Config { fake, zone: host.variables.get("TZ").cloned() });
+        if fake {
+            let note = format!("This is a fake provider with sample data ({FAKE_SWITCH} is set).");
+            return Plan { config, note: Some(note), ..Plan::default() };
+        }
+        let roots = Roots::of(host);
+        let cure = "No profile of Safari, Chrome or Chromium was found. Open one of them once.";
+        let profile = Prerequisite::AnyPath { candidates: roots.paths(), cure: cure.into() };
+        let settings = launcher::Settings { roots, osascript: Osascript::settings(host) };
+        Plan {
+            config,
+            prerequisites: vec![profile],
+            launcher: Some(json!(settings)),
+            ..Plan::default()
+        }
+    }
+
+    fn open(Config { fake, zone }: Config, opening: &Opening) -> Result<Self, Failure> {
+        let provider: Box<dyn Provider> = match &opening.launcher {
+            _ if fake => Box::new(Fake::load()?),
+            Some(launcher) => Box::new(Real::new(launcher.clone(), &opening.scratch)),
+            None => return Err(Failure::new(Reason::Internal, "The source has no launcher.")),
+        };
+        Ok(Self { provider, zone })
+    }
+
+    fn open_launcher(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
+        Ok(Box::new(launcher::Operations::open(opening)?))
+    }
+
+    fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
+        let (provider, always) = (&self.provider, i64::MIN..=i64::MAX);
+        let of = |app| {
+            [
+                finding(app, "bookmarks", provider.bookmarks(app, cancel)),
+                finding(app, "visits", provider.visits(app, &always, cancel)),
+                finding(app, "tabs", provider.tabs(app, cancel)),
+            ]
+        };
+        status::on_both(of).concat()
+    }
+}
+
+/// Having only one of the browsers, or no Mac to list tabs on, is no fault.
+fn finding<T>(app: App, things: &str, found: Result<Found<T>, Failure>) -> Finding {
+    let (ok, detail) = match found {
+        Ok(Found { rows, notes, complete }) => {
+            (complete, format!("{} {things}. {}", rows.len(), notes.join(" ")).trim_end().into())
+        }
+        Err(Failure { reason, message }) => (reason == Reason::NotFound, message),
+    };
+    Finding { name: format!("read {}'s {things}", app.name()), ok, detail }
+}

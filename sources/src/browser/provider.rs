@@ -1,0 +1,76 @@
+//! What the real and the fake browsers have in common. Nothing here can change anything.
+
+use std::ops::RangeInclusive;
+
+use plexus_protocol::{call::Cancel, failure::Failure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A failure means that nothing of this browser could be read. `NotFound` means that the machine
+/// has nothing to read.
+pub trait Provider: Send + Sync {
+    fn tabs(&self, app: App, cancel: &Cancel) -> Result<Found<Tab>, Failure>;
+
+    fn bookmarks(&self, app: App, cancel: &Cancel) -> Result<Found<Bookmark>, Failure>;
+
+    /// Every visit in the period, in any order.
+    fn visits(&self, app: App, period: &Period, cancel: &Cancel) -> Result<Found<Visit>, Failure>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum App {
+    Safari,
+    // Chromium too.
+    Chrome,
+}
+
+impl App {
+    pub const BOTH: [Self; 2] = [Self::Safari, Self::Chrome];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Safari => "Safari",
+            Self::Chrome => "Chrome",
+        }
+    }
+}
+
+/// Milliseconds since 1970.
+pub type Period = RangeInclusive<i64>;
+
+pub struct Found<T> {
+    pub rows: Vec<T>,
+    /// Sentences for the agent, such as which part could not be read.
+    pub notes: Vec<String>,
+    /// Whether every profile could be read.
+    pub complete: bool,
+}
+
+impl<T> From<Vec<T>> for Found<T> {
+    fn from(rows: Vec<T>) -> Self {
+        Self { rows, notes: Vec::new(), complete: true }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Tab {
+    /// Counted from 1, front first.
+    pub window: usize,
+    pub title: String,
+    pub url: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
+pub struct Bookmark {
+    pub title: String,
+    pub url: String,
+    /// Names from the top down, joined by `/`.
+    pub folder: String,
+}
+
+pub struct Visit {
+    pub title: String,
+    pub url: String,
+    pub millis: i64,
+}
