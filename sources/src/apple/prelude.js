@@ -1,6 +1,4 @@
 // Goes in front of every script. A script defines `main(input)` and returns data for JSON.
-/* exported run, fail, orNotFound, columns */
-/* global main */
 
 /**
  * What osascript calls. Standard input holds `{app, input}`, and the result is one verdict.
@@ -94,15 +92,19 @@ function orNotFound(read, message) {
  * `columns(app.people, ['name', 'emails.value'])` is `[{id, name, 'emails.value': [...]}, ...]`.
  *
  * An edit between two events would misalign the rows, so `key` is read first and last.
- * @param {any} collection A specifier such as `app.notes`, not the array `app.notes()`.
- * @param {string[]} names
- * @param {string} [key] For items that have no `id`.
- * @returns {Record<string, any>[]}
+ * @template T
+ * @template {string} Name
+ * @template {string} [Key='id']
+ * @param {Jxa.Items<T>} collection A specifier such as `app.notes`, not the array `app.notes()`.
+ * @param {readonly Name[] & Jxa.Known<NoInfer<T>, Name>} names
+ * @param {Key} [key] For items that have no `id`.
+ * @returns {Record<NoInfer<Name | Key>, any>[]}
  */
-function columns(collection, names, key = 'id') {
+function columns(collection, names, key = /** @type {Key} */ ('id')) {
   /** @type {(name: string) => unknown[]} */
-  const read = (name) => name.split('.').reduce((from, step) => from[step], collection)();
-  const others = names.filter((name) => name !== key);
+  const read = (name) =>
+    name.split('.').reduce((from, step) => from[step], /** @type {any} */ (collection))();
+  const others = names.filter((/** @type {string} */ name) => name !== key);
   for (let attempt = 0; attempt < 3; attempt += 1) {
     // A column of an empty collection may throw.
     if (collection.length === 0) return [];

@@ -1,0 +1,41 @@
+'use strict';
+
+const js = require('@eslint/js');
+const globals = require('globals');
+
+const SCRIPTS = 'sources/src/**/*.js';
+
+module.exports = [
+  { ignores: ['target/'] },
+  js.configs.recommended,
+  {
+    linterOptions: { reportUnusedDisableDirectives: 'error' },
+    rules: {
+      eqeqeq: 'error',
+      'no-eval': 'error',
+      'no-new-func': 'error',
+      'no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
+      'no-var': 'error',
+      'prefer-const': 'error',
+    },
+  },
+  {
+    files: ['**/*.js', 'fixtures/stand-ins/bin/*[a-z]'],
+    ignores: [SCRIPTS],
+    languageOptions: { sourceType: 'commonjs', globals: globals.node },
+  },
+  {
+    files: [SCRIPTS],
+    // What the JavaScriptCore of macOS 12 understands.
+    languageOptions: { sourceType: 'script', ecmaVersion: 2021 },
+    rules: {
+      // The type check knows the globals.
+      'no-undef': 'off',
+      'no-unused-vars': ['error', { argsIgnorePattern: '^_', varsIgnorePattern: '^main$' }],
+    },
+  },
+  {
+    files: ['sources/src/apple/prelude.js'],
+    rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
+  },
+];
