@@ -26,10 +26,6 @@ pub enum DateInput {
 }
 
 impl DateInput {
-    pub fn is_date_only(&self) -> bool {
-        matches!(self, Self::Day(_))
-    }
-
     /// Its first moment.
     pub fn start(&self, zone: &TimeZone) -> Timestamp {
         match *self {
