@@ -1,31 +1,61 @@
-// The open tabs of Safari or Chrome, in a number of events that does not depend on how many.
+// The open tabs of Safari or Chrome. Each window costs a few events, however many tabs it has.
 /* exported main */
 /* global fail */
 
+/** @typedef {{title: string, url: string}} Page */
+
 /**
  * @param {{browser: 'safari' | 'chrome'}} input
- * @returns {{window: number, title: string, url: string}[]}
+ * @returns {(Page & {window: number})[]}
  */
 function main({ browser }) {
-  const isChrome = browser === 'chrome';
-  /** @type {any} */
-  const windows = Application(isChrome ? 'com.google.Chrome' : 'com.apple.Safari').windows;
-  for (let attempt = 0; attempt < 3; attempt += 1) {
-    if (windows.length === 0) return [];
-    // Safari lists windows that have no tabs, and tabs that have no address.
-    /** @type {((string | null)[] | null)[]} */
-    const urls = windows.tabs.url();
-    /** @type {((string | null)[] | null)[]} */
-    const titles = isChrome ? windows.tabs.title() : windows.tabs.name();
-    /** @type {string[]} */
-    const modes = isChrome ? windows.mode() : [];
-    if (JSON.stringify(windows.tabs.url()) !== JSON.stringify(urls)) continue;
-    return urls
-      .map((tabs, at) => (tabs || []).map((url, tab) => ({ url, title: (titles[at] || [])[tab] })))
-      .filter((tabs, at) => tabs.length > 0 && (!isChrome || modes[at] === 'normal'))
-      .flatMap((tabs, at) =>
-        tabs.map(({ title, url }) => ({ window: at + 1, title: title || '', url: url || '' })),
-      );
+  const windows = browser === 'safari' ? safariWindows() : chromeWindows();
+  return windows
+    .filter((pages) => pages.length > 0)
+    .flatMap((pages, at) => pages.map((page) => ({ window: at + 1, ...page })));
+}
+
+function safariWindows() {
+  const { windows } = Application('com.apple.Safari');
+  return Array.from({ length: windows.length }, (_, at) => {
+    const { tabs } = windows[at];
+    return pagesOf(
+      () => tabs.url(),
+      () => tabs.name(),
+    );
+  });
+}
+
+function chromeWindows() {
+  const { windows } = Application('com.google.Chrome');
+  return Array.from({ length: windows.length }, (_, at) => {
+    const one = windows[at];
+    return pagesOf(
+      () => one.tabs.url(),
+      () => (one.mode() === 'normal' ? one.tabs.title() : null),
+    );
+  });
+}
+
+/**
+ * Windows are named by their place, which a click can change. So addresses are read first and last.
+ * @param {() => (string | null)[] | null} readUrls
+ * @param {() => (string | null)[] | null} readTitles `null` keeps the window out.
+ * @returns {Page[]}
+ */
+function pagesOf(readUrls, readTitles) {
+  try {
+    for (let attempt = 0; attempt < 3; attempt += 1) {
+      const [urls, titles] = [readUrls(), readTitles()];
+      if (urls === null || titles === null) return [];
+      if (JSON.stringify(readUrls()) === JSON.stringify(urls)) {
+        return urls.map((url, at) => ({ title: titles[at] || '', url: url || '' }));
+      }
+    }
+  } catch (thrown) {
+    // Safari lists windows that have no tabs, and any window may have closed by now.
+    if ([-1728, -1719].includes(Object(thrown).errorNumber)) return [];
+    throw thrown;
   }
   return fail('upstream', 'The tabs kept changing while they were read. Try again in a moment.');
 }
