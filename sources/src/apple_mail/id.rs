@@ -1,0 +1,37 @@
+//! A message's id: a whole number in Mail, text on the wire, and either from an agent.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A script's numbers are exact up to here.
+const LARGEST: u64 = (1 << 53) - 1;
+
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct MessageId(pub u64);
+
+impl TryFrom<Value> for MessageId {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let number = match value {
+            Value::String(text) => text.parse().ok(),
+            // This prints `7.0` as `7`.
+            other => other.as_f64().and_then(|number| number.to_string().parse().ok()),
+        };
+        number.filter(|&id| id <= LARGEST).map(Self).ok_or("must be the digits that a search gave")
+    }
+}
+
+impl JsonSchema for MessageId {
+    fn schema_name() -> Cow<'static, str> {
+        "MessageId".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string" })
+    }
+}
