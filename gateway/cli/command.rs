@@ -8,20 +8,23 @@ use serde_json::json;
 
 use crate::{
     agent::{call, enroll, list},
+    doctor,
     error::{Error, Exit, Result},
     owner::{agents, approvals, audit, exposure, grants, key, sources, status},
     print::Output,
     run::{demo, serve},
+    service,
 };
 
 const OVERVIEW: &str = "\
-Try it on sample notes:
+Try it on sample data:
   plexus demo
 
 As the owner:
   plexus serve --vault ~/Notes --workspace ~/Drafts
   plexus agent connect claude 'obsidian.*' 'workspace.*'
   plexus approvals
+  plexus doctor
 
 As an agent:
   plexus enroll CODE
@@ -49,10 +52,14 @@ struct Cli {
 enum Command {
     /// Run the gateway
     Serve(serve::Args),
-    /// Run a throwaway gateway on sample notes, with a short tour
+    /// Run a throwaway gateway on sample data, with a short tour
     Demo(demo::Args),
+    /// Run the gateway in the background, from login on
+    Service(service::Args),
     /// Show the gateway, its sources and what waits for you
     Status,
+    /// Try each source for real, and say how to mend what fails
+    Doctor(doctor::Args),
     /// Add, change and remove what agents can reach
     #[command(subcommand)]
     Source(sources::Command),
@@ -117,7 +124,9 @@ fn dispatch(command: Command, output: Output) -> Result {
     match command {
         Command::Serve(args) => serve::run(&args, output),
         Command::Demo(args) => demo::run(&args, output),
+        Command::Service(args) => service::run(&args, output),
         Command::Status => status::run(output),
+        Command::Doctor(args) => doctor::run(&args, output),
         Command::Source(command) => sources::run(command, output),
         Command::Agent(command) => agents::run(command, output),
         Command::Approvals => approvals::list(output),

@@ -9,6 +9,9 @@ use std::{
 use crate::error::{Error, Result};
 
 pub const DEFAULT_PORT: u16 = 7077;
+/// Each replaces some sources' providers with fakes.
+pub const FAKE_SWITCHES: [&str; 3] =
+    ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_BROWSER", "PLEXUS_FAKE_SHORTCUTS"];
 
 /// An empty variable counts as unset.
 pub fn text(name: &str) -> Result<Option<String>> {

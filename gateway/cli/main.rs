@@ -7,16 +7,23 @@
 mod agent;
 mod client;
 mod command;
+mod doctor;
 mod environment;
 mod error;
 mod owner;
 mod print;
 mod run;
+mod service;
 mod shell;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
 use plexus_protocol::{frame::WORKER_ARGUMENT, launch::LAUNCHER_ARGUMENT};
+
+// Without these usage strings macOS denies a permission and shows no prompt. This fills the same
+// section as the linker's `-sectcreate`, which not every linker has.
+#[cfg(target_os = "macos")]
+embed_plist::embed_info_plist!("../../Info.plist");
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();

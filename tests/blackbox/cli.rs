@@ -16,21 +16,21 @@ use crate::support::{
 };
 
 /// A command whose output gathers in files, so that it can be read while the command runs.
-struct Job {
+pub struct Job {
     child: Child,
     stdout: File,
     stderr: File,
 }
 
 #[derive(Debug)]
-struct Ended {
+pub struct Ended {
     code: Option<i32>,
-    stdout: String,
-    stderr: String,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Job {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let (stdout, stderr) = (tempfile::tempfile().unwrap(), tempfile::tempfile().unwrap());
         command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
         Self { child: command.spawn().unwrap(), stdout, stderr }
@@ -46,7 +46,7 @@ impl Job {
     }
 
     #[track_caller]
-    fn end(mut self) -> Ended {
+    pub fn end(mut self) -> Ended {
         let code = wait_for("the command to end", || self.child.try_wait().unwrap()).code();
         Ended { code, stdout: contents(&self.stdout), stderr: contents(&self.stderr) }
     }
@@ -67,19 +67,19 @@ impl Drop for Job {
 
 impl Ended {
     #[track_caller]
-    fn ok(self) -> String {
+    pub fn ok(self) -> String {
         assert_eq!(self.code, Some(0), "{self:#?}");
         self.stdout
     }
 
     #[track_caller]
-    fn json(self, code: i32) -> Value {
+    pub fn json(self, code: i32) -> Value {
         assert_eq!(self.code, Some(code), "{self:#?}");
         serde_json::from_str(&self.stdout).unwrap()
     }
 
     #[track_caller]
-    fn fails(self, code: i32, words: &str) {
+    pub fn fails(self, code: i32, words: &str) {
         assert!(self.code == Some(code) && self.stderr.contains(words), "{words}: {self:#?}");
     }
 }
@@ -91,7 +91,7 @@ fn contents(file: &File) -> String {
 }
 
 #[track_caller]
-fn run(place: &Place, arguments: &[&str]) -> Ended {
+pub fn run(place: &Place, arguments: &[&str]) -> Ended {
     Job::start(&mut place.plexus(arguments)).end()
 }
 
@@ -124,7 +124,7 @@ fn waiting_write(gateway: &Gateway, arguments: &[&str]) -> (Job, String) {
 }
 
 #[track_caller]
-fn assert_has(text: &str, words: &str) {
+pub fn assert_has(text: &str, words: &str) {
     assert!(text.contains(words), "{words:?} is not in:\n{text}");
 }
 
@@ -401,9 +401,15 @@ fn each_kind_of_failure_has_its_exit_code() {
 #[test]
 fn serve_names_a_bad_variable_and_creates_nothing() {
     let place = Place::new();
-    for (name, value) in
-        [("PORT", "70000"), ("RATE_LIMIT", "-1"), ("ALLOW_UNCONFINED", "yes"), ("LOG", "loud")]
-    {
+    for (name, value) in [
+        ("PORT", "70000"),
+        ("RATE_LIMIT", "-1"),
+        ("ALLOW_UNCONFINED", "yes"),
+        ("LOG", "loud"),
+        ("FAKE_APPLE", "yes"),
+        ("FAKE_BROWSER", "on"),
+        ("FAKE_SHORTCUTS", "2"),
+    ] {
         let name = format!("PLEXUS_{name}");
         let mut serve = place.plexus(&["serve"]);
         Job::start(serve.env("PLEXUS_PORT", "0").env(&name, value)).end().fails(64, &name);
@@ -495,11 +501,15 @@ fn every_line_that_the_demo_suggests_works_and_the_demo_leaves_nothing() {
     let mut demo = Job::start(place.plexus(&["demo"]).env("TMPDIR", &temporary));
     let said = demo.wait_to_say("Ctrl-C");
     assert_has(&said, "Garden/Tomatoes.md");
-    assert_has(&said, "Eight plants");
+    for words in ["Eight plants", "中文课", "Two books are due", "fakes"] {
+        assert_has(&said, words);
+    }
     let lines = said.lines().filter(|line| line.contains("plexus-demo-"));
     let printed: String = lines.map(|line| paste(&place, line).ok()).collect();
     assert_has(&printed, "│ +- six tomato stakes");
     assert_has(&printed, "# Shopping\n\n- twine\n- six tomato stakes\n");
+    assert_has(&printed, "Your compost arrives on Monday.");
+    assert_has(&printed, "Tomatoes in pots");
     demo.stop(Signal::SIGINT).ok();
     let is_empty = |folder: &Path| fs::read_dir(folder).unwrap().next().is_none();
     assert!(is_empty(&temporary) && is_empty(&place.path("home")));

@@ -17,11 +17,12 @@ mod time;
 use std::{io::Read, path::PathBuf};
 
 use plexus_gateway::Home;
-use serde_json::Value;
+use plexus_protocol::limits::APP_DEADLINE;
+use serde_json::{Value, json};
 use ureq::http::Method;
 
 use crate::{
-    client::{Address, Client, REPLY_TIME},
+    client::{Address, Client, REPLY_TIME, view},
     environment,
     error::{Error, Exit, Result},
 };
@@ -72,6 +73,18 @@ impl Owner {
 
     pub fn delete(&self, route: &str) -> Result<Value> {
         self.send(Method::DELETE, route, None)
+    }
+
+    /// A POST that may wait on an app, and whose `ok: false` is a result rather than a refusal.
+    pub fn trial(&self, route: &str) -> Result<Value> {
+        let (path, patience) = (format!("{ROUTES}{route}"), Some(APP_DEADLINE + REPLY_TIME));
+        let reply = self.client.send(Method::POST, &path, Some(&json!({})), patience)?;
+        if reply.status == 200 { Ok(reply.body) } else { Err(reply.refusal()) }
+    }
+
+    pub fn version(&self) -> Result<String> {
+        let reply = self.client.send(Method::GET, "/.well-known/plexus", None, Some(REPLY_TIME))?;
+        view(&reply.accepted()?["gateway"]["version"])
     }
 
     pub fn stream(&self, route: &str) -> Result<impl Read + use<>> {

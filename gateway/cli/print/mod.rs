@@ -14,6 +14,9 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
+/// Starts the line that says why a command failed.
+pub const ERROR_PREFIX: &str = "plexus: ";
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -72,7 +75,7 @@ impl Output {
 
     pub fn error(self, error: &Error) {
         if !self.json || self.show(&error.to_json(), |_| {}).is_err() {
-            self.note(|page| page.line(format!("plexus: {error}")));
+            self.note(|page| page.line(format!("{ERROR_PREFIX}{error}")));
         }
     }
 

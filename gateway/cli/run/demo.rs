@@ -9,7 +9,7 @@ use std::{
 };
 
 use plexus_gateway::Config;
-use plexus_protocol::{limits::CALLS_PER_SECOND, plan::Host};
+use plexus_protocol::limits::CALLS_PER_SECOND;
 use tokio::signal::unix::SignalKind;
 use tracing::Level;
 
@@ -55,7 +55,7 @@ pub fn run(args: &Args, output: Output) -> Result {
         home: layout.home.clone(),
         port: args.port.unwrap_or(0),
         kinds: plexus_sources::kinds(),
-        host: host(),
+        host: serve::fake_surroundings(),
         calls_per_second: CALLS_PER_SECOND,
         cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
@@ -64,13 +64,6 @@ pub fn run(args: &Args, output: Output) -> Result {
     lifetime.serve(config, move |_| tour::give(&layout, output))?;
     let kept = |cause| Error::failed(format!("The demo's folder could not be removed: {cause}."));
     folder.close().map_err(kept)
-}
-
-/// The owner's own `PLEXUS_*` settings could point a source at real data.
-fn host() -> Host {
-    let mut host = serve::surroundings();
-    host.variables.retain(|name, _| !name.starts_with("PLEXUS_"));
-    host
 }
 
 impl Layout {

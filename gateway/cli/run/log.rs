@@ -7,9 +7,12 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 
 use crate::{environment, error::Result, print::harmless};
 
+pub fn level() -> Result<Option<LevelFilter>> {
+    environment::parsed("PLEXUS_LOG", "off, error, warn, info, debug or trace")
+}
+
 pub fn start(default: Level) -> Result {
-    let level = environment::parsed("PLEXUS_LOG", "off, error, warn, info, debug or trace")?;
-    let level = level.unwrap_or(LevelFilter::from_level(default));
+    let level = level()?.unwrap_or(LevelFilter::from_level(default));
     // Libraries may log whole requests at their finer levels, credentials included.
     let targets =
         Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("plexus", level);

@@ -13,7 +13,7 @@ use tracing::Level;
 
 use super::{lifetime::Lifetime, log};
 use crate::{
-    environment::{self, DEFAULT_PORT},
+    environment::{self, DEFAULT_PORT, FAKE_SWITCHES},
     error::Result,
     print::Output,
     shell,
@@ -39,22 +39,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result {
-    let port = match args.port {
-        Some(port) => Some(port),
-        None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
-    };
-    let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
-    let kinds = plexus_sources::kinds();
-    let config = Config {
-        home: environment::state_folder()?,
-        port: port.unwrap_or(DEFAULT_PORT),
-        host: host(&kinds)?,
-        kinds,
-        calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
-        cannot_confine: plexus_worker::cannot_confine(),
-        allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
-        presets: presets(args.vault.as_deref(), args.workspace.as_deref())?,
-    };
+    let presets = presets(args.vault.as_deref(), args.workspace.as_deref())?;
+    let config = Config { presets, ..config(args.port)? };
     log::start(Level::INFO)?;
     let home = config.home.to_string_lossy().into_owned();
     Lifetime::begin(&[])?.serve(config, move |url| {
@@ -63,6 +49,27 @@ pub fn run(args: &Args, output: Output) -> Result {
             page.line("To connect an agent, from another terminal:");
             page.command(format!("{} agent connect --help", shell::program()));
         })
+    })
+}
+
+/// What the variables ask for. Each is checked here, before anything starts.
+pub fn config(port: Option<u16>) -> Result<Config> {
+    let port = match port {
+        Some(port) => Some(port),
+        None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
+    };
+    let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
+    log::level()?;
+    let kinds = plexus_sources::kinds();
+    Ok(Config {
+        home: environment::state_folder()?,
+        port: port.unwrap_or(DEFAULT_PORT),
+        host: host(&kinds)?,
+        kinds,
+        calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
+        cannot_confine: plexus_worker::cannot_confine(),
+        allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
+        presets: Vec::new(),
     })
 }
 
@@ -79,7 +86,7 @@ pub fn presets(vault: Option<&str>, workspace: Option<&str>) -> Result<Vec<Prese
 }
 
 /// The environment, without the variables that are not text.
-pub fn surroundings() -> Host {
+fn surroundings() -> Host {
     let text = env::vars_os().map(|(name, value)| (name.into_string(), value.into_string()));
     Host {
         variables: text.filter_map(|(name, value)| name.ok().zip(value.ok())).collect(),
@@ -87,8 +94,23 @@ pub fn surroundings() -> Host {
     }
 }
 
-/// A variable that stands in for a setting is checked here, before anything starts.
+/// Without the owner's own `PLEXUS_*` settings, which could point a source at real data.
+pub fn bare_surroundings() -> Host {
+    let mut host = surroundings();
+    host.variables.retain(|name, _| !name.starts_with("PLEXUS_"));
+    host
+}
+
+/// [`bare_surroundings`], with every fake switched on.
+pub fn fake_surroundings() -> Host {
+    let mut host = bare_surroundings();
+    host.variables.extend(FAKE_SWITCHES.map(|name| (name.into(), "1".into())));
+    host
+}
+
 fn host(kinds: &[SourceKind]) -> Result<Host> {
+    // A misspelt value must not leave the real provider on.
+    FAKE_SWITCHES.into_iter().try_for_each(|name| environment::switch(name).map(drop))?;
     let mut host = surroundings();
     for setting in kinds.iter().flat_map(|kind| &kind.settings) {
         let Some(name) = setting.variable else { continue };

@@ -12,16 +12,22 @@ use crate::{
 };
 
 pub const AGENT: &str = "demo";
-const PATTERNS: [&str; 2] = ["obsidian.*", "workspace.*"];
+const PATTERNS: [&str; 5] = ["obsidian.*", "workspace.*", "apple-*", "shortcuts.*", "browser.*"];
 
 const WRITE_PATH: &str = "shopping.md";
 const WRITE_CONTENT: &str = "# Shopping\n\n- twine\n- six tomato stakes\n";
 
 /// Each is a caption, a capability and its input.
-fn reads() -> [(&'static str, &'static str, Value); 2] {
+fn reads() -> [(&'static str, &'static str, Value); 4] {
     [
         ("It searches the vault", "obsidian.vault.search", json!({"query": "tomato"})),
         ("It reads a note", "obsidian.vault.read", json!({"path": "Garden/Tomatoes.md"})),
+        (
+            "It reads a day of the calendar",
+            "apple-calendar.events.list",
+            json!({"start": "2026-01-13", "end": "2026-01-13"}),
+        ),
+        ("It finds the newest mail", "apple-mail.messages.search", json!({"limit": 3})),
     ]
 }
 
@@ -40,6 +46,8 @@ fn suggestions(layout: &Layout, pending_id: &str) -> Vec<(&'static str, String)>
             ),
         ),
         ("Read it back", format!("{plexus} workspace.read {WRITE_PATH}")),
+        ("Read one of the messages", format!("{plexus} apple-mail.message.read 101")),
+        ("Search the bookmarks", format!("{plexus} browser.bookmarks.search tomatoes")),
         ("See what else the agent may use", format!("{plexus} list")),
         ("As the owner, see all that happened", format!("{plexus} audit")),
         ("See the workers and their sandboxes", format!("{plexus} status")),
@@ -71,6 +79,7 @@ pub fn give(layout: &Layout, output: Output) -> Result {
     output.show(&report, |page| {
         page.heading(format!("A throwaway Plexus runs at {}.", owner.address()));
         page.line(format!("The agent `{AGENT}` is connected to {}.", PATTERNS.join(", ")));
+        page.line("The Apple apps, Shortcuts and the browser are fakes with sample data.");
         steps.iter().for_each(|step| draw_step(step, page));
         page.blank();
         page.heading(format!("It asks to write {WRITE_PATH}, and that waits for you."));

@@ -1,0 +1,88 @@
+//! `plexus doctor`: has the running gateway try each source, and reports what needs mending.
+//!
+//! Nothing is tried from this process, because macOS gives a terminal other permissions than it
+//! gives the gateway.
+
+mod declared;
+mod examine;
+mod report;
+mod system;
+
+use self::{
+    declared::Declared,
+    examine::{Health, Verdict},
+    report::{Gateway, Report},
+    system::System,
+};
+use crate::{
+    client::view,
+    environment,
+    error::{Error, Exit, Result},
+    owner::Owner,
+    print::{Output, count},
+    service::Choice,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+On a Mac this opens apps in the background and may raise permission prompts.
+It changes none of your data, and its report is fit for a bug report.
+
+It exits with 1 if a source has a fault, or if one that you named cannot be used.")]
+pub struct Args {
+    /// The sources to try [default: all]
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<String>,
+    #[command(flatten)]
+    manager: Choice,
+}
+
+pub fn run(args: &Args, output: Output) -> Result {
+    let folder = environment::state_folder()?;
+    let owner = Owner::of(folder.clone());
+    let pid = owner.as_ref().ok().map(|owner| owner.pid);
+    let mut report = Report::new(System::find(&*args.manager.open()?, pid), &folder);
+    let outcome = owner.and_then(|owner| examine_all(&owner, &args.sources, &mut report, output));
+    match outcome.and_then(|()| judge(&report, !args.sources.is_empty())) {
+        Ok(()) => report.show(output),
+        Err(error) if error.exit == Exit::Usage => Err(error),
+        Err(error) => Err(report.fail(&error, output)?),
+    }
+}
+
+fn examine_all(owner: &Owner, named: &[String], report: &mut Report, output: Output) -> Result {
+    report.gateway = Some(Gateway { version: owner.version()?, url: owner.address().to_string() });
+    let sources = choose(view(&owner.get("/health")?["sources"])?, named)?;
+    let declared = Declared::find();
+    for (index, health) in sources.iter().enumerate() {
+        let announce = || {
+            let step = format!("[{}/{}] Trying {}.", index + 1, sources.len(), health.id);
+            let hint =
+                if cfg!(target_os = "macos") { " Answer any prompt on the screen." } else { "" };
+            output.note(|page| page.line(step + hint));
+        };
+        report.sources.push(examine::source(owner, health, &declared, announce)?);
+    }
+    Ok(())
+}
+
+fn choose(mut sources: Vec<Health>, named: &[String]) -> Result<Vec<Health>> {
+    let ids = Vec::from_iter(sources.iter().map(|source| source.id.as_str()));
+    if let Some(unknown) = named.iter().find(|name| !ids.contains(&name.as_str())) {
+        let ids = ids.join(", ");
+        return Err(Error::usage(format!("There is no source `{unknown}`. The sources: {ids}.")));
+    }
+    sources.retain(|source| named.is_empty() || named.contains(&source.id));
+    Ok(sources)
+}
+
+/// A source that nobody asked about may well be unused.
+fn judge(report: &Report, named: bool) -> Result {
+    let fails = |verdict| verdict == Verdict::Fault || (named && verdict != Verdict::Works);
+    let failed = report.sources.iter().filter(|source| fails(source.verdict));
+    let ids = Vec::from_iter(failed.map(|source| source.id.as_str()));
+    if ids.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("{} to mend: {}.", count(ids.len(), "source"), ids.join(", "))))
+}

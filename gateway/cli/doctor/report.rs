@@ -1,0 +1,153 @@
+//! The report, as text and as JSON, with the home folder written as `~`.
+
+use std::{env, path::Path};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    examine::{Examined, Verdict},
+    system::System,
+};
+use crate::{
+    error::{Error, Result},
+    print::{Output, Page, count},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    ok: bool,
+    system: System,
+    state_folder: String,
+    pub gateway: Option<Gateway>,
+    pub sources: Vec<Examined>,
+    /// As it is set, and with its links resolved.
+    #[serde(skip)]
+    homes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Gateway {
+    pub version: String,
+    pub url: String,
+}
+
+impl Report {
+    pub fn new(system: System, state_folder: &Path) -> Self {
+        let home = env::home_dir();
+        let homes = [home.as_ref().and_then(|home| home.canonicalize().ok()), home];
+        let text = |home: &Path| home.to_string_lossy().trim_end_matches('/').to_owned();
+        let homes = homes.iter().flatten().map(|home| text(home)).filter(|home| !home.is_empty());
+        Self {
+            ok: true,
+            system,
+            state_folder: state_folder.to_string_lossy().into_owned(),
+            gateway: None,
+            sources: Vec::new(),
+            homes: homes.collect(),
+        }
+    }
+
+    pub fn show(mut self, output: Output) -> Result {
+        self.shorten_all();
+        output.show(&json!(self), |page| self.draw(page))
+    }
+
+    /// Shows what was found before `error`, and gives the error to end with.
+    pub fn fail(mut self, error: &Error, output: Output) -> Result<Error> {
+        self.ok = false;
+        self.shorten_all();
+        let error = Error::new(error.exit, shorten(&error.message, &self.homes));
+        if !output.json {
+            output.show(&Value::Null, |page| self.draw(page))?;
+        }
+        let mut report = json!(self);
+        report["error"] = error.to_json()["error"].take();
+        Ok(error.with_reply(report))
+    }
+
+    fn shorten_all(&mut self) {
+        let of_sources = self.sources.iter_mut().flat_map(|source| {
+            let checks = source.checks.iter_mut();
+            checks
+                .flat_map(|check| [&mut check.name, &mut check.detail])
+                .chain([&mut source.detail])
+        });
+        for text in of_sources.chain([&mut self.state_folder, &mut self.system.service]) {
+            *text = shorten(text, &self.homes);
+        }
+    }
+
+    fn draw(&self, page: &mut Page) {
+        let System { version, os, kernel, architecture, manager, service } = &self.system;
+        page.heading(format!("Plexus {version} on {os}, {kernel}, {architecture}"));
+        page.line(format!("State folder: {}", self.state_folder));
+        page.line(format!("Service ({manager}): {service}"));
+        let Some(gateway) = &self.gateway else { return page.line("Gateway: none answers") };
+        page.line(format!("Gateway: {} at {}", gateway.version, gateway.url));
+        if gateway.version != *version {
+            page.warning("The gateway is of another version. Restart it from this binary.");
+        }
+        self.sources.iter().for_each(|source| draw_source(source, page));
+        let total = |verdict| self.sources.iter().filter(|s| s.verdict == verdict).count();
+        let fakes = self.sources.iter().filter(|s| s.fake && s.verdict == Verdict::Works).count();
+        page.blank();
+        page.line(format!(
+            "{} working ({fakes} of them fake), {} not set up, {} disabled, {}.",
+            total(Verdict::Works),
+            total(Verdict::NotSetUp),
+            total(Verdict::Disabled),
+            count(total(Verdict::Fault), "fault"),
+        ));
+    }
+}
+
+fn draw_source(source: &Examined, page: &mut Page) {
+    let verdict = match source.verdict {
+        Verdict::Works => "works",
+        Verdict::NotSetUp => "not set up here",
+        Verdict::Disabled => "disabled",
+        Verdict::Fault => "FAULT",
+    };
+    page.blank();
+    page.heading(format!("{}: {verdict}{}", source.id, if source.fake { " (fake)" } else { "" }));
+    if !source.detail.is_empty() {
+        page.line(format!("  {}", source.detail));
+    }
+    for check in &source.checks {
+        let mark = if check.ok { "ok  " } else { "FAIL" };
+        page.line(format!("  {mark}  {}: {}", check.name, check.detail));
+    }
+    if source.restarts > 0 {
+        let times = count(source.restarts as usize, "time");
+        page.line(format!("  Its worker has restarted {times}. `plexus status` says why."));
+    }
+}
+
+/// Only a whole path counts: `/home/al` is no part of `/home/alba` or `/mnt/home/al`.
+fn shorten(text: &str, homes: &[String]) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    homes.iter().fold(text.to_owned(), |text, home| {
+        let (mut short, mut done) = (String::new(), 0);
+        for (start, _) in text.match_indices(home) {
+            let end = start + home.len();
+            if !text[..start].ends_with(in_name) && !text[end..].starts_with(in_name) {
+                short.extend([&text[done..start], "~"]);
+                done = end;
+            }
+        }
+        short + &text[done..]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_home_folder_becomes_a_tilde() {
+        let text = "`/home/al/a`, /home/alba, /mnt/home/al and /home/al.";
+        assert_eq!(shorten(text, &["/home/al".into()]), "`~/a`, /home/alba, /mnt/home/al and ~.");
+    }
+}

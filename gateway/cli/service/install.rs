@@ -1,0 +1,120 @@
+//! `plexus service install`.
+
+use std::{
+    fs::{self, DirBuilder, File, Permissions},
+    io::{self, Read, Seek, SeekFrom, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    path::Path,
+};
+
+use plexus_gateway::Home;
+use serde_json::json;
+use tempfile::NamedTempFile;
+
+use super::{
+    job::Job,
+    manager::{Manager, State, wait_for},
+};
+use crate::{
+    error::{Error, Result},
+    owner::Owner,
+    print::{ERROR_PREFIX, Output},
+    run::serve,
+    shell,
+};
+
+pub fn run(manager: &dyn Manager, port: Option<u16>, output: Output) -> Result {
+    let config = serve::config(port)?;
+    let job = Job::of(&config)?;
+    let definition = manager.define(&job)?;
+    let (home, file) = (Home::at(config.home), manager.file());
+
+    refuse_rival(&home, manager.state()?)?;
+    let mut log = open_log(Path::new(&job.log)).map_err(unwritten(Path::new(&job.log)))?;
+    replace(file, &definition).map_err(unwritten(file))?;
+    manager.stop()?;
+    refuse_rival(&home, State::Stopped)?;
+    log.seek(SeekFrom::End(0)).map_err(unwritten(Path::new(&job.log)))?;
+    manager.start()?;
+    let owner = wait_for_gateway(&home, log).map_err(|cause| {
+        Error::failed(format!(
+            "The service is installed, but its gateway did not start: {}. Its log is {}. Mend the \
+             cause and install again, or run `{} service uninstall`.",
+            cause.message.trim_end_matches('.'),
+            job.log,
+            shell::program(),
+        ))
+    })?;
+
+    let url = owner.address().to_string();
+    let names = Vec::from_iter(job.variables.keys().map(String::as_str));
+    let report = json!({
+        "ok": true,
+        "manager": manager.name(),
+        "file": file.to_string_lossy(),
+        "log": job.log,
+        "recorded": names,
+        "gateway": {"url": url, "pid": owner.pid},
+    });
+    output.show(&report, |page| {
+        page.line(format!("Plexus runs at {url}, and {} starts it at login.", manager.name()));
+        page.line(format!("Definition: {}", file.display()));
+        page.line(format!("Log: {}", job.log));
+        page.line(format!("Recorded: {}", names.join(", ")));
+        page.line("To try each source and its permissions:");
+        page.command(format!("{} doctor", shell::program()));
+    })
+}
+
+/// The service could never take the state folder's lock from a gateway that is not its own.
+fn refuse_rival(home: &Home, service: State) -> Result {
+    match home.running() {
+        Some(gateway) if !service.may_be(gateway.pid) => Err(Error::failed(format!(
+            "A gateway that was started by hand runs on {}. Stop it with Ctrl-C or `kill {}`, and \
+             install again.",
+            home.path().display(),
+            gateway.pid,
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Made here, because a manager would make no folder, and would let everyone read the file.
+fn open_log(path: &Path) -> io::Result<File> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    let log = File::options().create(true).read(true).append(true).mode(0o600).open(path)?;
+    log.set_permissions(Permissions::from_mode(0o600))?;
+    Ok(log)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    // launchd refuses a file that others can write.
+    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+fn unwritten(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::failed(format!("{} could not be written: {cause}.", path.display()))
+}
+
+/// `log` stands where the new gateway's lines begin. One that cannot start says why there.
+fn wait_for_gateway(home: &Home, mut log: File) -> Result<Owner> {
+    let mut said = Vec::new();
+    let answering = wait_for(|| {
+        let owner = Owner::of(home.path().into()).ok();
+        if let Some(owner) = owner.filter(|owner| owner.version().is_ok()) {
+            return Ok(Some(owner));
+        }
+        log.read_to_end(&mut said).map_err(|cause| Error::failed(cause.to_string()))?;
+        let said = String::from_utf8_lossy(&said);
+        let mut lines = said.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+        let cause = lines.find_map(|line| line.strip_prefix(ERROR_PREFIX));
+        cause.map_or(Ok(None), |cause| Err(Error::failed(cause)))
+    })?;
+    answering.ok_or_else(|| Error::failed("it does not answer"))
+}

@@ -1,0 +1,76 @@
+//! What the service runs, whichever manager runs it.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+};
+
+use plexus_gateway::Config;
+use plexus_protocol::source::{Setting, Shape};
+
+use crate::{
+    environment::FAKE_SWITCHES,
+    error::{Error, Result},
+};
+
+/// With the fakes' switches and the settings' variables, all that is copied from the shell.
+const RECORDED: [&str; 7] = [
+    "PATH",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    "PLEXUS_ALLOW_UNCONFINED",
+    "PLEXUS_APPLE_TIMEOUT",
+    "PLEXUS_LOG",
+    "PLEXUS_RATE_LIMIT",
+];
+
+/// No text here holds a control character, and every path is absolute.
+pub struct Job {
+    pub binary: String,
+    pub variables: BTreeMap<String, String>,
+    pub log: String,
+}
+
+impl Job {
+    /// The job that serves as `config` would from this shell.
+    pub fn of(config: &Config) -> Result<Self> {
+        let settings = config.kinds.iter().flat_map(|kind| &kind.settings);
+        let names = RECORDED.into_iter().chain(FAKE_SWITCHES).chain(settings.filter_map(public));
+        let mut variables = BTreeMap::new();
+        for name in names {
+            if let Some(value) = config.host.variables.get(name).filter(|value| !value.is_empty()) {
+                variables.insert(name.into(), one_line(name, Some(value))?);
+            }
+        }
+        variables.insert("PLEXUS_HOME".into(), one_line("PLEXUS_HOME", config.home.to_str())?);
+        variables.insert("PLEXUS_PORT".into(), config.port.to_string());
+        let binary = env::current_exe()
+            .map_err(|cause| Error::failed(format!("This binary cannot be found: {cause}.")))?;
+        Ok(Self {
+            binary: one_line("The path of this binary", binary.to_str())?,
+            variables,
+            log: one_line("PLEXUS_HOME", log_in(&config.home).to_str())?,
+        })
+    }
+}
+
+pub fn log_in(state_folder: &Path) -> PathBuf {
+    state_folder.join("service.log")
+}
+
+/// Managers show a job's variables to whoever asks, so each shape must be known to be no secret.
+fn public(setting: &Setting) -> Option<&'static str> {
+    match setting.shape {
+        Shape::Folder | Shape::Flag => setting.variable,
+    }
+}
+
+fn one_line(name: &str, text: Option<&str>) -> Result<String> {
+    let unfit = || {
+        Error::usage(format!(
+            "{name} holds a control character or is not UTF-8, so a service cannot record it."
+        ))
+    };
+    text.filter(|text| !text.contains(char::is_control)).map(String::from).ok_or_else(unfit)
+}

@@ -1,0 +1,123 @@
+//! A launchd user agent.
+
+use std::{path::Path, thread, time::Duration};
+
+use nix::unistd::getuid;
+use plist::{Dictionary, Value};
+
+use super::{
+    job::Job,
+    manager::{Manager, Process, STOP_SECONDS, State, ask, wait_for},
+};
+use crate::{
+    environment,
+    error::{Error, Result},
+};
+
+const TOOL: &str = "launchctl";
+const LABEL: &str = "local.plexus.gateway";
+const BOOTSTRAP_TRIES: u32 = 5;
+const BOOTSTRAP_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Launchd {
+    file: String,
+    /// The login session, where apps and permission prompts are.
+    domain: String,
+    target: String,
+}
+
+impl Launchd {
+    pub fn of_user() -> Result<Self> {
+        let domain = format!("gui/{}", getuid());
+        Ok(Self {
+            file: environment::folder_text(&format!("~/Library/LaunchAgents/{LABEL}.plist"))?,
+            target: format!("{domain}/{LABEL}"),
+            domain,
+        })
+    }
+}
+
+impl Manager for Launchd {
+    fn name(&self) -> &'static str {
+        "launchd"
+    }
+
+    fn file(&self) -> &Path {
+        Path::new(&self.file)
+    }
+
+    fn define(&self, job: &Job) -> Result<Vec<u8>> {
+        let variables = job.variables.iter().map(|(name, value)| (name, value.as_str()));
+        let agent = Dictionary::from_iter::<[(&str, Value); 9]>([
+            ("Label", LABEL.into()),
+            ("ProgramArguments", vec![job.binary.as_str().into(), "serve".into()].into()),
+            ("EnvironmentVariables", Dictionary::from_iter(variables).into()),
+            ("RunAtLoad", true.into()),
+            ("KeepAlive", Dictionary::from_iter([("SuccessfulExit", false)]).into()),
+            // Otherwise launchd throttles the processor and the disk.
+            ("ProcessType", "Interactive".into()),
+            ("ExitTimeOut", STOP_SECONDS.into()),
+            ("StandardOutPath", job.log.as_str().into()),
+            ("StandardErrorPath", job.log.as_str().into()),
+        ]);
+        let mut xml = Vec::new();
+        Value::from(agent).to_writer_xml(&mut xml).map_err(|e| Error::failed(e.to_string()))?;
+        Ok(xml)
+    }
+
+    fn state(&self) -> Result<State> {
+        let printed = ask(TOOL, &["print", &self.target])?;
+        Ok(printed.map_or(State::Stopped, |text| State::Loaded { process: process_in(&text) }))
+    }
+
+    fn start(&self) -> Result {
+        // A job that was once disabled cannot be loaded. If this fails, bootstrap says why.
+        let _ = ask(TOOL, &["enable", &self.target])?;
+        let mut tries = 1;
+        // For a moment after `print` has lost a job, bootstrap may still find it.
+        while let Err(complaint) = ask(TOOL, &["bootstrap", &self.domain, &self.file])? {
+            if tries == BOOTSTRAP_TRIES {
+                return Err(Error::failed(format!(
+                    "{complaint} You must be logged in at the Mac's screen, and plexus must be \
+                     allowed under System Settings > General > Login Items."
+                )));
+            }
+            tries += 1;
+            thread::sleep(BOOTSTRAP_PAUSE);
+        }
+        Ok(())
+    }
+
+    fn stop(&self) -> Result {
+        // Its status tells little: it fails if nothing is loaded, and returns before the job ends.
+        let complaint = ask(TOOL, &["bootout", &self.target])?.err().unwrap_or_default();
+        wait_for(|| Ok((self.state()? == State::Stopped).then_some(())))?
+            .ok_or_else(|| Error::failed(format!("launchd has not unloaded {LABEL}. {complaint}")))
+    }
+
+    fn remove(&self, delete_file: &dyn Fn() -> Result) -> Result {
+        delete_file()
+    }
+}
+
+/// Apple does not promise the layout of `print`, so nothing fails if it changes.
+fn process_in(printed: &str) -> Process {
+    let value = |key| printed.lines().find_map(|line| line.trim().strip_prefix(key));
+    match (value("pid = ").and_then(|pid| pid.parse().ok()), value("state = ")) {
+        (Some(pid), _) => Process::Id(pid),
+        (None, Some("not running" | "spawn scheduled")) => Process::None,
+        (None, _) => Process::Unknown,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_layout_rules_no_process_out() {
+        assert_eq!(process_in("x = {\n\tstate = running\n\tpid = 42\n}"), Process::Id(42));
+        assert_eq!(process_in("x = {\n\tstate = not running\n}"), Process::None);
+        assert!(State::Loaded { process: process_in("{\"process\": 42}") }.may_be(7));
+    }
+}
