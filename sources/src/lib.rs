@@ -5,11 +5,20 @@
 
 #![forbid(unsafe_code)]
 
+mod apple;
+mod apple_calendar;
+mod apple_contacts;
+mod apple_mail;
+mod apple_notes;
+mod apple_photos;
+mod apple_reminders;
+mod browser;
 mod declare;
 mod files;
 mod fold;
 mod obsidian_fs;
 mod programs;
+mod shortcuts;
 #[cfg(test)]
 mod tests;
 mod workspace;
@@ -28,6 +37,14 @@ const REGISTRY: &[Registered] = &[
     Registered::of::<obsidian_fs::Vault>(),
     Registered::of::<workspace::Workspace>(),
     Registered::of::<workspace_dir::WorkspaceDir>(),
+    Registered::of::<apple_calendar::Calendar>(),
+    Registered::of::<apple_reminders::Reminders>(),
+    Registered::of::<apple_notes::Notes>(),
+    Registered::of::<apple_mail::Mail>(),
+    Registered::of::<apple_contacts::Contacts>(),
+    Registered::of::<apple_photos::Photos>(),
+    Registered::of::<shortcuts::Shortcuts>(),
+    Registered::of::<browser::Browser>(),
 ];
 
 /// Every kind of source, as the gateway knows it.

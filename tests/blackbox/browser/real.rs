@@ -12,6 +12,7 @@ fn statuses(found: &Value) -> [&str; 2] {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn a_visit_that_is_only_in_safaris_wal_comes_first_and_no_file_changes() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let (place, safari) = (&gateway.place, safari_history(&gateway.place, SAFARI));
@@ -28,6 +29,7 @@ fn a_visit_that_is_only_in_safaris_wal_comes_first_and_no_file_changes() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn a_large_history_in_the_middle_of_a_transaction_is_read_as_last_committed() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let chrome = chrome_history(&gateway.place, "Default");
@@ -41,6 +43,7 @@ fn a_large_history_in_the_middle_of_a_transaction_is_read_as_last_committed() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn every_profile_is_read_even_one_made_later() {
     let (gateway, agent) = start(Provider::Real, &[]);
     assert_eq!(search(&agent, HISTORY, "quince")["visits"], json!([]));
@@ -55,6 +58,7 @@ fn every_profile_is_read_even_one_made_later() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn account_bookmarks_are_merged_with_local_ones_or_stand_alone() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let mark = |title| json!({ "title": title, "url": "https://quince.test/", "folder": "Bar" });
@@ -66,6 +70,7 @@ fn account_bookmarks_are_merged_with_local_ones_or_stand_alone() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn what_cannot_be_read_is_named_and_costs_nothing_else() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let place = &gateway.place;
@@ -93,6 +98,7 @@ fn what_cannot_be_read_is_named_and_costs_nothing_else() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn listing_tabs_opens_no_browser_and_survives_a_refusal_or_a_timeout() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let (safari, chrome) = (StandIn::of(&gateway, "safari"), StandIn::of(&gateway, "chrome"));
@@ -118,6 +124,7 @@ fn listing_tabs_opens_no_browser_and_survives_a_refusal_or_a_timeout() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac would use its own apps, not the stand-ins")]
 fn more_tabs_cost_no_more_events_and_are_cut_at_the_bound() {
     let (gateway, agent) = start(Provider::Real, &[]);
     let list = || agent.invoke(TABS, json!({})).output();
