@@ -119,6 +119,13 @@ impl Roots {
 
     /// Empty if the file has gone, which the stamp then shows.
     pub fn chunk(&self, name: &FileName, offset: u64) -> Result<Vec<u8>, Failure> {
+        // That these exist is all that a search needs to know.
+        if CHROME_BOOKMARKS.iter().any(|(_, encrypted)| name.file == *encrypted) {
+            return Err(Failure::new(
+                Reason::PermissionDenied,
+                "Encrypted bookmarks are not read.",
+            ));
+        }
         chunk(&self.path_of(name)?, offset).map_err(|error| unreadable(&name.profile, &error))
     }
 

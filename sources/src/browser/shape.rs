@@ -2,13 +2,16 @@
 
 const TITLE_CHARS: usize = 500;
 const URL_CHARS: usize = 2000;
+/// Files, PDF viewers and editors' links all put host paths in their addresses.
+const SCHEMES: [&str; 6] = ["http", "https", "ftp", "mailto", "about", "chrome"];
 
-/// `None` for a local file, whose address is a host path. A name and password are dropped.
+/// `None` for an address that may hold a host path. A name and password are dropped.
 ///
 /// Searches compare with this form, so they cannot probe what it leaves out.
 pub fn address(url: &str) -> Option<String> {
     let page = url.strip_prefix("view-source:").unwrap_or(url);
-    if page.is_empty() || page.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("file:")) {
+    let (scheme, _) = page.split_once(':')?;
+    if !SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
         return None;
     }
     let Some((scheme, rest)) = url.split_once("://") else { return Some(clip(url, URL_CHARS)) };
@@ -34,12 +37,18 @@ mod tests {
 
     #[test]
     fn an_address_shows_no_host_path_and_no_password() {
-        for hidden in ["", "file:///Users/a/b.pdf", "FILE:/etc", "view-source:file:///a"] {
+        for hidden in [
+            "",
+            "file:///Users/a/b.pdf",
+            "FILE:/etc",
+            "view-source:file:///a",
+            "vscode://file/a",
+            "chrome-extension://id/file:///a",
+        ] {
             assert_eq!(address(hidden), None, "{hidden}");
         }
         assert_eq!(address("https://me:p@ss@a.test/x").unwrap(), "https://a.test/x");
-        for kept in ["https://a.test/@me", "https://a.test?to=a@b", "mailto:a@b.test", "数据:数据"]
-        {
+        for kept in ["https://a.test/@me", "https://a.test?to=a@b", "mailto:a@b.test"] {
             assert_eq!(address(kept).unwrap(), kept);
         }
         assert_eq!(address(&"🌱".repeat(3000)).unwrap().chars().count(), URL_CHARS + 1);

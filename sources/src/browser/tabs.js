@@ -10,7 +10,11 @@
  */
 function main({ browser }) {
   const windows = browser === 'safari' ? safariWindows() : chromeWindows();
+  if (windows.length > 0 && windows.every((pages) => pages === null)) {
+    fail('upstream', 'The browser has windows, but none of them could be read.');
+  }
   return windows
+    .map((pages) => pages || [])
     .filter((pages) => pages.length > 0)
     .flatMap((pages, at) => pages.map((page) => ({ window: at + 1, ...page })));
 }
@@ -41,7 +45,7 @@ function chromeWindows() {
  * Windows are named by their place, which a click can change. So addresses are read first and last.
  * @param {() => (string | null)[] | null} readUrls
  * @param {() => (string | null)[] | null} readTitles `null` keeps the window out.
- * @returns {Page[]}
+ * @returns {Page[] | null} `null` if the window could not be read.
  */
 function pagesOf(readUrls, readTitles) {
   try {
@@ -54,7 +58,7 @@ function pagesOf(readUrls, readTitles) {
     }
   } catch (thrown) {
     // Safari lists windows that have no tabs, and any window may have closed by now.
-    if ([-1728, -1719].includes(Object(thrown).errorNumber)) return [];
+    if ([-1728, -1719].includes(Object(thrown).errorNumber)) return null;
     throw thrown;
   }
   return fail('upstream', 'The tabs kept changing while they were read. Try again in a moment.');

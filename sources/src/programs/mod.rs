@@ -44,6 +44,14 @@ impl Program {
         Prerequisite::Program { candidates: self.candidates.clone(), cure: cure.into() }
     }
 
+    /// What the program printed, with `~` for the owner's home folder.
+    pub fn without_home(&self, text: &str) -> String {
+        match self.environment.get("HOME").map(|home| home.trim_end_matches('/')) {
+            Some(home) if !home.is_empty() => text.replace(&format!("{home}/"), "~/"),
+            _ => text.to_owned(),
+        }
+    }
+
     /// A command with no arguments yet, or `None` if the program is not installed.
     pub fn command(&self) -> Option<Command> {
         let is_executable = |path: &&PathBuf| {

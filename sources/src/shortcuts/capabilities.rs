@@ -124,8 +124,7 @@ struct Outcome {
     output: String,
     /// Whether `output` was cut.
     truncated: bool,
-    /// Absent if nothing ran, or the time ran out.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Null if nothing ran, or the time ran out.
     exit_code: Option<i32>,
     timed_out: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

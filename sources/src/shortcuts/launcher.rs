@@ -90,7 +90,9 @@ impl Operations {
                 let text = String::from_utf8_lossy(&ran.stdout);
                 return Ok(text.lines().filter(|l| !l.is_empty()).map(String::from).collect());
             }
-            Ending::Exited(_) => (Reason::Upstream, format!("failed: {}", ran.stderr.trim())),
+            Ending::Exited(_) => {
+                (Reason::Upstream, format!("failed: {}", self.scrub(ran.stderr.trim())))
+            }
             Ending::TimedOut => (Reason::Timeout, "got no answer. Is the Mac locked?".into()),
             Ending::Cancelled => (Reason::Cancelled, "was cancelled.".into()),
             Ending::TooMuchOutput => (Reason::TooLarge, "printed too much.".into()),
@@ -150,9 +152,11 @@ impl Operations {
         Ok(input)
     }
 
-    /// The program may name the input file.
+    /// The program may name the input file, or its own copy of that under the home folder.
     fn scrub(&self, text: &str) -> String {
-        text.replace(&format!("{}/", self.scratch.display()), "")
+        self.settings
+            .program
+            .without_home(&text.replace(&format!("{}/", self.scratch.display()), ""))
     }
 }
 
