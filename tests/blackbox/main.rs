@@ -27,6 +27,7 @@ mod grants;
 mod guards;
 mod launcher;
 mod limits;
+#[cfg_attr(target_os = "macos", expect(dead_code, reason = "a Mac has no use for stand-ins"))]
 mod mac;
 mod service;
 mod shortcuts;
