@@ -68,7 +68,7 @@ fn every_listed_mailbox_can_be_searched_labels_and_local_ones_too(provider: Prov
     assert_eq!(accounts.column("account"), ["iCloud", "Gmail", "Work", "On My Mac"]);
     let gmail = json!([
         { "name": "INBOX", "unreadCount": 1 },
-        { "name": "Weekly Emails" },
+        { "name": "Weekly Emails", "unreadCount": null },
         { "name": "[Gmail]/All Mail", "unreadCount": 1 },
     ]);
     assert_eq!(accounts[1]["mailboxes"], gmail);

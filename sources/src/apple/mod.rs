@@ -121,6 +121,6 @@ impl Scripts {
     }
 }
 
-fn bug(message: &str) -> Failure {
+pub(crate) fn bug(message: &str) -> Failure {
     Failure::new(Reason::Internal, message)
 }

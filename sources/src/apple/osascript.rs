@@ -28,6 +28,8 @@ const IS_OPEN: Script = Script { name: "is-open", text: "function main() {}", ha
 const TIMEOUT_VARIABLE: &str = "PLEXUS_APPLE_TIMEOUT";
 /// Less than the gateway's own deadline, so that the agent gets our account of what happened.
 const LONGEST_SECONDS: u64 = 110;
+/// A change that is cut short has an unknown outcome, so none starts with less time than this.
+const WRITE_MARGIN: Duration = Duration::from_secs(5);
 const OPENING_POLL: Duration = Duration::from_millis(200);
 const LOGGED_CHARS: usize = 300;
 
@@ -68,6 +70,12 @@ impl Osascript {
 
     pub fn new(settings: &Value) -> Result<Self, Failure> {
         Self::deserialize(settings).map_err(|_| bug("The launcher's settings are malformed."))
+    }
+
+    /// Shortens the deadline of every call to at most `limit`.
+    #[must_use]
+    pub fn within(self, limit: Duration) -> Self {
+        Self { limit: self.limit.min(limit), ..self }
     }
 
     /// Opens the app in the background if it is closed.
@@ -121,6 +129,10 @@ impl Session<'_> {
     }
 
     fn attempt(&self, script: &Script, data: &Value) -> Result<Value, Trouble> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        if script.has_effect && is_too_late(left, self.programs.limit) {
+            return Err(Trouble::TooLate);
+        }
         let mut command = self.programs.osascript.command().ok_or(Trouble::NotStarted)?;
         // The first line tells a reader of `ps` which script this is.
         let text = format!("// {}\n{PRELUDE}\n{}", script.name, script.text);
@@ -155,6 +167,11 @@ impl Session<'_> {
     }
 }
 
+/// The margin shrinks with a short limit, which would otherwise refuse every change.
+fn is_too_late(left: Duration, limit: Duration) -> bool {
+    left < WRITE_MARGIN.min(limit / 4)
+}
+
 /// `None` if the owner's setting makes no sense.
 fn seconds(host: &Host) -> Option<u64> {
     let Some(text) = host.variables.get(TIMEOUT_VARIABLE) else { return Some(LONGEST_SECONDS) };
@@ -164,6 +181,13 @@ fn seconds(host: &Host) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_needs_a_few_seconds_or_a_quarter_of_a_short_limit() {
+        let late =
+            |(left, limit)| is_too_late(Duration::from_secs(left), Duration::from_secs(limit));
+        assert_eq!([(4, 110), (5, 110), (0, 4), (1, 4)].map(late), [true, false, true, false]);
+    }
 
     #[test]
     fn the_owner_can_shorten_the_deadline_but_not_lengthen_it() {

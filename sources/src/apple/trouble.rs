@@ -30,6 +30,8 @@ const REPORT: &str = "This is a bug in Plexus: report it with the output of `ple
 pub enum Trouble {
     /// The deadline passed during the wait for the app's turn.
     Busy,
+    /// So little time was left that a change would have been cut short, so it did not start.
+    TooLate,
     CancelledEarly,
     /// osascript itself did not start.
     NotStarted,
@@ -81,6 +83,10 @@ impl Trouble {
                     "{name} was busy with earlier calls for {seconds} s, so this one did not \
                      start. {CONSENT}"
                 ),
+            ),
+            Self::TooLate => (
+                Reason::Timeout,
+                format!("{name} was not ready in time, so nothing was changed. Try again."),
             ),
             Self::TimedOut => {
                 (Reason::Timeout, format!("{name} did not answer within {seconds} s. {CONSENT}"))
@@ -196,6 +202,7 @@ mod tests {
         assert_eq!(reasons(|| Trouble::NoVerdict), [Upstream, OutcomeUnknown]);
         assert_eq!(reasons(|| Trouble::Cancelled), [Reason::Cancelled, OutcomeUnknown]);
         assert_eq!(reasons(|| Trouble::CancelledEarly), [Reason::Cancelled; 2]);
+        assert_eq!(reasons(|| Trouble::TooLate), [Timeout; 2]);
         assert_eq!(reasons(|| Trouble::Busy), [Timeout; 2]);
         assert_eq!(reasons(|| Trouble::Closed), [Unavailable; 2]);
         assert_eq!(reasons(|| Trouble::Number(-1743)), [PermissionDenied; 2]);

@@ -74,8 +74,7 @@ struct ListedAccount {
 struct ListedMailbox {
     /// A nested mailbox has its path, such as `Projects/Garden`.
     name: String,
-    /// Absent if Mail does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Null if Mail does not say.
     unread_count: Option<u64>,
 }
 
@@ -96,7 +95,6 @@ struct Envelope {
     sender: String,
     subject: String,
     /// When it was received.
-    #[serde(skip_serializing_if = "Option::is_none")]
     date: Option<String>,
     mailbox: String,
     /// Absent for the unified inbox.

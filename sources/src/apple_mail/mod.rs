@@ -63,7 +63,7 @@ impl Kind for Mail {
     }
 
     fn open_launcher(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
-        apple::launcher(&APP, real::SCRIPTS, opening)
+        Ok(Box::new(real::Operations::new(opening)?))
     }
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {

@@ -4,8 +4,8 @@
 
 const DEEPEST_MAILBOX = 32;
 const OPENING_UNITS = 4000;
-/** A message's text may wait on a download, and a search is worth more than its snippets. */
-const OPENINGS_MILLIS = 20000;
+/** Less than the launcher's limit, so that slow downloads keep the snippets read so far. */
+const OPENINGS_MILLIS = 10000;
 
 /**
  * `null` if Mail has no such value. A refusal, a timeout or a lost app is still an error.

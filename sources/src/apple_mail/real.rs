@@ -1,13 +1,49 @@
 //! The Mail app, through its script.
 
-use plexus_protocol::{call::Cancel, failure::Failure};
+use std::time::Duration;
+
+use plexus_protocol::{
+    call::Cancel,
+    codec::Json,
+    failure::{Failure, Reason},
+    launch::{Launcher, LauncherOpening},
+};
 use serde_json::json;
 
-use super::provider::{Account, Address, Header, Message, Provider};
-use crate::apple::{Script, Scripts};
+use super::{
+    APP,
+    provider::{Account, Address, Header, Message, Provider},
+};
+use crate::apple::{Osascript, Script, Scripts, bug};
 
 const READ: Script = Script { name: "read", text: include_str!("read.js"), has_effect: false };
-pub const SCRIPTS: &[Script] = &[READ];
+const OPENINGS: Script = Script { name: "openings", ..READ };
+/// A message's text may wait on a download, and a search is worth more than its snippets.
+const OPENINGS_LIMIT: Duration = Duration::from_secs(15);
+
+/// The launcher's side.
+pub struct Operations {
+    patient: Osascript,
+    brief: Osascript,
+}
+
+impl Operations {
+    pub fn new(opening: &LauncherOpening) -> Result<Self, Failure> {
+        let osascript = || Osascript::new(&opening.settings);
+        Ok(Self { patient: osascript()?, brief: osascript()?.within(OPENINGS_LIMIT) })
+    }
+}
+
+impl Launcher for Operations {
+    fn perform(&self, operation: &str, data: &Json, cancel: &Cancel) -> Result<Json, Failure> {
+        let (script, osascript) = [(READ, &self.patient), (OPENINGS, &self.brief)]
+            .into_iter()
+            .find(|(script, _)| script.name == operation)
+            .ok_or_else(|| bug("The launcher has no such operation."))?;
+        let data = data.parse().map_err(|_| bug("The operation's data is not JSON."))?;
+        Ok(Json::from(&osascript.run(&APP, &script, &data, cancel)?))
+    }
+}
 
 pub struct Real(pub Scripts);
 
@@ -29,7 +65,8 @@ impl Provider for Real {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        self.0.run(&READ, &json!({ "want": "openings", "mailbox": mailbox, "ids": ids }), cancel)
+        let input = json!({ "want": "openings", "mailbox": mailbox, "ids": ids });
+        none_if_late(self.0.run(&OPENINGS, &input, cancel), ids.len())
     }
 
     fn message(
@@ -39,5 +76,29 @@ impl Provider for Real {
         cancel: &Cancel,
     ) -> Result<Option<Message>, Failure> {
         self.0.run(&READ, &json!({ "want": "message", "mailbox": mailbox, "id": id }), cancel)
+    }
+}
+
+fn none_if_late(
+    openings: Result<Vec<Option<String>>, Failure>,
+    count: usize,
+) -> Result<Vec<Option<String>>, Failure> {
+    match openings {
+        Err(Failure { reason: Reason::Timeout, .. }) => Ok(vec![None; count]),
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_costs_only_the_snippets_and_other_failures_stand() {
+        let after = |reason| none_if_late(Err(Failure::new(reason, "")), 2);
+        assert_eq!(after(Reason::Timeout).unwrap(), [None, None]);
+        for reason in [Reason::Cancelled, Reason::PermissionDenied] {
+            assert_eq!(after(reason).unwrap_err().reason, reason);
+        }
     }
 }

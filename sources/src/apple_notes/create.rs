@@ -48,7 +48,13 @@ impl Input for CreateInput {
     const PRIVATE: &'static [&'static str] = &["body"];
 
     fn check(&self) -> Result<(), Failure> {
-        let Draft { title, body } = self.draft();
+        self.draft().check()
+    }
+}
+
+impl Draft<'_> {
+    pub fn check(&self) -> Result<(), Failure> {
+        let Draft { title, body } = *self;
         for (field, text, most) in [("title", title, TITLE_CHARS), ("body", body, BODY_CHARS)] {
             if text.chars().count() > most {
                 return Err(invalid(field, format!("is over the limit of {most} characters")));
@@ -60,6 +66,9 @@ impl Input for CreateInput {
         // HTML cannot carry these, so the note would differ from what the owner approved.
         if body.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
             return Err(invalid("body", "must hold no control character but tabs and line ends"));
+        }
+        if title.trim().is_empty() {
+            return Err(invalid("title", "must not be blank"));
         }
         Ok(())
     }

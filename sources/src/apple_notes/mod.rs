@@ -2,6 +2,7 @@
 
 mod create;
 mod fake;
+mod launcher;
 mod lookup;
 mod provider;
 mod read;
@@ -68,7 +69,7 @@ impl Kind for Notes {
     }
 
     fn open_launcher(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
-        apple::launcher(&APP, real::SCRIPTS, opening)
+        Ok(Box::new(launcher::Escaping(apple::launcher(&APP, real::SCRIPTS, opening)?)))
     }
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {

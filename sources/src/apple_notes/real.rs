@@ -10,7 +10,8 @@ use super::{
 use crate::apple::{Script, Scripts};
 
 const READ: Script = Script { name: "read", text: include_str!("read.js"), has_effect: false };
-const CREATE: Script = Script { name: "create", text: include_str!("create.js"), has_effect: true };
+pub const CREATE: Script =
+    Script { name: "create", text: include_str!("create.js"), has_effect: true };
 pub const SCRIPTS: &[Script] = &[READ, CREATE];
 
 /// Enough UTF-16 for one character more than a read returns, so that a cut still shows.
@@ -37,7 +38,8 @@ impl Provider for Real {
         folder: Option<&Folder>,
         cancel: &Cancel,
     ) -> Result<Created, Failure> {
-        let input = json!({ "html": draft.html(), "folderId": folder.map(|folder| &folder.id) });
+        let folder_id = folder.map(|folder| &folder.id);
+        let input = json!({ "title": draft.title, "body": draft.body, "folderId": folder_id });
         self.0.run(&CREATE, &input, cancel)
     }
 }

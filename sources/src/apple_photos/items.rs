@@ -95,7 +95,6 @@ struct Hit {
     id: String,
     filename: String,
     /// When it was taken.
-    #[serde(skip_serializing_if = "Option::is_none")]
     date: Option<String>,
     width: u32,
     height: u32,
