@@ -81,6 +81,8 @@ fn an_all_day_event_has_its_local_dates(provider: Provider) {
         assert_eq!((event["start"].text(), event["end"].text()), (first, last));
         assert_eq!(event["allDay"], true);
     }
+    let birthday = found.find("title", "Grandma’s Birthday 🎂");
+    assert_eq!([birthday.get("location"), birthday.get("notes")], [Some(&Value::Null); 2]);
 }
 
 fn a_window_holds_what_overlaps_it(provider: Provider) {

@@ -57,7 +57,14 @@ fn open_reminders_come_soonest_first_with_local_due_dates(provider: Provider) {
         "dueDate": "2026-01-16",
     });
     assert_eq!(reminders[1], passport);
-    let milk = json!({ "id": MILK, "list": "Groceries", "title": "Oat milk", "completed": false });
+    let milk = json!({
+        "id": MILK,
+        "list": "Groceries",
+        "title": "Oat milk",
+        "notes": null,
+        "completed": false,
+        "dueDate": null,
+    });
     assert_eq!(reminders[3], milk);
 }
 
@@ -234,6 +241,45 @@ mod app {
         create("B").output();
         create("A").output();
         assert_eq!(open_in(&agent, "Shop").column("title"), ["A", "B"]);
+    }
+
+    #[test]
+    fn the_card_for_a_listed_or_created_reminder_does_not_ask_the_app() {
+        let (gateway, trusted) = start(Provider::Real);
+        let (owner, agent) = (gateway.owner(), gateway.agent("asking", ALL));
+        open_in(&trusted, "Groceries");
+        let bins = json!({ "title": "Bins", "dueDate": "2026-01-16" });
+        let bins = trusted.invoke(CREATE, bins).output();
+        for (id, facts) in
+            [(MILK, ["Groceries", "No date"]), (bins["id"].text(), ["Reminders", "2026-01-16"])]
+        {
+            let (input, before) = (json!({ "id": id }), runs(&gateway, "osascript").len());
+            let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
+            assert_eq!(preview["facts"].column("value"), facts);
+            assert_eq!(runs(&gateway, "osascript").len(), before);
+            owner.approve(&pending);
+            assert_eq!(agent.invoke(COMPLETE, input).output()["completed"], true);
+        }
+    }
+
+    #[test]
+    fn a_reminder_postponed_since_it_was_listed_needs_a_new_card() {
+        let (gateway, trusted) = start(Provider::Real);
+        let (owner, agent) = (gateway.owner(), gateway.agent("asking", ALL));
+        open_in(&trusted, "Groceries");
+        let postponed = json!([{ "id": MILK, "title": "Oat milk", "due": "2026-02-01" }]);
+        let lists = json!([{ "id": "A", "name": "Groceries", "reminders": postponed }]);
+        StandIn::of(&gateway, "reminders").set_data(&json!({ "lists": lists }));
+
+        let input = json!({ "id": MILK });
+        owner.approve(&previewed(&owner, &agent, COMPLETE, &input).0);
+        agent.invoke(COMPLETE, input.clone()).failed("changed_since_approval");
+        assert_eq!(writes(&gateway), 0);
+
+        let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
+        assert_eq!(preview["facts"].find("label", "Due")["value"], "2026-02-01");
+        owner.approve(&pending);
+        assert_eq!(agent.invoke(COMPLETE, input).output()["completed"], true);
     }
 
     #[test]

@@ -22,10 +22,8 @@ pub struct Event {
     end: String,
     all_day: bool,
     calendar: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<String>,
     /// The first 2000 characters.
-    #[serde(skip_serializing_if = "Option::is_none")]
     notes: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     notes_truncated: bool,

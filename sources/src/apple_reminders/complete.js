@@ -5,5 +5,5 @@ function main({ id }) {
   const reminder = Application('com.apple.reminders').reminders.byId(id);
   const title = orNotFound(() => reminder.name(), 'No reminder has that id.');
   reminder.completed = true;
-  return { title: title || '', completed: true };
+  return { title: title || '' };
 }

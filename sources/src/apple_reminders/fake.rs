@@ -95,7 +95,11 @@ impl Fake {
 
 impl Stored {
     fn status(&self) -> Status {
-        Status { title: self.reminder.title.clone(), completed: self.completed }
+        Status {
+            title: self.reminder.title.clone(),
+            due: self.reminder.due,
+            completed: self.completed,
+        }
     }
 }
 
@@ -137,10 +141,10 @@ impl Provider for Fake {
         Ok(Added { id, list: list.name.clone() })
     }
 
-    fn complete(&self, id: &str, _: &Cancel) -> Result<Option<Status>, Failure> {
+    fn complete(&self, id: &str, _: &Cancel) -> Result<Option<String>, Failure> {
         Ok(self.store().iter_mut().find(|each| each.reminder.id == id).map(|stored| {
             stored.completed = true;
-            stored.status()
+            stored.reminder.title.clone()
         }))
     }
 }

@@ -5,6 +5,7 @@ mod fake;
 mod provider;
 mod reading;
 mod real;
+mod recent;
 mod writing;
 
 use jiff::tz::TimeZone;
@@ -17,7 +18,7 @@ use plexus_protocol::{
     source::{Registration, Setting, Settings},
 };
 
-use self::{fake::Fake, provider::Provider, real::Real};
+use self::{fake::Fake, provider::Provider, real::Real, recent::Recent};
 use crate::{
     apple::{self, App, Config, Permission, Scripts, dates},
     declare::{Declared, Kind},
@@ -29,6 +30,7 @@ const APP: App =
 pub struct Reminders {
     provider: Box<dyn Provider>,
     zone: TimeZone,
+    recent: Recent,
 }
 
 impl Kind for Reminders {
@@ -60,7 +62,7 @@ impl Kind for Reminders {
         } else {
             Box::new(Real(Scripts::new(opening)?))
         };
-        Ok(Self { provider, zone })
+        Ok(Self { provider, zone, recent: Recent::default() })
     }
 
     fn open_launcher(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {

@@ -20,8 +20,8 @@ pub trait Provider: Send + Sync {
 
     fn create(&self, draft: &Draft, cancel: &Cancel) -> Result<Added, Failure>;
 
-    /// `None` if there is no such reminder.
-    fn complete(&self, id: &str, cancel: &Cancel) -> Result<Option<Status>, Failure>;
+    /// Its title, or `None` if there is no such reminder.
+    fn complete(&self, id: &str, cancel: &Cancel) -> Result<Option<String>, Failure>;
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -47,9 +47,10 @@ pub enum Due {
     At(i64),
 }
 
-#[derive(Deserialize)]
+#[derive(Clone)]
 pub struct Status {
     pub title: String,
+    pub due: Option<Due>,
     pub completed: bool,
 }
 

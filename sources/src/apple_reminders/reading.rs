@@ -8,7 +8,11 @@ use plexus_protocol::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Reminders, due, provider::List};
+use super::{
+    Reminders, due,
+    provider::{List, Status},
+    recent::Seen,
+};
 use crate::{
     declare::{About, Context, Declared, Input, Query},
     fold::fold,
@@ -89,11 +93,9 @@ struct Row {
     id: String,
     list: String,
     title: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     notes: Option<String>,
     completed: bool,
     /// A date for an all-day reminder, or else a time with the owner's offset.
-    #[serde(skip_serializing_if = "Option::is_none")]
     due_date: Option<String>,
 }
 
@@ -109,7 +111,12 @@ fn reminders(
         (due, reminder.list.clone())
     });
     let truncated = found.len() > MOST_REMINDERS;
-    let rows = found.into_iter().take(MOST_REMINDERS).map(|reminder| Row {
+    found.truncate(MOST_REMINDERS);
+    for each in &found {
+        let status = Status { title: each.title.clone(), due: each.due, completed };
+        source.recent.remember(Seen { id: each.id.clone(), list: Some(each.list.clone()), status });
+    }
+    let rows = found.into_iter().map(|reminder| Row {
         id: reminder.id,
         list: reminder.list,
         title: reminder.title,

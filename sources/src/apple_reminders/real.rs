@@ -4,7 +4,7 @@ use plexus_protocol::{
     call::Cancel,
     failure::{Failure, Reason},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::provider::{Added, Draft, Due, List, Provider, Reminder, Status};
@@ -30,8 +30,25 @@ struct Row {
     due: Option<i64>,
 }
 
+#[derive(Deserialize)]
+struct Found {
+    title: String,
+    due: Option<i64>,
+    completed: bool,
+}
+
+#[derive(Deserialize)]
+struct Done {
+    title: String,
+}
+
 impl Real {
-    fn by_id(&self, script: &Script, id: &str, cancel: &Cancel) -> Result<Option<Status>, Failure> {
+    fn by_id<T: DeserializeOwned>(
+        &self,
+        script: &Script,
+        id: &str,
+        cancel: &Cancel,
+    ) -> Result<Option<T>, Failure> {
         match self.0.run(script, &json!({ "id": id }), cancel) {
             Err(Failure { reason: Reason::NotFound, .. }) => Ok(None),
             result => result.map(Some),
@@ -63,7 +80,9 @@ impl Provider for Real {
     }
 
     fn find(&self, id: &str, cancel: &Cancel) -> Result<Option<Status>, Failure> {
-        self.by_id(&FIND, id, cancel)
+        let status =
+            |Found { title, due, completed }| Status { title, due: due.map(Due::At), completed };
+        Ok(self.by_id(&FIND, id, cancel)?.map(status))
     }
 
     fn create(&self, draft: &Draft, cancel: &Cancel) -> Result<Added, Failure> {
@@ -76,7 +95,7 @@ impl Provider for Real {
         self.0.run(&CREATE, &input, cancel)
     }
 
-    fn complete(&self, id: &str, cancel: &Cancel) -> Result<Option<Status>, Failure> {
-        self.by_id(&COMPLETE, id, cancel)
+    fn complete(&self, id: &str, cancel: &Cancel) -> Result<Option<String>, Failure> {
+        Ok(self.by_id(&COMPLETE, id, cancel)?.map(|Done { title }| title))
     }
 }

@@ -1,5 +1,6 @@
 //! Adding a reminder and completing one, and what the owner sees first.
 
+use jiff::tz::TimeZone;
 use plexus_protocol::{
     call::Cancel,
     capability::Verb,
@@ -15,6 +16,7 @@ use super::{
     Reminders, due,
     provider::{Draft, Due, Status},
     reading::list_ids,
+    recent::Seen,
 };
 use crate::{
     apple::dates::{DateInput, iso},
@@ -117,6 +119,8 @@ fn create(source: &Reminders, input: CreateInput, context: &Context) -> Result<C
     };
     let added = source.provider.create(&draft, context.cancel)?;
     context.record("reminderId", added.id.as_str());
+    let status = Status { title: draft.title.clone(), due: draft.due, completed: false };
+    source.recent.remember(Seen { id: added.id.clone(), list: Some(added.list.clone()), status });
     Ok(Created { id: added.id, list: added.list, title: draft.title, completed: false })
 }
 
@@ -147,19 +151,26 @@ struct Completed {
     completed: bool,
 }
 
-/// An id tells the owner nothing, so this one has to ask the app.
+/// An id tells the owner nothing. The app may miss the deadline, so it is asked only as a last resort.
 fn preview_complete(
     source: &Reminders,
     input: CompleteInput,
     context: &Context,
 ) -> Result<Previewed, Failure> {
-    let status = source.provider.find(input.id.as_str(), context.cancel)?.ok_or_else(unknown_id)?;
+    let id = input.id.as_str();
+    let (list, status) = match source.recent.get(id) {
+        Some(seen) => (seen.list, seen.status),
+        None => (None, look_up(source, id, context.cancel)?),
+    };
+    let due = status.due.map_or("No date".into(), |due| due::text(due, &source.zone));
+    let list = list.map(|name| fact("List", &name));
     let preview = Preview {
         summary: format!("Complete the reminder “{}”", status.title),
+        facts: list.into_iter().chain([fact("Due", &due)]).collect(),
         warnings: Vec::from_iter(status.completed.then(|| "It is completed already.".into())),
         ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: Some(fingerprint(&status)) })
+    Ok(Previewed { preview, fingerprint: Some(fingerprint(&status, &source.zone)) })
 }
 
 fn complete(
@@ -168,16 +179,27 @@ fn complete(
     context: &Context,
 ) -> Result<Completed, Failure> {
     let (id, cancel) = (input.id.as_str(), context.cancel);
-    context.confirm("The reminder", || {
-        Ok(fingerprint(&source.provider.find(id, cancel)?.ok_or_else(unknown_id)?))
-    })?;
-    let Status { title, completed } =
-        source.provider.complete(id, cancel)?.ok_or_else(unknown_id)?;
-    Ok(Completed { id: id.into(), title, completed })
+    context
+        .confirm("The reminder", || Ok(fingerprint(&look_up(source, id, cancel)?, &source.zone)))?;
+    // A repeating reminder moves on to its next date, so what it becomes is not known here.
+    source.recent.forget(id);
+    let title = source.provider.complete(id, cancel)?.ok_or_else(unknown_id)?;
+    Ok(Completed { id: id.into(), title, completed: true })
 }
 
-fn fingerprint(status: &Status) -> String {
-    hex::encode(Sha256::digest(&status.title))
+/// Asks the app and keeps its answer, so that the card after a refusal is not the stale one again.
+fn look_up(source: &Reminders, id: &str, cancel: &Cancel) -> Result<Status, Failure> {
+    let found = source.provider.find(id, cancel)?;
+    source.recent.forget(id);
+    let status = found.ok_or_else(unknown_id)?;
+    source.recent.remember(Seen { id: id.into(), list: None, status: status.clone() });
+    Ok(status)
+}
+
+/// In whole seconds, since the app keeps no more of a date that it is given.
+fn fingerprint(status: &Status, zone: &TimeZone) -> String {
+    let due = status.due.map(|due| due::millis(due, zone).div_euclid(1000));
+    hex::encode(Sha256::digest(serde_json::json!([status.title, due]).to_string()))
 }
 
 fn fact(label: &str, value: &str) -> Fact {

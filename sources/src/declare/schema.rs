@@ -8,12 +8,16 @@ use serde_json::{Map, Value, json};
 pub const CLAMP_KEY: &str = "x-clamp";
 
 pub fn of_input<I: JsonSchema>() -> Value {
-    let mut schema = generate::<I>(SchemaSettings::draft2020_12().for_deserialize());
+    let settings = SchemaSettings::draft2020_12()
+        .for_deserialize()
+        .with_transform(RecursiveTransform(drop_nulls));
+    let mut schema = generate::<I>(settings);
     schema.ensure_object().entry("properties").or_insert(json!({}));
     schema.insert("additionalProperties".into(), false.into());
     schema.to_value()
 }
 
+/// Every `Option` allows `null`: a field that is not required may still be sent as one.
 pub fn of_output<O: JsonSchema>() -> Value {
     generate::<O>(SchemaSettings::draft2020_12().for_serialize()).to_value()
 }
@@ -39,6 +43,9 @@ fn tidy(schema: &mut Schema) {
         schema.shift_remove("format");
     }
     reword(schema);
+}
+
+fn drop_nulls(schema: &mut Schema) {
     let required = schema.get("required").cloned();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
     for (name, property) in properties {
@@ -65,7 +72,7 @@ fn reword(schema: &mut Map<String, Value>) {
     }
 }
 
-/// An optional field is simply left out, and some clients cannot read a union with `null`.
+/// An optional input is simply left out, and some clients cannot read a union with `null`.
 fn drop_null(property: &mut Map<String, Value>) {
     if property.get("default").is_some_and(Value::is_null) {
         property.shift_remove("default");
@@ -129,6 +136,17 @@ mod tests {
             "additionalProperties": false,
         });
         assert_eq!(of_input::<Sample>(), expected);
+    }
+
+    #[test]
+    fn a_null_in_an_optional_part_of_an_output_is_allowed() {
+        #[derive(JsonSchema)]
+        #[expect(dead_code, reason = "only its schema is used")]
+        struct Outer {
+            #[serde(flatten)]
+            part: Option<Sample>,
+        }
+        assert!(of_output::<Outer>().to_string().contains(r#"["integer","null"]"#));
     }
 
     #[test]
