@@ -106,7 +106,12 @@ impl Gateway {
         let owner_key = OwnerKey::load_or_create(&home)?;
         let mut writer = Writer::open(&home)?;
         writer.close_open_intents(Time::now())?;
-        let host = Host { exports: home.file(EXPORTS_FOLDER), ..config.host };
+        let host = Host {
+            state_folder: home.path().to_owned(),
+            exports: home.file(EXPORTS_FOLDER),
+            gateway_port: listeners.port(),
+            ..config.host
+        };
         let ledger = Ledger::load(&home)?;
         let scratch = ScratchRoot::create(&home)?;
         let protected =

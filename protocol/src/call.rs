@@ -15,6 +15,7 @@ use crate::{
     codec::Json,
     failure::{Failure, Reason},
     launch::Launcher,
+    origin::Entry,
     path::RelativePath,
     preview::Previewed,
 };
@@ -32,6 +33,30 @@ pub trait Source: Send + Sync {
     fn diagnose(&self, _cancel: &Cancel) -> Vec<Finding> {
         Vec::new()
     }
+
+    /// Takes the plan's `live` settings, before the first call and whenever they change. It must
+    /// not block. A failure ends the worker.
+    fn configure(&self, _live: Value) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// What only the running source can tell health, asked with each heartbeat. It must not block.
+    fn condition(&self) -> Condition {
+        Condition::default()
+    }
+
+    /// Tidies up outside the process, in the two seconds before the worker ends.
+    fn close(&self) {}
+}
+
+/// Agents see it, so it holds no host path.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Condition {
+    #[default]
+    Unremarkable,
+    Good(String),
+    /// Calls cannot work for now. It says why, and the cure.
+    Unavailable(String),
 }
 
 /// One thing that [`Source::diagnose`] tried. It may end up in a bug report, so it holds none of
@@ -81,6 +106,8 @@ pub struct Call {
 pub struct Bounds {
     /// Each list must hold: the path, with links resolved, lies under one of its entries.
     pub paths: Vec<Vec<RelativePath>>,
+    /// Each list must hold: the page that is really there is covered by one of its entries.
+    pub origins: Vec<Vec<Entry>>,
 }
 
 impl Bounds {

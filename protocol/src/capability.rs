@@ -23,6 +23,8 @@ pub struct Capability {
     pub deadline: Duration,
     /// The input that names a path. A constraint on it is checked again after links are resolved.
     pub path_input: Option<String>,
+    /// Whether it holds calls to an `origins` constraint. If not, no call meets one.
+    pub judges_origins: bool,
     /// Inputs whose values stay out of the audit.
     pub private_inputs: Vec<String>,
 }

@@ -29,6 +29,7 @@ pub enum Reason {
     /// An app or a program reported a fault of its own.
     Upstream,
     PathConfinement,
+    OriginForbidden,
     PermissionDenied,
     TooLarge,
     UnsupportedEncoding,

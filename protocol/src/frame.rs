@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    call::{Call, Finding, Output},
+    call::{Call, Condition, Finding, Output},
     codec::Json,
     failure::Failure,
     preview::Previewed,
@@ -21,7 +21,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
@@ -47,6 +47,8 @@ pub enum ToWorker {
     Cancel {
         id: u64,
     },
+    /// The plan's `live` settings. They hold for every later request.
+    Configure(Json),
     /// Answered by one `Pong`.
     Ping,
 }
@@ -70,7 +72,7 @@ pub enum FromWorker {
         id: u64,
         answer: Answer,
     },
-    Pong,
+    Pong(Condition),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,10 @@ pub const EXPORTS_FOLDER: &str = "exports";
 pub struct Plan {
     /// The worker's own settings, in a form that only the source understands.
     pub config: Value,
+    /// Settings that reach a running worker. A change to any other part replaces the worker.
+    pub live: Option<Value>,
+    /// The worker runs from the start, because something outside connects to it.
+    pub always_on: bool,
     pub sandbox: SandboxPolicy,
     pub prerequisites: Vec<Prerequisite>,
     /// The launcher's settings, for a source that runs outside programs.
@@ -55,8 +59,17 @@ pub enum Prerequisite {
 pub struct Host {
     /// The gateway's environment. Workers never inherit it.
     pub variables: BTreeMap<String, String>,
-    /// The one part of the state folder that a plan may name. The gateway fills it in.
+    /// For a launcher alone. The gateway fills in this and the rest.
+    pub state_folder: PathBuf,
+    /// The one part of the state folder that a sandbox may name.
     pub exports: PathBuf,
+    pub gateway_port: u16,
+}
+
+impl Plan {
+    pub fn fits_same_worker(&self, other: &Self) -> bool {
+        *self == Self { live: self.live.clone(), ..other.clone() }
+    }
 }
 
 impl Host {

@@ -47,6 +47,10 @@ pub enum Shape {
     /// An absolute path, resolved when saved and kept apart from the state folder.
     Folder,
     Flag,
+    /// One of these words. The first is the default.
+    Choice(&'static [&'static str]),
+    /// A list of [`Entry`](crate::origin::Entry), or one text with commas or lines between them.
+    Origins,
 }
 
 /// What a new value costs the agents that use the source.
@@ -56,4 +60,6 @@ pub enum OnChange {
     EndsGrants,
     /// The setting alters what a call does: pending requests and unspent approvals end.
     EndsApprovals,
+    /// The source judges each call by the value of the moment.
+    EndsNothing,
 }

@@ -209,7 +209,7 @@ fn call() -> impl Strategy<Value = Call> {
             capability,
             agent,
             input,
-            bounds: Bounds { paths },
+            bounds: Bounds { paths, origins: Vec::new() },
             fingerprint,
         },
     )
@@ -253,6 +253,6 @@ fn from_worker() -> impl Strategy<Value = FromWorker> {
         1 => text().prop_map(|name| FromWorker::Ready(Confinement::Enforced(name))),
         1 => text().prop_map(|cause| FromWorker::Refused { cause }),
         5 => (any::<u64>(), answer).prop_map(|(id, answer)| FromWorker::Reply { id, answer }),
-        1 => Just(FromWorker::Pong),
+        1 => Just(FromWorker::Pong(Default::default())),
     ]
 }

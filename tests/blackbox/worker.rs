@@ -170,7 +170,7 @@ fn a_worker_ends_with_the_socket_or_a_malformed_frame() {
         let place = Place::new();
         let mut worker = Worker::spawn(&place);
         worker.begin(&vault_start(&place));
-        assert_eq!(worker.exchange(&ToWorker::Ping), FromWorker::Pong);
+        assert_eq!(worker.exchange(&ToWorker::Ping), FromWorker::Pong(Default::default()));
         worker.socket.write_all(last_words).unwrap();
         if last_words.is_empty() {
             worker.socket.shutdown(std::net::Shutdown::Both).unwrap();
@@ -191,7 +191,7 @@ fn an_inherited_descriptor_is_closed() {
 
     let reader = std::thread::spawn(move || leaked.read(&mut [0]));
     wait_until("the pipe's last writer to close it", || reader.is_finished());
-    assert_eq!(worker.exchange(&ToWorker::Ping), FromWorker::Pong);
+    assert_eq!(worker.exchange(&ToWorker::Ping), FromWorker::Pong(Default::default()));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use plexus_protocol::{
 use crate::{anchor::Anchors, probe};
 
 pub struct Answerer {
-    source: Box<dyn Source>,
+    pub source: Box<dyn Source>,
     anchors: Anchors,
 }
 

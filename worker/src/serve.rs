@@ -12,12 +12,14 @@ use plexus_protocol::{
     call::Cancel,
     codec::{self, CodecError},
     frame::{FromWorker, ToWorker},
+    limits::CANCEL_GRACE,
 };
 use tokio::{
     io::{AsyncWriteExt, BufReader},
     runtime,
     sync::mpsc::{self, UnboundedReceiver, UnboundedSender},
     task::JoinSet,
+    time::timeout,
 };
 
 use crate::answer::Answerer;
@@ -26,6 +28,7 @@ use crate::answer::Answerer;
 pub fn serve(socket: UnixStream, answerer: Answerer) -> Result<(), CodecError> {
     socket.set_nonblocking(true)?;
     let runtime = runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
+    let answerer = Arc::new(answerer);
     let ending = runtime.block_on(async {
         let stream = Stream::try_from(OwnedFd::from(socket))?;
         // Unbounded, so that reading never waits for writing. The gateway bounds the open calls.
@@ -33,10 +36,12 @@ pub fn serve(socket: UnixStream, answerer: Answerer) -> Result<(), CodecError> {
         let (outbox, unsent) = mpsc::unbounded_channel();
         tokio::select! {
             ending = read(&stream, &received) => ending,
-            ending = dispatch(inbox, &outbox, Arc::new(answerer)) => ending,
+            ending = dispatch(inbox, &outbox, answerer.clone()) => ending,
             ending = write(&stream, unsent) => ending,
         }
     });
+    let tidying = runtime.spawn_blocking(move || answerer.source.close());
+    let _ = runtime.block_on(async { timeout(CANCEL_GRACE, tidying).await });
     runtime.shutdown_background();
     ending
 }
@@ -74,7 +79,12 @@ async fn dispatch(
                     }
                     continue;
                 }
-                Some(ToWorker::Ping) => codec::encode(&FromWorker::Pong)?,
+                Some(ToWorker::Configure(live)) => {
+                    let live = live.parse().map_err(io::Error::other)?;
+                    answerer.source.configure(live).map_err(io::Error::other)?;
+                    continue;
+                }
+                Some(ToWorker::Ping) => codec::encode(&FromWorker::Pong(answerer.source.condition()))?,
                 None => return Ok(()),
             },
             Some(finished) = running.join_next() => {
@@ -200,7 +210,7 @@ mod tests {
         let mut served = Served::start();
         served.send(&request(1, "block"));
         served.send(&request(2, "block"));
-        assert_eq!(served.exchange(&ToWorker::Ping), FromWorker::Pong);
+        assert_eq!(served.exchange(&ToWorker::Ping), FromWorker::Pong(Default::default()));
         assert_eq!(served.exchange(&request(3, "echo")), echoed(3));
         served.send(&ToWorker::Cancel { id: 3 });
         for id in [2, 1] {
@@ -230,7 +240,7 @@ mod tests {
     fn the_end_of_the_socket_does_not_wait_for_running_calls() {
         let mut served = Served::start();
         served.send(&request(1, "block"));
-        assert_eq!(served.exchange(&ToWorker::Ping), FromWorker::Pong);
+        assert_eq!(served.exchange(&ToWorker::Ping), FromWorker::Pong(Default::default()));
         drop(served.socket);
         served.server.join().unwrap().unwrap();
     }

@@ -58,6 +58,7 @@ fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
 fn value(setting: &Setting, typed: &str) -> Result<Value> {
     match (setting.shape, typed) {
         (Shape::Folder, _) => Ok(environment::folder_text(typed)?.into()),
+        (Shape::Choice(_) | Shape::Origins, _) => Ok(typed.into()),
         (Shape::Flag, "on" | "off") => Ok((typed == "on").into()),
         (Shape::Flag, _) => {
             Err(Error::usage(format!("--{} takes on or off, not `{typed}`.", flag_of(setting.key))))
@@ -80,8 +81,10 @@ impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
         command.args(every_flag().into_iter().map(|(flag, (setting, kinds))| {
             let value_name = match setting.shape {
-                Shape::Folder => "DIR",
-                Shape::Flag => "on|off",
+                Shape::Folder => "DIR".to_owned(),
+                Shape::Choice(words) => words.join("|"),
+                Shape::Origins => "DOMAIN,...".to_owned(),
+                Shape::Flag => "on|off".to_owned(),
             };
             let help = format!("{} [{}]", setting.help.trim_end_matches('.'), kinds.join(", "));
             Arg::new(&flag).long(flag).value_name(value_name).help(help).help_heading("Settings")

@@ -107,6 +107,11 @@ pub fn admit(
         }
         return requests::pend(turn, agent, asks, &call.remarks).map(Admission::Pending);
     };
+    if cover.constraints().chain(limit).chain(own).any(|c| c.is_misplaced_on(offer.capability())) {
+        let message =
+            "Your grant has an `origins` constraint, which only a browser's page can meet.";
+        return Err(Refusal::new(Code::GrantRequired, message));
+    }
     let needs_intent =
         offer.capability().verb.has_effect() || !cover.is_standing() || findings.audit_is_failing;
     if needs_intent && !findings.source_is_ready {

@@ -1,6 +1,6 @@
 //! Limits on the inputs that a grant or a token covers.
 
-use plexus_protocol::{call::Bounds, capability::Capability, path::RelativePath};
+use plexus_protocol::{call::Bounds, capability::Capability, origin::Entry, path::RelativePath};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +14,9 @@ pub struct Constraint {
     allow: Option<Allow>,
     #[serde(default, rename = "match", skip_serializing_if = "Vec::is_empty")]
     matches: Vec<Match>,
+    /// Only the worker knows which page is really there, so it alone judges these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origins: Option<Vec<Entry>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,11 @@ impl TryFrom<Value> for Scalar {
 }
 
 impl Constraint {
+    /// Whether it says something that this capability would silently ignore.
+    pub fn is_misplaced_on(&self, capability: &Capability) -> bool {
+        self.origins.is_some() && !capability.judges_origins
+    }
+
     /// Judges the input as written. The worker judges the real path, by [`bounds`].
     pub fn holds(&self, input: &Value) -> bool {
         let one_of = |field: &str, values: &[Scalar]| {
@@ -85,11 +93,13 @@ pub fn bounds<'a>(
     capability: &Capability,
     constraints: impl IntoIterator<Item = &'a Constraint>,
 ) -> Bounds {
-    let paths = (constraints.into_iter())
+    let constraints: Vec<_> = constraints.into_iter().collect();
+    let origins = constraints.iter().filter_map(|constraint| constraint.origins.clone()).collect();
+    let paths = (constraints.iter())
         .filter_map(|constraint| constraint.path_prefix.as_ref())
         .filter(|rule| capability.path_input.as_ref() == Some(&rule.field))
         .map(|rule| rule.allow.clone());
-    Bounds { paths: paths.collect() }
+    Bounds { paths: paths.collect(), origins }
 }
 
 #[cfg(test)]

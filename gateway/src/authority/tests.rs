@@ -164,6 +164,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         validate: Arc::new(|_| Ok(())),
         deadline: Duration::ZERO,
         path_input: None,
+        judges_origins: false,
         private_inputs: vec![],
     };
     let (shape, on_change) = (Shape::Folder, OnChange::EndsGrants);

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use plexus_protocol::{
+    origin::Entry,
     plan::Host,
     source::{Setting, Settings, Shape, SourceKind},
 };
@@ -25,7 +26,7 @@ impl Checker<'_> {
             match (value, setting.shape) {
                 (Value::Null, _) => saved.shift_remove(key),
                 (_, Shape::Folder) => saved.insert(key.clone(), self.usable_folder(key, value)?),
-                _ => saved.insert(key.clone(), value.clone()),
+                (_, shape) => saved.insert(key.clone(), self.checked(key, shape, value)?),
             };
         }
         Ok(saved)
@@ -44,7 +45,10 @@ impl Checker<'_> {
                     None if setting.required => {
                         return Err(format!("`{}` is required. {}", setting.key, setting.help));
                     }
-                    None => continue,
+                    None => match setting.shape {
+                        Shape::Choice([default, ..]) => (*default).into(),
+                        _ => continue,
+                    },
                 },
             };
             settings.insert(setting.key.to_owned(), value);
@@ -67,6 +71,11 @@ impl Checker<'_> {
     fn checked(&self, name: &str, shape: Shape, value: &Value) -> Result<Value, String> {
         match shape {
             Shape::Folder => path_value(name, &self.folder_path(name, value)?),
+            Shape::Choice(words) if value.as_str().is_some_and(|word| words.contains(&word)) => {
+                Ok(value.clone())
+            }
+            Shape::Choice(words) => Err(format!("`{name}` must be one of: {}.", words.join(", "))),
+            Shape::Origins => origins(value).map_err(|cause| format!("`{name}`: {cause}.")),
             Shape::Flag if value.is_boolean() => Ok(value.clone()),
             Shape::Flag => Err(format!("`{name}` must be true or false.")),
         }
@@ -81,6 +90,7 @@ impl Checker<'_> {
             (Shape::Flag, "1" | "true") => true.into(),
             (Shape::Flag, "0" | "false") => false.into(),
             (Shape::Flag, _) => return Err(format!("{name} must be 1 or 0.")),
+            (Shape::Choice(_) | Shape::Origins, text) => text.into(),
             (Shape::Folder, _) => {
                 let path = match self.folder_path(name, &text.as_str().into()) {
                     Ok(path) => path,
@@ -117,4 +127,19 @@ fn path_value(name: &str, path: &Path) -> Result<Value, String> {
     let text =
         path.to_str().ok_or_else(|| format!("`{name}` leads to a path that is not UTF-8."))?;
     Ok(text.into())
+}
+
+fn origins(value: &Value) -> Result<Value, String> {
+    let texts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let mut entries = Vec::new();
+    for text in texts {
+        let lines = text.as_str().ok_or("expected a list of domains")?.split([',', '\n', '\r']);
+        for line in lines.filter(|line| !line.trim_start_matches('\u{feff}').trim().is_empty()) {
+            let entry = Value::from(Entry::parse(line)?.to_string());
+            if !entries.contains(&entry) {
+                entries.push(entry);
+            }
+        }
+    }
+    Ok(entries.into())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use plexus_protocol::sandbox::Confinement;
+use plexus_protocol::{call::Condition, sandbox::Confinement};
 use serde::Serialize;
 use serde_json::json;
 
@@ -45,6 +45,9 @@ pub struct WorkerStatus {
     /// What the latest probe of the prerequisites found missing.
     #[serde(skip)]
     unmet: Option<String>,
+    /// What the running worker last said of itself.
+    #[serde(skip)]
+    condition: Condition,
 }
 
 /// Agents see this.
@@ -94,7 +97,13 @@ impl WorkerStatus {
                 Status::Degraded,
                 format!("The worker runs unconfined, as PLEXUS_ALLOW_UNCONFINED allows: {cause}"),
             ),
-            _ => Health { status: Status::Ok, detail: None },
+            _ => match &self.condition {
+                Condition::Unremarkable => Health { status: Status::Ok, detail: None },
+                Condition::Good(detail) => Health::new(Status::Ok, clip(detail, WORKER_TEXT_CHARS)),
+                Condition::Unavailable(cure) => {
+                    Health::new(Status::Unavailable, clip(cure, WORKER_TEXT_CHARS))
+                }
+            },
         }
     }
 }
@@ -134,6 +143,10 @@ impl StatusBoard {
 
     pub fn enter(&self, phase: Phase) {
         self.post(phase, |_| {});
+    }
+
+    pub fn heard(&self, condition: Condition) {
+        self.update(|status| status.condition = condition);
     }
 
     pub fn probed(&self, unmet: Option<String>) {
@@ -187,7 +200,7 @@ impl StatusBoard {
 
     fn post(&self, phase: Phase, update: impl FnOnce(&mut WorkerStatus)) {
         self.update(|status| {
-            (status.state, status.pid) = (phase, None);
+            (status.state, status.pid, status.condition) = (phase, None, Condition::default());
             update(status);
         });
     }

@@ -13,6 +13,7 @@ use std::{
 
 use interprocess::os::unix::uds_local_socket::tokio::Stream;
 use plexus_protocol::{
+    call::Condition,
     codec::{self, CodecError},
     frame::{Answer, FromWorker, Start, ToWorker, VERSION},
     launch::LauncherStart,
@@ -50,6 +51,7 @@ pub enum Report {
         id: u64,
         answer: Answer,
     },
+    Condition(Condition),
     /// Always the last.
     Ended(End),
 }
@@ -141,7 +143,7 @@ async fn attend(
         }
     };
     if end == End::Stopped {
-        let _ = timeout(CANCEL_GRACE, process.exited()).await;
+        let _ = timeout(CANCEL_GRACE + DRAIN_WAIT, process.exited()).await;
     }
     let status = process.end().await;
     match end {
@@ -229,8 +231,9 @@ async fn listen(
             }
             FromWorker::Refused { cause } if !ready => return End::Refused(cause),
             FromWorker::Reply { id, answer } if ready => report(Report::Reply { id, answer }),
-            FromWorker::Pong if ready && pulse.pongs_owed.load(Relaxed) > 0 => {
+            FromWorker::Pong(condition) if ready && pulse.pongs_owed.load(Relaxed) > 0 => {
                 pulse.pongs_owed.fetch_sub(1, Relaxed);
+                report(Report::Condition(condition));
             }
             _ => return End::Crashed("it sent a frame that was not asked for".into()),
         }
@@ -293,7 +296,7 @@ mod tests {
             (vec![2, 0, 0, 0, 0xEE, 0xEE], "malformed"),
             (oversized, "32 MiB"),
             (frames(&[ready(), ready()]), "not asked for"),
-            (frames(&[ready(), FromWorker::Pong]), "not asked for"),
+            (frames(&[ready(), FromWorker::Pong(Condition::default())]), "not asked for"),
             (frames(&[early_reply]), "not asked for"),
             (frames(&[ready()]), "heartbeats"),
             (vec![], "heartbeats"),

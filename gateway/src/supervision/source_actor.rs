@@ -88,7 +88,7 @@ impl Actor for SourceActor {
             on_closed: None,
         };
         self.board.enter(Phase::Idle);
-        state.follow_catalog();
+        state.dispatch();
         Ok(state)
     }
 
@@ -151,14 +151,16 @@ impl State {
             }
             None => {}
             Some(_) if self.phase() == Phase::Disabled => self.actor.board.enter(Phase::Idle),
-            Some(now) => {
-                let differs = |was: &Arc<Source>| {
-                    !Arc::ptr_eq(was, now) && (was.terms != now.terms || was.plan != now.plan)
-                };
-                if self.serving().is_some_and(|worker| differs(&worker.source)) {
-                    self.retire();
+            Some(now) => match self.serving().filter(|worker| !Arc::ptr_eq(&worker.source, now)) {
+                Some(worker)
+                    if worker.source.terms == now.terms
+                        && worker.source.plan.fits_same_worker(&now.plan) =>
+                {
+                    worker.follow(now);
                 }
-            }
+                Some(_) => self.retire(),
+                None => {}
+            },
         }
         source
     }
@@ -171,6 +173,11 @@ impl State {
             let _ = done.send(());
         }
         if self.waiting.is_empty() {
+            // Its predecessor must be gone first: it may hold what the new one listens on.
+            let is_due = self.phase() == Phase::Idle && self.workers.is_empty();
+            if let Some(source) = source.filter(|source| is_due && source.plan.always_on) {
+                self.start(source);
+            }
             return;
         }
         let Some(source) = source else {
@@ -282,8 +289,9 @@ impl State {
         if self.serving != Some(generation) {
             return;
         }
-        if self.serving().is_some_and(|worker| !worker.is_idle() || worker.source.plan.holds_state)
-        {
+        if self.serving().is_some_and(|worker| {
+            !worker.is_idle() || worker.source.plan.holds_state || worker.source.plan.always_on
+        }) {
             self.last_used = Instant::now();
         }
         match WORKER_IDLE_LIFE.saturating_sub(self.last_used.elapsed()) {
@@ -302,7 +310,8 @@ impl State {
                 self.actor.board.running(pid, confinement);
                 self.later(WORKER_IDLE_LIFE, Message::IdleCheck(generation));
             }
-            Report::Ready { .. } => {}
+            Report::Condition(condition) if is_serving => self.actor.board.heard(condition),
+            Report::Ready { .. } | Report::Condition(_) => {}
             Report::Reply { id, answer } => {
                 let is_stale = answer == Answer::Stale;
                 worker.settle(id, answer);
@@ -327,6 +336,10 @@ impl State {
         let retry = Message::Retry(self.latest);
         match end {
             End::Stopped => board.enter(Phase::Idle),
+            End::Unmet(cure) if self.source().is_some_and(|source| source.plan.always_on) => {
+                board.refused(&cure);
+                self.later(SLOW_RETRY, retry);
+            }
             End::Unmet(cure) => {
                 board.enter(Phase::Idle);
                 self.refuse_waiting(&cure);

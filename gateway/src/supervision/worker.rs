@@ -110,7 +110,22 @@ impl Worker {
         let (frames, kill) = (Some(frames), Some(kill));
         let worker =
             Self { source, ready_at: None, retiring: false, jobs: HashMap::new(), frames, kill };
+        worker.send_live_settings();
         (worker, Orders { frames: frames_out, kill: killed })
+    }
+
+    /// Takes on settings that differ only in what reaches a running worker.
+    pub fn follow(&mut self, source: &Arc<Source>) {
+        let changed = self.source.plan.live != source.plan.live;
+        self.source = source.clone();
+        if changed {
+            self.send_live_settings();
+        }
+    }
+
+    fn send_live_settings(&self) {
+        let Some(live) = &self.source.plan.live else { return };
+        self.tell(&ToWorker::Configure(live.into()));
     }
 
     pub fn ran_for(&self) -> Duration {
@@ -136,7 +151,11 @@ impl Worker {
     }
 
     pub fn cancel(&self, id: u64) {
-        if let Ok(frame) = codec::encode(&ToWorker::Cancel { id }) {
+        self.tell(&ToWorker::Cancel { id });
+    }
+
+    fn tell(&self, message: &ToWorker) {
+        if let Ok(frame) = codec::encode(message) {
             self.send(Arc::new(frame));
         }
     }

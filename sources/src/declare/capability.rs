@@ -84,6 +84,7 @@ impl<S> Declared<S> {
                 validate: Arc::new(move |input| parser.parse(input).map(drop)),
                 deadline: about.deadline,
                 path_input: I::PATH.map(String::from),
+                judges_origins: false,
                 private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
             },
             run: Box::new(move |state, context| {
@@ -94,6 +95,12 @@ impl<S> Declared<S> {
                 preview(state, for_preview.parse_json(&context.call.input)?, context)
             }),
         }
+    }
+
+    /// Declares that the handlers hold every page to the call's `bounds.origins`.
+    pub fn judging_origins(mut self) -> Self {
+        self.description.judges_origins = true;
+        self
     }
 
     pub(super) fn name(&self) -> &str {

@@ -10,7 +10,7 @@ mod reply;
 mod schema;
 
 use plexus_protocol::{
-    call::{Call, Cancel, Finding, Opening, Output, Source},
+    call::{Call, Cancel, Condition, Finding, Opening, Output, Source},
     capability::Skill,
     failure::{Failure, Reason},
     launch::{Launcher, LauncherOpening},
@@ -19,6 +19,7 @@ use plexus_protocol::{
     source::{Registration, Setting, Settings, SourceKind},
 };
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub use self::{
     capability::{About, Declared},
@@ -56,6 +57,19 @@ pub trait Kind: Send + Sync + Sized + 'static {
     fn diagnose(&self, _: &Cancel) -> Vec<Finding> {
         Vec::new()
     }
+
+    /// See [`Source::configure`].
+    fn configure(&self, _: Value) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// See [`Source::condition`].
+    fn condition(&self) -> Condition {
+        Condition::default()
+    }
+
+    /// See [`Source::close`].
+    fn close(&self) {}
 }
 
 /// A [`Kind`] with its type erased: one line of the registry.
@@ -123,5 +137,17 @@ impl<K: Kind> Source for Running<K> {
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
         self.state.diagnose(cancel)
+    }
+
+    fn configure(&self, live: Value) -> Result<(), Failure> {
+        self.state.configure(live)
+    }
+
+    fn condition(&self) -> Condition {
+        self.state.condition()
+    }
+
+    fn close(&self) {
+        self.state.close();
     }
 }

@@ -75,7 +75,7 @@ impl Fixture {
 
     fn bound_to(&mut self, lists: &[&[&str]]) {
         let parse = |list: &&[&str]| list.iter().map(|p| RelativePath::parse(p).unwrap()).collect();
-        self.bounds = Bounds { paths: lists.iter().map(parse).collect() };
+        self.bounds = Bounds { paths: lists.iter().map(parse).collect(), origins: Vec::new() };
     }
 
     fn make_room(&self, path: &str) -> PathBuf {
