@@ -51,6 +51,7 @@ mod tests {
         for kept in ["https://a.test/@me", "https://a.test?to=a@b", "mailto:a@b.test"] {
             assert_eq!(address(kept).unwrap(), kept);
         }
-        assert_eq!(address(&"🌱".repeat(3000)).unwrap().chars().count(), URL_CHARS + 1);
+        let long = format!("https://a.test/{}", "🌱".repeat(3000));
+        assert_eq!(address(&long).unwrap().chars().count(), URL_CHARS + 1);
     }
 }

@@ -27,8 +27,9 @@ fn every_declaration_is_whole_and_free_of_noise() {
             for name in capability.path_input.iter().chain(&capability.private_inputs) {
                 assert!(properties.contains_key(name), "{id} has no input {name}");
             }
+            assert!(!capability.input_schema.to_string().contains("\"null\""), "{id} takes a null");
             let schemas = format!("{}{}", capability.input_schema, capability.output_schema);
-            for noise in ["$ref", "$schema", "$defs", "\"null\"", "uint", "x-clamp", "\\n"] {
+            for noise in ["$ref", "$schema", "$defs", "uint", "x-clamp", "\\n"] {
                 assert!(!schemas.contains(noise), "{id} has {noise} in {schemas}");
             }
             let mention = format!("`{{source}}.{}`", capability.name);

@@ -47,7 +47,8 @@ fn a_large_history_in_the_middle_of_a_transaction_is_read_as_last_committed() {
 fn every_profile_is_read_even_one_made_later() {
     let (gateway, agent) = start(Provider::Real, &[]);
     assert_eq!(search(&agent, HISTORY, "quince")["visits"], json!([]));
-    let (place, visit) = (&gateway.place, |title| page(title, &format!("quince:{title}"), JUNE));
+    let place = &gateway.place;
+    let visit = |title| page(title, &format!("https://quince.test/{title}"), JUNE);
     place.folder(&format!("{SAFARI_PROFILES}/EMPTY"));
     visit_in_safari(&safari_history(place, &format!("{SAFARI_PROFILES}/4F2A")), &visit("a"));
     visit_in_chrome(&chrome_history(place, "Profile 7"), &visit("b"));
