@@ -13,12 +13,14 @@ mod apple_notes;
 mod apple_photos;
 mod apple_reminders;
 mod browser;
+mod browser_control;
 mod declare;
 mod files;
 mod fold;
 mod obsidian_fs;
 mod programs;
 mod shortcuts;
+mod surrogates;
 #[cfg(test)]
 mod tests;
 mod workspace;
@@ -31,6 +33,7 @@ use plexus_protocol::{
     source::SourceKind,
 };
 
+pub use crate::browser_control::host as native_host;
 use crate::declare::Registered;
 
 const REGISTRY: &[Registered] = &[
@@ -45,6 +48,7 @@ const REGISTRY: &[Registered] = &[
     Registered::of::<apple_photos::Photos>(),
     Registered::of::<shortcuts::Shortcuts>(),
     Registered::of::<browser::Browser>(),
+    Registered::of::<browser_control::BrowserControl>(),
 ];
 
 /// Every kind of source, as the gateway knows it.

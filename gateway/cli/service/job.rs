@@ -15,12 +15,15 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 7] = [
+const RECORDED: [&str; 10] = [
     "PATH",
     "TZ",
     "XDG_CONFIG_HOME",
     "PLEXUS_ALLOW_UNCONFINED",
     "PLEXUS_APPLE_TIMEOUT",
+    "PLEXUS_BROWSER_CONTROL_ATTACH_PORT",
+    "PLEXUS_BROWSER_CONTROL_BINARY",
+    "PLEXUS_BROWSER_CONTROL_HEADLESS",
     "PLEXUS_LOG",
     "PLEXUS_RATE_LIMIT",
 ];

@@ -1,0 +1,202 @@
+//! What the launcher lets through to Chrome, which is not confined as the worker is.
+//!
+//! The worker judges what an agent may do. This holds even if the worker does not: no command
+//! names a local file, opens the gateway or a page that is not on the web, or wraps another.
+
+use plexus_protocol::{
+    failure::{Failure, Reason},
+    origin::Allowlist,
+};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::operation::Command;
+
+/// The domains that act on pages. A domain that Chrome gains later stays shut.
+const PAGE_DOMAINS: &[&str] = &[
+    "Accessibility",
+    "Animation",
+    "Audits",
+    "CSS",
+    "CacheStorage",
+    "Console",
+    "DOM",
+    "DOMDebugger",
+    "DOMSnapshot",
+    "DOMStorage",
+    "Debugger",
+    "DeviceOrientation",
+    "Emulation",
+    "EventBreakpoints",
+    "Fetch",
+    "HeapProfiler",
+    "IndexedDB",
+    "Input",
+    "Inspector",
+    "LayerTree",
+    "Log",
+    "Media",
+    "Network",
+    "Overlay",
+    "Page",
+    "Performance",
+    "PerformanceTimeline",
+    "Profiler",
+    "Runtime",
+    "Schema",
+    "WebAudio",
+];
+
+/// All that passes of the other domains.
+const BROWSER_METHODS: &[&str] = &[
+    "Browser.getVersion",
+    "Target.activateTarget",
+    "Target.attachToTarget",
+    "Target.closeTarget",
+    "Target.createTarget",
+    "Target.detachFromTarget",
+    "Target.getTargetInfo",
+    "Target.getTargets",
+    "Target.setAutoAttach",
+    "Target.setDiscoverTargets",
+];
+
+const REFUSED: &[&str] = &[
+    "DOM.getFileInfo",
+    "DOM.setFileInputFiles",
+    "Network.continueInterceptedRequest",
+    "Network.loadNetworkResource",
+    "Page.addCompilationCache",
+    "Page.handleFileChooser",
+    // An earlier page of the tab may be a file, or the gateway.
+    "Page.navigateToHistoryEntry",
+    "Page.setDownloadBehavior",
+];
+
+/// Gives the command to forward. It is written out afresh, with its URL in normal form, so Chrome
+/// cannot read it otherwise than it was read here.
+pub fn admit(mut command: Command, gateway_port: u16) -> Result<Command, Failure> {
+    let Command { method, params, .. } = &mut command;
+    if params.is_null() {
+        *params = json!({});
+    }
+    if !is_open(method) || !params.is_object() {
+        return Err(refusal("This command is never sent to the browser."));
+    }
+    let must_judge_url = match method.as_str() {
+        "Page.navigate" | "Target.createTarget" => true,
+        "Fetch.continueRequest" => params.get("url").is_some(),
+        "Input.dispatchDragEvent" if names_files(&params["data"]) => {
+            return Err(refusal("No local file is ever named to the browser."));
+        }
+        _ => false,
+    };
+    if must_judge_url {
+        params["url"] = destination(&params["url"], gateway_port)?.into();
+    }
+    Ok(command)
+}
+
+fn is_open(method: &str) -> bool {
+    let on_page = method.split_once('.').is_some_and(|(domain, name)| {
+        PAGE_DOMAINS.contains(&domain) && name.chars().all(|c| c.is_ascii_alphanumeric())
+    });
+    BROWSER_METHODS.contains(&method) || (on_page && !REFUSED.contains(&method))
+}
+
+fn names_files(drag: &Value) -> bool {
+    drag.get("files").is_some_and(|files| *files != json!([]))
+}
+
+fn destination(url: &Value, gateway_port: u16) -> Result<String, Failure> {
+    let url = url.as_str().and_then(|url| Url::parse(url).ok());
+    let url = url.ok_or_else(|| refusal("The URL is not valid."))?;
+    if (url.scheme(), url.path()) != ("about", "blank") {
+        let web = Allowlist { entries: Vec::new(), open_when_empty: true, gateway_port };
+        web.judge(url.as_str(), &[]).map_err(|cause| refusal(format!("The page {cause}.")))?;
+    }
+    Ok(url.into())
+}
+
+fn refusal(message: impl Into<String>) -> Failure {
+    Failure::new(Reason::OriginForbidden, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn admitted(method: &str, params: Value) -> Option<Value> {
+        let command = Command { id: 1, method: method.into(), params, session_id: None };
+        admit(command, 4000).ok().map(|command| command.params)
+    }
+
+    #[test]
+    fn only_the_web_and_the_blank_page_are_destinations() {
+        for method in ["Page.navigate", "Target.createTarget", "Fetch.continueRequest"] {
+            let judged = |url: Value| Some(admitted(method, json!({ "url": url }))?["url"].take());
+            assert_eq!(judged(json!("about:blank")), Some(json!("about:blank")));
+            assert_eq!(judged(json!(" HTTP://a.test\\x")), Some(json!("http://a.test/x")));
+            for url in [
+                "file:///notes.txt",
+                "fi\tle:///notes.txt",
+                "view-source:http://a.test/",
+                "chrome://settings",
+                "about:settings",
+                "javascript:1",
+                "data:text/html,x",
+                "blob:http://a.test/1",
+                "/notes.txt",
+                "",
+                "http://localhost:4000/",
+                "http://a.test:04000/",
+            ] {
+                assert_eq!(judged(json!(url)), None, "{method} {url}");
+            }
+            assert_eq!(judged(json!(["http://a.test/"])), None);
+        }
+        assert_eq!(admitted("Page.navigate", json!({})), None);
+        assert!(admitted("Fetch.continueRequest", json!({ "requestId": "1" })).is_some());
+    }
+
+    #[test]
+    fn local_paths_tunnels_and_unknown_domains_are_refused() {
+        for method in [
+            "DOM.setFileInputFiles",
+            "DOM.setFileInputFiles\0",
+            "DOM.getFileInfo",
+            "Page.setDownloadBehavior",
+            "Page.navigateToHistoryEntry",
+            "Browser.setDownloadBehavior",
+            "Network.loadNetworkResource",
+            "Target.sendMessageToTarget",
+            "Target.exposeDevToolsProtocol",
+            "Target.createBrowserContext",
+            "Extensions.loadUnpacked",
+            "PWA.launchFilesInApp",
+            "Later.domain",
+            "",
+        ] {
+            assert_eq!(admitted(method, json!({})), None, "{method}");
+        }
+        let drag = |data| admitted("Input.dispatchDragEvent", json!({ "data": data }));
+        assert_eq!(drag(json!({ "files": ["/notes.txt"] })), None);
+        assert!(drag(json!({ "items": [] })).is_some());
+        assert_eq!(admitted("Page.navigate", json!("text")), None);
+        assert_eq!(admitted("Page.enable", Value::Null), Some(json!({})));
+    }
+
+    #[test]
+    fn a_repeated_key_cannot_slip_by() {
+        let parse = serde_json::from_str::<Command>;
+        let text = r#"{"id":1,"method":"Page.navigate",
+            "params":{"url":"file:///notes.txt","url":"http://a.test/"}}"#;
+        let forwarded = json!(admit(parse(text).unwrap(), 4000).unwrap()).to_string();
+        assert_eq!(
+            forwarded,
+            r#"{"id":1,"method":"Page.navigate","params":{"url":"http://a.test/"}}"#
+        );
+        let text = r#"{"id":1,"method":"DOM.getFileInfo","method":"Page.enable","params":{}}"#;
+        assert!(parse(text).is_err());
+    }
+}
