@@ -1,0 +1,216 @@
+//! A tab's frames as they are now, each judged by the document that is really in it.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use plexus_protocol::origin::Forbidden;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    faults::Fault,
+    items,
+    state::{Document, Session},
+    text,
+    turn::Turn,
+};
+
+/// With a document's id after it, the name of our world in that document.
+pub const WORLD_NAME: &str = "plexus-";
+/// Frames that keep changing for this many looks count as forbidden.
+const LOOKS: usize = 5;
+/// So do those of a process that does not answer in this time.
+const FRAME_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A frame of the page's tab, the top one included.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub id: String,
+    pub parent_id: Option<String>,
+    /// The session whose process holds its document.
+    pub session: String,
+    /// Whether the caller may touch it. A frame inside a forbidden one is forbidden.
+    pub is_allowed: bool,
+    pub(super) url: String,
+    /// The URL that failed to load, if this is Chrome's error page.
+    pub(super) unreachable: Option<String>,
+    /// `None` where no script has run yet.
+    pub(super) document: Option<Document>,
+}
+
+impl Frame {
+    /// A blank, `srcdoc` or `blob:` document has the origin of its maker, unless it is sandboxed.
+    pub(super) fn origin(&self) -> String {
+        let is_made = self.url.starts_with("about:") || self.url.starts_with("blob:");
+        match &self.document {
+            Some(document) if is_made || document.origin.starts_with("http") => {
+                origin_of(&document.origin)
+            }
+            _ if is_made => origin_of(""),
+            _ => origin_of(&self.url),
+        }
+    }
+}
+
+/// `null` for what has none.
+pub fn origin_of(url: &str) -> String {
+    Url::parse(url).map_or("null".into(), |url| url.origin().ascii_serialization())
+}
+
+impl Turn<'_> {
+    /// Parents first. It looks until no document changed meanwhile, so each URL is its document's.
+    pub fn frames(&self, wanted: &str) -> Result<Vec<Frame>, Fault> {
+        let mut looks = 0;
+        loop {
+            looks += 1;
+            let before = self.sessions()?;
+            let trees = self.trees(&before, wanted)?;
+            let after = self.sessions()?;
+            if before == after || looks == LOOKS {
+                return Ok(self.judged(flatten(&before, &after, &trees)));
+            }
+        }
+    }
+
+    pub fn judge_frame(&self, frame: &Frame) -> Result<(), Forbidden> {
+        if frame.url.is_empty() || frame.unreachable.is_some() {
+            return Err(Forbidden::NotWeb);
+        }
+        self.judge(&frame.origin())
+    }
+
+    /// Chrome makes no context where scripts are off, but does for a session that is starting.
+    pub fn wake_documents(&self, session: &str) -> Result<(), Fault> {
+        self.look(session, "Runtime.disable", json!({}))?;
+        self.look(session, "Runtime.enable", json!({}))?;
+        self.browser.catch_up();
+        Ok(())
+    }
+
+    fn sessions(&self) -> Result<BTreeMap<String, Session>, Fault> {
+        let is_up_to_date = self.browser.catch_up();
+        self.check(&self.session)?;
+        is_up_to_date.then(|| self.browser.state().sessions_of(&self.tab)).ok_or(Fault::Frozen)
+    }
+
+    /// By session. Only the top frame and the `wanted` one are freed from an endless script.
+    fn trees(
+        &self,
+        sessions: &BTreeMap<String, Session>,
+        wanted: &str,
+    ) -> Result<BTreeMap<String, Value>, Fault> {
+        const METHOD: &str = "Page.getFrameTree";
+        let mut trees = BTreeMap::new();
+        let mut others = Vec::new();
+        for (id, session) in sessions {
+            if *id != self.session && !session.documents.contains_key(wanted) {
+                others.push((id, self.send(id, METHOD, json!({}))));
+                continue;
+            }
+            let mut reply = self.look(id, METHOD, json!({}));
+            if reply == Err(Fault::Replaced) {
+                reply = self.look(id, METHOD, json!({}));
+            }
+            match reply {
+                Ok(tree) => drop(trees.insert(id.clone(), tree)),
+                Err(fault) if *id == self.session => return Err(fault),
+                Err(_) => {}
+            }
+        }
+        let deadline = Instant::now() + FRAME_PATIENCE;
+        for (id, sent) in others {
+            let left = deadline.saturating_duration_since(Instant::now());
+            trees.extend(self.reply(id, &sent, left).map(|tree| (id.clone(), tree)));
+        }
+        Ok(trees)
+    }
+
+    fn judged(&self, mut rest: Vec<Frame>) -> Vec<Frame> {
+        let mut frames: Vec<_> = rest.extract_if(.., |frame| frame.id == self.tab).collect();
+        frames.iter_mut().for_each(|top| top.is_allowed = self.judge_frame(top).is_ok());
+        let mut next = 0;
+        while let Some(parent) = frames.get(next).cloned() {
+            for child in rest.extract_if(.., |it| it.parent_id.as_ref() == Some(&parent.id)) {
+                let is_allowed = parent.is_allowed && self.judge_frame(&child).is_ok();
+                frames.push(Frame { is_allowed, ..child });
+            }
+            next += 1;
+        }
+        // What is left has no known parent, and stays forbidden.
+        frames.append(&mut rest);
+        frames
+    }
+}
+
+/// A frame whose document is in doubt gets no URL.
+fn flatten(
+    before: &BTreeMap<String, Session>,
+    after: &BTreeMap<String, Session>,
+    trees: &BTreeMap<String, Value>,
+) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    for (id, session) in after {
+        let unknown = json!({ "frame": { "id": session.frame } });
+        let mut nodes = vec![trees.get(id).map_or(&unknown, |tree| &tree["frameTree"])];
+        while let Some(node) = nodes.pop() {
+            nodes.extend(items(&node["childFrames"]).iter().rev());
+            let (frame, frame_id) = (&node["frame"], text(&node["frame"]["id"]));
+            // While a frame moves to a process of its own, both report it.
+            if frame_id != session.frame && after.values().any(|other| other.frame == frame_id) {
+                continue;
+            }
+            let document = session.documents.get(frame_id);
+            let is_steady = before.get(id).is_some_and(|it| it.documents.get(frame_id) == document);
+            let url = [text(&frame["url"]), text(&frame["urlFragment"])].concat();
+            let parent_id = frame["parentId"].as_str().map(String::from);
+            frames.push(Frame {
+                id: frame_id.into(),
+                parent_id: parent_id.or_else(|| session.parent_frame.clone()),
+                session: id.clone(),
+                is_allowed: false,
+                url: if is_steady { url } else { String::new() },
+                unreachable: frame["unreachableUrl"].as_str().map(String::from),
+                document: document.cloned(),
+            });
+        }
+    }
+    frames
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_has_the_origin_of_its_document_and_none_when_that_is_in_doubt() {
+        for (url, document, expected) in [
+            ("http://a.test:81/x", Some("http://a.test:81"), "http://a.test:81"),
+            ("http://a.test/x", Some("http://evil.test"), "http://evil.test"),
+            ("http://a.test/sandboxed", Some("://"), "http://a.test"),
+            ("about:srcdoc", Some("http://a.test"), "http://a.test"),
+            ("about:blank", Some("http://evil.test"), "http://evil.test"),
+            ("about:srcdoc", Some("://"), "null"),
+            ("about:blank", None, "null"),
+            ("blob:http://a.test/1", Some("://"), "null"),
+            ("data:text/html,x", Some("://"), "null"),
+            ("chrome-error://chromewebdata/", Some("://"), "null"),
+        ] {
+            let frame = Frame {
+                id: String::new(),
+                parent_id: None,
+                session: String::new(),
+                is_allowed: false,
+                url: url.into(),
+                unreachable: None,
+                document: document.map(|origin| Document {
+                    id: String::new(),
+                    origin: origin.into(),
+                    isolated_world: None,
+                }),
+            };
+            assert_eq!(frame.origin(), expected, "{url} {document:?}");
+        }
+    }
+}
