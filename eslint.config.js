@@ -4,6 +4,7 @@ const js = require('@eslint/js');
 const globals = require('globals');
 
 const SCRIPTS = 'sources/src/**/*.js';
+const EXTENSION = 'extension/*.js';
 
 module.exports = [
   { ignores: ['target/'] },
@@ -21,8 +22,12 @@ module.exports = [
   },
   {
     files: ['**/*.js', 'fixtures/stand-ins/bin/*[a-z]'],
-    ignores: [SCRIPTS],
+    ignores: [EXTENSION, SCRIPTS],
     languageOptions: { sourceType: 'commonjs', globals: globals.node },
+  },
+  {
+    files: [EXTENSION],
+    languageOptions: { globals: { ...globals.serviceworker, chrome: 'readonly' } },
   },
   {
     files: [SCRIPTS],
@@ -36,6 +41,10 @@ module.exports = [
   },
   {
     files: ['sources/src/apple/prelude.js'],
+    rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
+  },
+  {
+    files: ['sources/src/browser_control/page/scripts/shared/*.js'],
     rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
   },
 ];

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     agent::{call, enroll, list},
-    doctor,
+    browser, doctor,
     error::{Error, Exit, Result},
     owner::{agents, approvals, audit, exposure, grants, key, sources, status},
     print::Output,
@@ -63,6 +63,9 @@ enum Command {
     /// Add, change and remove what agents can reach
     #[command(subcommand)]
     Source(sources::Command),
+    /// Set up the extension through which agents drive your Chrome
+    #[command(subcommand)]
+    Browser(browser::Command),
     /// Connect agents and choose what each may use
     #[command(subcommand)]
     Agent(agents::Command),
@@ -128,6 +131,7 @@ fn dispatch(command: Command, output: Output) -> Result {
         Command::Status => status::run(output),
         Command::Doctor(args) => doctor::run(&args, output),
         Command::Source(command) => sources::run(command, output),
+        Command::Browser(command) => browser::run(&command, output),
         Command::Agent(command) => agents::run(command, output),
         Command::Approvals => approvals::list(output),
         Command::Approve(args) => approvals::approve(&args, output),

@@ -5,6 +5,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod agent;
+mod browser;
 mod client;
 mod command;
 mod doctor;
@@ -19,6 +20,7 @@ mod shell;
 use std::{env, ffi::OsString, process::ExitCode};
 
 use plexus_protocol::{frame::WORKER_ARGUMENT, launch::LAUNCHER_ARGUMENT};
+use plexus_sources::native_host::HOST_ARGUMENT;
 
 // Without these usage strings macOS denies a permission and shows no prompt. This fills the same
 // section as the linker's `-sectcreate`, which not every linker has.
@@ -33,6 +35,11 @@ fn main() -> ExitCode {
     }
     if arguments.get(1).is_some_and(|first| first == LAUNCHER_ARGUMENT) {
         return plexus_worker::run_launcher(plexus_sources::open_launcher);
+    }
+    if let [_, first, state_folder] = arguments.as_slice()
+        && first == HOST_ARGUMENT
+    {
+        return browser::serve_as_host(state_folder.as_ref());
     }
     command::run(&arguments)
 }
