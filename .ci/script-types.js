@@ -1,20 +1,49 @@
-// Type-checks each script that the binary ships as osascript gets it: alone, after the prelude.
+// Type-checks each script that the binary ships as it is run: alone, after its prelude.
 'use strict';
 
 const path = require('node:path');
 const ts = require('typescript');
 
 const SOURCES = path.join(__dirname, '../sources/src');
-const PRELUDE = path.join(SOURCES, 'apple/prelude.js');
-const TYPES = path.join(SOURCES, 'apple/jxa.d.ts');
+const BROWSER = path.join(SOURCES, 'browser_control');
+const PAGE = path.join(BROWSER, 'page/scripts');
 
-/** Each must fail for its misspelling, or the check has gone blind. */
-const MISSPELLED = {
-  plaintxt: "Application('Notes').notes.byId('').plaintxt()",
-  subjct: "Application('com.apple.mail').inbox.messages.subjct()",
-  'emails.valu': "columns(Application('Contacts').people, ['name', 'emails.valu'])",
-  filenam: "columns(Application('Photos').mediaItems, ['filename'])[0].filenam",
-  complete: "Application('Reminders').reminders.whose({ complete: true })",
+/**
+ * @typedef {object} Runtime
+ * @property {string[]} prelude
+ * @property {string[]} lib
+ * @property {Record<string, string>} misspelled Each must fail for its misspelling, or the check
+ *   has gone blind.
+ */
+
+/** @type {Runtime} */
+const OSASCRIPT = {
+  prelude: [path.join(SOURCES, 'apple/jxa.d.ts'), path.join(SOURCES, 'apple/prelude.js')],
+  lib: ['lib.es2021.d.ts'],
+  misspelled: {
+    plaintxt: "Application('Notes').notes.byId('').plaintxt()",
+    subjct: "Application('com.apple.mail').inbox.messages.subjct()",
+    'emails.valu': "columns(Application('Contacts').people, ['name', 'emails.valu'])",
+    filenam: "columns(Application('Photos').mediaItems, ['filename'])[0].filenam",
+    complete: "Application('Reminders').reminders.whose({ complete: true })",
+  },
+};
+
+/** @type {Runtime} */
+const CHROME = {
+  prelude: [],
+  lib: ['lib.es2024.d.ts', 'lib.dom.d.ts', 'lib.dom.iterable.d.ts'],
+  misspelled: { titel: 'document.titel' },
+};
+
+/** @type {Runtime} */
+const PAGE_ACTION = {
+  prelude: ts.sys.readDirectory(path.join(PAGE, 'shared'), ['.js']),
+  lib: CHROME.lib,
+  misspelled: {
+    shadowRot: "find('a').shadowRot",
+    notfound: "new Refusal('notfound', '')",
+  },
 };
 
 /** @type {ts.CompilerOptions} */
@@ -24,7 +53,6 @@ const OPTIONS = {
   strict: true,
   noEmit: true,
   target: ts.ScriptTarget.ES2021,
-  lib: ['lib.es2021.d.ts'],
   module: ts.ModuleKind.Preserve,
   types: [],
 };
@@ -42,24 +70,36 @@ const host = {
 };
 
 /** @param {string} script */
-function check(script) {
-  const files = [TYPES, PRELUDE, script];
-  const program = ts.createProgram(files, OPTIONS, host);
+function runtimeOf(script) {
+  if (script.startsWith(PAGE + path.sep)) return PAGE_ACTION;
+  return script.startsWith(BROWSER + path.sep) ? CHROME : OSASCRIPT;
+}
+
+/** @param {string} script @param {Runtime} runtime */
+function check(script, { prelude, lib }) {
+  const files = [...prelude, script];
+  const program = ts.createProgram(files, { ...OPTIONS, lib }, host);
   return files.flatMap((file) => ts.getPreEmitDiagnostics(program, program.getSourceFile(file)));
 }
 
-/** @param {[string, string]} sample */
-function goesUnnoticed([word, code]) {
-  const file = path.join(SOURCES, 'misspelled.js');
-  const text = `function main() { ${code}; }`;
-  parsed.set(file, ts.createSourceFile(file, text, ts.ScriptTarget.ES2021));
-  const faults = check(file).filter((fault) => fault.file?.fileName === file);
-  return !ts.formatDiagnostics(faults, host).includes(word);
+/** @param {Runtime} runtime */
+function unnoticedIn(runtime) {
+  return Object.entries(runtime.misspelled).filter(([word, code]) => {
+    const file = path.join(SOURCES, 'misspelled.js');
+    const text = `function main() { ${code}; }`;
+    parsed.set(file, ts.createSourceFile(file, text, ts.ScriptTarget.ES2021));
+    const faults = check(file, runtime).filter((fault) => fault.file?.fileName === file);
+    return !ts.formatDiagnostics(faults, host).includes(word);
+  });
 }
 
-const scripts = ts.sys.readDirectory(SOURCES, ['.js']).filter((file) => file !== PRELUDE);
-const faults = ts.sortAndDeduplicateDiagnostics(scripts.flatMap(check));
-const unnoticed = Object.entries(MISSPELLED).filter(goesUnnoticed);
+const scripts = ts.sys
+  .readDirectory(SOURCES, ['.js'])
+  .filter((file) => !runtimeOf(file).prelude.includes(file));
+const faults = ts.sortAndDeduplicateDiagnostics(
+  scripts.flatMap((script) => check(script, runtimeOf(script))),
+);
+const unnoticed = [OSASCRIPT, CHROME, PAGE_ACTION].flatMap(unnoticedIn);
 
 process.stdout.write(ts.formatDiagnostics(faults, host));
 for (const [, code] of unnoticed) console.log(`The check did not refuse: ${code}`);

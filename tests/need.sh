@@ -7,6 +7,16 @@ need() {
     command -v "$program" >/dev/null || install_packages "$@"
 }
 
+# Installs what package-lock.json pins, unless that is already there.
+need_node_modules() {
+    need node nodejs
+    need npm npm
+    local installed=node_modules/.package-lock.json
+    if [ ! -f "$installed" ] || [ package-lock.json -nt "$installed" ]; then
+        npm ci --ignore-scripts --no-audit --no-fund
+    fi
+}
+
 install_packages() {
     local as_root=()
     if [ "$(id -u)" != 0 ]; then

@@ -1,0 +1,66 @@
+/** Where in a box to try, as fractions of its sides. */
+const SPOTS = [
+  [0.5, 0.5],
+  [0.15, 0.5],
+  [0.85, 0.5],
+  [0.5, 0.15],
+  [0.5, 0.85],
+];
+const MOST_BOXES = 20;
+
+/** The point of the viewport at which a click reaches the target. @param {Target} input */
+function main({ selector, x, y }) {
+  if (!selector) {
+    requireEnabled(findAt(x ?? -1, y ?? -1));
+    return [x, y];
+  }
+  const element = find(selector);
+  // A styled checkbox is often hidden, and a person clicks its label.
+  const labels = isField(element) ? [...(element.labels ?? [])].filter(isVisible) : [];
+  const faces = isVisible(element) ? [element, ...labels] : labels;
+  if (faces.length === 0) requireUsable(element);
+  requireEnabled(element);
+  for (const face of faces) {
+    // A frame may itself be out of sight, which cannot be seen from inside it.
+    const point = (window === window.top && openPoint(face)) || scrolledTo(face);
+    if (point) return point;
+  }
+  throw obstacle(faces[0]);
+}
+
+/** @param {Element} element */
+function scrolledTo(element) {
+  element.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+  return openPoint(element);
+}
+
+/** @param {Element} element */
+function openPoint(element) {
+  return pointsOf(element).find(([x, y]) => lineage(elementAt(x, y)).includes(element));
+}
+
+/** @param {Element} element */
+function pointsOf(element) {
+  return boxesOf(element)
+    .slice(0, MOST_BOXES)
+    .flatMap((box) => {
+      const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
+      const width = Math.min(box.right, innerWidth) - left;
+      const height = Math.min(box.bottom, innerHeight) - top;
+      if (width <= 0 || height <= 0) return [];
+      return SPOTS.map(([across, down]) => [left + width * across, top + height * down]);
+    });
+}
+
+/** @param {Element} element */
+function obstacle(element) {
+  const [point] = pointsOf(element);
+  const cover = point && elementAt(point[0], point[1]);
+  if (!cover) return new Refusal('wrong_kind', 'The element is hidden outside the viewport.');
+  const id = cover.getAttribute('id');
+  const name = cut(cover.localName + (id ? `#${CSS.escape(id)}` : ''), LABEL_CHARS);
+  return new Refusal(
+    'wrong_kind',
+    `The element is covered: a click would land on \`${name}\`. Close that first.`,
+  );
+}

@@ -1,0 +1,16 @@
+/** @param {{ selector: string | null }} input */
+function main({ selector }) {
+  if (selector === null) {
+    if (window !== window.top && !document.hasFocus()) window.focus();
+    return;
+  }
+  const element = find(selector);
+  requireUsable(element);
+  if (element.matches('html, body') && !isEditor(element)) {
+    const active = focused();
+    if (active instanceof HTMLElement) active.blur();
+    window.focus();
+  } else {
+    takeFocus(element);
+  }
+}

@@ -1,0 +1,196 @@
+// Finding elements, across open shadow roots, and refusing in words that an agent can act on.
+
+/** @typedef {'invalid_input' | 'not_found' | 'wrong_kind' | 'upstream'} Reason */
+/** @typedef {{ selector?: string | null, x?: number | null, y?: number | null }} Target */
+
+class Refusal extends Error {
+  /** @param {Reason} reason @param {string} message */
+  constructor(reason, message) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** @template I @param {(input: I) => unknown} script @param {I} input */
+function answer(script, input) {
+  try {
+    return { done: script(input) ?? null };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { refused: { reason: error.reason, message: error.message } };
+  }
+}
+
+/** What outlasts one script. The page's own code cannot see this world's globals. */
+const memory = /** @type {{ typedInto?: WeakRef<HTMLElement>, pointer?: PointerEvent }} */ (
+  /** @type {unknown} */ (globalThis)
+);
+
+/** Splits at each `>>>` that is neither quoted nor escaped. @param {string} selector */
+function stepsOf(selector) {
+  const steps = [''];
+  for (const [token] of selector.matchAll(/\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|>>>|./gs)) {
+    if (token === '>>>') steps.push('');
+    else steps[steps.length - 1] += token;
+  }
+  return steps;
+}
+
+/** @param {string} selector @returns {Element[]} */
+function findAll(selector) {
+  const [first, ...deeper] = stepsOf(selector);
+  let found = query(document, first);
+  for (const step of deeper) {
+    found = found.flatMap((host) => (host.shadowRoot ? query(host.shadowRoot, step) : []));
+  }
+  return found;
+}
+
+/** @param {Document | ShadowRoot} root @param {string} step */
+function query(root, step) {
+  // Frameworks copy a password into the attribute, where `[value^=a]` would spell it out.
+  if (/[$*^]=/.test(step) && /value|\\/i.test(step)) {
+    const fields = [...root.querySelectorAll('input[value]:not([value=""])')];
+    if (fields.some(isSecret)) {
+      throw new Refusal(
+        'invalid_input',
+        'A selector may not match part of a value while the page holds a password.',
+      );
+    }
+  }
+  try {
+    return [...root.querySelectorAll(step)];
+  } catch {
+    throw new Refusal(
+      'invalid_input',
+      'The selector is not valid CSS. `page.elements` gives selectors that work.',
+    );
+  }
+}
+
+/** The first match that shows, or else the first. @param {string} selector */
+function find(selector) {
+  const all = findAll(selector);
+  if (all.length === 0) {
+    throw new Refusal(
+      'not_found',
+      'No element matches the selector. List them with `page.elements`, or use `page.wait`.',
+    );
+  }
+  return all.find(isVisible) ?? all[0];
+}
+
+/** @param {number} x @param {number} y */
+function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  while (element?.shadowRoot) {
+    const inner = element.shadowRoot.elementFromPoint(x, y);
+    if (!inner || inner.getRootNode() !== element.shadowRoot) break;
+    element = inner;
+  }
+  return element;
+}
+
+/** @param {number} x @param {number} y */
+function findAt(x, y) {
+  const element = elementAt(x, y);
+  if (element) return element;
+  const size = `${innerWidth} by ${innerHeight}`;
+  throw new Refusal('invalid_input', `The point lies outside the viewport of ${size} pixels.`);
+}
+
+function focused() {
+  let element = document.activeElement;
+  while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+  return element;
+}
+
+/** The children as they are drawn, with shadow roots and slots resolved. @param {Element} element */
+function childrenOf(element) {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : [...(element.shadowRoot ?? element).childNodes];
+}
+
+/** An element, then those that it is drawn inside. @param {Element | null} element */
+function lineage(element) {
+  /** @type {Set<Element>} */
+  const line = new Set();
+  // A form's field can be named `parentNode`, which would lead round in a circle.
+  while (element && !line.has(element)) {
+    line.add(element);
+    const parent = element.parentNode;
+    element =
+      element.assignedSlot ?? (parent instanceof ShadowRoot ? parent.host : element.parentElement);
+  }
+  return [...line];
+}
+
+/** @param {Element} element @returns {boolean} */
+function isRendered(element) {
+  const boxed = lineage(element).find((each) => getComputedStyle(each).display !== 'contents');
+  return getComputedStyle(element).visibility === 'visible' && Boolean(boxed?.checkVisibility());
+}
+
+/** Where it is drawn. An element without an area of its own may have children that do.
+ * @param {Element} element */
+function boxesOf(element) {
+  /** @param {Element | Range} thing */
+  const areas = (thing) => [...thing.getClientRects()].filter((box) => box.width && box.height);
+  const own = areas(element);
+  if (own.length > 0) return own;
+  const contents = new Range();
+  contents.selectNodeContents(element);
+  return areas(contents);
+}
+
+/** @param {Element} element */
+function isVisible(element) {
+  return isRendered(element) && boxesOf(element).length > 0;
+}
+
+/** @param {Element} element */
+function isDisabled(element) {
+  const disabled = ':disabled:not(fieldset), [aria-disabled="true"], [inert]';
+  return lineage(element).some((each) => each.matches(disabled));
+}
+
+/** A password, also while the page reveals it. @param {Element} element */
+function isSecret(element) {
+  const marked = 'input[type="password" i], input[autocomplete*="-password" i]';
+  const dots = getComputedStyle(element).getPropertyValue('-webkit-text-security');
+  return element.matches(marked) || !['', 'none'].includes(dots);
+}
+
+/** @param {Element} element */
+function requireEnabled(element) {
+  if (isDisabled(element)) throw new Refusal('wrong_kind', 'The element is disabled.');
+}
+
+/** @param {Element} element */
+function requireUsable(element) {
+  if (!isVisible(element)) {
+    throw new Refusal('wrong_kind', 'The element is hidden. Open what holds it, or wait for it.');
+  }
+  requireEnabled(element);
+}
+
+/** @param {Element} element */
+function hasFocus(element) {
+  return lineage(focused()).includes(element);
+}
+
+/** @param {Element} element */
+function takeFocus(element) {
+  // A frame's element can be active while the keys go to another frame.
+  if (window !== window.top) window.focus();
+  if (element instanceof HTMLElement || element instanceof SVGElement) element.focus();
+  if (!hasFocus(element)) {
+    throw new Refusal('wrong_kind', 'The element does not take the focus, so keys would miss it.');
+  }
+}
+
+/** @param {Element} field */
+function announceChange(field) {
+  field.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
+  field.dispatchEvent(new Event('change', { bubbles: true }));
+}

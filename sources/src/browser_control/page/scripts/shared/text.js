@@ -1,0 +1,107 @@
+// Text as a person sees it. `innerText` would leave out shadow roots.
+
+/** What is inside these is a frame's, a fallback or a field's value. */
+const OPAQUE = 'iframe, frame, object, embed, video, audio, noscript, textarea, select, input';
+
+/** Cuts between characters, never inside one. @param {string} text @param {number} limit */
+function cut(text, limit) {
+  const splitsPair = (text.codePointAt(limit - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? limit - 1 : limit).toWellFormed();
+}
+
+/** @param {string} text */
+function oneLine(text) {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+function pageTitle() {
+  return cut(document.title, 500);
+}
+
+/** @param {string} display */
+function gapAround(display) {
+  if (display === 'table-cell') return '\t';
+  if (display.startsWith('inline-')) return ' ';
+  return /^(inline|contents|ruby)/.test(display) ? '' : '\n';
+}
+
+/**
+ * It stops soon after `limit`, so a longer result means that there was more.
+ * @param {Element | null} root
+ * @param {number} limit
+ * @param {(element: Element) => string | undefined} [standIn] Words in place of an element.
+ */
+function textOf(root, limit, standIn) {
+  const gaps = ['', ' ', '\t', '\n'];
+  let text = '';
+  let gap = '';
+
+  /** @param {string} wanted */
+  function separate(wanted) {
+    if (gaps.indexOf(wanted) > gaps.indexOf(gap)) gap = wanted;
+  }
+
+  /** @param {string} words */
+  function write(words) {
+    if (words === '') return;
+    text += text === '' ? words : gap + words;
+    gap = '';
+  }
+
+  /** @param {string} words */
+  function writeCollapsed(words) {
+    if (/^\s/.test(words)) separate(' ');
+    write(oneLine(words));
+    if (/\s$/.test(words)) separate(' ');
+  }
+
+  /** @param {Element} element @param {CSSStyleDeclaration} style */
+  function visitChildren(element, style) {
+    const isFolded = element instanceof HTMLDetailsElement && !element.open;
+    const showsText = style.visibility === 'visible' && !isFolded;
+    const keepsSpaces = /^(pre|break-spaces)/.test(style.whiteSpace);
+    for (const child of childrenOf(element)) {
+      if (text.length > limit) return;
+      if (child instanceof Element) visit(child);
+      else if (child instanceof Text && showsText)
+        (keepsSpaces ? write : writeCollapsed)(child.data);
+    }
+  }
+
+  /** @param {Element} element */
+  function visit(element) {
+    const style = getComputedStyle(element);
+    if (style.display !== 'contents' && !element.checkVisibility()) return;
+    const around = element.localName === 'br' ? '\n' : gapAround(style.display);
+    const isShut = element.matches(OPAQUE) || style.contentVisibility === 'hidden';
+    const words = standIn?.(element);
+    separate(around);
+    if (words !== undefined) writeCollapsed(` ${words} `);
+    else if (!isShut && !isSecret(element)) visitChildren(element, style);
+    separate(around);
+  }
+
+  if (root) visit(root);
+  return text;
+}
+
+/** The outermost element of a rich editor. @param {Element} element */
+function isEditor(element) {
+  const isEditable = element instanceof HTMLElement && element.isContentEditable;
+  return isEditable && !element.parentElement?.isContentEditable;
+}
+
+/** @param {Element} element */
+function isField(element) {
+  return (
+    element instanceof HTMLInputElement ||
+    element instanceof HTMLTextAreaElement ||
+    element instanceof HTMLSelectElement
+  );
+}
+
+/** @param {Element} element */
+function heldBy(element) {
+  if (isField(element)) return element.value;
+  return element instanceof HTMLElement ? element.innerText.replace(/\n$/, '') : '';
+}
