@@ -148,10 +148,13 @@ in_each_mode! {
         rig.open("<script>window.mark = 'kept'</script>");
         assert_eq!(rig.eval(r"'a\ud83d'"), "a\u{fffd}");
         let deep = "Array.from({ length: 140 }).reduce((inner) => [inner], [])";
-        for expression in ["'x'.repeat(33 * 2 ** 20)", deep] {
+        // As JSON each of these takes six bytes, so the page has little to do.
+        let long = r"'\x01'.repeat(5.25 * 2 ** 20)";
+        for expression in [long, deep] {
             let params = json!({ "expression": expression, "returnByValue": true });
             let command = json!({ "method": "Runtime.evaluate", "params": params });
-            assert_eq!(rig.fails("page.cdp", command).0, "too_large", "{expression}");
+            let (reason, message) = rig.fails("page.cdp", command);
+            assert_eq!(reason, "too_large", "{expression}: {message}");
         }
         assert_eq!(rig.eval("window.mark"), "kept");
     }
