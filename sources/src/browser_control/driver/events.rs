@@ -63,6 +63,12 @@ fn handle(browser: &Browser, Event { session, method, params }: &Event) {
             if is_top {
                 track_top_frame(hold, &tab, method, params);
             }
+            if method == "Page.frameNavigated" && params["frame"]["id"] == tab {
+                let now = origin_of(text(&params["frame"]["url"]));
+                let due: Vec<_> = hold.undo.extract_if(.., |_, (then, _)| *then != now).collect();
+                drop(state);
+                due.into_iter().for_each(|(undo, (_, with))| browser.tell(Some(id), undo, with));
+            }
         }
         _ => {}
     }
@@ -88,7 +94,10 @@ fn track_documents(session: &mut Session, method: &str, params: &Value) {
             if context["auxData"]["isDefault"] == true {
                 let origin = text(&context["origin"]).into();
                 let document = Document { id: id.into(), origin, isolated_world: None };
-                documents.insert(frame.into(), document);
+                // Told again, a document's worlds come in any order, and ours must not be lost.
+                if documents.get(frame) != Some(&document) {
+                    documents.insert(frame.into(), document);
+                }
             } else if let Some(document) = documents.get_mut(frame)
                 && text(&context["name"]) == format!("{WORLD_NAME}{}", document.id)
             {

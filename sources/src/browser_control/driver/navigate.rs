@@ -76,10 +76,16 @@ impl Request {
     /// Chrome gets the URL as we understood it, so that the two cannot read it differently.
     fn destination(&self, driver: &Driver, context: &Context) -> Result<Url, Failure> {
         let url = self.parsed()?;
-        driver.policy.judge(url.as_str(), &context.call.bounds.origins).map_err(|why| {
-            Failure::new(Reason::OriginForbidden, format!("Nothing was loaded. That URL {why}."))
-        })?;
+        driver.admit_destination(&url, context)?;
         Ok(url)
+    }
+}
+
+impl Driver {
+    pub fn admit_destination(&self, url: &Url, context: &Context) -> Result<(), Failure> {
+        self.policy.judge(url.as_str(), &context.call.bounds.origins).map_err(|why| {
+            Failure::new(Reason::OriginForbidden, format!("Nothing was loaded. That URL {why}."))
+        })
     }
 }
 

@@ -17,6 +17,8 @@ use super::{
     turn::Turn,
 };
 
+/// A full page can take this long to encode and carry on a busy machine.
+const PICTURE_PATIENCE: Duration = Duration::from_secs(45);
 const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 /// The capabilities that can be repeated after a fault.
 const READS: [&str; 6] =
@@ -43,10 +45,23 @@ pub fn fingerprint(target: &str, origin: &str) -> String {
     hex::encode(Sha256::digest(format!("{target} {origin}")))
 }
 
+/// An upload's bytes pass through several processes before the page can begin.
+fn carrying_time(params: &Value) -> Duration {
+    match params {
+        Value::String(text) => Duration::from_micros(2 * text.len() as u64),
+        Value::Array(items) => items.iter().map(carrying_time).sum(),
+        Value::Object(fields) => fields.values().map(carrying_time).sum(),
+        _ => Duration::ZERO,
+    }
+}
+
 impl<'a> Page<'a> {
     pub(super) fn enter(turn: Turn<'a>, frame_id: &str) -> Result<Self, Failure> {
         let frame = turn.frame(frame_id)?;
-        turn.context.confirm("The page", || Ok(fingerprint(frame_id, &frame.origin())))?;
+        // Any later line is the capability's own, which it confirms itself.
+        let approved = turn.context.call.fingerprint.as_deref().unwrap_or_default();
+        let rest = approved.find('\n').map_or("", |end| &approved[end..]);
+        turn.context.confirm("The page", || Ok(fingerprint(frame_id, &frame.origin()) + rest))?;
         turn.admit(&frame)?;
         turn.drive(frame_id);
         Ok(Self::of(turn, frame))
@@ -113,10 +128,14 @@ impl<'a> Page<'a> {
         self.check()?;
         let is_input = method.starts_with("Input.");
         self.has_sent_input.set(self.has_sent_input.get() || is_input);
+        let patience = match method {
+            "Page.captureScreenshot" => PICTURE_PATIENCE,
+            _ => PATIENCE + carrying_time(&params),
+        };
         let sent = self.turn.send(&frame.session, method, params);
         // Input that was sent to the tab is handled by the frame's process.
         let handler = if is_input { &self.frame.session } else { &frame.session };
-        self.turn.insist(handler, &sent, PATIENCE).map_err(|fault| {
+        self.turn.insist(handler, &sent, patience).map_err(|fault| {
             let is_read = READS.contains(&self.turn.context.call.capability.as_str());
             if is_read { fault.into() } else { fault.after_acting() }
         })
@@ -125,6 +144,11 @@ impl<'a> Page<'a> {
     /// [`Self::command_on`] with no check of the document or the cancellation, for undoing things.
     pub fn tidy(&self, frame: &Frame, method: &str, params: Value) {
         self.turn.send(&frame.session, method, params).wait(TIDY_PATIENCE);
+    }
+
+    /// Has a command sent once the tab moves from the origin of `top` to another.
+    pub fn undo_on_leaving(&self, top: &Frame, method: &'static str, params: Value) {
+        self.turn.hold(|hold| hold.undo.insert(method, (top.origin(), params)));
     }
 
     /// Whether the checked document is still there.

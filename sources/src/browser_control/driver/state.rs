@@ -67,6 +67,8 @@ pub struct Hold {
     /// The origins that the top frame has shown during this turn.
     pub visited: BTreeSet<String>,
     pub notices: Notices,
+    /// By method: the origin that something was set for, and the parameters that undo it.
+    pub undo: BTreeMap<&'static str, (String, serde_json::Value)>,
 }
 
 pub struct Announced {
@@ -115,6 +117,7 @@ impl Hold {
             driven_frame: None,
             visited: BTreeSet::new(),
             notices: Notices::default(),
+            undo: BTreeMap::new(),
         }
     }
 }

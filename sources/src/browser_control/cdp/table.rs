@@ -1,0 +1,171 @@
+//! Every command that `page.cdp` passes on, with every parameter that it may carry.
+
+/// What must happen around a command for it to stay in the page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// Only its handles are checked.
+    Plain,
+    /// It is tied to the checked document.
+    Script,
+    /// Its ids have no owner that we can check, so no forbidden frame may share the session.
+    Unshared,
+    Pointer,
+    Keyboard,
+    Picture,
+    Navigation,
+    /// It is pinned to the page's own URL.
+    Cookies,
+    /// It would last, so these parameters go to this method when the tab changes origin.
+    Lasting(&'static str, &'static str),
+}
+
+use Route::*;
+
+/// Stands for the three ways to name a node.
+pub const NODE: &str = "NODE";
+
+/// A method, its route, and its parameters with spaces between them.
+#[rustfmt::skip]
+pub const OPEN: &[(&str, Route, &str)] = &[
+    ("Accessibility.disable", Plain, ""),
+    ("Accessibility.enable", Plain, ""),
+    ("Accessibility.getAXNodeAndAncestors", Plain, "NODE"),
+    ("Accessibility.getChildAXNodes", Plain, "id frameId"),
+    ("Accessibility.getFullAXTree", Plain, "depth frameId"),
+    ("Accessibility.getPartialAXTree", Plain, "NODE fetchRelatives"),
+    ("Accessibility.getRootAXNode", Plain, "frameId"),
+    ("Accessibility.queryAXTree", Plain, "NODE accessibleName role"),
+
+    ("CSS.addRule", Unshared, "styleSheetId ruleText location"),
+    ("CSS.collectClassNames", Unshared, "styleSheetId"),
+    ("CSS.createStyleSheet", Plain, "frameId force"),
+    ("CSS.disable", Plain, ""),
+    ("CSS.enable", Plain, ""),
+    ("CSS.forcePseudoState", Plain, "nodeId forcedPseudoClasses"),
+    ("CSS.getAnimatedStylesForNode", Plain, "nodeId"),
+    ("CSS.getBackgroundColors", Plain, "nodeId"),
+    ("CSS.getComputedStyleForNode", Plain, "nodeId"),
+    ("CSS.getInlineStylesForNode", Plain, "nodeId"),
+    ("CSS.getLayersForNode", Plain, "nodeId"),
+    ("CSS.getMatchedStylesForNode", Plain, "nodeId"),
+    ("CSS.getMediaQueries", Unshared, ""),
+    ("CSS.getPlatformFontsForNode", Plain, "nodeId"),
+    ("CSS.getStyleSheetText", Unshared, "styleSheetId"),
+    ("CSS.resolveValues", Plain, "nodeId values propertyName pseudoType pseudoIdentifier"),
+    ("CSS.setEffectivePropertyValueForNode", Plain, "nodeId propertyName value"),
+    ("CSS.setMediaText", Unshared, "styleSheetId range text"),
+    ("CSS.setRuleSelector", Unshared, "styleSheetId range selector"),
+    ("CSS.setStyleSheetText", Unshared, "styleSheetId text"),
+    ("CSS.setStyleTexts", Unshared, "edits"),
+
+    ("DOM.collectClassNamesFromSubtree", Unshared, "nodeId"),
+    ("DOM.copyTo", Plain, "nodeId targetNodeId insertBeforeNodeId"),
+    ("DOM.describeNode", Plain, "NODE depth pierce"),
+    ("DOM.disable", Plain, ""),
+    ("DOM.enable", Plain, "includeWhitespace"),
+    ("DOM.focus", Plain, "NODE"),
+    ("DOM.getAttributes", Plain, "nodeId"),
+    ("DOM.getBoxModel", Plain, "NODE"),
+    ("DOM.getContentQuads", Plain, "NODE"),
+    ("DOM.getDocument", Plain, "depth pierce"),
+    ("DOM.getNodeForLocation", Unshared, "x y includeUserAgentShadowDOM ignorePointerEventsNone"),
+    ("DOM.getOuterHTML", Plain, "NODE includeShadowDOM"),
+    ("DOM.getTopLayerElements", Unshared, ""),
+    ("DOM.markUndoableState", Plain, ""),
+    ("DOM.moveTo", Plain, "nodeId targetNodeId insertBeforeNodeId"),
+    ("DOM.pushNodesByBackendIdsToFrontend", Plain, "backendNodeIds"),
+    ("DOM.querySelector", Plain, "nodeId selector"),
+    ("DOM.querySelectorAll", Plain, "nodeId selector"),
+    ("DOM.redo", Unshared, ""),
+    ("DOM.removeAttribute", Plain, "nodeId name"),
+    ("DOM.removeNode", Plain, "nodeId"),
+    ("DOM.requestChildNodes", Plain, "nodeId depth pierce"),
+    ("DOM.requestNode", Plain, "objectId"),
+    ("DOM.resolveNode", Plain, "nodeId backendNodeId objectGroup"),
+    ("DOM.scrollIntoViewIfNeeded", Plain, "NODE rect"),
+    ("DOM.setAttributeValue", Plain, "nodeId name value"),
+    ("DOM.setAttributesAsText", Plain, "nodeId text name"),
+    ("DOM.setNodeName", Plain, "nodeId name"),
+    ("DOM.setNodeValue", Plain, "nodeId value"),
+    ("DOM.setOuterHTML", Plain, "nodeId outerHTML"),
+    ("DOM.undo", Unshared, ""),
+    ("DOMDebugger.getEventListeners", Plain, "objectId depth pierce"),
+
+    ("Emulation.clearDeviceMetricsOverride", Lasting("Emulation.clearDeviceMetricsOverride", "{}"), ""),
+    ("Emulation.resetPageScaleFactor", Plain, ""),
+    ("Emulation.setAutoDarkModeOverride", Lasting("Emulation.setAutoDarkModeOverride", "{}"), "enabled"),
+    ("Emulation.setDefaultBackgroundColorOverride", Lasting("Emulation.setDefaultBackgroundColorOverride", "{}"), "color"),
+    ("Emulation.setDeviceMetricsOverride", Lasting("Emulation.clearDeviceMetricsOverride", "{}"),
+        "width height deviceScaleFactor mobile screenWidth screenHeight screenOrientation"),
+    ("Emulation.setEmulatedMedia", Lasting("Emulation.setEmulatedMedia", "{}"), "media features"),
+    ("Emulation.setEmulatedVisionDeficiency", Lasting("Emulation.setEmulatedVisionDeficiency", r#"{"type":"none"}"#), "type"),
+    ("Emulation.setScrollbarsHidden", Lasting("Emulation.setScrollbarsHidden", r#"{"hidden":false}"#), "hidden"),
+    ("Emulation.setTouchEmulationEnabled", Lasting("Emulation.setTouchEmulationEnabled", r#"{"enabled":false}"#),
+        "enabled maxTouchPoints"),
+
+    ("Input.cancelDragging", Pointer, ""),
+    ("Input.dispatchDragEvent", Pointer, "type x y data modifiers"),
+    ("Input.dispatchKeyEvent", Keyboard,
+        "type modifiers timestamp text unmodifiedText keyIdentifier code key windowsVirtualKeyCode \
+         nativeVirtualKeyCode autoRepeat isKeypad isSystemKey location commands"),
+    ("Input.dispatchMouseEvent", Pointer,
+        "type x y modifiers timestamp button buttons clickCount force tangentialPressure tiltX \
+         tiltY twist deltaX deltaY pointerType"),
+    ("Input.dispatchTouchEvent", Pointer, "type touchPoints modifiers timestamp"),
+    ("Input.imeSetComposition", Keyboard, "text selectionStart selectionEnd replacementStart replacementEnd"),
+    ("Input.insertText", Keyboard, "text"),
+    ("Input.synthesizeScrollGesture", Pointer,
+        "x y xDistance yDistance preventFling speed gestureSourceType"),
+    ("Input.synthesizeTapGesture", Pointer, "x y tapCount gestureSourceType"),
+
+    ("Network.deleteCookies", Cookies, "name url path"),
+    ("Network.getCookies", Cookies, "urls"),
+    ("Network.setCookie", Cookies, "name value url path secure httpOnly sameSite expires priority"),
+
+    ("Page.bringToFront", Plain, ""),
+    ("Page.captureScreenshot", Picture, "format quality clip captureBeyondViewport fromSurface optimizeForSpeed"),
+    ("Page.crash", Plain, ""),
+    ("Page.enable", Plain, ""),
+    ("Page.getFrameTree", Plain, ""),
+    ("Page.getLayoutMetrics", Plain, ""),
+    ("Page.navigate", Navigation, "url"),
+    ("Page.reload", Plain, "ignoreCache"),
+    ("Page.setDocumentContent", Unshared, "frameId html"),
+    ("Page.stopLoading", Plain, ""),
+
+    ("Performance.disable", Plain, ""),
+    ("Performance.enable", Plain, "timeDomain"),
+    ("Performance.getMetrics", Plain, ""),
+
+    ("Runtime.awaitPromise", Plain, "promiseObjectId returnByValue generatePreview"),
+    ("Runtime.callFunctionOn", Script,
+        "functionDeclaration objectId arguments silent returnByValue generatePreview userGesture \
+         awaitPromise objectGroup throwOnSideEffect serializationOptions"),
+    ("Runtime.evaluate", Script,
+        "expression objectGroup includeCommandLineAPI silent returnByValue generatePreview \
+         userGesture awaitPromise throwOnSideEffect timeout disableBreaks replMode \
+         allowUnsafeEvalBlockedByCSP serializationOptions"),
+    ("Runtime.getHeapUsage", Plain, ""),
+    ("Runtime.getProperties", Plain,
+        "objectId ownProperties accessorPropertiesOnly generatePreview nonIndexedPropertiesOnly"),
+    ("Runtime.releaseObject", Plain, "objectId"),
+    ("Runtime.releaseObjectGroup", Plain, "objectGroup"),
+];
+
+/// Why a method is not in [`OPEN`], by the start of its name. It only words the refusal.
+#[rustfmt::skip]
+pub const CAUSES: &[(&str, &str)] = &[
+    ("can reach local files; use page.upload",
+        "DOM.setFileInputFiles DOM.getFileInfo Page.setDownloadBehavior"),
+    ("would switch off or get round the guard on navigation",
+        "Fetch. Page.disable Runtime.disable Page.navigateToHistoryEntry Security. Page.setBypassCSP"),
+    ("reaches the browser, beyond this page",
+        "Target. Browser. SystemInfo. Tracing. IO. Page.getNavigationHistory"),
+    ("would stay in force on later pages",
+        "Page.addScriptTo Runtime.addBinding Emulation."),
+    ("can reach other sites' data",
+        "Network. Storage. DOMStorage. IndexedDB. CacheStorage. ServiceWorker."),
+    ("can reach into frames from other origins",
+        "Page.captureSnapshot Page.printToPDF Page.startScreencast Page.createIsolatedWorld \
+         DOM.getFlattenedDocument DOM.performSearch DOMSnapshot. Runtime.enable Debugger. HeapProfiler."),
+];
