@@ -23,7 +23,7 @@ pub enum Fault {
     EndlessScript,
     #[error("No answer came in time: a promise may never settle. The page can be used again.")]
     NoAnswer,
-    #[error("The tab does not answer in time. Use page.navigate to load a page again.")]
+    #[error("The tab is stuck. Use page.navigate without `targetId` to get one that works.")]
     Frozen,
     #[error("The site did not answer in time, so loading was stopped.")]
     SlowSite,

@@ -12,12 +12,13 @@ use super::{
     browser::Browser,
     lock,
     report::Stopped,
-    state::{Announced, Claim, State},
+    state::{Announced, Claim, State, Tab},
     text,
 };
 
 /// How long after a page asked for a popup a new tab at that URL is taken to be it.
 const POPUP_DELAY: Duration = Duration::from_secs(5);
+const FAIL_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The owner's allowlist as it is now.
 #[derive(Clone, Default)]
@@ -55,42 +56,53 @@ pub fn answer(browser: &Browser, session: Option<&str>, paused: &Value) {
         let by_session = session.and_then(|id| Some(state.sessions.get(id)?.tab.clone()));
         by_session.or_else(|| state.tab_with(frame))
     };
-    let is_stopped = match tab {
-        Some(tab) if paused["resourceType"] == "Document" => stops(browser, &tab, frame, url),
-        Some(_) => browser.policy.judge(url, &[]) == Err(Forbidden::Gateway),
-        // A tab of ours that could not be attached to has no guard, so it goes nowhere.
-        None => browser.state().tabs.get(frame).is_some_and(|tab| tab.is_ours()),
+    let verdict = match &tab {
+        Some(tab) if paused["resourceType"] == "Document" => {
+            judge(&mut browser.state(), &browser.policy, tab, frame, url)
+        }
+        Some(_) if browser.policy.judge(url, &[]) == Err(Forbidden::Gateway) => Verdict::Stop,
+        // A tab of ours that we are not attached to has no guard, so it goes nowhere.
+        None if browser.state().tabs.get(frame).is_some_and(Tab::is_ours) => Verdict::Stop,
+        _ => Verdict::Pass,
     };
     let id = &paused["requestId"];
-    if is_stopped {
-        // Any other reason would replace the page with an error page.
-        let params = json!({ "requestId": id, "errorReason": "Aborted" });
-        browser.tell(session, "Fetch.failRequest", params);
-    } else {
-        browser.tell(session, "Fetch.continueRequest", json!({ "requestId": id }));
+    if verdict == Verdict::Pass {
+        return browser.tell(session, "Fetch.continueRequest", json!({ "requestId": id }));
+    }
+    // Any other reason would replace the page with an error page.
+    let params = json!({ "requestId": id, "errorReason": "Aborted" });
+    let failing = browser.connection.send(session, "Fetch.failRequest", params);
+    if verdict == Verdict::ClosePopup {
+        // Closing ends the session, which would release a request that is still paused.
+        failing.wait(FAIL_PATIENCE);
+        browser.tell(None, "Target.closeTarget", json!({ "targetId": tab }));
     }
 }
 
+#[derive(PartialEq)]
+enum Verdict {
+    Pass,
+    Stop,
+    ClosePopup,
+}
+
 /// Judges a document's request, and tells the agent of one that is stopped.
-fn stops(browser: &Browser, tab: &str, frame: &str, url: &str) -> bool {
-    let mut state = browser.state();
-    let Some(hold) = state.hold(tab) else { return true };
-    let Err(why) = browser.policy.judge(url, &hold.actor.origins) else { return false };
+fn judge(state: &mut State, policy: &Policy, tab: &str, frame: &str, url: &str) -> Verdict {
+    let Some(hold) = state.hold(tab) else { return Verdict::Stop };
+    let Err(why) = policy.judge(url, &hold.actor.origins) else { return Verdict::Pass };
     if frame != tab && hold.driven_frame.as_deref() != Some(frame) {
         // Pages need what they embed. It loads, and nobody may touch it.
-        return why == Forbidden::Gateway;
+        return if why == Forbidden::Gateway { Verdict::Stop } else { Verdict::Pass };
     }
     let Some(opener) = hold.popup_of.clone() else {
         hold.leaving_since.take_if(|_| frame == tab);
         hold.notices.add_stopped(Stopped::navigation(url, why));
-        return true;
+        return Verdict::Stop;
     };
     if let Some(hold) = state.hold(&opener) {
         hold.notices.add_stopped(Stopped::popup(url, why));
     }
-    drop(state);
-    browser.tell(None, "Target.closeTarget", json!({ "targetId": tab }));
-    true
+    Verdict::ClosePopup
 }
 
 /// A link opened with a modifier key names no opener, so it is known by its URL.

@@ -54,8 +54,7 @@ impl Browser {
     pub fn attach_inner(&self, parent: &str, attached: &Value) {
         let (id, info) = (text(&attached["sessionId"]), &attached["targetInfo"]);
         let tab = self.state().sessions.get(parent).map(|session| session.tab.clone());
-        let tab = tab.filter(|_| info["type"] == "iframe");
-        if let Some(tab) = tab.clone() {
+        if let Some(tab) = tab.filter(|_| info["type"] == "iframe") {
             let session = Session {
                 tab,
                 frame: text(&info["targetId"]).into(),
@@ -66,10 +65,8 @@ impl Browser {
             self.state().sessions.insert(id.into(), session);
             self.prepare(id);
         }
+        // Workers stay attached: a service worker that is detached now never starts.
         self.tell(Some(id), "Runtime.runIfWaitingForDebugger", json!({}));
-        if tab.is_none() {
-            self.tell(Some(parent), "Target.detachFromTarget", json!({ "sessionId": id }));
-        }
     }
 
     fn prepare(&self, session: &str) -> Vec<Pending> {

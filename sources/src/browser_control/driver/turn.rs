@@ -167,7 +167,11 @@ impl<'a> Turn<'a> {
         if probe.wait(PROBE_PATIENCE).is_some() {
             return Fault::NoAnswer;
         }
-        self.browser.tell(Some(session), "Runtime.terminateExecution", json!({}));
+        let stopping = self.send(session, "Runtime.terminateExecution", json!({}));
+        // Chrome refuses this to an extension, which can only close the tab.
+        if stopping.wait(PROBE_PATIENCE).is_some_and(|reply| reply.is_err()) {
+            return Fault::Frozen;
+        }
         if probe.wait(BUSY_PATIENCE).is_some() { Fault::EndlessScript } else { Fault::Frozen }
     }
 }
