@@ -14,6 +14,7 @@ mod apple_reminders;
 mod approvals;
 mod audit;
 mod browser;
+mod browser_control;
 mod cli;
 mod confinement;
 mod consent;

@@ -113,6 +113,8 @@ impl SourceHandle {
 
     pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {
         match self.health(source).await {
+            // Unless it watches for a change, a worker learns of one only by trying a call.
+            _ if !source.plan.always_on && self.status().can_take_calls() => Ok(()),
             Health { status: Status::Unavailable, detail } => {
                 Err(Failure::new(Reason::Unavailable, detail.unwrap_or_default()).into())
             }

@@ -74,6 +74,11 @@ impl Health {
 }
 
 impl WorkerStatus {
+    /// Whatever the worker says of its own condition.
+    pub fn can_take_calls(self) -> bool {
+        Self { condition: Condition::default(), ..self }.health("").status != Status::Unavailable
+    }
+
     pub fn health(&self, source: &str) -> Health {
         let obstacle = self.unmet.as_ref().or(self.refusal.as_ref());
         match (self.state, obstacle, &self.unconfined_because) {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{
     BrowserControl,
     driver::{Frame, Page, Seen},
+    page::top_frame,
     shield::{self, Area},
 };
 use crate::declare::{About, Context, Declared, Input};
@@ -59,7 +60,7 @@ fn screenshot(
     context: &Context,
 ) -> Result<Screenshot, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    let top = top_frame(&page)?;
+    let top = bring_forward(&page)?;
     let (mut params, truncated) = framing(&page, &top, input.full_page)?;
     params["format"] = "png".into();
     let Value::String(image_base64) = capture(&page, &top, &params)?["data"].take() else {
@@ -68,19 +69,15 @@ fn screenshot(
     Ok(Screenshot { seen: page.seen()?, image_base64, truncated })
 }
 
-/// The frame whose session takes input and screenshots.
-pub fn top_frame(page: &Page) -> Result<Frame, Failure> {
-    if page.frame().parent_id.is_none() {
-        return Ok(page.frame().clone());
-    }
-    let closed = || Failure::new(Reason::NotFound, "The tab has closed.");
-    page.frames()?.into_iter().next().ok_or_else(closed)
+/// Gives the top frame. A tab in the background may never paint, and may have an outdated size.
+pub fn bring_forward(page: &Page) -> Result<Frame, Failure> {
+    let top = top_frame(page)?;
+    page.command_on(&top, "Page.bringToFront", json!({}))?;
+    Ok(top)
 }
 
 /// `Page.captureScreenshot` behind the shield.
 pub fn capture(page: &Page, top: &Frame, params: &Value) -> Result<Value, Failure> {
-    // A tab in the background may never paint.
-    page.command_on(top, "Page.bringToFront", json!({}))?;
     let picture =
         shield::showing(page, || page.command_on(top, "Page.captureScreenshot", params.clone()))?;
     if !page.is_current() {

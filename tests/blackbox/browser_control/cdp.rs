@@ -21,7 +21,7 @@ fn mouse(kind: &str, x: u32, y: u32) -> Value {
     json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 })
 }
 
-/// Every value in a tree that has this key.
+/// Every value in a tree that has this key, sorted.
 fn all(tree: &Value, key: &str) -> Vec<Value> {
     let children: Vec<_> = match tree {
         Value::Object(members) => members.values().collect(),
@@ -29,7 +29,9 @@ fn all(tree: &Value, key: &str) -> Vec<Value> {
         _ => Vec::new(),
     };
     let below = children.into_iter().flat_map(|child| all(child, key));
-    tree.get(key).cloned().into_iter().chain(below).collect()
+    let mut found: Vec<_> = tree.get(key).cloned().into_iter().chain(below).collect();
+    found.sort_by_key(Value::to_string);
+    found
 }
 
 const CLOSED: &str = "Network.getAllCookies Storage.getCookies Network.clearBrowserCookies
@@ -110,9 +112,7 @@ in_each_mode! {
         }
         let tree = send(rig, "DOM.getDocument", json!({ "depth": -1 }));
         let urls = [rig.url("www.a.test", "/frames"), rig.url("www.a.test", "/green")];
-        let mut documents = all(&tree, "documentURL");
-        documents.sort_by_key(Value::to_string);
-        assert_eq!(documents, urls);
+        assert_eq!(all(&tree, "documentURL"), urls);
         assert_eq!(all(&send(rig, "Page.getFrameTree", json!({})), "url"), urls);
         let picture = Picture::decode(&send(rig, "Page.captureScreenshot", json!({}))["data"]);
         assert!(picture.count(RED) == 0 && picture.count(GREEN) > 0);

@@ -147,7 +147,7 @@ in_each_mode! {
 
     fn forbidden_frames_never_show_and_the_page_is_left_as_it_was(rig) {
         open_gallery(rig);
-        let state = "[document.body.outerHTML, document.getAnimations().length, innerHeight]";
+        let state = "[document.body.outerHTML, document.getAnimations().length]";
         let before = rig.eval(state);
         for full_page in [false, true] {
             let picture = Picture::take(rig, json!({ "fullPage": full_page }));
@@ -192,6 +192,6 @@ in_each_mode! {
         }
         let viewport = Picture::take(rig, json!({}));
         assert_eq!(rig.eval("innerHeight"), viewport.size.1);
-        assert!(viewport.count(GREEN) > 100_000);
+        assert!(viewport.size.1 < 3000 && viewport.count(GREEN) > 100_000);
     }
 }

@@ -19,7 +19,8 @@ use self::{policy::Params, table::Route};
 use super::{
     BrowserControl,
     driver::{Page, Seen, World},
-    screenshot::{self, top_frame},
+    page::top_frame,
+    screenshot,
     shield::{self, Point},
 };
 use crate::declare::{About, Context, Declared, Input, invalid};
@@ -158,7 +159,7 @@ fn point(page: &Page, method: &str, mut params: Value) -> Result<Value, Failure>
 }
 
 fn picture(page: &Page, mut params: Params) -> Result<Value, Failure> {
-    let top = top_frame(page)?;
+    let top = screenshot::bring_forward(page)?;
     let is_whole = params.get("captureBeyondViewport") == Some(&Value::Bool(true));
     let needs_clip = is_whole || page.frame().parent_id.is_some();
     if needs_clip

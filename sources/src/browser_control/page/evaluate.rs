@@ -1,5 +1,7 @@
 //! Runs an agent's code among the page's own scripts, in the document that was checked.
 
+use std::time::{Duration, Instant};
+
 use plexus_protocol::{
     capability::Verb,
     failure::{Failure, Reason},
@@ -19,6 +21,10 @@ use crate::{
 };
 
 const GROUP: &str = "plexus-evaluate";
+/// Chrome stops the code itself after this long, because an extension may not.
+const RUNNING_TIME: Duration = Duration::from_secs(8);
+const STOPPED: &str = "The code did not end in time and was stopped. The page can be used again. \
+                       Part of the code has run: check before you repeat it.";
 const THROWN_CHARS: usize = 1000;
 const TO_JSON: &str =
     concat!("function (value) {\n", include_str!("to_json.js"), "return main(value);\n}");
@@ -89,8 +95,17 @@ fn evaluate(page: &Page, expression: &str) -> Result<Value, Failure> {
         "replMode": true,
         "awaitPromise": true,
         "objectGroup": GROUP,
+        "timeout": RUNNING_TIME.as_millis(),
     });
-    let mut result = outcome(page.command("Runtime.evaluate", params)?)?;
+    let began = Instant::now();
+    let reply = page.command("Runtime.evaluate", params).map_err(|failure| {
+        // Chrome reports its own timeout as an internal error.
+        if failure.reason == Reason::Upstream && began.elapsed() >= RUNNING_TIME {
+            return Failure::new(Reason::OutcomeUnknown, STOPPED);
+        }
+        failure
+    });
+    let mut result = outcome(reply?)?;
     let Some(id) = result.get("objectId") else { return Ok(primitive(&mut result)) };
     let params = json!({
         "functionDeclaration": TO_JSON,

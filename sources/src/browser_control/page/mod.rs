@@ -43,7 +43,7 @@ fn fact(label: &str, value: impl Into<String>) -> Fact {
 }
 
 /// The frame whose session takes input for the whole tab.
-fn top_frame(page: &Page) -> Result<Frame, Failure> {
+pub(super) fn top_frame(page: &Page) -> Result<Frame, Failure> {
     if page.frame().parent_id.is_none() {
         return Ok(page.frame().clone());
     }
