@@ -1,7 +1,5 @@
 //! Drives a real Chrome, inside the owner's list of allowed domains.
 
-#![allow(dead_code, unused_variables, unused_imports, clippy::todo)]
-
 mod cdp;
 mod connection;
 mod driver;

@@ -65,9 +65,6 @@ impl Browser {
             Failure::new(Reason::Internal, format!("A thread could not be started: {error}."))
         })?;
         browser.ask("Target.setDiscoverTargets", json!({ "discover": true }))?;
-        if browser.mode == Mode::Launch {
-            browser.ask("Browser.setDownloadBehavior", json!({ "behavior": "deny" }))?;
-        }
         browser.refresh()?;
         if let Some(earlier) = earlier {
             browser.inherit(earlier);

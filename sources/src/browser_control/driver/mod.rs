@@ -16,7 +16,7 @@ mod tabs;
 mod turn;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -33,7 +33,7 @@ pub use self::{
     page::{Page, World},
     report::Seen,
 };
-use super::{BrowserControl, Mode, connection::Connector};
+use super::{BrowserControl, Mode, connection::Connector, lock};
 use crate::declare::{Context, Declared};
 
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
@@ -130,10 +130,6 @@ impl Driver {
         }
         Ok(self.live())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A string field of a CDP message. One that is missing is empty, which no judgement allows.

@@ -80,9 +80,7 @@ pub fn admit(mut command: Command, gateway_port: u16) -> Result<Command, Failure
     if params.is_null() {
         *params = json!({});
     }
-    let denies_downloads =
-        method == "Browser.setDownloadBehavior" && *params == json!({ "behavior": "deny" });
-    if !(is_open(method) || denies_downloads) || !params.is_object() {
+    if !is_open(method) || !params.is_object() {
         return Err(refusal("This command is never sent to the browser."));
     }
     let must_judge_url = match method.as_str() {
@@ -181,9 +179,6 @@ mod tests {
         ] {
             assert_eq!(admitted(method, json!({})), None, "{method}");
         }
-        let download = |params| admitted("Browser.setDownloadBehavior", params);
-        assert_eq!(download(json!({ "behavior": "allow", "downloadPath": "/notes" })), None);
-        assert!(download(json!({ "behavior": "deny" })).is_some());
         let drag = |data| admitted("Input.dispatchDragEvent", json!({ "data": data }));
         assert_eq!(drag(json!({ "files": ["/notes.txt"] })), None);
         assert!(drag(json!({ "items": [] })).is_some());
