@@ -82,6 +82,22 @@ in_each_mode! {
         wait_until("the emulation to end with its page", || width() != 333);
     }
 
+    fn another_sites_file_is_not_read_as_a_style_sheet(rig) {
+        rig.respond("/notes", "200 OK", &["Content-Type: text/css"], "/* classified */ p { color: red }");
+        rig.open("<link rel=stylesheet href='//evil.test:{port}/notes'><p>Hello");
+        let root = send(rig, "DOM.getDocument", json!({}))["root"]["nodeId"].take();
+        let node = send(rig, "DOM.querySelector", json!({ "nodeId": root, "selector": "p" }));
+        send(rig, "DOM.enable", json!({}));
+        send(rig, "CSS.enable", json!({}));
+        let matched = send(rig, "CSS.getMatchedStylesForNode", node);
+        assert!(!matched.to_string().contains("classified"), "{matched}");
+        let rule = &matched["matchedCSSRules"].items().last().unwrap()["rule"];
+        assert_eq!(rule["origin"], "regular");
+        for method in ["CSS.getStyleSheetText", "CSS.collectClassNames"] {
+            refuse(rig, method, json!({ "styleSheetId": rule["styleSheetId"].text() }));
+        }
+    }
+
     fn commands_that_leave_the_page_are_refused(rig) {
         open_with_frames(
             rig,
@@ -106,7 +122,7 @@ in_each_mode! {
             ("Runtime.evaluate", json!({ "expression": "1", "contextId": 2 })),
             ("DOM.getDocument", json!({ "pierce": true })),
             ("DOM.getNodeForLocation", json!({ "x": 160, "y": 50 })),
-            ("CSS.getStyleSheetText", json!({ "styleSheetId": "1" })),
+            ("CSS.setStyleSheetText", json!({ "styleSheetId": "1", "text": "" })),
         ] {
             refuse(rig, method, params);
         }

@@ -36,8 +36,6 @@ pub const OPEN: &[(&str, Route, &str)] = &[
     ("Accessibility.getRootAXNode", Plain, "frameId"),
     ("Accessibility.queryAXTree", Plain, "NODE accessibleName role"),
 
-    ("CSS.addRule", Unshared, "styleSheetId ruleText location"),
-    ("CSS.collectClassNames", Unshared, "styleSheetId"),
     ("CSS.createStyleSheet", Plain, "frameId force"),
     ("CSS.disable", Plain, ""),
     ("CSS.enable", Plain, ""),
@@ -50,13 +48,9 @@ pub const OPEN: &[(&str, Route, &str)] = &[
     ("CSS.getMatchedStylesForNode", Plain, "nodeId"),
     ("CSS.getMediaQueries", Unshared, ""),
     ("CSS.getPlatformFontsForNode", Plain, "nodeId"),
-    ("CSS.getStyleSheetText", Unshared, "styleSheetId"),
     ("CSS.resolveValues", Plain, "nodeId values propertyName pseudoType pseudoIdentifier"),
     ("CSS.setEffectivePropertyValueForNode", Plain, "nodeId propertyName value"),
-    ("CSS.setMediaText", Unshared, "styleSheetId range text"),
-    ("CSS.setRuleSelector", Unshared, "styleSheetId range selector"),
     ("CSS.setStyleSheetText", Unshared, "styleSheetId text"),
-    ("CSS.setStyleTexts", Unshared, "edits"),
 
     ("DOM.collectClassNamesFromSubtree", Unshared, "nodeId"),
     ("DOM.copyTo", Plain, "nodeId targetNodeId insertBeforeNodeId"),
@@ -163,6 +157,10 @@ pub const CAUSES: &[(&str, &str)] = &[
         "Target. Browser. SystemInfo. Tracing. IO. Page.getNavigationHistory"),
     ("would stay in force on later pages",
         "Page.addScriptTo Runtime.addBinding Emulation."),
+    // A page may link any site's file as a style sheet, and each of these gives back some of its text.
+    ("can read a file from another site; use page.evaluate for the page's own style sheets",
+        "CSS.getStyleSheetText CSS.collectClassNames CSS.addRule CSS.setMediaText \
+         CSS.setRuleSelector CSS.setStyleTexts"),
     ("can reach other sites' data",
         "Network. Storage. DOMStorage. IndexedDB. CacheStorage. ServiceWorker."),
     ("can reach into frames from other origins",
