@@ -7,6 +7,7 @@ use plexus_protocol::{
     failure::{Failure, Reason},
     frame::Request,
     limits::PREVIEW_DEADLINE,
+    preview::UNSEEN,
 };
 use serde_json::{
     Value, json,
@@ -219,6 +220,9 @@ pub async fn prepare_card(
             None,
         ),
     };
+    // The input does not name the page, and an agent can make a page's preview fail or come late.
+    let fingerprint =
+        fingerprint.or_else(|| offer.capability().judges_origins.then(|| UNSEEN.into()));
     let input = to_raw_value(input).map_err(|_| internal_fault())?;
     Ok(Prepared { terms: offer.source.terms, card: Arc::new(Card { input, preview, fingerprint }) })
 }

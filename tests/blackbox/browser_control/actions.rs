@@ -134,7 +134,13 @@ in_each_mode! {
             call("page.navigate", &input).output();
         };
         rig.serve("/apply", &format!("{UPLOAD_FORM}<input id=pin placeholder='Your PIN'>"));
+        // With no tab there is no page to show, and the approval must not fit whichever comes next.
+        let blind = json!({ "expression": "document.title = 'Ran'" });
+        assert!(approve("page.evaluate", &blind).is_null());
         go("a.test");
+        let refusal = call("page.evaluate", &blind);
+        assert!(refusal.text.contains("could not be shown to the owner"), "{}", refusal.text);
+        refusal.failed("changed_since_approval");
 
         let typing = json!({ "selector": "#pin", "text": "tulip-4821" });
         let card = approve("page.type", &typing);
@@ -157,6 +163,7 @@ in_each_mode! {
             ("page.click", json!({ "selector": "#send" }), "summary", "Click the button “Send”"),
             ("page.press", json!({ "key": "Enter" }), "summary", "Press Enter on the text field “Your PIN”"),
             ("page.evaluate", json!({ "expression": "send.click()" }), "text", "send.click()"),
+            ("page.cdp", json!({ "method": "Page.reload" }), "summary", "Send the DevTools command Page.reload"),
             ("page.type", typing, "text", "tulip-4821"),
             ("page.upload", upload, "summary", "Upload cv.txt to the file field “Your CV”"),
         ];
