@@ -70,14 +70,9 @@ impl Connection {
         Pending { id, reply, shared: self.shared.clone() }
     }
 
-    pub fn call(
-        &self,
-        session: Option<&str>,
-        method: &str,
-        params: Value,
-        patience: Duration,
-    ) -> Result<Value, CdpError> {
-        self.send(session, method, params).wait(patience).unwrap_or(Err(CdpError::Timeout))
+    /// Ends the line now, and with it a Chrome that we started.
+    pub fn hang_up(&self) {
+        self.shared.end();
     }
 
     pub fn is_lost(&self) -> bool {

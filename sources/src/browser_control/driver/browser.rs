@@ -21,11 +21,13 @@ use super::{
 };
 use crate::browser_control::{
     Mode,
-    connection::{Connection, Connector},
+    connection::{CdpError, Connection, Connector, Pending},
 };
 
 /// For one command.
 pub const PATIENCE: Duration = Duration::from_secs(10);
+/// Our own Chrome is given up once a command to the browser itself has had no answer for this long.
+const HUNG: Duration = Duration::from_secs(30);
 /// How often a wait looks for a cancellation or a fault.
 pub const GLANCE: Duration = Duration::from_millis(50);
 
@@ -37,6 +39,8 @@ pub struct Browser {
     pub opening: Mutex<()>,
     /// Held while attaching, so that a tab gets one session. It says whether popups are guarded.
     pub attaching: Mutex<bool>,
+    /// The oldest command of [`Self::ask`] that ran out of time, and when it was sent.
+    overdue: Mutex<Option<(Pending, Instant)>>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -56,6 +60,7 @@ impl Browser {
             policy: policy.clone(),
             opening: Mutex::default(),
             attaching: Mutex::default(),
+            overdue: Mutex::default(),
             state: Mutex::default(),
             changed: Condvar::new(),
         });
@@ -112,7 +117,21 @@ impl Browser {
 
     /// A command on the browser's own session.
     pub fn ask(&self, method: &str, params: Value) -> Result<Value, Failure> {
-        self.connection.call(None, method, params, PATIENCE).map_err(faults::of_browser)
+        let (began, sent) = (Instant::now(), self.connection.send(None, method, params));
+        let reply = sent.wait(PATIENCE).unwrap_or_else(|| Err(self.unanswered(sent, began)));
+        reply.map_err(faults::of_browser)
+    }
+
+    /// The owner can restart their own Chrome, but has no window of ours to close.
+    fn unanswered(&self, sent: Pending, began: Instant) -> CdpError {
+        let mut overdue = lock(&self.overdue);
+        overdue.take_if(|(earlier, _)| earlier.wait(Duration::ZERO).is_some());
+        let (_, since) = overdue.get_or_insert((sent, began));
+        if self.mode != Mode::Launch || since.elapsed() < HUNG {
+            return CdpError::Timeout;
+        }
+        self.connection.hang_up();
+        CdpError::Lost
     }
 
     /// A command whose reply does not matter.

@@ -13,7 +13,7 @@ use plexus_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Line, SharedInbox, pipe::Piped, route::variable, unavailable};
+use super::{Line, SharedInbox, pipe::Piped, profile::Profile, route::variable, unavailable};
 use crate::programs::{Program, on_path};
 
 const BINARY: &str = "PLEXUS_BROWSER_CONTROL_BINARY";
@@ -93,7 +93,7 @@ impl Chrome {
             unavailable(format!("Chrome could not be started: {}.", error.kind()))
         };
         let mut command = self.program.command().ok_or_else(|| unavailable(&self.cure))?;
-        let profile = tempfile::tempdir_in(scratch).map_err(failed)?;
+        let profile = Profile::create(scratch).map_err(failed)?;
         command.envs(&self.desktop).args(self.arguments(profile.path(), geteuid().is_root()));
         let line = Piped::spawn(command, profile, inbox).map_err(failed)?;
         // If Chrome has ended already, the worker learns that from the inbox.

@@ -7,6 +7,7 @@ mod launch;
 mod mailbox;
 pub mod operation;
 mod pipe;
+mod profile;
 mod route;
 mod websocket;
 

@@ -18,11 +18,11 @@ use std::{
 
 use command_fds::{CommandFdExt, FdMapping};
 use plexus_protocol::{failure::Failure, limits::KIB};
-use tempfile::TempDir;
 
 use super::{
     Line, SharedInbox, WRITE_PATIENCE, lock, lost,
     operation::{MESSAGE_BYTES, SEPARATOR},
+    profile::Profile,
 };
 
 /// How long Chrome has to tidy up before it is killed.
@@ -33,11 +33,11 @@ const LOGGED_BYTES: u64 = 4 * KIB as u64;
 pub struct Piped {
     child: Child,
     commands: Mutex<UnixStream>,
-    _profile: TempDir,
+    _profile: Profile,
 }
 
 impl Piped {
-    pub fn spawn(mut command: Command, profile: TempDir, inbox: SharedInbox) -> io::Result<Self> {
+    pub fn spawn(mut command: Command, profile: Profile, inbox: SharedInbox) -> io::Result<Self> {
         // A socket, since a write to a pipe cannot time out.
         let (commands, their_commands) = UnixStream::pair()?;
         commands.set_write_timeout(Some(WRITE_PATIENCE))?;

@@ -2,7 +2,9 @@
 
 mod doorman;
 
-use std::{fs, thread};
+use std::{fs, path::Path, thread};
+
+use nix::{sys::signal::kill, unistd::Pid};
 
 use self::doorman::Doorman;
 use super::rig::{
@@ -47,6 +49,27 @@ fn a_killed_chrome_returns_on_a_new_profile_and_none_outlives_a_killed_gateway()
     assert_ne!(rig.chrome_processes(), []);
     rig.gateway.stop(Signal::SIGKILL);
     wait_until("Chrome to end with the gateway", || rig.chrome_processes().is_empty());
+    wait_until("both profiles to be deleted", || !holds_a_file(&rig.gateway.place.path("tmp")));
+}
+
+fn holds_a_file(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|it| !it.file_type().is_ok_and(|kind| kind.is_dir()) || holds_a_file(&it.path()))
+}
+
+#[test]
+fn a_launched_chrome_that_hangs_is_replaced() {
+    let rig = Rig::start(Mode::Launch);
+    rig.open("<p>Before</p>");
+    for process in rig.chrome_processes() {
+        // A renderer may have ended since it was listed.
+        let _ = kill(Pid::from_raw(process.0.cast_signed()), Signal::SIGSTOP);
+    }
+    assert_eq!(rig.fails("page.read", json!({})).0, "timeout");
+    wait_until("Chrome to be given up", || {
+        rig.fails("page.read", json!({})).1.contains("was lost")
+    });
+    assert_eq!(rig.open("<title>After</title>")["title"], "After");
 }
 
 #[test]
