@@ -22,6 +22,14 @@ fn visit(rig: &Rig, host: &str) -> Value {
     visited
 }
 
+/// On a busy machine the attempt may come after its call, and is then reported by the next.
+#[track_caller]
+fn assert_stopped(rig: &Rig, result: Value) {
+    wait_until("the popup to be stopped", || {
+        result["stopped"].is_array() || rig.ok("page.read", json!({}))["stopped"].is_array()
+    });
+}
+
 fn listed(rig: &Rig) -> Value {
     rig.ok("tabs.list", json!({}))["tabs"].take()
 }
@@ -130,6 +138,15 @@ in_each_mode! {
         assert!(rig.requests().iter().all(|request| request.path != "/refused"));
         visit(rig, "b.test");
         assert_eq!(listed(rig).column("url"), [rig.url("b.test", "/plain")]);
+
+        // It holds for frames and popups too.
+        rig.serve("/mixed", "<iframe src='http://a.test:{port}/plain'></iframe>
+            <a target=_blank href='http://a.test:{port}/refused'>Out</a>");
+        rig.ok("page.navigate", json!({ "url": rig.url("b.test", "/mixed") }));
+        assert_eq!(rig.ok("frames.list", json!({}))["frames"], json!([]));
+        assert_eq!(rig.fails("page.click", json!({ "x": 50, "y": 50 })).0, FORBIDDEN);
+        assert_stopped(rig, rig.ok("page.click", json!({ "selector": "a" })));
+        assert!(rig.requests().iter().all(|request| request.path != "/refused"));
 
         // The agent's own wish narrows its token further, and cannot widen it.
         let wish = json!({ "origins": ["http://www.b.test", "http://a.test"] });

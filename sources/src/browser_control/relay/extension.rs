@@ -9,7 +9,7 @@ use std::{
         net::{UnixListener, UnixStream},
     },
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     thread,
     time::{Duration, Instant},
 };
@@ -19,13 +19,11 @@ use plexus_protocol::{
     failure::{Failure, Reason},
 };
 
-use super::{Line, SharedInbox};
+use super::{Line, SharedInbox, WRITE_PATIENCE, lock, unavailable};
 use crate::browser_control::host::socket;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(25);
-/// A browser that reads nothing for this long is given up.
-const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const NOT_CONNECTED: &str = "The Plexus extension is not connected. The owner must start Chrome \
     with the extension loaded; `plexus browser install-host` sets it up.";
 
@@ -54,7 +52,7 @@ struct Host {
 impl Listener {
     /// Listens from now on. The socket's file is removed by [`Self::close`].
     pub fn bind(state_folder: &Path) -> Result<Self, Failure> {
-        let path = socket::path_in(state_folder).map_err(unavailable)?;
+        let path = socket::path_in(state_folder).map_err(|cause| unavailable(cause.to_string()))?;
         Self::listen(path).map_err(|cause| {
             unavailable(format!("`browser.sock` could not be made in the state folder: {cause}."))
         })
@@ -125,7 +123,7 @@ impl Drop for Listener {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
@@ -177,7 +175,7 @@ impl Line for HostLine {
         if message.as_bytes().contains(&socket::END) {
             return Err(Failure::new(Reason::Internal, "A browser command held a NUL byte."));
         }
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&self.turn);
         let mut stream = self.stream.as_ref();
         let sent = stream.write_all(message.as_bytes());
         sent.and_then(|()| stream.write_all(&[socket::END])).map_err(|_| {
@@ -195,8 +193,4 @@ impl Drop for HostLine {
 
 fn hang_up(stream: &UnixStream) {
     let _ = stream.shutdown(Shutdown::Both);
-}
-
-fn unavailable(message: impl ToString) -> Failure {
-    Failure::new(Reason::Unavailable, message.to_string())
 }

@@ -1,7 +1,8 @@
 //! What the launcher lets through to Chrome, which is not confined as the worker is.
 //!
 //! The worker judges what an agent may do. This holds even if the worker does not: no command
-//! names a local file, opens the gateway or a page that is not on the web, or wraps another.
+//! names a local file, the gateway or a page that is not on the web, or wraps another. It judges
+//! commands alone: it knows neither what a tab shows nor what a script does.
 
 use plexus_protocol::{
     failure::{Failure, Reason},
@@ -12,39 +13,19 @@ use url::Url;
 
 use super::operation::Command;
 
-/// The domains that act on pages. A domain that Chrome gains later stays shut.
+/// The domains that the worker uses on pages. Every other stays shut.
 const PAGE_DOMAINS: &[&str] = &[
     "Accessibility",
-    "Animation",
-    "Audits",
     "CSS",
-    "CacheStorage",
-    "Console",
     "DOM",
     "DOMDebugger",
-    "DOMSnapshot",
-    "DOMStorage",
-    "Debugger",
-    "DeviceOrientation",
     "Emulation",
-    "EventBreakpoints",
     "Fetch",
-    "HeapProfiler",
-    "IndexedDB",
     "Input",
-    "Inspector",
-    "LayerTree",
-    "Log",
-    "Media",
     "Network",
-    "Overlay",
     "Page",
     "Performance",
-    "PerformanceTimeline",
-    "Profiler",
     "Runtime",
-    "Schema",
-    "WebAudio",
 ];
 
 /// All that passes of the other domains.
@@ -174,6 +155,8 @@ mod tests {
             "Target.createBrowserContext",
             "Extensions.loadUnpacked",
             "PWA.launchFilesInApp",
+            "DOMStorage.getDOMStorageItems",
+            "HeapProfiler.takeHeapSnapshot",
             "Later.domain",
             "",
         ] {
