@@ -21,6 +21,8 @@ pub struct Capability {
     pub output_schema: Value,
     pub validate: Validator,
     pub deadline: Duration,
+    /// Whether a call often takes minutes, so that clients should run it in the background.
+    pub long_running: bool,
     /// The input that names a path. A constraint on it is checked again after links are resolved.
     pub path_input: Option<String>,
     /// Whether it holds calls to an `origins` constraint. If not, no call meets one.

@@ -163,6 +163,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         output_schema: json!({}),
         validate: Arc::new(|_| Ok(())),
         deadline: Duration::ZERO,
+        long_running: false,
         path_input: None,
         judges_origins: false,
         private_inputs: vec![],

@@ -48,6 +48,9 @@ fn capability(offer: &Offer, standing: bool, health: &Health) -> Value {
         "recommendedTrustWindow": Window::recommended(capability.verb),
         "health": health,
     });
+    if capability.long_running {
+        entry["longRunning"] = true.into();
+    }
     if standing {
         entry["standing"] = true.into();
     }

@@ -83,6 +83,7 @@ impl<S> Declared<S> {
                 output_schema: schema::of_output::<O>(),
                 validate: Arc::new(move |input| parser.parse(input).map(drop)),
                 deadline: about.deadline,
+                long_running: false,
                 path_input: I::PATH.map(String::from),
                 judges_origins: false,
                 private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
@@ -100,6 +101,13 @@ impl<S> Declared<S> {
     /// Declares that the handlers hold every page to the call's `bounds.origins`.
     pub fn judging_origins(mut self) -> Self {
         self.description.judges_origins = true;
+        self
+    }
+
+    /// Declares that a call often takes minutes, so that clients run it in the background.
+    #[allow(dead_code)]
+    pub fn long_running(mut self) -> Self {
+        self.description.long_running = true;
         self
     }
 
