@@ -17,6 +17,8 @@ mod browser_control;
 mod declare;
 mod files;
 mod fold;
+#[allow(dead_code, unused_imports)]
+mod jail;
 mod obsidian_fs;
 mod programs;
 mod shortcuts;

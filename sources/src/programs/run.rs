@@ -54,6 +54,17 @@ pub fn run(
 ) -> Result<Ran, RunError> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    Ok(watch(&mut child, input, deadline, cancel, || ()))
+}
+
+/// The same for a program that has started. `ended` is called as soon as it has gone.
+pub fn watch(
+    child: &mut Child,
+    input: &[u8],
+    deadline: Instant,
+    cancel: &Cancel,
+    ended: impl FnOnce(),
+) -> Ran {
     if let Some(mut pipe) = child.stdin.take() {
         let input = input.to_owned();
         // A program that does not read its input says so by how it ends.
@@ -64,13 +75,14 @@ pub fn run(
         kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));
         true
     });
-    let mut ending = wait(&mut child, deadline, cancel, &stdout);
+    let mut ending = wait(child, deadline, cancel, &stdout);
+    ended();
     let drained_by = Instant::now() + DRAIN_WAIT;
     let (mut stdout, stderr) = (stdout.finish(drained_by), stderr.finish(drained_by));
     if stdout.len() > STDOUT_BYTES {
         (ending, stdout) = (Ending::TooMuchOutput, Vec::new());
     }
-    Ok(Ran { ending, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+    Ran { ending, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() }
 }
 
 fn wait(child: &mut Child, deadline: Instant, cancel: &Cancel, stdout: &Drain) -> Ending {

@@ -1,0 +1,92 @@
+//! What a program needs in order to run, wherever it is installed.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io::Read,
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use plexus_protocol::failure::Failure;
+
+use super::{system::HOMEBREW, unavailable, view::Hidden};
+
+/// As many scripts in a row, and as much of a first line, as Linux accepts.
+const SCRIPT_DEPTH: usize = 5;
+const FIRST_LINE_BYTES: u64 = 256;
+
+/// The program, then each interpreter that it runs through, as they are named.
+pub fn executables(program: &Path, search: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    if !is_executable(program) {
+        return Err(unavailable("The program is missing or not executable. Install it again."));
+    }
+    let mut found = vec![program.to_owned()];
+    for _ in 0..SCRIPT_DEPTH {
+        let line = found.last().map(|script| first_line(script)).unwrap_or_default();
+        let Some(name) = interpreter(&line) else { break };
+        // Joining an absolute name gives that name.
+        let mut candidates = search.iter().map(|folder| folder.join(name));
+        found.push(candidates.find(|path| is_executable(path)).ok_or_else(|| {
+            let name = name.file_name().unwrap_or_default().display();
+            unavailable(format!(
+                "The program needs `{name}`, which was not found. Install it, or put it on the \
+                 gateway's PATH."
+            ))
+        })?);
+    }
+    Ok(found)
+}
+
+/// The folders that hold an executable's libraries. None is reached through a link, so a link
+/// named `lib` cannot bring some other folder into the jail.
+pub fn folders(executable: &Path, hidden: &Hidden) -> Vec<PathBuf> {
+    let Ok(real) = executable.canonicalize() else { return Vec::new() };
+    let mut folders = Vec::new();
+    // npm puts a package's dependencies beside it, or further up.
+    folders.extend(real.ancestors().filter(|up| up.ends_with("node_modules")).map(PathBuf::from));
+    let keg = real.ancestors().find(|up| up.ends_with("Cellar") || up.ends_with("Caskroom"));
+    if let Some(prefix) = keg.and_then(Path::parent) {
+        folders.extend(HOMEBREW.iter().map(|part| prefix.join(part)));
+    }
+    if let Some(prefix) = prefix_of(&real).filter(|prefix| !hidden.lies_in(prefix)) {
+        folders.extend(["lib", "lib64", "libexec"].map(|part| prefix.join(part)));
+        // One release of Node, with its npm. In `~/.local`, `bin` holds the owner's own scripts.
+        if prefix.join("include/node").is_dir() && !prefix.ends_with(".local") {
+            folders.push(prefix.join("bin"));
+        }
+    }
+    // A virtual environment's Python is a link that leads out of it.
+    let venv = prefix_of(executable).filter(|prefix| prefix.join("pyvenv.cfg").is_file());
+    if let Some(venv) = venv.and_then(|venv| venv.canonicalize().ok()) {
+        folders.extend(["pyvenv.cfg", "bin", "lib"].map(|part| venv.join(part)));
+    }
+    folders.retain(|folder| folder.canonicalize().is_ok_and(|real| real == *folder));
+    folders
+}
+
+fn prefix_of(executable: &Path) -> Option<&Path> {
+    executable.parent().filter(|folder| folder.ends_with("bin"))?.parent()
+}
+
+fn is_executable(path: &Path) -> bool {
+    let runs = |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
+    path.is_absolute() && path.metadata().is_ok_and(runs)
+}
+
+fn first_line(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(FIRST_LINE_BYTES).read_to_end(&mut start));
+    start.into_iter().take_while(|byte| *byte != b'\n').collect()
+}
+
+/// What a `#!` line names, looking past `env` and its options.
+fn interpreter(line: &[u8]) -> Option<&Path> {
+    let words = line.strip_prefix(b"#!")?.split(u8::is_ascii_whitespace);
+    let mut words = words.filter(|word| !word.is_empty());
+    let mut name = words.next()?;
+    if name.ends_with(b"/env") {
+        name = words.find(|word| !word.starts_with(b"-") && !word.contains(&b'='))?;
+    }
+    Some(Path::new(OsStr::from_bytes(name)))
+}

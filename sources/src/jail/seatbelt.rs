@@ -1,0 +1,94 @@
+//! The jail on macOS: a Seatbelt profile for `sandbox-exec`, built as data on every platform.
+
+use std::{
+    ffi::OsString,
+    os::unix::process::CommandExt,
+    path::Path,
+    process::{self, Command},
+};
+
+use super::{
+    Environment, Jail, Jailed,
+    view::{Access, View},
+};
+
+/// Starts from "allow", as a worker's profile does, and the last rule that matches wins. Services
+/// are an allowlist, because many of them would act outside the jail on the program's behalf.
+const BASE: &str = r#"(version 1)
+(allow default)
+(deny network*)
+(deny appleevent-send lsopen job-creation)
+(deny user-preference-write)
+(deny signal process-info* mach-priv-task-port)
+(allow signal process-info* (target self) (target same-sandbox))
+(deny mach-lookup mach-register)
+(allow mach-lookup
+  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.logd")
+  (global-name "com.apple.system.logger") (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership"))
+(deny file-read* file-write*)
+(allow file-read-metadata)
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* file-write-data
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+"#;
+
+/// Of the Unix sockets, only the resolver's. Certificates are checked by the security services.
+const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow mach-lookup
+  (global-name "com.apple.dnssd.service") (global-name "com.apple.networkd")
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.SecurityServer") (global-name "com.apple.ocspd")
+  (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
+"#;
+
+/// macOS has no namespace to end. So a watcher inside waits for the lifeline to close, and then
+/// kills all that it may signal, which the profile makes this jail alone. `$1` is a process
+/// outside: if that can be signalled, the profile does not hold, and nothing starts.
+///
+/// The rest is the [gate](super::running::GATE).
+pub const WATCHED_GATE: &str = r#"if kill -0 "$1" 2>/dev/null; then echo "signals leave the jail" >&2; exit 1; fi
+shift
+echo >&3 && read -r _ <&3 || exit 1
+( (trap '' HUP INT TERM; read -r _ <&4; kill -s KILL -- -1) >/dev/null 2>&1 3>&- & )
+exec "$@" 3>&- 4>&-"#;
+
+pub fn jailed(mut command: Command, jail: &Jail, view: &View, environment: &Environment) -> Jailed {
+    // macOS drops the loader's variables for its own programs, so none acts before the jail does.
+    command.envs(environment).current_dir(&view.cwd).args(arguments(view, jail.network));
+    // The watcher must outlive the launcher's group.
+    command.process_group(0);
+    command.args(["/bin/sh", "-c", WATCHED_GATE, "jail", &process::id().to_string()]);
+    Jailed::new(command, jail, Vec::new())
+}
+
+/// Paths are parameters, so no file's name can become a rule.
+pub fn arguments(view: &View, network: bool) -> Vec<OsString> {
+    let mut profile = [BASE, if network { NETWORK } else { "" }].concat();
+    let mut arguments = Vec::new();
+    let mut add = |rules: &[(&str, &str)], path: &Path| {
+        let name = format!("PATH_{}", arguments.len() / 2);
+        for (rule, reach) in rules {
+            profile.push_str(&format!("({rule} ({reach} (param \"{name}\")))\n"));
+        }
+        let mut definition = OsString::from(name + "=");
+        definition.push(path);
+        arguments.extend(["-D".into(), definition]);
+    };
+    let (unwritable, in_place) =
+        (("deny file-write*", "subpath"), ("deny file-write-unlink", "literal"));
+    for (path, access) in &view.paths {
+        match access {
+            Access::Hidden => add(&[("deny file-read* file-write*", "subpath")], path),
+            Access::Read => add(&[("allow file-read*", "subpath"), unwritable], path),
+            Access::Write => add(&[("allow file-read* file-write*", "subpath"), in_place], path),
+            Access::Pinned => add(&[in_place], path),
+        }
+    }
+    view.reserved.iter().for_each(|path| add(&[unwritable], path));
+    arguments.extend(["-p".into(), profile.into()]);
+    arguments
+}
