@@ -20,7 +20,11 @@ use crate::{
         registry::{Edit, Registry},
     },
     clock::Time,
-    home::{Home, owner_key::OwnerKey},
+    home::{
+        Home,
+        owner_key::OwnerKey,
+        secrets::{NewSecret, Replaced},
+    },
     notice::Notices,
     refusal::{Code, Refusal},
     supervision::{Slot, handle::Sources, root},
@@ -111,37 +115,65 @@ impl Services {
     /// Applies an edit to the sources, live. Returns the source as it now is, unless it is gone.
     pub async fn edit_sources(
         self: &Arc<Self>,
-        edit: Edit,
+        mut edit: Edit,
     ) -> Result<Option<Arc<Source>>, Refusal> {
+        let secret = edit.take_secret().map_err(Refusal::invalid)?;
         let services = self.clone();
-        self.detached(async move { services.apply_edit(edit).await }).await?
+        self.detached(async move { services.apply(Some(edit), secret).await }).await?
     }
 
-    async fn apply_edit(&self, edit: Edit) -> Result<Option<Arc<Source>>, Refusal> {
+    /// Stores a secret. The sources that name it take it up at once.
+    pub async fn save_secret(self: &Arc<Self>, secret: NewSecret) -> Result<(), Refusal> {
+        let services = self.clone();
+        self.detached(async move { services.apply(None, Some(secret)).await.map(drop) }).await?
+    }
+
+    async fn apply(
+        &self,
+        edit: Option<Edit>,
+        secret: Option<NewSecret>,
+    ) -> Result<Option<Arc<Source>>, Refusal> {
         let mut registry = self.registry.clone().lock_owned().await;
         let old = self.catalog();
         let before = old.clone();
-        let (mut registry, id, new) = blocking(move || {
-            let (id, new) = registry.edited(&before, edit)?;
-            registry.save(&new)?;
-            Ok::<_, Refusal>((registry, id, Arc::new(new)))
+        let saved = secret.as_ref().map(|secret| json!({ "name": secret.name.as_str() }));
+        let (mut registry, id, new, replaced) = blocking(move || {
+            let (id, edited) = edit.map(|edit| registry.edited(&before, edit)).transpose()?.unzip();
+            let new = registry.resupplied(edited.as_ref().unwrap_or(&before), secret.as_ref());
+            let replaced = registry.save(&new, secret.as_ref())?;
+            Ok::<_, Refusal>((registry, id, Arc::new(new), replaced))
         })
         .await??;
-        let adopted = new.clone();
+        let is_kept = |source: &Arc<Source>| {
+            old.source(source.id()).is_some_and(|old| Arc::ptr_eq(old, source))
+        };
+        let changed: Vec<_> = new.sources().filter(|source| !is_kept(source)).collect();
+        let adopted = (id.is_some() || !changed.is_empty()).then(|| new.clone());
         let decision = self.authority.decide(move |turn| {
-            adopt(turn, adopted);
+            if let Some(detail) = saved {
+                turn.record(turn.event("secret.saved").detail(detail));
+            }
+            if let Some(catalog) = adopted {
+                adopt(turn, catalog);
+            }
             Ok(())
         });
         if let Err(refusal) = decision.await {
-            // If this fails too, the next start adopts the file and ends what must end.
-            let _ = blocking(move || registry.save(&old)).await;
+            // If this fails too, the next start adopts the files and ends what must end.
+            let _ = blocking(move || {
+                replaced.into_iter().for_each(Replaced::restore);
+                registry.save(&old, None)
+            })
+            .await;
             return Err(refusal);
         }
         self.root.ask(root::Message::MatchCatalog).await;
-        if let Ok(handle) = self.sources.get(&id) {
-            handle.refresh().await;
+        for source in changed {
+            if let Ok(handle) = self.sources.get(source.id()) {
+                handle.refresh().await;
+            }
         }
-        Ok(new.source(&id).cloned())
+        Ok(id.and_then(|id| new.source(&id).cloned()))
     }
 }
 

@@ -212,7 +212,8 @@ fn with_presets(
     for Preset { kind, settings } in presets {
         (_, catalog) = registry.edited(&catalog, Edit::Preset { kind, changes: settings })?;
     }
-    registry.save(&catalog)?;
+    let catalog = registry.resupplied(&catalog, None);
+    registry.save(&catalog, None)?;
     Ok(catalog)
 }
 

@@ -11,6 +11,7 @@ pub mod failure;
 pub mod frame;
 pub mod launch;
 pub mod limits;
+pub mod loopback;
 pub mod origin;
 pub mod path;
 pub mod plan;

@@ -1,10 +1,10 @@
 //! What one configured source needs from the machine.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use serde_json::Value;
 
-use crate::sandbox::SandboxPolicy;
+use crate::{sandbox::SandboxPolicy, source::Settings};
 
 /// The name of [`Host::exports`] in the state folder.
 pub const EXPORTS_FOLDER: &str = "exports";
@@ -64,6 +64,28 @@ pub struct Host {
     /// The one part of the state folder that a sandbox may name.
     pub exports: PathBuf,
     pub gateway_port: u16,
+    /// By name: the stored secrets that this source's settings name, and no others.
+    pub secrets: BTreeMap<String, Secret>,
+}
+
+/// A secret's value, which `Debug` does not show.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(value.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret")
+    }
 }
 
 impl Plan {
@@ -73,6 +95,11 @@ impl Plan {
 }
 
 impl Host {
+    /// The value of the secret that the setting `key` names, unless it is unset or not stored.
+    pub fn secret(&self, settings: &Settings, key: &str) -> Option<&str> {
+        self.secrets.get(settings.get(key)?.as_str()?).map(Secret::expose)
+    }
+
     pub fn is_on(&self, switch: &str) -> bool {
         self.variables.get(switch).is_some_and(|value| matches!(value.as_str(), "1" | "true"))
     }

@@ -10,6 +10,8 @@ pub struct SandboxPolicy {
     pub read: Vec<PathBuf>,
     /// These may be read too.
     pub write: Vec<PathBuf>,
+    /// The TCP ports that the worker may connect to. Linux judges only the port, not the address.
+    pub ports: Vec<u16>,
 }
 
 impl SandboxPolicy {

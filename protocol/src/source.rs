@@ -16,6 +16,7 @@ pub struct SourceKind {
     pub capabilities: Vec<Capability>,
     pub skills: Vec<Skill>,
     pub settings: Vec<Setting>,
+    pub fallbacks: &'static [Fallback],
     /// Says what a source with these settings needs. It does no I/O.
     pub plan: fn(&Settings, &Host) -> Plan,
 }
@@ -30,6 +31,9 @@ pub enum Registration {
 
 /// Checked values by key: a managed source's `route`, or a built-in source's settings.
 pub type Settings = Map<String, Value>;
+
+/// The setting that a managed source shows beside its `route`, and not in it.
+pub const SECRET_REF: &str = "secretRef";
 
 #[derive(Clone, Debug)]
 pub struct Setting {
@@ -51,6 +55,35 @@ pub enum Shape {
     Choice(&'static [&'static str]),
     /// A list of [`Entry`](crate::origin::Entry), or one text with commas or lines between them.
     Origins,
+    /// The name of a stored secret, whose value a plan gets from [`Host::secret`]. A new value
+    /// under the same name counts as a change of the setting.
+    Secret,
+    /// A [`LoopbackUrl`](crate::loopback::LoopbackUrl), on any port but the gateway's own.
+    LoopbackUrl {
+        default: &'static str,
+    },
+    /// An object of environment variables. Their values stay out of the audit and the log.
+    Variables,
+    /// A list of texts, such as a program's arguments.
+    Words,
+}
+
+impl Shape {
+    /// The value in force while the owner has given none.
+    pub fn default_text(self) -> Option<&'static str> {
+        match self {
+            Self::Choice(&[default, ..]) | Self::LoopbackUrl { default } => Some(default),
+            _ => None,
+        }
+    }
+}
+
+/// While the optional setting `key` is unset, it follows the setting `from` of a built-in source.
+#[derive(Clone, Copy, Debug)]
+pub struct Fallback {
+    pub key: &'static str,
+    pub source: &'static str,
+    pub from: &'static str,
 }
 
 /// What a new value costs the agents that use the source.

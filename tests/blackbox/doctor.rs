@@ -68,7 +68,8 @@ fn fakes_are_named_and_nothing_private_is_printed() {
     let doctor = |arguments| Job::start(place.plexus(arguments).env("HOME", place.root())).end();
     let (text, report) = (doctor(&["doctor"]).ok(), doctor(&["doctor", "--json"]).json(0));
     for source in report["sources"].as_array().unwrap() {
-        let is_real = ["obsidian", "workspace", "browser-control"].contains(&source["id"].as_str().unwrap());
+        let is_real =
+            ["obsidian", "workspace", "browser-control"].contains(&source["id"].as_str().unwrap());
         assert_eq!((&source["verdict"], &source["fake"]), (&json!("works"), &json!(!is_real)));
     }
     assert_has(&text, "apple-mail: works (fake)");

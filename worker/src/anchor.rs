@@ -82,7 +82,7 @@ mod tests {
     use super::*;
 
     fn hold(root: &Path, scratch: &Path) -> Anchors {
-        Anchors::hold(&SandboxPolicy { read: vec![root.to_owned()], write: vec![] }, scratch)
+        Anchors::hold(&SandboxPolicy { read: vec![root.to_owned()], ..Default::default() }, scratch)
     }
 
     #[test]

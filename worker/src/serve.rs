@@ -162,7 +162,8 @@ mod tests {
     impl Served {
         fn start() -> Self {
             let folder = tempfile::tempdir().unwrap();
-            let policy = SandboxPolicy { read: vec![folder.path().join("root")], write: vec![] };
+            let policy =
+                SandboxPolicy { read: vec![folder.path().join("root")], ..Default::default() };
             let answerer = Answerer::new(Box::new(Unruly), Anchors::hold(&policy, folder.path()));
             let (socket, theirs) = UnixStream::pair().unwrap();
             socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();

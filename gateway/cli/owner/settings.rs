@@ -1,26 +1,48 @@
 //! The flags of `source add` and `source reconfigure`, made from each kind's settings.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    io::{self, IsTerminal, Read},
+};
 
-use clap::{Arg, ArgMatches, Command};
-use plexus_protocol::source::{Setting, Settings, Shape, SourceKind};
-use serde_json::Value;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use plexus_protocol::{
+    limits::{SECRET_BYTES, size_in_words},
+    source::{Setting, Settings, Shape, SourceKind},
+};
+use serde_json::{Value, json};
 
 use crate::{
     environment,
     error::{Error, Result},
 };
 
-/// What was typed, by flag. Which flags apply is known only once the source's kind is.
-pub struct SettingFlags(BTreeMap<String, String>);
+const KEY_FLAG: &str = "api-key-stdin";
+
+/// What was typed. Which flags apply is known only once the source's kind is.
+pub struct SettingFlags {
+    typed: BTreeMap<String, Vec<String>>,
+    key_from_stdin: bool,
+}
 
 impl SettingFlags {
-    /// Each flag in `cleared` becomes `null`.
-    pub fn for_kind(&self, kind: &SourceKind, cleared: &[String]) -> Result<Settings> {
+    /// Each flag in `cleared` becomes `null`. A key from standard input is stored under the name
+    /// that was typed, or else under `usual_name`.
+    pub fn for_kind(
+        &self,
+        kind: &SourceKind,
+        cleared: &[String],
+        usual_name: &str,
+    ) -> Result<Settings> {
         let mut settings = Settings::new();
-        for (flag, typed) in &self.0 {
+        for (flag, typed) in &self.typed {
             let setting = find(kind, flag)?;
             settings.insert(setting.key.into(), value(setting, typed)?);
+        }
+        if self.key_from_stdin {
+            let setting = secret_setting(kind).ok_or_else(|| no_such_flag(kind, KEY_FLAG))?;
+            let name = settings.entry(setting.key).or_insert(usual_name.into());
+            *name = json!({ "name": name, "value": piped_key()? });
         }
         for flag in cleared {
             if settings
@@ -34,8 +56,13 @@ impl SettingFlags {
     }
 }
 
-/// `vaultPath` is `vault-path`.
-pub fn flag_of(key: &str) -> String {
+/// `vaultPath` is `vault-path`. A list's flag gives one item, so `args` is `arg`.
+pub fn flag_of(setting: &Setting) -> String {
+    let key = match setting.shape {
+        Shape::Secret => setting.key.replace("Ref", "Name"),
+        Shape::Words => setting.key.trim_end_matches('s').to_owned(),
+        _ => setting.key.to_owned(),
+    };
     let spell = |c: char| match c.is_ascii_uppercase() {
         true => format!("-{}", c.to_ascii_lowercase()),
         false => c.to_string(),
@@ -44,26 +71,72 @@ pub fn flag_of(key: &str) -> String {
 }
 
 pub fn flags_in_words(kind: &SourceKind) -> String {
-    let flags: Vec<String> =
-        kind.settings.iter().map(|s| format!("--{}", flag_of(s.key))).collect();
+    let flags = kind.settings.iter().map(flag_of);
+    let flags = flags.chain(secret_setting(kind).map(|_| KEY_FLAG.into()));
+    let flags: Vec<String> = flags.map(|flag| format!("--{flag}")).collect();
     if flags.is_empty() { "no settings".into() } else { flags.join(", ") }
 }
 
-fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
-    kind.settings.iter().find(|setting| flag_of(setting.key) == flag).ok_or_else(|| {
-        Error::usage(format!("{} has no --{flag}. It takes {}.", kind.name, flags_in_words(kind)))
-    })
+/// The flags that would give a setting, for the error that it is missing.
+pub fn ways_to_give(setting: &Setting) -> String {
+    match setting.shape {
+        Shape::Secret => format!("--{KEY_FLAG}, or --{} for a stored key", flag_of(setting)),
+        _ => format!("--{}", flag_of(setting)),
+    }
 }
 
-fn value(setting: &Setting, typed: &str) -> Result<Value> {
-    match (setting.shape, typed) {
-        (Shape::Folder, _) => Ok(environment::folder_text(typed)?.into()),
-        (Shape::Choice(_) | Shape::Origins, _) => Ok(typed.into()),
-        (Shape::Flag, "on" | "off") => Ok((typed == "on").into()),
-        (Shape::Flag, _) => {
-            Err(Error::usage(format!("--{} takes on or off, not `{typed}`.", flag_of(setting.key))))
+fn secret_setting(kind: &SourceKind) -> Option<&Setting> {
+    kind.settings.iter().find(|setting| matches!(setting.shape, Shape::Secret))
+}
+
+fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
+    let is_named = |setting: &&Setting| flag_of(setting) == flag || setting.key == flag;
+    kind.settings.iter().find(is_named).ok_or_else(|| no_such_flag(kind, flag))
+}
+
+fn no_such_flag(kind: &SourceKind, flag: &str) -> Error {
+    Error::usage(format!("{} has no --{flag}. It takes {}.", kind.name, flags_in_words(kind)))
+}
+
+fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
+    let flag = flag_of(setting);
+    match (setting.shape, typed.last().map_or("", String::as_str)) {
+        (Shape::Folder, one) => Ok(environment::folder_text(one)?.into()),
+        (Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. }, one) => {
+            Ok(one.into())
+        }
+        (Shape::Flag, one @ ("on" | "off")) => Ok((one == "on").into()),
+        (Shape::Flag, one) => Err(Error::usage(format!("--{flag} takes on or off, not `{one}`."))),
+        (Shape::Words, _) => Ok(typed.into()),
+        (Shape::Variables, _) => {
+            let pairs: Option<Value> = typed.iter().map(|pair| pair.split_once('=')).collect();
+            pairs.ok_or_else(|| Error::usage(format!("--{flag} takes NAME=VALUE.")))
         }
     }
+}
+
+fn piped_key() -> Result<String> {
+    if io::stdin().is_terminal() {
+        return Err(Error::usage(format!(
+            "--{KEY_FLAG} reads a pipe, so that the key never shows. Start with: printf %s \"$KEY\" |"
+        )));
+    }
+    read_key(io::stdin())
+}
+
+/// White space around the key is dropped, since `echo` and the clipboard add some.
+fn read_key(input: impl Read) -> Result<String> {
+    let mut text = String::new();
+    let read = input.take(SECRET_BYTES as u64 + 1).read_to_string(&mut text);
+    let key = text.trim_start_matches('\u{feff}').trim();
+    let fault = match read {
+        Err(cause) => format!("cannot be read: {cause}"),
+        Ok(bytes) if bytes > SECRET_BYTES => format!("is over {}", size_in_words(SECRET_BYTES)),
+        Ok(_) if key.is_empty() => "is empty".into(),
+        Ok(_) if key.contains(char::is_control) => "must be one line of text".into(),
+        Ok(_) => return Ok(key.to_owned()),
+    };
+    Err(Error::usage(format!("The key on standard input {fault}.")))
 }
 
 /// Kinds that share a key share its flag.
@@ -71,24 +144,37 @@ fn every_flag() -> BTreeMap<String, (Setting, Vec<&'static str>)> {
     let mut flags = BTreeMap::new();
     for kind in plexus_sources::kinds() {
         for setting in kind.settings {
-            flags.entry(flag_of(setting.key)).or_insert((setting, Vec::new())).1.push(kind.name);
+            flags.entry(flag_of(&setting)).or_insert((setting, Vec::new())).1.push(kind.name);
         }
     }
     flags
 }
 
+fn argument(flag: String, setting: &Setting, kinds: &[&str]) -> Arg {
+    let help = format!("{} [{}]", setting.help.trim_end_matches('.'), kinds.join(", "));
+    let one = Arg::new(&flag).long(flag).help(&help).help_heading("Settings");
+    let many = one.clone().action(ArgAction::Append).help(format!("{help}. Repeat it for each"));
+    match setting.shape {
+        Shape::Folder => one.value_name("DIR"),
+        Shape::Choice(words) => one.value_name(words.join("|")),
+        Shape::Origins => one.value_name("DOMAIN,..."),
+        Shape::Flag => one.value_name("on|off"),
+        Shape::LoopbackUrl { .. } => one.value_name("URL"),
+        Shape::Secret => one
+            .value_name("NAME")
+            .help(format!("The name of the stored key [{}]", kinds.join(", "))),
+        Shape::Variables => many.value_name("NAME=VALUE"),
+        Shape::Words => many.value_name("WORD").allow_hyphen_values(true),
+    }
+}
+
 impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
-        command.args(every_flag().into_iter().map(|(flag, (setting, kinds))| {
-            let value_name = match setting.shape {
-                Shape::Folder => "DIR".to_owned(),
-                Shape::Choice(words) => words.join("|"),
-                Shape::Origins => "DOMAIN,...".to_owned(),
-                Shape::Flag => "on|off".to_owned(),
-            };
-            let help = format!("{} [{}]", setting.help.trim_end_matches('.'), kinds.join(", "));
-            Arg::new(&flag).long(flag).value_name(value_name).help(help).help_heading("Settings")
-        }))
+        let flags = every_flag().into_iter();
+        let key = Arg::new(KEY_FLAG).long(KEY_FLAG).action(ArgAction::SetTrue);
+        command.args(flags.map(|(flag, (setting, kinds))| argument(flag, &setting, &kinds))).arg(
+            key.help("Read the source's key from a pipe, and store it").help_heading("Settings"),
+        )
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -98,15 +184,18 @@ impl clap::Args for SettingFlags {
 
 impl clap::FromArgMatches for SettingFlags {
     fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
-        let typed = |flag: String| matches.get_one::<String>(&flag).map(|v| (flag, v.clone()));
-        Ok(Self(every_flag().into_keys().filter_map(typed).collect()))
+        let typed = |flag: String| {
+            matches.get_many::<String>(&flag).map(|values| (flag, values.cloned().collect()))
+        };
+        let typed = every_flag().into_keys().filter_map(typed).collect();
+        Ok(Self { typed, key_from_stdin: matches.get_flag(KEY_FLAG) })
     }
 
     fn update_from_arg_matches(
         &mut self,
         matches: &ArgMatches,
     ) -> std::result::Result<(), clap::Error> {
-        self.0.extend(Self::from_arg_matches(matches)?.0);
+        *self = Self::from_arg_matches(matches)?;
         Ok(())
     }
 }
@@ -117,18 +206,35 @@ mod tests {
 
     use super::*;
 
+    fn typed(key: &'static str, shape: Shape, words: &[&str]) -> Result<Value> {
+        let on_change = OnChange::EndsApprovals;
+        let setting = Setting { key, help: "", shape, required: false, on_change, variable: None };
+        value(&setting, &words.iter().map(ToString::to_string).collect::<Vec<_>>())
+    }
+
     #[test]
     fn a_flag_setting_takes_on_or_off() {
-        let setting = Setting {
-            key: "realLaunch",
-            help: "",
-            shape: Shape::Flag,
-            required: false,
-            on_change: OnChange::EndsApprovals,
-            variable: None,
-        };
-        assert_eq!(value(&setting, "on").unwrap(), true);
-        assert_eq!(value(&setting, "off").unwrap(), false);
-        assert!(value(&setting, "yes").unwrap_err().message.starts_with("--real-launch takes"));
+        let flag = |word| typed("realLaunch", Shape::Flag, &[word]);
+        assert_eq!(flag("on").unwrap(), true);
+        assert_eq!(flag("off").unwrap(), false);
+        assert!(flag("yes").unwrap_err().message.starts_with("--real-launch takes"));
+    }
+
+    #[test]
+    fn variables_split_at_the_first_equals_sign_and_a_fault_quotes_nothing() {
+        let variables = |words| typed("env", Shape::Variables, words);
+        assert_eq!(variables(&["A=b=c", "D="]).unwrap(), json!({ "A": "b=c", "D": "" }));
+        assert_eq!(variables(&["hush"]).unwrap_err().message, "--env takes NAME=VALUE.");
+    }
+
+    #[test]
+    fn a_key_is_one_line_without_the_space_around_it() {
+        assert_eq!(read_key(&b"\xEF\xBB\xBF key\r\n"[..]).unwrap(), "key");
+        let long = vec![b'k'; SECRET_BYTES + 1];
+        for (bytes, cause) in
+            [(&b"\n"[..], "empty"), (b"a\nb", "one line"), (b"\xFF", "UTF-8"), (&long, "over")]
+        {
+            assert!(read_key(bytes).unwrap_err().message.contains(cause), "{cause}");
+        }
     }
 }

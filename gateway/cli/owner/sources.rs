@@ -1,12 +1,12 @@
 //! `plexus source`.
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use plexus_protocol::source::{Registration, SourceKind};
+use plexus_protocol::source::{Registration, SECRET_REF, Setting, Shape, SourceKind};
 use serde_json::{Value, json};
 
 use super::{
     Owner,
-    settings::{SettingFlags, flag_of, flags_in_words},
+    settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
 };
 use crate::{
     client::{escaped, view},
@@ -86,13 +86,13 @@ pub fn run(command: Command, output: Output) -> Result {
 
 fn add(owner: &Owner, args: Add, output: Output) -> Result {
     let kind = kind_named(&args.kind)?;
-    let settings = args.settings.for_kind(&kind, &[])?;
-    if let Some(missing) =
-        kind.settings.iter().find(|s| s.required && !settings.contains_key(s.key))
-    {
-        return Err(Error::usage(format!("{} needs --{}.", kind.name, flag_of(missing.key))));
-    }
     let id = args.id.unwrap_or_else(|| default_id(&kind).unwrap_or(kind.name).into());
+    let settings = args.settings.for_kind(&kind, &[], &own_secret_name(&id))?;
+    let mut needed =
+        kind.settings.iter().filter(|s| s.required && s.shape.default_text().is_none());
+    if let Some(missing) = needed.find(|setting| !settings.contains_key(setting.key)) {
+        return Err(Error::usage(format!("{} needs {}.", kind.name, ways_to_give(missing))));
+    }
     let mut source = json!({"id": id, "kind": kind.name, "route": settings});
     if let Some(label) = args.label {
         source["label"] = label.into();
@@ -115,7 +115,9 @@ fn reconfigure(owner: &Owner, args: &Reconfigure) -> Result<Value> {
         return Err(Error::failed(format!("There is no source `{}`. {advice}", args.id)));
     };
     let kind = kind_named(&plain(&source["kind"]))?;
-    let settings = args.settings.for_kind(&kind, &args.clear)?;
+    let named = source[SECRET_REF].as_str().or(source["route"][SECRET_REF].as_str());
+    let secret_name = named.map_or_else(|| own_secret_name(&args.id), str::to_owned);
+    let settings = args.settings.for_kind(&kind, &args.clear, &secret_name)?;
     if settings.is_empty() && args.label.is_none() {
         let flags = flags_in_words(&kind);
         return Err(Error::usage(format!("Say what to change. {} takes {flags}.", args.id)));
@@ -135,10 +137,11 @@ fn reconfigure(owner: &Owner, args: &Reconfigure) -> Result<Value> {
 
 fn list(owner: &Owner, output: Output) -> Result {
     let sources = every_source(owner)?;
+    let kinds = plexus_sources::kinds();
     let row = |source: &Value| {
-        let settings = source["route"].as_object().into_iter().flatten();
-        let set = settings.filter(|(_, value)| !value.is_null());
-        let words: Vec<String> = set.map(|(k, v)| format!("{}={}", flag_of(k), plain(v))).collect();
+        let kind = kinds.iter().filter(|kind| source["kind"] == kind.name);
+        let settings = kind.flat_map(|kind| &kind.settings);
+        let words: Vec<String> = settings.filter_map(|setting| shown(setting, source)).collect();
         let kind =
             if source["builtIn"] == true { "built in".into() } else { plain(&source["kind"]) };
         let status =
@@ -148,6 +151,21 @@ fn list(owner: &Owner, output: Output) -> Result {
     output.show(&json!({"sources": sources}), |page| {
         page.table(&["ID", "KIND", "STATUS", "LABEL", "SETTINGS"], sources.iter().map(row));
     })
+}
+
+/// Variables show by name alone, since their values may be credentials.
+fn shown(setting: &Setting, source: &Value) -> Option<String> {
+    let beside_route = source.get(setting.key).filter(|_| setting.key == SECRET_REF);
+    let text = match (setting.shape, beside_route.unwrap_or(&source["route"][setting.key])) {
+        (_, Value::Null) => return None,
+        (Shape::Variables, Value::Object(all)) => all.keys().cloned().collect::<Vec<_>>().join(","),
+        (_, value) => plain(value),
+    };
+    Some(format!("{}={text}", flag_of(setting)))
+}
+
+fn own_secret_name(id: &str) -> String {
+    format!("{id}-api-key")
 }
 
 /// Managed and built-in sources in one shape, each with its health.

@@ -116,11 +116,11 @@ fn host(kinds: &[SourceKind]) -> Result<Host> {
         let Some(name) = setting.variable else { continue };
         match (environment::text(name)?, setting.shape) {
             (None, _) => drop(host.variables.remove(name)),
-            (Some(_), Shape::Choice(_) | Shape::Origins) => {}
             (Some(_), Shape::Flag) => drop(environment::switch(name)?),
             (Some(typed), Shape::Folder) => {
                 host.variables.insert(name.into(), environment::folder_text(&typed)?);
             }
+            (Some(_), _) => {}
         }
     }
     Ok(host)

@@ -65,7 +65,13 @@ pub fn log_in(state_folder: &Path) -> PathBuf {
 /// Managers show a job's variables to whoever asks, so each shape must be known to be no secret.
 fn public(setting: &Setting) -> Option<&'static str> {
     match setting.shape {
-        Shape::Folder | Shape::Flag | Shape::Choice(_) | Shape::Origins => setting.variable,
+        Shape::Folder
+        | Shape::Flag
+        | Shape::Choice(_)
+        | Shape::Origins
+        | Shape::Secret
+        | Shape::LoopbackUrl { .. } => setting.variable,
+        Shape::Variables | Shape::Words => None,
     }
 }
 

@@ -44,7 +44,7 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
                 "source": id,
                 "kind": source.kind.name,
                 "enabled": source.declared.enabled,
-                "settings": source.settings,
+                "settings": source.audited_settings(),
                 "grantsEnded": !is_new && extent == Extent::Everything,
             })));
         }

@@ -187,6 +187,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
             on_change,
             variable: None,
         }],
+        fallbacks: &[],
         plan: |_, _| Plan::default(),
     };
     let settings = from_value(json!({ "at": target })).unwrap();
@@ -195,6 +196,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         Arc::new(kind),
         declared,
         settings,
+        Default::default(),
         &Host::default(),
     )))
 }

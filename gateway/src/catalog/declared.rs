@@ -1,33 +1,60 @@
 //! A source as the owner wrote it down.
 
-use plexus_protocol::source::Settings;
-use serde::{Deserialize, Serialize};
+use plexus_protocol::source::{SECRET_REF, Settings};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::home::secrets::is_plain_name;
 
 const ID_CHARS: usize = 64;
 const LABEL_CHARS: usize = 200;
 
-/// The wire's `Source`. For a built-in source, `route` holds its saved settings.
+/// The wire's `Source`. Here `route` holds every saved setting, `secretRef` among them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Written", into = "Written")]
 pub struct Declared {
     /// Empty stands for the kind's default.
-    #[serde(default)]
     pub id: String,
     pub kind: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    #[serde(default = "yes")]
     pub enabled: bool,
-    #[serde(default)]
     pub route: Settings,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    #[serde(default)]
+    id: String,
+    kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+    #[serde(default = "yes")]
+    enabled: bool,
+    #[serde(default)]
+    route: Settings,
+    #[serde(rename = "secretRef", skip_serializing_if = "Option::is_none")]
+    secret_ref: Option<Value>,
 }
 
 fn yes() -> bool {
     true
 }
 
-/// Part of a source. A null in `route` clears that setting.
+impl From<Written> for Declared {
+    fn from(Written { id, kind, label, enabled, mut route, secret_ref }: Written) -> Self {
+        route.extend(secret_ref.map(|name| (SECRET_REF.to_owned(), name)));
+        Self { id, kind, label, enabled, route }
+    }
+}
+
+impl From<Declared> for Written {
+    fn from(Declared { id, kind, label, enabled, mut route }: Declared) -> Self {
+        let secret_ref = route.shift_remove(SECRET_REF);
+        Self { id, kind, label, enabled, route, secret_ref }
+    }
+}
+
+/// Part of a source. A null clears that setting.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Patch {
     pub kind: Option<String>,
@@ -35,6 +62,12 @@ pub struct Patch {
     pub enabled: Option<bool>,
     #[serde(default)]
     pub route: Settings,
+    #[serde(rename = "secretRef", default, deserialize_with = "even_null")]
+    pub secret_ref: Option<Value>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 impl Declared {

@@ -4,19 +4,21 @@ pub mod declared;
 pub mod folders;
 pub mod registry;
 mod settings;
+mod shapes;
 mod sources_file;
+pub mod supplied;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use plexus_protocol::{
     capability::{Capability, Skill},
-    plan::{Host, Plan},
-    source::{OnChange, Registration, Settings, SourceKind},
+    plan::{Host, Plan, Prerequisite},
+    source::{OnChange, Registration, Setting, Settings, Shape, SourceKind},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::declared::Declared;
+use self::{declared::Declared, supplied::Supplied};
 use crate::{credential::Digest, json::canonical_digest};
 
 #[derive(Clone, Default)]
@@ -26,6 +28,9 @@ pub struct Source {
     pub kind: Arc<SourceKind>,
     pub declared: Declared,
     /// What the owner saved, over what the environment gives, with folders resolved.
+    own: Settings,
+    pub supplied: Supplied,
+    /// The values in force: its own, and those that it follows.
     pub settings: Settings,
     pub plan: Plan,
     pub terms: Terms,
@@ -101,22 +106,55 @@ impl Catalog {
     }
 }
 
-impl Source {
-    pub fn new(kind: Arc<SourceKind>, declared: Declared, settings: Settings, host: &Host) -> Self {
+impl Terms {
+    fn of(kind: &SourceKind, settings: &Settings, supplied: &Supplied) -> Self {
+        let term = |setting: &Setting| {
+            let value = settings.get(setting.key)?;
+            let term = match (setting.shape, value.as_str()) {
+                (Shape::Secret, Some(name)) => {
+                    json!([name, supplied.secrets.get(name).map(|(_, digest)| digest)])
+                }
+                _ => value.clone(),
+            };
+            Some((setting.key.to_owned(), term))
+        };
         let digest = |effect: OnChange| {
-            let values: Settings = (kind.settings.iter())
-                .filter(|setting| setting.on_change == effect)
-                .filter_map(|setting| {
-                    Some((setting.key.into(), settings.get(setting.key)?.clone()))
-                })
-                .collect();
-            canonical_digest(&json!([kind.name, values]))
+            let bearing = kind.settings.iter().filter(|setting| setting.on_change == effect);
+            canonical_digest(&json!([kind.name, bearing.filter_map(term).collect::<Settings>()]))
         };
-        let terms = Terms {
-            target: digest(OnChange::EndsGrants),
-            behaviour: digest(OnChange::EndsApprovals),
-        };
-        Self { plan: (kind.plan)(&settings, host), terms, kind, declared, settings }
+        Self { target: digest(OnChange::EndsGrants), behaviour: digest(OnChange::EndsApprovals) }
+    }
+}
+
+impl Source {
+    pub fn new(
+        kind: Arc<SourceKind>,
+        declared: Declared,
+        own: Settings,
+        supplied: Supplied,
+        host: &Host,
+    ) -> Self {
+        let settings: Settings = own.clone().into_iter().chain(supplied.followed.clone()).collect();
+        let terms = Terms::of(&kind, &settings, &supplied);
+        let secrets =
+            supplied.secrets.iter().map(|(name, (value, _))| (name.clone(), value.clone()));
+        let mut plan = (kind.plan)(&settings, &Host { secrets: secrets.collect(), ..host.clone() });
+        // The gateway may have moved to the port since the setting was saved.
+        if plan.sandbox.ports.contains(&host.gateway_port) {
+            let cure = "The source's port is the gateway's own. Give one of them another.".into();
+            plan.prerequisites.insert(0, Prerequisite::Unmet { cure });
+        }
+        Self { kind, declared, own, supplied, settings, plan, terms }
+    }
+
+    /// The settings without the values of variables, which may be credentials.
+    pub fn audited_settings(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        for setting in self.kind.settings.iter().filter(|s| matches!(s.shape, Shape::Variables)) {
+            let variables = settings.get_mut(setting.key).and_then(Value::as_object_mut);
+            variables.into_iter().flatten().for_each(|(_, value)| *value = "[withheld]".into());
+        }
+        settings
     }
 
     pub fn id(&self) -> &str {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use plexus_protocol::{
     plan::Host,
-    source::{Registration, Settings, SourceKind},
+    source::{Registration, SECRET_REF, Settings, SourceKind},
 };
 
 use super::{
@@ -13,8 +13,17 @@ use super::{
     folders::Protected,
     settings::Checker,
     sources_file::SourcesFile,
+    supplied::Supplier,
 };
-use crate::{authority::records::SourceRecord, home::Home, json::clip, refusal::Refusal};
+use crate::{
+    authority::records::SourceRecord,
+    home::{
+        Home,
+        secrets::{NewSecret, Replaced, SecretStore},
+    },
+    json::clip,
+    refusal::Refusal,
+};
 
 /// Its methods resolve folders and write a file, so they run off the runtime's thread.
 pub struct Registry {
@@ -22,6 +31,7 @@ pub struct Registry {
     host: Host,
     protected: Protected,
     file: SourcesFile,
+    secrets: SecretStore,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +56,26 @@ pub enum Edit {
     },
 }
 
+impl Edit {
+    /// `secretRef` may be `{name, value}`, to store the secret only if the edit is accepted. This
+    /// takes the value out, and leaves the name.
+    pub fn take_secret(&mut self) -> Result<Option<NewSecret>, String> {
+        let given = match self {
+            Self::Add(Declared { route: changes, .. })
+            | Self::Settings { changes, .. }
+            | Self::Preset { changes, .. } => changes.get_mut(SECRET_REF),
+            Self::Reconfigure { patch, .. } => {
+                patch.secret_ref.as_mut().or(patch.route.get_mut(SECRET_REF))
+            }
+            Self::Remove { .. } => None,
+        };
+        let Some(given) = given.filter(|given| given.is_object()) else { return Ok(None) };
+        let secret = NewSecret::parse(given["name"].as_str().unwrap_or_default(), &given["value"])?;
+        *given = secret.name.as_str().into();
+        Ok(Some(secret))
+    }
+}
+
 impl Registry {
     /// `stored` holds what the database knows of each source.
     pub fn open(
@@ -57,7 +87,8 @@ impl Registry {
     ) -> Result<(Self, Catalog), String> {
         let (file, managed) = SourcesFile::open(home)?;
         let kinds = kinds.into_iter().map(Arc::new).collect();
-        let registry = Self { kinds, host, protected, file };
+        let secrets = SecretStore::open(home).map_err(|error| error.to_string())?;
+        let registry = Self { kinds, host, protected, file, secrets };
         let mut catalog = Catalog::default();
         for kind in registry.kinds.iter().filter(|kind| kind.registration == Registration::BuiltIn)
         {
@@ -73,10 +104,12 @@ impl Registry {
                 .map_err(|cause| registry.file.unusable(&format!("source {number}: {cause}")))?;
             catalog = catalog.with(source);
         }
+        let catalog = registry.resupplied(&catalog, None);
         Ok((registry, catalog))
     }
 
-    /// The id of the source that the edit is about, and the catalog after it.
+    /// The id of the source that the edit is about, and the catalog after it. That catalog is
+    /// whole only once it is [`resupplied`](Self::resupplied).
     pub fn edited(&self, catalog: &Catalog, edit: Edit) -> Result<(String, Catalog), Refusal> {
         let source = match edit {
             Edit::Add(declared) => self.added(catalog, declared),
@@ -93,8 +126,33 @@ impl Registry {
         Ok((source.id().to_owned(), catalog.clone().with(source)))
     }
 
-    pub fn save(&mut self, catalog: &Catalog) -> Result<(), Refusal> {
-        self.file.save(catalog).map_err(Refusal::unavailable)
+    /// Brings each source up to date with the secrets that it names and the settings that it follows.
+    pub fn resupplied(&self, catalog: &Catalog, new_secret: Option<&NewSecret>) -> Catalog {
+        let supplier = Supplier { catalog, store: &self.secrets, new_secret };
+        let renewed = catalog.sources().filter_map(|source| {
+            let supplied = supplier.supply(&source.kind, &source.own);
+            (supplied != source.supplied).then(|| {
+                let (kind, declared) = (source.kind.clone(), source.declared.clone());
+                Source::new(kind, declared, source.own.clone(), supplied, &self.host)
+            })
+        });
+        renewed.fold(catalog.clone(), Catalog::with)
+    }
+
+    /// Saves both or neither. Returns what the secret replaced.
+    pub fn save(
+        &mut self,
+        catalog: &Catalog,
+        secret: Option<&NewSecret>,
+    ) -> Result<Option<Replaced>, Refusal> {
+        let replaced = secret.map(|secret| self.secrets.save(secret)).transpose();
+        let replaced = replaced
+            .map_err(|cause| Refusal::unavailable(format!("Nothing was changed: {cause}.")))?;
+        if let Err(cause) = self.file.save(catalog) {
+            replaced.into_iter().for_each(Replaced::restore);
+            return Err(Refusal::unavailable(cause));
+        }
+        Ok(replaced)
     }
 
     /// A target that the database does not know was typed into the file, so its links are unresolved.
@@ -115,13 +173,14 @@ impl Registry {
         }
     }
 
-    fn patched(&self, source: &Source, patch: Patch) -> Result<Source, String> {
+    fn patched(&self, source: &Source, mut patch: Patch) -> Result<Source, String> {
         if patch.kind.is_some_and(|kind| kind != source.kind.name) {
             return Err("A source's `kind` cannot change. Remove it and add another.".into());
         }
         let old = source.declared.clone();
         let enabled = patch.enabled.unwrap_or(old.enabled);
         let declared = Declared { label: patch.label.or(old.label), enabled, ..old };
+        patch.route.extend(patch.secret_ref.map(|name| (SECRET_REF.to_owned(), name)));
         self.build(&source.kind, declared, &patch.route)
     }
 
@@ -166,8 +225,11 @@ impl Registry {
         declared.check_names()?;
         let checker = Checker { kind, host: &self.host, protected: &self.protected };
         declared.route = checker.merge(declared.route, changes)?;
-        let settings = checker.effective(&declared.route)?;
-        Ok(Source::new(kind.clone(), declared, settings, &self.host))
+        let own = checker.effective(&declared.route)?;
+        let alone =
+            Supplier { catalog: &Catalog::default(), store: &self.secrets, new_secret: None };
+        let supplied = alone.supply(kind, &own);
+        Ok(Source::new(kind.clone(), declared, own, supplied, &self.host))
     }
 }
 

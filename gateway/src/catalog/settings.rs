@@ -3,14 +3,14 @@
 use std::path::{self, Path, PathBuf};
 
 use plexus_protocol::{
-    origin::Entry,
+    loopback::LoopbackUrl,
     plan::Host,
     source::{Setting, Settings, Shape, SourceKind},
 };
 use serde_json::Value;
 
-use super::folders::Protected;
-use crate::json::clip;
+use super::{folders::Protected, shapes};
+use crate::{home::secrets::SecretName, json::clip};
 
 pub struct Checker<'a> {
     pub kind: &'a SourceKind,
@@ -26,6 +26,9 @@ impl Checker<'_> {
             match (value, setting.shape) {
                 (Value::Null, _) => saved.shift_remove(key),
                 (_, Shape::Folder) => saved.insert(key.clone(), self.usable_folder(key, value)?),
+                (_, Shape::LoopbackUrl { .. }) => {
+                    saved.insert(key.clone(), self.usable_url(key, value)?)
+                }
                 (_, shape) => saved.insert(key.clone(), self.checked(key, shape, value)?),
             };
         }
@@ -40,16 +43,16 @@ impl Checker<'_> {
         for setting in &self.kind.settings {
             let value = match saved.get(setting.key).filter(|value| !value.is_null()) {
                 Some(value) => self.checked(setting.key, setting.shape, value)?,
-                None => match self.variable(setting)? {
-                    Some(value) => value,
-                    None if setting.required => {
-                        return Err(format!("`{}` is required. {}", setting.key, setting.help));
+                None => {
+                    match self.variable(setting)?.or(setting.shape.default_text().map(Value::from))
+                    {
+                        Some(value) => value,
+                        None if setting.required => {
+                            return Err(format!("`{}` is required. {}", setting.key, setting.help));
+                        }
+                        None => continue,
                     }
-                    None => match setting.shape {
-                        Shape::Choice([default, ..]) => (*default).into(),
-                        _ => continue,
-                    },
-                },
+                }
             };
             settings.insert(setting.key.to_owned(), value);
         }
@@ -69,13 +72,21 @@ impl Checker<'_> {
     }
 
     fn checked(&self, name: &str, shape: Shape, value: &Value) -> Result<Value, String> {
+        let named = |cause| format!("`{name}`: {cause}.");
         match shape {
             Shape::Folder => path_value(name, &self.folder_path(name, value)?),
             Shape::Choice(words) if value.as_str().is_some_and(|word| words.contains(&word)) => {
                 Ok(value.clone())
             }
             Shape::Choice(words) => Err(format!("`{name}` must be one of: {}.", words.join(", "))),
-            Shape::Origins => origins(value).map_err(|cause| format!("`{name}`: {cause}.")),
+            Shape::Origins => shapes::origins(value).map_err(named),
+            Shape::Variables => shapes::variables(value).map_err(named),
+            Shape::Words => shapes::words(value).map_err(named),
+            Shape::LoopbackUrl { .. } => Ok(url(name, value)?.to_string().into()),
+            Shape::Secret => match SecretName::parse(value.as_str().unwrap_or_default()) {
+                Ok(_) => Ok(value.clone()),
+                Err(rule) => Err(format!("`{name}` must name a secret. {rule}")),
+            },
             Shape::Flag if value.is_boolean() => Ok(value.clone()),
             Shape::Flag => Err(format!("`{name}` must be true or false.")),
         }
@@ -90,7 +101,13 @@ impl Checker<'_> {
             (Shape::Flag, "1" | "true") => true.into(),
             (Shape::Flag, "0" | "false") => false.into(),
             (Shape::Flag, _) => return Err(format!("{name} must be 1 or 0.")),
-            (Shape::Choice(_) | Shape::Origins, text) => text.into(),
+            (
+                Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. },
+                text,
+            ) => text.into(),
+            (Shape::Variables | Shape::Words, text) => {
+                serde_json::from_str(text).map_err(|_| format!("{name} must be JSON."))?
+            }
             (Shape::Folder, _) => {
                 let path = match self.folder_path(name, &text.as_str().into()) {
                     Ok(path) => path,
@@ -113,6 +130,14 @@ impl Checker<'_> {
         path_value(key, &real)
     }
 
+    fn usable_url(&self, key: &str, value: &Value) -> Result<Value, String> {
+        let url = url(key, value)?;
+        if url.port() == self.host.gateway_port {
+            return Err(format!("`{key}`: port {} is the gateway's own.", url.port()));
+        }
+        Ok(url.to_string().into())
+    }
+
     fn folder_path(&self, name: &str, value: &Value) -> Result<PathBuf, String> {
         let path = Path::new(value.as_str().unwrap_or_default());
         match (path.strip_prefix("~"), self.host.variables.get("HOME")) {
@@ -123,23 +148,13 @@ impl Checker<'_> {
     }
 }
 
+fn url(name: &str, value: &Value) -> Result<LoopbackUrl, String> {
+    LoopbackUrl::parse(value.as_str().unwrap_or_default())
+        .map_err(|cause| format!("`{name}`: {cause}."))
+}
+
 fn path_value(name: &str, path: &Path) -> Result<Value, String> {
     let text =
         path.to_str().ok_or_else(|| format!("`{name}` leads to a path that is not UTF-8."))?;
     Ok(text.into())
-}
-
-fn origins(value: &Value) -> Result<Value, String> {
-    let texts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let mut entries = Vec::new();
-    for text in texts {
-        let lines = text.as_str().ok_or("expected a list of domains")?.split([',', '\n', '\r']);
-        for line in lines.filter(|line| !line.trim_start_matches('\u{feff}').trim().is_empty()) {
-            let entry = Value::from(Entry::parse(line)?.to_string());
-            if !entries.contains(&entry) {
-                entries.push(entry);
-            }
-        }
-    }
-    Ok(entries.into())
 }

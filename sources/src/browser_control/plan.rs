@@ -68,7 +68,10 @@ fn try_of(settings: &Settings, host: &Host) -> Result<Plan, String> {
     };
     let route = Route::of(mode, host)?;
     Ok(Plan {
-        sandbox: SandboxPolicy { read: upload_folder.iter().cloned().collect(), write: Vec::new() },
+        sandbox: SandboxPolicy {
+            read: upload_folder.iter().cloned().collect(),
+            ..SandboxPolicy::default()
+        },
         config: json!(Config { mode, upload_folder }),
         live: Some(json!(allowlist)),
         always_on: mode == Mode::Extension,

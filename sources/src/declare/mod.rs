@@ -16,7 +16,7 @@ use plexus_protocol::{
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     preview::Previewed,
-    source::{Registration, Setting, Settings, SourceKind},
+    source::{Fallback, Registration, Setting, Settings, SourceKind},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -35,6 +35,7 @@ pub trait Kind: Send + Sync + Sized + 'static {
     const LABEL: &'static str;
     const REGISTRATION: Registration;
     const SETTINGS: &'static [Setting];
+    const FALLBACKS: &'static [Fallback] = &[];
     const SKILLS: &'static [Skill];
 
     /// What the `config` of the plan is read back as.
@@ -99,6 +100,7 @@ fn describe<K: Kind>() -> SourceKind {
         capabilities: K::capabilities().into_iter().map(Declared::into_description).collect(),
         skills: K::SKILLS.to_vec(),
         settings: K::SETTINGS.to_vec(),
+        fallbacks: K::FALLBACKS,
         plan: K::plan,
     }
 }

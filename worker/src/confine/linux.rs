@@ -3,11 +3,11 @@
 use std::{io, path::Path};
 
 use landlock::{
-    ABI, Access as _, AccessFs, AccessNet, BitFlags, LandlockStatus, PathBeneath, Ruleset,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, LandlockStatus, NetPort, PathBeneath, Ruleset,
     RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
 };
 use nix::{errno::Errno, libc};
-use plexus_protocol::frame::Start;
+use plexus_protocol::{frame::Start, sandbox::SandboxPolicy};
 
 use super::seccomp;
 use crate::anchor::{Access, Anchor, Anchors};
@@ -30,6 +30,8 @@ pub enum ConfineError {
     NoLandlock,
     #[error("Landlock is turned off in this kernel (add it to the `lsm=` boot option)")]
     LandlockOff,
+    #[error("this kernel's Landlock cannot hold it to its port, which needs Linux 6.7")]
+    NoPortRules,
     #[error("Landlock refused the rules ({0})")]
     Landlock(#[from] RulesetError),
     #[error("seccomp refused the filter ({0})")]
@@ -38,8 +40,12 @@ pub enum ConfineError {
     Capabilities(io::Error),
 }
 
-#[expect(unsafe_code)]
 pub fn check_support() -> Result<(), ConfineError> {
+    landlock_version().map(drop)
+}
+
+#[expect(unsafe_code)]
+fn landlock_version() -> Result<libc::c_long, ConfineError> {
     const ASK_VERSION: u32 = 1;
     let no_rules = std::ptr::null::<libc::c_void>();
     // SAFETY: with this flag the call takes a null pointer and a zero size, touches no memory and
@@ -47,7 +53,7 @@ pub fn check_support() -> Result<(), ConfineError> {
     let result =
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0_usize, ASK_VERSION) };
     match Errno::result(result) {
-        Ok(_) => Ok(()),
+        Ok(version) => Ok(version),
         Err(Errno::EOPNOTSUPP) => Err(ConfineError::LandlockOff),
         Err(_) => Err(ConfineError::NoLandlock),
     }
@@ -70,12 +76,25 @@ pub fn drop_privileges() -> Result<(), ConfineError> {
 
 /// Binds this thread and those that it starts. Both mechanisms also set `no_new_privs`.
 pub fn enter(start: &Start, anchors: &Anchors) -> Result<&'static str, ConfineError> {
-    restrict_files(anchors)?;
-    seccomp::apply(if start.sandbox.write.is_empty() { Access::Read } else { Access::Write })?;
+    let SandboxPolicy { write, ports, .. } = &start.sandbox;
+    let version = landlock_version()?;
+    restrict(anchors, ports)?;
+    seccomp::apply(if write.is_empty() { Access::Read } else { Access::Write }, !ports.is_empty())?;
+    // Last, so that an owner who lets the worker run anyway gives up this rule alone.
+    check_ports(ports, version)?;
     Ok("landlock+seccomp")
 }
 
-fn restrict_files(anchors: &Anchors) -> Result<(), ConfineError> {
+/// seccomp cannot read an address, so without Landlock's rules one port would mean all of them.
+fn check_ports(ports: &[u16], landlock_version: libc::c_long) -> Result<(), ConfineError> {
+    const WITH_PORT_RULES: libc::c_long = 4;
+    if !ports.is_empty() && landlock_version < WITH_PORT_RULES {
+        return Err(ConfineError::NoPortRules);
+    }
+    Ok(())
+}
+
+fn restrict(anchors: &Anchors, ports: &[u16]) -> Result<(), ConfineError> {
     let mut ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(NEWEST))?
         .handle_access(AccessNet::from_all(NEWEST))?
@@ -91,6 +110,9 @@ fn restrict_files(anchors: &Anchors) -> Result<(), ConfineError> {
         // For a path that is a file, the crate leaves out the rights that only folders have.
         ruleset = ruleset.add_rule(PathBeneath::new(held, rights))?;
     }
+    for port in ports {
+        ruleset = ruleset.add_rule(NetPort::new(*port, AccessNet::ConnectTcp))?;
+    }
     let status = ruleset.restrict_self()?;
     match (status.ruleset, status.landlock) {
         (RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced, _) => Ok(()),
@@ -101,11 +123,52 @@ fn restrict_files(anchors: &Anchors) -> Result<(), ConfineError> {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, os::unix::fs::symlink, thread};
-
-    use plexus_protocol::sandbox::SandboxPolicy;
+    use std::{
+        fs,
+        io::{Read, Write},
+        net::{TcpListener, TcpStream, UdpSocket},
+        os::unix::fs::symlink,
+        thread,
+        time::Duration,
+    };
 
     use super::*;
+
+    #[test]
+    fn a_worker_with_a_port_reaches_that_port_alone() {
+        let [given, other] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [address, other] = [&given, &other].map(|listener| listener.local_addr().unwrap());
+        let scratch = tempfile::tempdir().unwrap();
+        let anchors = Anchors::hold(&SandboxPolicy::default(), scratch.path());
+        let confined = || {
+            restrict(&anchors, &[address.port()]).unwrap();
+            seccomp::apply(Access::Read, true).unwrap();
+            let wait = Duration::from_secs(30);
+            let mut stream = TcpStream::connect_timeout(&address, wait).unwrap();
+            stream.set_nodelay(true).unwrap();
+            stream.set_read_timeout(Some(wait)).unwrap();
+            stream.set_write_timeout(Some(wait)).unwrap();
+            stream.write_all(b"hello").unwrap();
+            for error in [
+                TcpStream::connect(other).unwrap_err(),
+                TcpListener::bind("127.0.0.1:0").unwrap_err(),
+                UdpSocket::bind("127.0.0.1:0").unwrap_err(),
+            ] {
+                assert_eq!(error.kind(), io::ErrorKind::PermissionDenied);
+            }
+        };
+        thread::scope(|scope| scope.spawn(confined).join().unwrap());
+        let mut heard = String::new();
+        given.accept().unwrap().0.read_to_string(&mut heard).unwrap();
+        assert_eq!(heard, "hello");
+    }
+
+    #[test]
+    fn a_kernel_without_port_rules_refuses_only_a_worker_that_has_a_port() {
+        assert!(matches!(check_ports(&[27124], 3), Err(ConfineError::NoPortRules)));
+        check_ports(&[27124], 4).unwrap();
+        check_ports(&[], 1).unwrap();
+    }
 
     #[test]
     fn landlock_alone_holds_a_thread_to_its_policy() {
@@ -116,13 +179,17 @@ mod tests {
             fs::write(at(folder).join("file"), "before").unwrap();
         }
         symlink(at("other/file"), at("read/link")).unwrap();
-        let policy = SandboxPolicy { read: vec![at("read"), at("late")], write: vec![at("write")] };
+        let policy = SandboxPolicy {
+            read: vec![at("read"), at("late")],
+            write: vec![at("write")],
+            ports: vec![],
+        };
         let anchors = Anchors::hold(&policy, &at("scratch"));
         fs::write(at("late"), "missing when the policy was read").unwrap();
         let zones = TIME_ZONES.into_iter().filter(|path| Path::new(path).exists());
 
         let confined = || {
-            restrict_files(&anchors).unwrap();
+            restrict(&anchors, &[]).unwrap();
             fs::read(at("read/file")).unwrap();
             fs::write(at("scratch/file"), "after").unwrap();
             fs::create_dir(at("write/new")).unwrap();

@@ -43,7 +43,8 @@ pub fn enter(start: &Start, anchors: &Anchors) -> Result<&'static str, ConfineEr
         .filter_map(|anchor| Some((fs::canonicalize(&anchor.path).ok()?, anchor.access)))
         .collect();
     let state_folder = fs::canonicalize(&start.state_folder);
-    apply(&seatbelt::profile(&granted, state_folder.as_ref().unwrap_or(&start.state_folder)))?;
+    let state_folder = state_folder.as_ref().unwrap_or(&start.state_folder);
+    apply(&seatbelt::profile(&granted, state_folder).with_ports(&start.sandbox.ports))?;
     Ok("seatbelt")
 }
 

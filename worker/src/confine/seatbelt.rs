@@ -58,6 +58,14 @@ pub fn profile(granted: &[(PathBuf, Access)], state_folder: &Path) -> Profile {
 }
 
 impl Profile {
+    pub fn with_ports(mut self, ports: &[u16]) -> Self {
+        for port in ports {
+            self.text
+                .push_str(&format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n"));
+        }
+        self
+    }
+
     fn add(&mut self, rule: &str, parameter: String, path: &Path) {
         self.text.push_str(&format!("({rule} (subpath (param \"{parameter}\")))\n"));
         self.parameters.push((parameter, path.to_owned()));
@@ -67,6 +75,14 @@ impl Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_port_is_opened_on_loopback_alone_and_after_the_denial() {
+        let closed = || profile(&[], Path::new("/state"));
+        let rule = "(allow network-outbound (remote tcp \"localhost:27124\"))\n";
+        assert_eq!(closed().with_ports(&[27124]).text, closed().text + rule);
+        assert!(!closed().with_ports(&[]).text.contains("(allow network"));
+    }
 
     #[test]
     fn grants_follow_the_denials_and_the_state_folder_is_denied_last() {

@@ -29,7 +29,7 @@ const ALLOWED: &[i64] = {
         SYS_read, SYS_readv, SYS_pread64, SYS_write, SYS_writev, SYS_pwrite64, SYS_lseek,
         SYS_close, SYS_dup, SYS_dup3, SYS_fstat, SYS_fstatfs, SYS_getdents64, SYS_fsync,
         SYS_fdatasync, SYS_ftruncate, SYS_flock, SYS_copy_file_range,
-        SYS_recvfrom, SYS_sendto, SYS_shutdown,
+        SYS_recvfrom, SYS_shutdown,
         // Looking at paths. Landlock does not hide whether a path exists, or its size.
         SYS_newfstatat, SYS_statx, SYS_readlinkat, SYS_faccessat, SYS_faccessat2, SYS_getcwd,
         // Changing folders, which Landlock judges.
@@ -62,22 +62,28 @@ const ALLOWED_OLDER_FORMS: &[i64] = {
 #[cfg(target_arch = "aarch64")]
 const ALLOWED_OLDER_FORMS: &[i64] = &[38];
 
-/// Binds this thread and those that it starts. `access` is the most that the policy gives.
-pub fn apply(access: Access) -> Result<(), seccompiler::Error> {
+/// Binds this thread and those that it starts. `access` is the most that the policy gives, and
+/// `connects` whether it names a port.
+pub fn apply(access: Access, connects: bool) -> Result<(), seccompiler::Error> {
     let errno = |code: i32| SeccompAction::Errno(code.cast_unsigned());
     let arch = ARCH.try_into()?;
     let hidden = UNINSPECTABLE.map(|call| (call, vec![])).into();
     // A filter has one refusal, so two are stacked. The second forbids adding a third.
     let filters = [
         SeccompFilter::new(hidden, SeccompAction::Allow, errno(libc::ENOSYS), arch)?,
-        SeccompFilter::new(allowed(access)?, errno(libc::EPERM), SeccompAction::Allow, arch)?,
+        SeccompFilter::new(
+            allowed(access, connects)?,
+            errno(libc::EPERM),
+            SeccompAction::Allow,
+            arch,
+        )?,
     ];
     filters
         .into_iter()
         .try_for_each(|filter| seccompiler::apply_filter(&BpfProgram::try_from(filter)?))
 }
 
-fn allowed(access: Access) -> Result<Rules, BackendError> {
+fn allowed(access: Access, connects: bool) -> Result<Rules, BackendError> {
     let plain = ALLOWED.iter().chain(ALLOWED_OLDER_FORMS).chain(&UNINSPECTABLE);
     let mut rules: Rules = plain.map(|call| (*call, vec![])).collect();
     let own = getpid().as_raw();
@@ -95,6 +101,8 @@ fn allowed(access: Access) -> Result<Rules, BackendError> {
         (libc::SYS_prctl, one_of(0, &[libc::PR_SET_NAME, libc::PR_GET_NAME])?),
         // For tokio. A datagram pair could be aimed at any socket that has a path.
         (libc::SYS_socketpair, vec![masked(1, SOCKET_TYPE_BITS, libc::SOCK_STREAM)?]),
+        // With this flag it connects too, and Landlock does not judge the port.
+        (libc::SYS_sendto, vec![masked(3, libc::MSG_FASTOPEN, 0)?]),
         // Not `F_SETOWN`, which has the kernel signal another process.
         (libc::SYS_fcntl, one_of(1, FCNTL_COMMANDS)?),
         (libc::SYS_ioctl, one_of(1, &[FIONBIO])?),
@@ -103,7 +111,35 @@ fn allowed(access: Access) -> Result<Rules, BackendError> {
         // An atomic write gives its new file the mode of the old one.
         rules.insert(libc::SYS_fchmod, vec![]);
     }
+    if connects {
+        rules.extend(client_rules()?);
+    }
     Ok(rules)
+}
+
+/// A plain TCP client, whose port Landlock judges. It would not judge MPTCP, SCTP or UDP.
+fn client_rules() -> Result<Rules, BackendError> {
+    use libc::*;
+    let equal = |argument, value| condition(argument, SeccompCmpOp::Eq, value);
+    let is_stream = SeccompCmpOp::MaskedEq(SOCKET_TYPE_BITS.cast_unsigned().into());
+    let tcp = |family| {
+        let kind = condition(1, is_stream.clone(), SOCK_STREAM)?;
+        SeccompRule::new(vec![equal(0, family)?, kind, equal(2, 0)?])
+    };
+    let option = |level, name| SeccompRule::new(vec![equal(1, level)?, equal(2, name)?]);
+    let options = vec![
+        option(IPPROTO_TCP, TCP_NODELAY)?,
+        option(SOL_SOCKET, SO_RCVTIMEO)?,
+        option(SOL_SOCKET, SO_SNDTIMEO)?,
+    ];
+    Ok(Rules::from([
+        (SYS_socket, vec![tcp(AF_INET)?, tcp(AF_INET6)?]),
+        (SYS_connect, vec![]),
+        (SYS_setsockopt, options),
+        (SYS_getsockopt, vec![option(SOL_SOCKET, SO_ERROR)?]),
+        (SYS_getsockname, vec![]),
+        (SYS_getpeername, vec![]),
+    ]))
 }
 
 const SOCKET_TYPE_BITS: i32 = 0xf;
@@ -138,10 +174,17 @@ fn masked(argument: u8, mask: i32, value: i32) -> Result<SeccompRule, BackendErr
     rule(argument, SeccompCmpOp::MaskedEq(mask.cast_unsigned().into()), value)
 }
 
-/// The kernel reads only the low 32 bits of each argument that we judge, and so do we.
 fn rule(argument: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompRule, BackendError> {
-    let value = value.cast_unsigned().into();
-    SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value)?])
+    SeccompRule::new(vec![condition(argument, test, value)?])
+}
+
+/// The kernel reads only the low 32 bits of each argument that we judge, and so do we.
+fn condition(
+    argument: u8,
+    test: SeccompCmpOp,
+    value: i32,
+) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value.cast_unsigned().into())
 }
 
 /// No Landlock here, so these show what holds on a kernel whose Landlock covers the least.
@@ -170,7 +213,7 @@ mod tests {
 
     fn filtered<T: Send>(access: Access, body: impl FnOnce() -> T + Send) -> T {
         let confined = || {
-            apply(access).unwrap();
+            apply(access, false).unwrap();
             body()
         };
         thread::scope(|scope| scope.spawn(confined).join().unwrap())

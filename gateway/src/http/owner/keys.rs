@@ -1,16 +1,12 @@
 //! Secrets go in and never come out: those of sources, and the owner's own key.
 
 use axum::{Json, extract::State};
-use plexus_protocol::limits::{SECRET_BYTES, size_in_words};
 use serde_json::{Value, json};
 
 use crate::{
     audit::Event,
     clock::Time,
-    home::{
-        HomeError,
-        secrets::{self, SecretName},
-    },
+    home::{HomeError, secrets::NewSecret},
     http::{
         Reply, Shared,
         extract::{Body, Segment},
@@ -25,20 +21,8 @@ pub async fn save_secret(
     Segment(name): Segment,
     Body(body): Body<Value>,
 ) -> Reply {
-    let checked = SecretName::parse(&name).map_err(Refusal::invalid)?;
-    let value = body["value"].as_str().filter(|value| (1..=SECRET_BYTES).contains(&value.len()));
-    let value = value.map(str::to_owned).ok_or_else(|| {
-        Refusal::invalid(format!(
-            "`value` must be text, not empty and at most {}.",
-            size_in_words(SECRET_BYTES)
-        ))
-    })?;
-    services
-        .audit
-        .record(Event::new("secret.saved", Time::now()).detail(json!({ "name": name })))
-        .await?;
-    let home = services.home.clone();
-    blocking(move || secrets::save(&home, &checked, &value)).await?.map_err(unwritable)?;
+    let secret = NewSecret::parse(&name, &body["value"]).map_err(Refusal::invalid)?;
+    services.save_secret(secret).await?;
     Ok(Json(json!({ "ok": true, "name": name })))
 }
 

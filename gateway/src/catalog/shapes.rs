@@ -1,0 +1,53 @@
+//! The shapes of setting that can be judged from the value alone.
+
+use plexus_protocol::{limits::size_in_words, origin::Entry};
+use serde_json::Value;
+
+/// Of `Variables` or `Words` as JSON. Systems limit what a program can be started with.
+const LIST_BYTES: usize = 64 * 1024;
+
+pub fn origins(value: &Value) -> Result<Value, String> {
+    let texts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let mut entries = Vec::new();
+    for text in texts {
+        let lines = text.as_str().ok_or("expected a list of domains")?.split([',', '\n', '\r']);
+        for line in lines.filter(|line| !line.trim_start_matches('\u{feff}').trim().is_empty()) {
+            let entry = Value::from(Entry::parse(line)?.to_string());
+            if !entries.contains(&entry) {
+                entries.push(entry);
+            }
+        }
+    }
+    Ok(entries.into())
+}
+
+/// The error quotes nothing: a faulty name may be `NAME=value`.
+pub fn variables(value: &Value) -> Result<Value, String> {
+    let variables = value.as_object().ok_or("expected an object of names and their values")?;
+    if !variables.keys().all(|name| is_variable_name(name)) {
+        return Err("a name is letters, digits or `_`, and does not start with a digit".into());
+    }
+    program_texts(value, variables.values())
+}
+
+pub fn words(value: &Value) -> Result<Value, String> {
+    program_texts(value, value.as_array().ok_or("expected a list of texts")?.iter())
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+fn program_texts<'a>(
+    whole: &Value,
+    mut values: impl Iterator<Item = &'a Value>,
+) -> Result<Value, String> {
+    if !values.all(|value| value.as_str().is_some_and(|text| !text.contains('\0'))) {
+        return Err("each value must be text without a NUL character".into());
+    }
+    if whole.to_string().len() > LIST_BYTES {
+        return Err(format!("it is over the limit of {}", size_in_words(LIST_BYTES)));
+    }
+    Ok(whole.clone())
+}
