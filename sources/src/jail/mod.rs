@@ -50,7 +50,8 @@ pub struct Jailer {
 
 /// One program, and all that it may reach. Paths are absolute, and the same inside as outside.
 ///
-/// Of two nested paths the deeper one counts. None may hold the owner's home or the state folder.
+/// Of two nested paths the deeper one counts. None may hold the owner's home or the state folder,
+/// or lie in the state folder.
 #[derive(Clone, Default)]
 pub struct Jail {
     pub program: PathBuf,

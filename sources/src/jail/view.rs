@@ -67,9 +67,13 @@ impl View {
             let real = view.resolve(&executable).ok_or_else(|| gone("program"))?;
             for folder in install::folders(&executable, hidden) {
                 // These are guesses, so one that may not be shown is only left out.
-                let _ = view.show(folder, Access::Read, hidden);
+                if !view.shows(&folder) {
+                    let _ = view.show(folder, Access::Read, hidden);
+                }
             }
-            view.show(real, Access::Read, hidden)?;
+            if !view.shows(&real) {
+                view.show(real, Access::Read, hidden)?;
+            }
         }
         for path in &jail.read {
             if let Some(real) = view.resolve(path) {
@@ -104,16 +108,13 @@ impl View {
     }
 
     fn show(&mut self, real: PathBuf, access: Access, hidden: &Hidden) -> Result<(), Failure> {
-        let is_state = real.starts_with(&hidden.state) && !real.starts_with(&self.home);
-        if is_state || hidden.lies_in(&real) {
+        if real.starts_with(&hidden.state) || hidden.lies_in(&real) {
             return Err(unavailable(
                 "The jail would show the owner's whole home folder, or Plexus's state folder. \
                  Choose a narrower folder in the source's settings.",
             ));
         }
-        if self.access(&real) != access {
-            self.paths.insert(real, access);
-        }
+        self.paths.insert(real, access);
         Ok(())
     }
 

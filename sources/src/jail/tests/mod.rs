@@ -1,16 +1,21 @@
 //! The jail, tried against the real kernel.
 
+mod ending;
+mod installs;
+mod lists;
+mod reach;
+
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use plexus_protocol::{call::Cancel, plan::Host};
+use plexus_protocol::{call::Cancel, failure::Reason, plan::Host};
 use tempfile::TempDir;
 
-use super::{Jail, Jailer};
+use super::{Jail, Jailed, Jailer};
 use crate::programs::{Ending, Ran};
 
 const AMPLE: Duration = Duration::from_secs(120);
@@ -37,7 +42,7 @@ impl Place {
         place.put("diary", "private");
         place.put(".plexus/key", "private");
         place.put("work/plan", "the plan");
-        fs::create_dir_all(place.at(".plexus/scratch/home")).unwrap();
+        fs::create_dir_all(place.at("../scratch")).unwrap();
         place
     }
 
@@ -54,13 +59,33 @@ impl Place {
         path
     }
 
+    fn link(&self, path: &str, target: impl AsRef<Path>) -> PathBuf {
+        let path = self.at(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        symlink(target, &path).unwrap();
+        path
+    }
+
+    fn put_first_on_path(&mut self, folder: &str) {
+        let path = format!("{}:{}", self.at(folder).display(), self.host.variables["PATH"]);
+        self.host.variables.insert("PATH".into(), path);
+    }
+
+    /// Why nothing ran.
+    fn refusal(&self, jail: &Jail) -> String {
+        let failure = Jailer::of(&self.host).command(jail).and_then(Jailed::spawn).err().unwrap();
+        assert_eq!(failure.reason, Reason::Unavailable);
+        assert!(!failure.message.contains(self.home.to_str().unwrap()));
+        failure.message
+    }
+
     /// The script gets the owner's home as `$1`.
     fn shell(&self, script: &str) -> Jail {
         Jail {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), script.into(), "sh".into(), self.home.clone().into()],
             cwd: self.at("work"),
-            home: self.at(".plexus/scratch/home"),
+            home: self.at("../scratch"),
             write: vec![self.at("work")],
             ..Jail::default()
         }
@@ -81,35 +106,4 @@ impl Place {
 
 fn text(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap()
-}
-
-#[test]
-fn a_program_works_in_its_folder_and_sees_nothing_else_of_the_home() {
-    let place = Place::new();
-    let script = r#"cat plan - > made; echo note > ~/note; cat "$1/diary" "$1/.plexus/key"
-        echo x > "$1/planted"; exit 7"#;
-    let ran = place.run(&place.shell(script), b" and input");
-    assert!(matches!(ran.ending, Ending::Exited(status) if status.code() == Some(7)));
-    assert_eq!(ran.stdout, b"");
-    assert_eq!(text(place.at("work/made")), "the plan and input");
-    assert_eq!(text(place.at(".plexus/scratch/home/note")), "note\n");
-    assert!(!place.at("planted").exists());
-}
-
-#[test]
-fn frozen_paths_cannot_be_changed_replaced_or_renamed_away() {
-    let place = Place::new();
-    let kept = ["work/sub/.git/config", "work/.claude/settings.json", "work/CLAUDE.md"];
-    let kept = kept.map(|path| place.put(path, "kept"));
-    let mut jail = place.shell(
-        "for f in sub/.git/config .claude/settings.json CLAUDE.md; do
-            echo x > $f; rm -f $f; echo x > new; mv new $f; ln $f hard && echo x > hard; done
-        for d in sub/.git sub .claude; do perl -e 'rename $ARGV[0], q(away)' $d; done
-        echo x > .claude/new; echo free > sub/.git/HEAD",
-    );
-    jail.frozen = super::later::existing(&place.at("work"));
-    place.output(&jail);
-    assert_eq!(kept.map(text), ["kept"; 3]);
-    assert!(!place.at("work/away").exists() && !place.at("work/.claude/new").exists());
-    assert_eq!(text(place.at("work/sub/.git/HEAD")), "free\n");
 }
