@@ -23,7 +23,7 @@ use super::{
     root::{Root, Tree},
     walk::{MAX_DEPTH, Place, Target},
 };
-use crate::declare::Context;
+use crate::{declare::Context, jail::later::runs_later};
 
 const NAME_LENGTH: usize = 255;
 
@@ -64,6 +64,10 @@ pub fn preview_write(
     if !target.as_str().nfc().eq(path.as_str().nfc()) {
         let (path, target) = (one_line(path), one_line(target));
         preview.warnings.push(format!("{path} leads through a link to {target}."));
+    }
+    // A link's name counts as well as its target's.
+    if let Some(why) = runs_later(target).or_else(|| runs_later(path)) {
+        preview.warnings.push(format!("This file can act later, outside any jail: {why}."));
     }
     if let Target::Missing(names) = &current.place.target
         && names.len() > 1

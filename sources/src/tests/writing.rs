@@ -167,3 +167,18 @@ fn of_many_writes_approved_on_one_state_only_one_lands() {
     });
     assert_eq!(landed, [folder.on_disk("a")]);
 }
+
+#[test]
+fn the_preview_warns_of_a_file_that_runs_later_under_any_of_its_names() {
+    let fixture = Fixture::workspace();
+    fixture.put("app/.git/hooks/pre-commit", "old");
+    fixture.put("plain.md", "old");
+    fixture.link("tools", "app/.git/hooks");
+    fixture.link("AGENTS.md", "plain.md");
+    let warns = |path| {
+        let warnings = fixture.preview(path, "new").unwrap().preview.warnings;
+        warnings.iter().any(|warning| warning.contains("can act later"))
+    };
+    assert!(warns("new/.Claude/settings.json") && warns("tools/pre-commit") && warns("AGENTS.md"));
+    assert!(!warns("notes/claude.txt"));
+}
