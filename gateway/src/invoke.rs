@@ -131,7 +131,11 @@ impl Life {
                 detail["source"] = json!(audit);
                 Ok(value)
             }
-            Reply::Failed(failure) => Err(Refusal::from(failure)),
+            Reply::Failed(failure) => {
+                detail["source"] =
+                    json!(failure.audit.as_ref().and_then(|facts| facts.parse::<Value>().ok()));
+                Err(Refusal::from(failure))
+            }
             _ => Err(internal_fault()),
         };
         let outcome = match result.as_ref().map_err(|refusal| refusal.reason) {

@@ -96,7 +96,7 @@ impl Refusal {
 }
 
 impl From<Failure> for Refusal {
-    fn from(Failure { reason, message }: Failure) -> Self {
+    fn from(Failure { reason, message, .. }: Failure) -> Self {
         let code = match reason {
             Reason::InvalidInput => Code::Invalid,
             Reason::Unavailable => Code::Unavailable,

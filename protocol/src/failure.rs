@@ -2,17 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::codec::Json;
+
 /// The message goes to the agent: it names the cause and the next step, and no host path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub reason: Reason,
     pub message: String,
+    /// Facts for the owner's audit record alone, as an output has them.
+    pub audit: Option<Json>,
 }
 
 impl Failure {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into() }
+        Self { reason, message: message.into(), audit: None }
     }
 }
 

@@ -160,6 +160,8 @@ mod program {
         error["message"].assert_mentions("No helper application.");
         stand_in.set("fail", false).set("crash", true);
         agent.invoke(RUN, json!({ "name": "Echo" })).failed("outcome_unknown");
+        let audit = gateway.owner().audit("");
+        assert_eq!(audit.find("outcome", "unknown")["detail"]["source"]["shortcut"], "Echo");
         assert_eq!(started(&gateway).iter().filter(|run| run["ran"] == "Echo").count(), 1);
     }
 

@@ -163,7 +163,10 @@ impl Place {
         let unknown = || has_effect && sent.load(Ordering::Relaxed);
         match timeout(deadline, self.deliver(job, has_effect)).await {
             Ok(Ok(Reply::Failed(failure))) if failure.reason == Reason::Internal && has_effect => {
-                outcome_unknown("The source met an internal fault")
+                Reply::Failed(Failure {
+                    audit: failure.audit,
+                    ..unknown_after("The source met an internal fault")
+                })
             }
             Ok(Ok(reply)) => reply,
             Ok(Err(Lost::Unavailable(cause))) => failed(Reason::Unavailable, cause),
@@ -208,6 +211,10 @@ fn failed(reason: Reason, message: impl Into<String>) -> Reply {
 }
 
 fn outcome_unknown(cause: &str) -> Reply {
+    Reply::Failed(unknown_after(cause))
+}
+
+fn unknown_after(cause: &str) -> Failure {
     let advice = "so it may or may not have taken effect. It was not repeated: check before you send it again.";
-    failed(Reason::OutcomeUnknown, format!("{cause} before it was answered, {advice}"))
+    Failure::new(Reason::OutcomeUnknown, format!("{cause} before it was answered, {advice}"))
 }

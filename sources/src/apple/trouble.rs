@@ -103,10 +103,10 @@ impl Trouble {
                 Reason::Unavailable,
                 format!("{name} is closed and did not open. Ask the owner to open it."),
             ),
-            Self::Refused(Failure { reason: Reason::PermissionDenied, message }) => {
+            Self::Refused(Failure { reason: Reason::PermissionDenied, message, .. }) => {
                 (Reason::PermissionDenied, format!("{message} {}", pane(app)).trim_start().into())
             }
-            Self::Refused(Failure { reason, message }) => (reason, message),
+            Self::Refused(Failure { reason, message, .. }) => (reason, message),
             Self::TooMuchOutput => (
                 Reason::TooLarge,
                 format!("{name} answered with more than {}.", size_in_words(FRAME_BYTES)),

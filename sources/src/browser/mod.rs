@@ -112,7 +112,7 @@ fn finding<T>(app: App, things: &str, found: Result<Found<T>, Failure>) -> Findi
         Ok(Found { rows, notes, complete }) => {
             (complete, format!("{} {things}. {}", rows.len(), notes.join(" ")).trim_end().into())
         }
-        Err(Failure { reason, message }) => (reason == Reason::NotFound, message),
+        Err(Failure { reason, message, .. }) => (reason == Reason::NotFound, message),
     };
     Finding { name: format!("read {}'s {things}", app.name()), ok, detail }
 }

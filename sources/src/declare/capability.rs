@@ -120,8 +120,10 @@ impl<S> Declared<S> {
     }
 
     pub(super) fn call(&self, state: &S, context: Context) -> Result<Output, Failure> {
-        let value = (self.run)(state, &context)?;
-        Ok(Output { value, audit: context.into_audit() })
+        match ((self.run)(state, &context), context.into_audit()) {
+            (Ok(value), audit) => Ok(Output { value, audit }),
+            (Err(failure), audit) => Err(Failure { audit, ..failure }),
+        }
     }
 
     pub(super) fn preview(&self, state: &S, context: Context) -> Result<Previewed, Failure> {

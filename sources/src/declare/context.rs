@@ -21,7 +21,7 @@ impl<'a> Context<'a> {
         Self { call, cancel, audit: RefCell::default() }
     }
 
-    /// Adds a fact to the owner's audit record. The agent never sees it.
+    /// Adds a fact to the owner's audit record, even if the call then fails. The agent never sees it.
     pub fn record(&self, key: &str, value: impl Into<Value>) {
         self.audit.borrow_mut().insert(key.into(), value.into());
     }

@@ -32,7 +32,7 @@ pub fn invalid(field: &str, problem: impl Display) -> Failure {
 }
 
 /// Names the field in a failure that has a reason of its own.
-pub fn refused(field: &str, Failure { reason, message }: Failure) -> Failure {
+pub fn refused(field: &str, Failure { reason, message, .. }: Failure) -> Failure {
     Failure::new(reason, format!("The field `{field}` is refused. {message}"))
 }
 

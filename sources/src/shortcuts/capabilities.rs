@@ -165,6 +165,7 @@ fn run(source: &Shortcuts, input: RunInput, context: &Context) -> Result<Outcome
     context.confirm("The Real launch setting", || Ok(mode(source)))?;
     let outcome = if source.real_launch {
         let name = listed_name(source.provider.names(context.cancel)?, &input.name)?;
+        context.record("shortcut", name.as_str());
         let request = Request { name, timeout: input.timeout(), input: input.input };
         outcome(source.provider.run(&request, context.cancel)?, request.timeout)
     } else {
