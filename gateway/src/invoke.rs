@@ -1,6 +1,6 @@
 //! The life of a call. Every front door ends in [`invoke`].
 
-use std::sync::Arc;
+use std::{future::pending, sync::Arc};
 
 use plexus_protocol::{
     call::{Bounds, Call},
@@ -22,12 +22,13 @@ use crate::{
     },
     authority::{
         admit::{Admission, Findings, Invocation, Prepared, Ticket, admit},
-        records::Card,
+        records::{Card, Run},
         sessions::Caller,
     },
     catalog::Offer,
     clock::Time,
     refusal::{Code, Refusal},
+    runs::attend,
     services::{Services, internal_fault},
     supervision::handle::{Order, Place, Reply},
 };
@@ -37,6 +38,12 @@ use crate::{
 pub struct Identified {
     pub agent: String,
     pub caller: Caller,
+}
+
+pub enum Answer {
+    Done(Invoked),
+    /// A call in the background was admitted. [`crate::runs`] tells how it ends.
+    Started(Run),
 }
 
 pub struct Invoked {
@@ -53,9 +60,10 @@ impl Invoked {
 }
 
 /// Goes on to the call's audit row even if the client disconnects.
-pub async fn invoke(services: &Arc<Services>, who: Identified, call: Invocation) -> Invoked {
+pub async fn invoke(services: &Arc<Services>, who: Identified, call: Invocation) -> Answer {
     let life = Life { services: services.clone(), who, call: Arc::new(call) };
-    services.detached(life.run()).await.unwrap_or_else(|fault| Invoked::refused(fault, None))
+    let answer = services.detached(life.run()).await;
+    answer.unwrap_or_else(|fault| Answer::Done(Invoked::refused(fault, None)))
 }
 
 struct Life {
@@ -70,9 +78,15 @@ enum Cleared {
 }
 
 impl Life {
-    async fn run(self) -> Invoked {
-        match self.clear().await {
-            Ok(Cleared::Run(ticket, place)) => self.dispatch(*ticket, place).await,
+    async fn run(self) -> Answer {
+        Answer::Done(match self.clear().await {
+            Ok(Cleared::Run(ticket, place)) => match ticket.run.clone() {
+                Some(run) => {
+                    self.services.clone().spawn(self.in_background(run.clone(), *ticket, place));
+                    return Answer::Started(run);
+                }
+                None => self.dispatch(*ticket, place, pending()).await,
+            },
             Ok(Cleared::Pending(id)) => {
                 let refusal = Refusal::new(
                     Code::ApprovalRequired,
@@ -81,7 +95,13 @@ impl Life {
                 self.refuse(refusal, Some(id)).await
             }
             Err(refusal) => self.refuse(refusal, None).await,
-        }
+        })
+    }
+
+    async fn in_background(self, run: Run, ticket: Ticket, place: Place) {
+        let stop = attend::until_stopped(&self.services, &run);
+        let invoked = self.dispatch(ticket, place, stop).await;
+        attend::save_end(&self.services, &run, invoked).await;
     }
 
     /// Asks the authority, doing between turns what it must not wait for. Each turn judges afresh.
@@ -98,7 +118,7 @@ impl Life {
                     // A call with an intent took its place before anything was spent.
                     let take = || services.sources.get(ticket.offer.source.id())?.take_place();
                     let place = place.map_or_else(take, Ok)?;
-                    return Ok(Cleared::Run(Box::new(ticket), place));
+                    return Ok(Cleared::Run(ticket, place));
                 }
                 Admission::CheckSource(offer) => {
                     let handle = services.sources.get(offer.source.id())?;
@@ -115,8 +135,14 @@ impl Life {
         }
     }
 
-    async fn dispatch(&self, ticket: Ticket, place: Place) -> Invoked {
-        let Ticket { offer, bounds, fingerprint, intent_id, basis: mut detail } = ticket;
+    /// If `stop` resolves, with the cause, the call is cancelled.
+    async fn dispatch(
+        &self,
+        ticket: Ticket,
+        place: Place,
+        stop: impl Future<Output = String>,
+    ) -> Invoked {
+        let Ticket { offer, bounds, fingerprint, intent_id, basis: mut detail, .. } = ticket;
         let capability = offer.capability();
         let has_effect = capability.verb.has_effect();
         let call =
@@ -124,7 +150,9 @@ impl Life {
         let order =
             Order { request: Request::Call(call), deadline: capability.deadline, has_effect };
         let began = Instant::now();
-        let reply = place.run(&offer.source, order).await;
+        let mut stopped_by = None;
+        let stop = async { stopped_by = Some(stop.await) };
+        let reply = place.run_until(&offer.source, order, stop).await;
         detail["ms"] = json!(began.elapsed().as_millis());
         let result = match reply {
             Reply::Output { value, audit } => {
@@ -138,6 +166,10 @@ impl Life {
             }
             _ => Err(internal_fault()),
         };
+        let result = result.map_err(|refusal| match stopped_by {
+            Some(cause) => Refusal { message: format!("{cause} {}", refusal.message), ..refusal },
+            None => refusal,
+        });
         let outcome = match result.as_ref().map_err(|refusal| refusal.reason) {
             Ok(_) => Outcome::Ok,
             Err(Some(Reason::OutcomeUnknown)) => Outcome::Unknown,

@@ -15,6 +15,7 @@ mod invoke;
 mod json;
 mod notice;
 mod refusal;
+mod runs;
 mod services;
 mod start;
 mod store;

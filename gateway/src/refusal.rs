@@ -26,6 +26,8 @@ pub enum Code {
     Unauthorized,
     HostForbidden,
     CapabilityUnexposed,
+    /// A run that is unknown or another agent's.
+    NotYours,
     NotFound,
     WrongMethod,
     Conflict,
@@ -54,6 +56,7 @@ impl Code {
             Self::Unauthorized => ("unauthorized", 401),
             Self::HostForbidden => ("host_forbidden", 403),
             Self::CapabilityUnexposed => ("capability_unexposed", 403),
+            Self::NotYours => ("unknown_capability", 403),
             Self::NotFound => ("unknown_capability", 404),
             Self::WrongMethod => ("method_not_allowed", 405),
             Self::Conflict => ("conflict", 409),

@@ -7,8 +7,8 @@ use plexus_protocol::limits::{
 };
 use serde_json::json;
 use tokio::{
-    sync::{Mutex, watch},
-    task::spawn_blocking,
+    sync::{Mutex, OwnedSemaphorePermit, watch},
+    task::{JoinHandle, spawn_blocking},
 };
 
 use crate::{
@@ -52,7 +52,7 @@ pub struct Services {
 pub struct Limits {
     calls: RateLimit,
     pub streams: Seats,
-    pub long_polls: Seats,
+    long_polls: Seats,
     pub strangers: RateLimit,
 }
 
@@ -67,6 +67,15 @@ impl Limits {
             long_polls: Seats::new(LONG_POLLS_PER_AGENT),
             strangers: RateLimit::new(1, AUDITED_STRANGERS),
         }
+    }
+
+    pub fn seat_for_long_poll(&self, agent: &str) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.long_polls.take(agent).ok_or_else(|| {
+            let message = format!(
+                "You have reached the limit of {LONG_POLLS_PER_AGENT} waiting status requests."
+            );
+            Refusal::new(Code::RateLimited, message)
+        })
     }
 }
 
@@ -90,8 +99,16 @@ impl Services {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Refusal> {
+        self.spawn(work).await.map_err(|_| internal_fault())
+    }
+
+    /// Starts work that a clean stop waits for.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
         let busy = self.stopping.subscribe();
-        tokio::spawn(async move { (work.await, busy).0 }).await.map_err(|_| internal_fault())
+        tokio::spawn(async move { (work.await, busy).0 })
     }
 
     /// Counts one request against an agent's rate.

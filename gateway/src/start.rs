@@ -17,7 +17,7 @@ use tokio::{
 
 use crate::{
     audit::{Audit, Event, Writer},
-    authority::{Authority, Ledger, sources::adopt},
+    authority::{Authority, Ledger, runs::close_interrupted, sources::adopt},
     catalog::{
         Catalog,
         folders::Protected,
@@ -170,6 +170,7 @@ impl Gateway {
             let version = json!({ "version": env!("CARGO_PKG_VERSION") });
             turn.record(turn.event("gateway.started").detail(version));
             adopt(turn, Arc::new(catalog));
+            close_interrupted(turn);
             Ok(())
         });
         started.await?;

@@ -23,6 +23,11 @@ pub const CALLS_PER_SECOND: u32 = 100;
 pub const BURST_SECONDS: u32 = 5;
 pub const PENDING_PER_AGENT: usize = 32;
 pub const STREAMS_PER_AGENT: usize = 8;
+/// Background runs that are under way.
+pub const RUNS_PER_AGENT: usize = 8;
+/// The oldest ended run is forgotten early when one more would pass either of these.
+pub const KEPT_RUNS_PER_AGENT: usize = 1024;
+pub const KEPT_OUTPUT_BYTES_PER_AGENT: usize = 256 * MIB;
 pub const LONG_POLLS_PER_AGENT: usize = 64;
 /// Requests without a valid credential that are audited in one burst; then one a second.
 pub const AUDITED_STRANGERS: u32 = 60;
@@ -45,6 +50,7 @@ pub const PENDING_LIFE: Duration = Duration::from_secs(DAY);
 pub const APPROVAL_LIFE: Duration = Duration::from_secs(HOUR);
 /// How long an agent can still learn how its request ended.
 pub const SETTLED_LIFE: Duration = Duration::from_secs(DAY);
+pub const RUN_RESULT_LIFE: Duration = Duration::from_secs(DAY);
 pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 

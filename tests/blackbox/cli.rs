@@ -37,7 +37,7 @@ impl Job {
     }
 
     #[track_caller]
-    fn wait_to_say(&mut self, words: &str) -> String {
+    pub fn wait_to_say(&mut self, words: &str) -> String {
         wait_for(words, || {
             let said = contents(&self.stdout) + &contents(&self.stderr);
             assert!(said.contains(words) || self.child.try_wait().unwrap().is_none(), "{said}");
@@ -52,7 +52,7 @@ impl Job {
     }
 
     #[track_caller]
-    fn stop(self, signal: Signal) -> Ended {
+    pub fn stop(self, signal: Signal) -> Ended {
         Process(self.child.id()).signal(signal);
         self.end()
     }
@@ -105,7 +105,7 @@ fn paste(place: &Place, line: &str) -> Ended {
 }
 
 #[track_caller]
-fn connect(place: &Place, arguments: &[&str]) {
+pub fn connect(place: &Place, arguments: &[&str]) {
     let printed = run(place, &[&["agent", "connect"], arguments].concat()).ok();
     paste(place, printed.lines().last().unwrap()).ok();
 }

@@ -28,6 +28,7 @@ fn the_well_known_document_leads_to_every_route_and_lists_no_capability() {
         ("grantStatusUrl", "/grants/status"),
         ("invokeUrl", "/invoke"),
         ("invokeStatusUrl", "/invoke/status"),
+        ("invokeCancelUrl", "/invoke/cancel"),
         ("manifestUrl", "/manifest"),
         ("eventsUrl", "/events"),
     ] {

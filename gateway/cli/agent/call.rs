@@ -6,7 +6,7 @@ use plexus_protocol::limits::{BODY_BYTES, size_in_words};
 use serde_json::{Map, Value, json};
 
 use super::{
-    help,
+    background, help,
     identity::Identity,
     input, result,
     schema::{self, Field},
@@ -37,6 +37,10 @@ pub struct Args {
     no_wait: bool,
     #[arg(long, value_name = "SECONDS", conflicts_with = "no_wait")]
     wait: Option<u32>,
+    #[arg(long = "async")]
+    in_background: bool,
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["values", "literals", "input", "stdin"])]
+    resume: Option<String>,
     #[arg(long)]
     json: bool,
     #[arg(long, short)]
@@ -55,6 +59,9 @@ pub fn run(args: &Args, output: Output) -> Result {
     if args.help {
         return output.show(listed, |page| help::draw(&entry, page));
     }
+    if let Some(run) = &args.resume {
+        return result::print(&background::follow(&mut session, &entry.id, run, output)?, output);
+    }
     let fields = schema::fields(&entry.io["input"]);
     let input = read_input(args, &fields).map_err(|cause| {
         Error::usage(format!("{cause} Usage: {}", help::usage(&entry.id, &fields)))
@@ -63,6 +70,9 @@ pub fn run(args: &Args, output: Output) -> Result {
     if let Some(purpose) = &args.purpose {
         call["purpose"] = purpose.as_str().into();
     }
+    if entry.long_running || args.in_background {
+        call["async"] = true.into();
+    }
     // The gateway would hang up in the middle of the body, which reads as an unknown outcome.
     if call.to_string().len() > BODY_BYTES {
         let limit = size_in_words(BODY_BYTES);
@@ -70,7 +80,10 @@ pub fn run(args: &Args, output: Output) -> Result {
     }
     let seconds = if args.no_wait { Some(0) } else { args.wait };
     let patience = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-    let reply = wait::invoke(&mut session, &call, patience, output)?;
+    let mut reply = wait::invoke(&mut session, &call, patience, output)?;
+    if let Some(run) = background::begun(&reply) {
+        reply = background::follow(&mut session, &entry.id, &run, output)?;
+    }
     result::print(&reply, output)
 }
 

@@ -15,6 +15,8 @@ Options:
   --purpose TEXT  Tell the owner why, if they are asked
   --no-wait       Exit with 75 instead of waiting for the owner
   --wait SECONDS  Wait at most this long, then exit with 75
+  --async         Call as a background run, which Ctrl-C cancels
+  --resume RUN    Wait for an earlier background run, and print its result
   --json          Print the gateway's whole reply";
 
 pub fn draw(entry: &Entry, page: &mut Page) {
@@ -26,6 +28,9 @@ pub fn draw(entry: &Entry, page: &mut Page) {
     } else {
         "Each call waits for the owner's approval."
     });
+    if entry.long_running {
+        page.line("It may take minutes, so it is always a background run.");
+    }
     if let Some(trouble) = entry.trouble() {
         page.warning(format!("its source is {trouble}"));
     }

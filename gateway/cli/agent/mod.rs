@@ -1,5 +1,6 @@
 //! The commands of an agent. Nothing here reads the state folder.
 
+mod background;
 pub mod call;
 pub mod enroll;
 mod help;

@@ -34,6 +34,8 @@ pub struct Entry {
     pub skills: Vec<Value>,
     #[serde(default)]
     pub standing: bool,
+    #[serde(default, rename = "longRunning")]
+    pub long_running: bool,
     pub health: Health,
 }
 
@@ -81,8 +83,9 @@ impl Session {
 
     /// Fails with `NoGateway` only if the call certainly did not run, so that it may be repeated.
     pub fn invoke(&mut self, call: &Value) -> Result<Reply> {
+        let patience = (call["async"] == true).then_some(REPLY_TIME);
         self.renewing(|client| {
-            client.send(Method::POST, "/invoke", Some(call), None).map_err(|lost| match lost {
+            client.send(Method::POST, "/invoke", Some(call), patience).map_err(|lost| match lost {
                 Unanswered::NotSent(_) => lost.into(),
                 Unanswered::MaybeSent(..) => outcome_unknown(&lost),
             })
@@ -91,8 +94,23 @@ impl Session {
 
     /// Holds for up to `wait` while the request is undecided.
     pub fn request_status(&mut self, pending_id: &str, wait: Duration) -> Result<Reply> {
-        let path =
-            format!("/grants/status?pendingId={}&wait={}", escaped(pending_id), wait.as_secs());
+        self.poll(&format!("/grants/status?pendingId={}", escaped(pending_id)), wait)
+    }
+
+    /// Holds for up to `wait` while the run is under way.
+    pub fn run_status(&mut self, run_id: &str, wait: Duration) -> Result<Reply> {
+        self.poll(&format!("/invoke/status?runId={}", escaped(run_id)), wait)
+    }
+
+    pub fn cancel_run(&mut self, run_id: &str) -> Result<Reply> {
+        let body = json!({"runId": run_id});
+        self.renewing(|client| {
+            Ok(client.send(Method::POST, "/invoke/cancel", Some(&body), Some(REPLY_TIME))?)
+        })
+    }
+
+    fn poll(&mut self, path: &str, wait: Duration) -> Result<Reply> {
+        let path = format!("{path}&wait={}", wait.as_secs());
         self.renewing(|client| {
             Ok(client.send(Method::GET, &path, None, Some(wait + REPLY_TIME))?)
         })

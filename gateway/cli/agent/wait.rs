@@ -7,19 +7,19 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::session::Session;
+use super::{background, session::Session};
 use crate::{
     client::Reply,
     error::{Error, Exit, Result},
     print::{Output, plain},
 };
 
-const POLL_TIME: Duration = Duration::from_secs(30);
-const PAUSE: Duration = Duration::from_millis(250);
+pub const POLL_TIME: Duration = Duration::from_secs(30);
+pub const PAUSE: Duration = Duration::from_millis(250);
 /// How long a waiting call outlasts a gateway that is gone.
 const RESTART_TIME: Duration = Duration::from_secs(120);
 
-/// The reply of a call that ran and succeeded. Without `patience`, waits until the request ends.
+/// The reply of a call that succeeded or began a run. Without `patience`, waits until the request ends.
 pub fn invoke(
     session: &mut Session,
     call: &Value,
@@ -27,7 +27,8 @@ pub fn invoke(
     output: Output,
 ) -> Result<Value> {
     let deadline = patience.map(|patience| Instant::now() + patience);
-    let mut reply = session.invoke(call)?;
+    let send = if call["async"] == true { background::start } else { Session::invoke };
+    let mut reply = send(session, call)?;
     // It pends a second time if an identical call spent the approval first.
     while reply.code() == "approval_required" {
         let id = plain(&reply.body["error"]["pendingId"]);
@@ -41,7 +42,7 @@ pub fn invoke(
             );
             return Err(Error::new(Exit::Pending, message).with_reply(reply.body));
         }
-        reply = outlasting_a_restart(deadline, || session.invoke(call))?;
+        reply = outlasting_a_restart(deadline, || send(session, call))?;
     }
     reply.accepted()
 }
@@ -70,7 +71,7 @@ fn approved(session: &mut Session, id: &str, deadline: Option<Instant>) -> Resul
 }
 
 /// Repeats only on `NoGateway`, which `Session::invoke` keeps for a call that did not run.
-fn outlasting_a_restart(
+pub fn outlasting_a_restart(
     deadline: Option<Instant>,
     mut send: impl FnMut() -> Result<Reply>,
 ) -> Result<Reply> {

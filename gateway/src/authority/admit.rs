@@ -11,8 +11,8 @@ use super::{
     constraint::{Constraint, bounds},
     cover::{Cover, Input, covers},
     ledger::Change,
-    records::{Ask, Card, Grant},
-    requests,
+    records::{Ask, Card, Grant, Run},
+    requests, runs,
     sessions::Caller,
     tokens::{Narrowed, Token},
 };
@@ -20,6 +20,7 @@ use crate::{
     audit::{audited_input, event::INTENT},
     catalog::{Offer, Terms},
     clock::Time,
+    credential::new_id,
     refusal::{Code, Refusal},
 };
 
@@ -32,6 +33,8 @@ pub struct Invocation {
     pub id: String,
     pub input: Value,
     pub remarks: Remarks,
+    /// The caller gets a run at once, and fetches its result later.
+    pub in_background: bool,
 }
 
 /// What the caller has found out, outside the authority, since it last asked.
@@ -57,7 +60,7 @@ impl Prepared {
 }
 
 pub enum Admission {
-    Run(Ticket),
+    Run(Box<Ticket>),
     /// Holds the id of the request.
     Pending(String),
     /// Ask again once the source is known to be ready, so that no approval is spent in vain.
@@ -74,6 +77,8 @@ pub struct Ticket {
     pub intent_id: Option<String>,
     /// For the audit: what allowed the call.
     pub basis: Value,
+    /// For a call in the background. It is on disk too.
+    pub run: Option<Run>,
 }
 
 pub fn admit(
@@ -89,6 +94,9 @@ pub fn admit(
     let limit = owner_limit(ledger, agent, &call.id);
     if limit.is_some_and(|limit| !limit.holds(&call.input)) {
         return Err(Refusal::new(Code::GrantRequired, outside_limit(limit)));
+    }
+    if call.in_background {
+        runs::check_room(ledger, agent)?;
     }
     let input = Input::new(&call.input);
     let Some((cover, own)) = find_cover(ledger, now, (agent, token), &call.id, &input) else {
@@ -112,22 +120,42 @@ pub fn admit(
             "Your grant has an `origins` constraint, which only a browser's page can meet.";
         return Err(Refusal::new(Code::GrantRequired, message));
     }
-    let needs_intent =
-        offer.capability().verb.has_effect() || !cover.is_standing() || findings.audit_is_failing;
+    let needs_intent = offer.capability().verb.has_effect()
+        || !cover.is_standing()
+        || findings.audit_is_failing
+        || call.in_background;
     if needs_intent && !findings.source_is_ready {
         return Ok(Admission::CheckSource(offer));
     }
-    let basis = match cover {
+    let mut basis = match cover {
         Cover::Standing(grant) => json!({ "grantId": grant.id }),
         Cover::Once { request, .. } => json!({ "pendingId": request.id }),
     };
-    Ok(Admission::Run(Ticket {
+    let run_id = call.in_background.then(|| new_id("run"));
+    if let Some(id) = &run_id {
+        basis["runId"] = json!(id);
+    }
+    let intent_id = needs_intent.then(|| record_intent(turn, agent, &offer, call, &basis));
+    let run = run_id.zip(intent_id.clone()).map(|(id, intent_id)| Run {
+        id,
+        agent: agent.to_owned(),
+        capability: call.id.clone(),
+        started_at: now,
+        intent_id,
+        stopped_by: None,
+        end: None,
+    });
+    if let Some(run) = &run {
+        runs::put(turn, run.clone());
+    }
+    Ok(Admission::Run(Box::new(Ticket {
         bounds: bounds(offer.capability(), cover.constraints().chain(limit).chain(own)),
         fingerprint: spend(turn, cover, &input),
-        intent_id: needs_intent.then(|| record_intent(turn, agent, &offer, call, &basis)),
+        intent_id,
         basis,
         offer,
-    }))
+        run,
+    })))
 }
 
 fn offered(

@@ -11,7 +11,7 @@ use super::{
     constraint::Constraint,
     ledger::Change,
     records::{Agent, Enrollment, Grant, Subject},
-    tokens,
+    runs, tokens,
     window::Window,
     withdraw::{Extent, withdraw},
 };
@@ -106,8 +106,10 @@ pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
         .collect();
     withdraw(turn, "The owner changed what this agent may reach.", |agent, c| {
         let lost = !subset.contains(c) || (was_standing.contains(c) && !standing.contains(c));
-        if agent == id && (lost || given.contains(c)) {
+        if agent == id && lost {
             Extent::Everything
+        } else if agent == id && given.contains(c) {
+            Extent::Grants
         } else {
             Extent::Nothing
         }
@@ -172,6 +174,7 @@ fn end_everything(turn: &mut Turn, id: &str, cause: &str) {
     for request in ledger.requests_of(id) {
         turn.change(Change::DeleteRequest { agent: id.to_owned(), id: request.id.clone() });
     }
+    ledger.runs_of(id).for_each(|run| runs::forget(turn, run));
     turn.change(Change::EndSessionsOf(id.to_owned()));
 }
 

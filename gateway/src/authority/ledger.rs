@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{
     keyring::Keyring,
-    records::{Agent, Grant, Request, SourceRecord},
+    records::{Agent, Grant, Request, Run, SourceRecord},
     sessions::Session,
     tokens::Token,
 };
@@ -31,6 +31,7 @@ pub struct Ledger {
     pub agents: BTreeMap<String, Agent>,
     grants: ByAgent<Grant>,
     requests: ByAgent<Request>,
+    runs: ByAgent<Run>,
     pub sources: BTreeMap<String, SourceRecord>,
     pub unexposed: BTreeSet<String>,
     pub sessions: Keyring<Session>,
@@ -49,6 +50,10 @@ pub enum Change {
     DeleteGrant { agent: String, id: String },
     PutRequest(Request),
     DeleteRequest { agent: String, id: String },
+    PutRun(Run),
+    DeleteRun { agent: String, id: String },
+    // Only the store holds it, and `None` deletes it.
+    RunOutput { run: String, output: Option<String> },
     PutSource(SourceRecord),
     DeleteSource(String),
     Expose { capability: String, exposed: bool },
@@ -71,6 +76,7 @@ impl Default for Ledger {
             agents: BTreeMap::new(),
             grants: ByAgent::new(),
             requests: ByAgent::new(),
+            runs: ByAgent::new(),
             sources: BTreeMap::new(),
             unexposed: BTreeSet::new(),
             sessions: Keyring::new(SESSIONS_PER_AGENT),
@@ -106,6 +112,18 @@ impl Ledger {
         self.requests.get(agent).into_iter().flat_map(BTreeMap::values)
     }
 
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.values().flat_map(BTreeMap::values)
+    }
+
+    pub fn runs_of(&self, agent: &str) -> impl Iterator<Item = &Run> + use<'_> {
+        self.runs.get(agent).into_iter().flat_map(BTreeMap::values)
+    }
+
+    pub fn run(&self, agent: &str, id: &str) -> Option<&Run> {
+        self.runs.get(agent)?.get(id)
+    }
+
     /// The one test of whether an agent may know of a capability at all.
     pub fn offer_for(&self, agent: &str, id: &str) -> Option<Offer> {
         let in_subset = self.agents.get(agent)?.subset.contains(id);
@@ -119,6 +137,7 @@ impl Ledger {
     pub fn recompute_next_expiry(&mut self) {
         self.next_expiry = (self.grants().map(|grant| grant.expires_at))
             .chain(self.requests().map(|request| request.expires_at))
+            .chain(self.runs().map(Run::forgotten_at))
             .chain(self.sessions.iter().map(|(_, session)| session.expires_at))
             .fold(Time::NEVER, Time::min);
     }
@@ -140,6 +159,11 @@ impl Ledger {
                 own.insert(request.id.clone(), request);
             }
             Change::DeleteRequest { agent, id } => remove(&mut self.requests, &agent, &id),
+            Change::PutRun(run) => {
+                self.runs.entry(run.agent.clone()).or_default().insert(run.id.clone(), run);
+            }
+            Change::DeleteRun { agent, id } => remove(&mut self.runs, &agent, &id),
+            Change::RunOutput { .. } => {}
             Change::PutSource(source) => drop(self.sources.insert(source.id.clone(), source)),
             Change::DeleteSource(id) => drop(self.sources.remove(&id)),
             Change::Expose { capability, exposed: true } => _ = self.unexposed.remove(&capability),
@@ -179,6 +203,7 @@ impl Change {
         match self {
             Self::PutGrant(grant) => grant.expires_at,
             Self::PutRequest(request) => request.expires_at,
+            Self::PutRun(run) => run.forgotten_at(),
             Self::AddSession(_, session) => session.expires_at,
             _ => Time::NEVER,
         }
@@ -196,6 +221,9 @@ impl Change {
             Self::DeleteGrant { id, .. } => (Table::Grants, id, None),
             Self::PutRequest(request) => (Table::Requests, &request.id, text(request)),
             Self::DeleteRequest { id, .. } => (Table::Requests, id, None),
+            Self::PutRun(run) => (Table::Runs, &run.id, text(run)),
+            Self::DeleteRun { id, .. } => (Table::Runs, id, None),
+            Self::RunOutput { run, output } => (Table::RunOutputs, run, output.clone()),
             Self::PutSource(source) => (Table::Sources, &source.id, text(source)),
             Self::DeleteSource(id) => (Table::Sources, id, None),
             Self::Expose { capability, exposed } => {
@@ -212,6 +240,8 @@ impl Change {
             Table::Agents => Self::PutAgent(from_str(record)?),
             Table::Grants => Self::PutGrant(from_str(record)?),
             Table::Requests => Self::PutRequest(from_str(record)?),
+            Table::Runs => Self::PutRun(from_str(record)?),
+            Table::RunOutputs => return Err(serde::de::Error::custom("outputs are not loaded")),
             Table::Sources => Self::PutSource(from_str(record)?),
             Table::Unexposed => Self::Expose { capability: from_str(record)?, exposed: false },
         })

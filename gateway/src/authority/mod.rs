@@ -13,6 +13,7 @@ mod keyring;
 pub mod ledger;
 pub mod records;
 mod requests;
+pub mod runs;
 pub mod sessions;
 pub mod sources;
 #[cfg(test)]

@@ -5,7 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use plexus_protocol::{capability::Verb, preview::Preview, source::Settings};
+use plexus_protocol::{
+    capability::Verb, failure::Failure, limits::RUN_RESULT_LIFE, preview::Preview, source::Settings,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -127,4 +129,47 @@ pub struct SourceRecord {
     pub terms: Terms,
     /// A built-in source's saved settings. Managed sources keep theirs in `sources.json`.
     pub settings: Settings,
+}
+
+/// A call that runs in the background, from its start until its result is forgotten.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: String,
+    pub agent: String,
+    pub capability: String,
+    pub started_at: Time,
+    pub intent_id: String,
+    /// Why it was told to stop.
+    pub stopped_by: Option<String>,
+    pub end: Option<RunEnd>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunEnd {
+    pub at: Time,
+    pub audit_id: Option<String>,
+    /// Without one, the run has an output in the store.
+    pub failure: Option<Failure>,
+    pub output_bytes: usize,
+}
+
+impl Run {
+    /// The wire's word.
+    pub fn status(&self) -> &'static str {
+        match &self.end {
+            None => "running",
+            Some(RunEnd { failure: None, .. }) => "succeeded",
+            Some(_) => "failed",
+        }
+    }
+
+    /// For a run under way, the earliest that its result could expire.
+    pub fn expires_at(&self) -> Time {
+        self.end.as_ref().map_or(self.started_at, |end| end.at) + RUN_RESULT_LIFE
+    }
+
+    /// Never while it is under way, however long the machine has slept.
+    pub fn forgotten_at(&self) -> Time {
+        if self.end.is_some() { self.expires_at() } else { Time::NEVER }
+    }
 }

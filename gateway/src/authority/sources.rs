@@ -8,6 +8,7 @@ use super::{
     Turn,
     ledger::Change,
     records::SourceRecord,
+    runs,
     withdraw::{Extent, withdraw},
 };
 use crate::{
@@ -72,6 +73,7 @@ pub fn expose(turn: &mut Turn, id: &str, exposed: bool) -> Result<(), Refusal> {
     }
     if !exposed {
         turn.only_revokes();
+        runs::stop_where(turn, "The owner switched this capability off.", |_, c| c == id);
     }
     turn.change(Change::Expose { capability: id.to_owned(), exposed });
     turn.record(turn.event("source.exposure").capability(id).detail(json!({ "enabled": exposed })));

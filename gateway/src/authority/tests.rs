@@ -140,7 +140,12 @@ impl Real {
         let terms = self.ledger.catalog.source("s").unwrap().terms;
         let card = Some(Prepared { terms, card: Arc::new(card) });
         let findings = Findings { audit_is_failing: false, source_is_ready: true, card };
-        let call = Invocation { id: IDS[id].into(), input, remarks: Default::default() };
+        let call = Invocation {
+            id: IDS[id].into(),
+            input,
+            remarks: Default::default(),
+            in_background: false,
+        };
         self.decide(|turn| admit(turn, caller, &call, &findings))
     }
 

@@ -7,7 +7,7 @@ use super::{
     Turn,
     ledger::Change,
     records::{Ask, Request, State},
-    requests,
+    requests, runs,
     tokens::{self, Token},
 };
 use crate::{
@@ -17,12 +17,14 @@ use crate::{
 };
 
 /// How much ends of one agent's hold on one capability.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
     Nothing,
     /// Pending requests and unspent approvals.
     Requests,
     /// Those, and standing grants.
+    Grants,
+    /// Those, and background runs that are under way.
     Everything,
 }
 
@@ -39,7 +41,7 @@ pub fn withdraw(turn: &mut Turn, cause: &str, extent: impl Fn(&str, &str) -> Ext
     let ledger = turn.ledger;
     let mut ended = Vec::new();
     for grant in ledger.grants() {
-        if extent(&grant.agent, &grant.subject.capability) == Extent::Everything {
+        if extent(&grant.agent, &grant.subject.capability) >= Extent::Grants {
             turn.change(Change::DeleteGrant { agent: grant.agent.clone(), id: grant.id.clone() });
             ended.push((&grant.id, &grant.subject.capability));
         }
@@ -55,9 +57,10 @@ pub fn withdraw(turn: &mut Turn, cause: &str, extent: impl Fn(&str, &str) -> Ext
             expire(turn, request, cause);
         }
     }
+    runs::stop_where(turn, cause, |agent, id| extent(agent, id) == Extent::Everything);
     let revoked_jtis = tokens::revoke_where(turn, |token| {
         token.scopes.iter().any(|scope| {
-            extent(&token.agent, &scope.capability) == Extent::Everything
+            extent(&token.agent, &scope.capability) >= Extent::Grants
                 || ended.contains(&(&scope.cover, &scope.capability))
         })
     });
@@ -81,6 +84,9 @@ pub fn expired(turn: &mut Turn) {
             turn.event("grant.expired").agent(&grant.agent).capability(&grant.subject.capability);
         turn.record(event.detail(json!({ "grantId": grant.id })));
         turn.manifest_changed(Audience::Agent(grant.agent.clone()));
+    }
+    for run in ledger.runs().filter(|run| run.forgotten_at() <= now) {
+        runs::forget(turn, run);
     }
     for request in ledger.requests().filter(|request| request.expires_at <= now) {
         if request.state == State::Pending {

@@ -43,7 +43,7 @@ pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
     let present: Vec<String> = tables.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
     // An older version lacks the tables of later steps.
     for table in
-        Table::ALL.map(Table::name).iter().filter(|name| present.iter().any(|p| p == *name))
+        Table::LOADED.map(Table::name).iter().filter(|name| present.iter().any(|p| p == *name))
     {
         let verdict: String = db
             .query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get(0))

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use crate::home::{Home, draft_of, open_private, publish_draft};
 
@@ -44,19 +44,24 @@ pub enum Table {
     Agents,
     Grants,
     Requests,
+    Runs,
+    RunOutputs,
     Sources,
     Unexposed,
 }
 
 impl Table {
-    pub const ALL: [Self; 5] =
-        [Self::Agents, Self::Grants, Self::Requests, Self::Sources, Self::Unexposed];
+    /// Those that are held in memory.
+    pub const LOADED: [Self; 6] =
+        [Self::Agents, Self::Grants, Self::Requests, Self::Runs, Self::Sources, Self::Unexposed];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Agents => "agents",
             Self::Grants => "grants",
             Self::Requests => "requests",
+            Self::Runs => "runs",
+            Self::RunOutputs => "run_outputs",
             Self::Sources => "sources",
             Self::Unexposed => "unexposed",
         }
@@ -142,6 +147,10 @@ pub fn write_row(db: &Connection, row: &Row) -> rusqlite::Result<()> {
     .map(drop)
 }
 
+pub fn read_run_output(db: &Connection, run: &str) -> rusqlite::Result<Option<String>> {
+    db.query_row("SELECT record FROM run_outputs WHERE key = ?", [run], |row| row.get(0)).optional()
+}
+
 /// Passes every record to `take`. One that it cannot read makes the database damaged.
 pub fn read_records(
     home: &Home,
@@ -150,7 +159,7 @@ pub fn read_records(
     let path = home.file(FILE);
     let mut db = open_reader(home)?;
     let snapshot = db.transaction()?;
-    for table in Table::ALL {
+    for table in Table::LOADED {
         let name = table.name();
         let mut read = || -> Result<(), Box<dyn std::error::Error>> {
             let mut select = snapshot.prepare(&format!("SELECT record FROM {name}"))?;

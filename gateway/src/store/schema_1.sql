@@ -1,8 +1,12 @@
 CREATE TABLE agents    (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE grants    (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE requests  (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+CREATE TABLE runs      (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE sources   (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE unexposed (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+-- Apart from `runs`, because an output may be large and is read only when it is asked for.
+CREATE TABLE run_outputs (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
 -- The filter columns are computed from the hashed text, so they cannot be edited apart from it.
 CREATE TABLE audit (

@@ -2,6 +2,8 @@
 
 use std::{
     collections::HashMap,
+    future::pending,
+    pin::pin,
     sync::{
         Arc, PoisonError, RwLock,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -13,7 +15,7 @@ use plexus_protocol::{
     codec,
     failure::{Failure, Reason},
     frame::{Request, ToWorker},
-    limits::CALLS_PER_SOURCE,
+    limits::{CALLS_PER_SOURCE, CANCEL_GRACE},
 };
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
@@ -143,6 +145,17 @@ impl SourceHandle {
 
 impl Place {
     pub async fn run(self, source: &Source, order: Order) -> Reply {
+        self.run_until(source, order, pending()).await
+    }
+
+    /// Cancels the job when `stop` resolves. Only the source knows how far it got, so its answer
+    /// still counts.
+    pub async fn run_until(
+        self,
+        source: &Source,
+        order: Order,
+        stop: impl Future<Output = ()>,
+    ) -> Reply {
         let Order { request, deadline, has_effect } = order;
         let (id, expects) = (NEXT_JOB.fetch_add(1, Ordering::Relaxed), Expects::of(&request));
         let frame: Frame = match codec::encode(&ToWorker::Request { id, request }) {
@@ -161,7 +174,7 @@ impl Place {
             done,
         };
         let unknown = || has_effect && sent.load(Ordering::Relaxed);
-        match timeout(deadline, self.deliver(job, has_effect)).await {
+        match timeout(deadline, self.deliver(id, job, has_effect, stop)).await {
             Ok(Ok(Reply::Failed(failure))) if failure.reason == Reason::Internal && has_effect => {
                 Reply::Failed(Failure {
                     audit: failure.audit,
@@ -177,6 +190,8 @@ impl Place {
             Ok(Err(Lost::WorkerDied)) => {
                 failed(Reason::WorkerExited, "The source's worker died. Try again.")
             }
+            Ok(Err(Lost::Cancelled)) if unknown() => outcome_unknown("The call was stopped"),
+            Ok(Err(Lost::Cancelled)) => failed(Reason::Cancelled, "Nothing was changed."),
             Err(_) => {
                 self.handle.slot.tell(Message::Cancel(id));
                 let cause = format!("The call reached its deadline of {} s", deadline.as_secs());
@@ -191,12 +206,25 @@ impl Place {
 
     async fn deliver(
         &self,
+        id: u64,
         job: impl Fn(oneshot::Sender<Result<Reply, Lost>>) -> Job,
         has_effect: bool,
+        stop: impl Future<Output = ()>,
     ) -> Result<Reply, Lost> {
+        let mut stop = pin!(stop);
         let (mut handovers, mut may_repeat) = (0, !has_effect);
         loop {
-            let result = self.handle.slot.ask(|done| Message::Job(job(done))).await;
+            let mut answer = pin!(self.handle.slot.ask(|done| Message::Job(job(done))));
+            let result = tokio::select! {
+                // The job must reach the actor before its cancellation does.
+                biased;
+                result = &mut answer => result,
+                () = &mut stop => {
+                    self.handle.slot.tell(Message::Cancel(id));
+                    let answer = timeout(2 * CANCEL_GRACE, answer).await;
+                    return answer.ok().flatten().and_then(Result::ok).ok_or(Lost::Cancelled);
+                }
+            };
             match result.unwrap_or(Err(Lost::WorkerDied)) {
                 Err(Lost::Stale) if handovers < HANDOVERS => handovers += 1,
                 Err(Lost::WorkerDied) if may_repeat => may_repeat = false,

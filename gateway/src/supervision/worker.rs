@@ -63,6 +63,8 @@ pub enum Lost {
     Stale,
     /// It may have been begun.
     WorkerDied,
+    /// It was cancelled, and may have been begun.
+    Cancelled,
 }
 
 impl Expects {

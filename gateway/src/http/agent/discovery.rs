@@ -31,6 +31,7 @@ pub async fn document(State(services): State<Shared>) -> Json<Value> {
             "grantStatusUrl": url("/grants/status"),
             "invokeUrl": url("/invoke"),
             "invokeStatusUrl": url("/invoke/status"),
+            "invokeCancelUrl": url("/invoke/cancel"),
             "manifestUrl": url("/manifest"),
             "eventsUrl": url("/events"),
             "consoleUrl": approval_url(&services),
@@ -76,7 +77,7 @@ fn request_shapes(url: impl Fn(&str) -> String) -> Value {
         "invokeStatus": {
             "url": url("/invoke/status?runId=<runId>"),
             "method": "GET",
-            "auth": "Your session. Only for a call that answered with a `run`.",
+            "auth": "Your session. For a call sent with `async: true`, as suits a `longRunning` entry: it answers with a `run`. Add `&wait=60` to hold until `status` is no longer `running`, then read `result`. To stop it, POST `{runId}` to `invokeCancelUrl`.",
             "headers": session,
             "body": {},
         },

@@ -1,6 +1,6 @@
 //! An agent's grants, requests and tokens.
 
-use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, pin::pin, sync::Arc};
 
 use axum::{
     Json,
@@ -10,14 +10,13 @@ use futures_util::{FutureExt, future::try_join_all};
 use plexus_protocol::{
     capability::Verb,
     limits::{
-        ANONYMOUS_BODY_BYTES, BODY_BYTES, CAPABILITIES_PER_REQUEST, CONSTRAINT_BYTES,
-        LONG_POLLS_PER_AGENT, STATUS_WAIT, size_in_words,
+        ANONYMOUS_BODY_BYTES, BODY_BYTES, CAPABILITIES_PER_REQUEST, CONSTRAINT_BYTES, size_in_words,
     },
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{InSession, approval_url, audited, checked_purpose, sign_in, status_url};
+use super::{InSession, approval_url, audited, checked_purpose, checked_wait, sign_in, status_url};
 use crate::{
     authority::{
         Ledger, Turn,
@@ -35,7 +34,7 @@ use crate::{
     },
     invoke::prepare_card,
     json::{clip, typed},
-    refusal::{Code, Refusal},
+    refusal::Refusal,
     services::Services,
 };
 
@@ -168,9 +167,8 @@ pub(super) async fn status(
 }
 
 async fn await_decision(services: &Services, session: &InSession, query: &StatusQuery) -> Reply {
-    let wait = Duration::try_from_secs_f64(query.wait.min(STATUS_WAIT.as_secs_f64()))
-        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))?;
-    let seat = services.limits.long_polls.take(&session.agent);
+    let wait = checked_wait(query.wait)?;
+    let seat = services.limits.seat_for_long_poll(&session.agent);
     let mut notices = services.notices.listen();
     let mut given_up = pin!(tokio::time::timeout(wait, services.stopped()));
     loop {
@@ -180,12 +178,7 @@ async fn await_decision(services: &Services, session: &InSession, query: &Status
         if !pending || wait.is_zero() {
             return Ok(Json(reply));
         }
-        if seat.is_none() {
-            let message = format!(
-                "You have reached the limit of {LONG_POLLS_PER_AGENT} waiting status requests."
-            );
-            return Err(Refusal::new(Code::RateLimited, message));
-        }
+        seat.as_ref().map_err(Refusal::clone)?;
         let resolved = async {
             // After a missed notice, look again.
             while notices.recv().await.is_ok_and(|notice| notice.kind != "grant_resolved") {}

@@ -9,7 +9,7 @@ use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::{approval_url, checked_purpose, status_url};
+use super::{approval_url, checked_purpose, runs, status_url};
 use crate::{
     audit::{
         Event,
@@ -27,7 +27,7 @@ use crate::{
         guard::note_stranger,
         respond,
     },
-    invoke::{Identified, Invoked, invoke},
+    invoke::{Answer, Identified, Invoked, invoke},
     json::clip,
     refusal::{Code, Refusal},
     services::{Audited, Services},
@@ -48,7 +48,7 @@ struct CallBody {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct CallReply<'a> {
+pub(super) struct CallReply<'a> {
     id: &'a str,
     ok: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +68,10 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
         clip(body.as_ref().ok().and_then(|body| body["id"].as_str()).unwrap_or_default(), ID_CHARS);
     let invoked = match (who, body) {
         (Ok(who), body) => match body.and_then(parse_call) {
-            Ok(call) => invoke(&services, who, call).await,
+            Ok(call) => match invoke(&services, who, call).await {
+                Answer::Done(invoked) => invoked,
+                Answer::Started(run) => return runs::started(&services, &run),
+            },
             Err(refusal) => refuse(&services, &who.agent, &id, refusal).await,
         },
         (Err(Unwelcome::OverRate((refusal, audit_id))), _) => Invoked::refused(refusal, audit_id),
@@ -97,7 +100,7 @@ enum Unwelcome {
 }
 
 /// A scoped token, if there is one, bounds the call even beside a session.
-fn caller(headers: &HeaderMap) -> Option<Caller> {
+pub(super) fn caller(headers: &HeaderMap) -> Option<Caller> {
     let token = bearer(headers).filter(|bearer| bearer.starts_with(Credential::Token.prefix()));
     let session = || text(headers, SESSION_HEADER).map(|id| Caller::Session(Digest::of(id)));
     token.map(|token| Caller::Token(Digest::of(token))).or_else(session)
@@ -130,13 +133,9 @@ async fn identify(services: &Services, caller: Option<Caller>) -> Result<Identif
 
 fn parse_call(body: Value) -> Result<Invocation, Refusal> {
     let body: CallBody = shaped(body)?;
-    if body.in_background == Some(true) {
-        return Err(Refusal::invalid(
-            "`async`: this gateway has no background runs. Leave it out.",
-        ));
-    }
     let remarks = Remarks { purpose: checked_purpose(body.purpose)?, window: None };
-    Ok(Invocation { id: body.id, input: body.input.unwrap_or_else(|| json!({})), remarks })
+    let input = body.input.unwrap_or_else(|| json!({}));
+    Ok(Invocation { id: body.id, input, remarks, in_background: body.in_background == Some(true) })
 }
 
 /// Audits a known agent's call that ended before it could be judged. The message may quote the
@@ -149,22 +148,29 @@ async fn refuse(services: &Services, agent: &str, id: &str, refusal: Refusal) ->
 }
 
 pub fn render(services: &Services, id: &str, invoked: Invoked) -> Response {
-    let audit_id = invoked.audit_id.unwrap_or_default();
-    let refusal = match invoked.result {
-        Ok(output) => {
-            let reply = CallReply { id, ok: true, output: Some(output), error: None, audit_id };
-            return axum::Json(reply).into_response();
+    match invoked.result.as_ref().err().map(|refusal| refusal.code) {
+        Some(code) => respond(code, CallReply::of(services, id, invoked)),
+        None => axum::Json(CallReply::of(services, id, invoked)).into_response(),
+    }
+}
+
+impl<'a> CallReply<'a> {
+    pub(super) fn of(services: &Services, id: &'a str, invoked: Invoked) -> Self {
+        let audit_id = invoked.audit_id.unwrap_or_default();
+        let mut error = match invoked.result {
+            Ok(output) => {
+                return Self { id, ok: true, output: Some(output), error: None, audit_id };
+            }
+            Err(refusal) => refusal.to_json(),
+        };
+        if !id.is_empty() {
+            error.insert("capabilityId".into(), id.into());
         }
-        Err(refusal) => refusal,
-    };
-    let mut error = refusal.to_json();
-    if !id.is_empty() {
-        error.insert("capabilityId".into(), id.into());
+        if let Some(pending_id) = invoked.pending_id {
+            error.insert("approvalUrl".into(), approval_url(services).into());
+            error.insert("grantStatusUrl".into(), status_url(services, &pending_id).into());
+            error.insert("pendingId".into(), pending_id.into());
+        }
+        Self { id, ok: false, output: None, error: Some(error), audit_id }
     }
-    if let Some(pending_id) = invoked.pending_id {
-        error.insert("approvalUrl".into(), approval_url(services).into());
-        error.insert("grantStatusUrl".into(), status_url(services, &pending_id).into());
-        error.insert("pendingId".into(), pending_id.into());
-    }
-    respond(refusal.code, CallReply { id, ok: false, output: None, error: Some(error), audit_id })
 }

@@ -5,6 +5,9 @@ mod events;
 mod grants;
 pub mod invoke;
 mod link;
+mod runs;
+
+use std::time::Duration;
 
 use axum::{
     Router,
@@ -12,7 +15,7 @@ use axum::{
     http::request::Parts,
     routing::{get, post},
 };
-use plexus_protocol::limits::NOTE_CHARS;
+use plexus_protocol::limits::{NOTE_CHARS, STATUS_WAIT};
 use serde_json::json;
 
 use super::{
@@ -41,6 +44,8 @@ pub fn routes() -> Router<Shared> {
         .route("/grants/refresh", post(grants::refresh))
         .route("/grants/revoke", post(grants::revoke))
         .route(invoke::PATH, post(invoke::call))
+        .route(runs::STATUS_PATH, get(runs::status))
+        .route(runs::CANCEL_PATH, post(runs::cancel))
         .route("/events", get(events::stream))
 }
 
@@ -88,6 +93,11 @@ fn checked_purpose(purpose: Option<String>) -> Result<Option<String>, Refusal> {
         )));
     }
     Ok(purpose.filter(|purpose| !purpose.trim().is_empty()))
+}
+
+fn checked_wait(seconds: f64) -> Result<Duration, Refusal> {
+    Duration::try_from_secs_f64(seconds.min(STATUS_WAIT.as_secs_f64()))
+        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))
 }
 
 fn status_url(services: &Services, pending_id: &str) -> String {
