@@ -16,6 +16,7 @@ const OWNER_ROUTES: &[(&str, &str)] = &[
     ("GET", "/grants"),
     ("POST", "/revoke"),
     ("GET", "/pending"),
+    ("GET", "/runs"),
     ("POST", "/pending/any"),
     ("GET", "/health"),
     ("GET", "/audit"),

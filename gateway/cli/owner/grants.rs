@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// End grants now, tokens included. The agent's next call asks you again
+    /// End grants now, tokens and background runs included. The agent's next call asks you again
     Revoke {
         agent: String,
         /// Capability ids, or patterns with `*`
@@ -60,15 +60,24 @@ pub fn run(args: Args, output: Output) -> Result {
 
 /// As the gateway lists them, of one agent or of all.
 pub fn held(owner: &Owner, agent: Option<&str>) -> Result<Value> {
-    let mut grants: Vec<Value> = view(&owner.get("/grants")?["grants"])?;
-    grants.retain(|grant| agent.is_none_or(|agent| grant["agentId"] == agent));
-    Ok(grants.into())
+    listed(owner, "grants", agent).map(Value::from)
+}
+
+fn listed(owner: &Owner, kind: &str, agent: Option<&str>) -> Result<Vec<Value>> {
+    let mut items: Vec<Value> = view(&owner.get(&format!("/{kind}"))?[kind])?;
+    items.retain(|item| agent.is_none_or(|agent| item["agentId"] == agent));
+    Ok(items)
 }
 
 fn list(owner: &Owner, agent: Option<&str>, output: Output) -> Result {
-    let report = json!({"grants": held(owner, agent)?});
+    let runs = listed(owner, "runs", agent)?;
+    let report = json!({"grants": held(owner, agent)?, "runs": runs});
     let grants: Vec<Grant> = view(&report["grants"])?;
     output.show(&report, |page| {
+        if !runs.is_empty() {
+            page.table(&["AGENT", "RUNNING", "SINCE"], runs.iter().map(run_row));
+            page.blank();
+        }
         if grants.is_empty() {
             return page.line("There are no grants.");
         }
@@ -88,9 +97,14 @@ fn row(grant: Grant) -> [String; 6] {
     ]
 }
 
+fn run_row(run: &Value) -> [String; 3] {
+    [plain(&run["agentId"]), plain(&run["capabilityId"]), local_time(&plain(&run["startedAt"]))]
+}
+
 fn revoke(owner: &Owner, agent: &str, patterns: &[String], output: Output) -> Result {
-    let grants: Vec<Grant> = view(&held(owner, Some(agent))?)?;
-    let ids = grants.into_iter().map(|grant| grant.capability_id).collect();
+    // A run on a spent approval has no grant left to find it by.
+    let holds = [listed(owner, "grants", Some(agent))?, listed(owner, "runs", Some(agent))?];
+    let ids = holds.iter().flatten().map(|held| plain(&held["capabilityId"])).collect();
     let chosen = pattern::expand(patterns, &ids, &format!("the grants of `{agent}`"))?;
     for id in &chosen {
         owner.post("/revoke", &json!({"agentId": agent, "capabilityId": id}))?;

@@ -4,7 +4,7 @@ use plexus_protocol::{
     failure::{Failure, Reason},
     limits::{KEPT_OUTPUT_BYTES_PER_AGENT, KEPT_RUNS_PER_AGENT, RUNS_PER_AGENT},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Ledger, Turn,
@@ -50,6 +50,21 @@ pub fn own<'a>(
         token.is_none_or(|token| token.scopes.iter().any(|s| s.capability == run.capability))
     };
     ledger.run(agent, id).filter(in_scope).ok_or_else(unknown)
+}
+
+/// For the owner, oldest first.
+pub fn under_way(ledger: &Ledger) -> Vec<Value> {
+    let mut runs: Vec<_> = ledger.runs().filter(|run| run.end.is_none()).collect();
+    runs.sort_by_key(|run| run.started_at);
+    let view = |run: &Run| {
+        json!({
+            "runId": run.id,
+            "agentId": run.agent,
+            "capabilityId": run.capability,
+            "startedAt": run.started_at,
+        })
+    };
+    runs.into_iter().map(view).collect()
 }
 
 /// The same words for a run that is unknown, forgotten or another agent's.

@@ -58,6 +58,7 @@ fn a_killed_command_leaves_its_run_to_be_resumed_or_revoked() {
     let mut resumed = Job::start(&mut gateway.place.plexus(&[RUN, "--resume", &id]));
     resumed.wait_to_say("Waiting for run_");
     assert!(!program.is_gone());
+    assert_has(&run(&gateway.place, &["grants"]).ok(), RUN);
     run(&gateway.place, &["grants", "revoke", "bot", RUN]).ok();
     resumed.end().fails(1, "The owner revoked");
     run(&gateway.place, &[RUN, "--resume", "run_0"]).fails(1, "no run");

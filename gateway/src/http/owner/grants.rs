@@ -8,6 +8,7 @@ use crate::{
     authority::{
         agents,
         approvals::{self, Decision},
+        runs,
         views::{self, CardView},
         withdraw,
     },
@@ -73,4 +74,9 @@ pub async fn decide(
     let action = decision.action;
     services.authority.decide(move |turn| approvals::decide(turn, &id, decision)).await?;
     Ok(Json(json!({ "ok": true, "action": action })))
+}
+
+pub async fn runs(State(services): State<Shared>) -> Reply {
+    let runs = services.authority.read(|ledger, _| runs::under_way(ledger)).await?;
+    Ok(Json(json!({ "runs": runs })))
 }

@@ -33,6 +33,7 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/agents/revoke", post(agents::revoke))
         .route("/agents/enrollments", get(agents::enrollments))
         .route("/agents/{id}/subset", get(agents::subset).put(agents::edit))
+        .route("/runs", get(grants::runs))
         .route("/grants", get(grants::list))
         .route("/revoke", post(grants::revoke))
         .route("/pending", get(grants::pending))
