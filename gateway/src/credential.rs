@@ -72,6 +72,11 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
     text
 }
 
+/// False if [`scrub`] would change nothing.
+pub fn may_be_in(text: &str) -> bool {
+    Credential::ALL.iter().any(|credential| text.contains(credential.prefix()))
+}
+
 fn hex_run(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_hexdigit).count()
 }

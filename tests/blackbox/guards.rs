@@ -31,6 +31,7 @@ const OWNER_ROUTES: &[(&str, &str)] = &[
     ("POST", "/sources/obsidian/restart"),
     ("POST", "/sources/obsidian/check"),
     ("DELETE", "/sources/obsidian"),
+    ("GET", "/kinds"),
     ("GET", "/source-settings"),
     ("PUT", "/source-settings/workspace"),
     ("POST", "/secrets/any"),

@@ -32,6 +32,7 @@ mod limits;
 mod mac;
 mod runs;
 mod service;
+mod settings;
 mod shortcuts;
 mod sources;
 mod supervision;

@@ -7,6 +7,8 @@ mod settings;
 mod shapes;
 mod sources_file;
 pub mod supplied;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, sync::Arc};
 

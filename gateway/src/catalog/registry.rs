@@ -108,6 +108,10 @@ impl Registry {
         Ok((registry, catalog))
     }
 
+    pub fn kinds(&self) -> impl Iterator<Item = &SourceKind> {
+        self.kinds.iter().map(Arc::as_ref)
+    }
+
     /// The id of the source that the edit is about, and the catalog after it. That catalog is
     /// whole only once it is [`resupplied`](Self::resupplied).
     pub fn edited(&self, catalog: &Catalog, edit: Edit) -> Result<(String, Catalog), Refusal> {

@@ -31,6 +31,7 @@ use tokio::{
 use super::{
     probe::Prober,
     process::{Launch, Process},
+    scrub::Scrubber,
 };
 use crate::catalog::Source;
 
@@ -101,11 +102,15 @@ pub async fn run(
         state_folder: launch.protected.state.clone(),
         allow_unconfined: launch.allow_unconfined,
     };
-    let end = match Process::spawn(launch, source.id(), launcher.as_ref()).await {
-        Ok((process, stream)) => attend(process, stream, &start, orders, report).await,
-        Err(cause) => End::Crashed(format!("it cannot be started: {cause}")),
-    };
+    let scrubber = Scrubber::of(source);
+    let report = &|said| report(scrubber.report(said));
+    let mut end =
+        match Process::spawn(launch, source.id(), launcher.as_ref(), scrubber.clone()).await {
+            Ok((process, stream)) => attend(process, stream, &start, orders, report).await,
+            Err(cause) => End::Crashed(format!("it cannot be started: {cause}")),
+        };
     tokio::task::spawn_blocking(|| drop(folders));
+    scrubber.end(&mut end);
     end
 }
 

@@ -7,6 +7,7 @@ mod link;
 mod probe;
 pub mod process;
 pub mod root;
+mod scrub;
 mod source_actor;
 mod worker;
 

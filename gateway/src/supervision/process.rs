@@ -27,6 +27,7 @@ use tokio::{
     time::timeout,
 };
 
+use super::scrub::Scrubber;
 use crate::catalog::folders::Protected;
 
 const STDERR_TAIL_BYTES: usize = 1024;
@@ -64,6 +65,7 @@ impl Process {
         launch: &Launch,
         source_id: &str,
         launcher: Option<&LauncherStart>,
+        scrubber: Scrubber,
     ) -> io::Result<(Self, Stream)> {
         let (ours, theirs) = socket_pair()?;
         let stream = Stream::try_from(OwnedFd::from(ours))?;
@@ -77,7 +79,7 @@ impl Process {
             .stderr(stderr.try_clone()?)
             .spawn()?;
         let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
-        let tail = Some(tokio::spawn(tail(printed, source_id.to_owned())));
+        let tail = Some(tokio::spawn(tail(printed, source_id.to_owned(), scrubber)));
         let mut process = Self { child, group, stderr: tail, launcher: None };
         if let (Some(start), Some(to_worker), Some(group)) = (launcher, to_worker, group) {
             let (ours, theirs) = socket_pair()?;
@@ -158,13 +160,15 @@ fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
     Ok((ours, theirs.into()))
 }
 
-async fn tail(mut pipe: pipe::Receiver, source: String) -> Vec<u8> {
+async fn tail(mut pipe: pipe::Receiver, source: String, scrubber: Scrubber) -> Vec<u8> {
     let (mut kept, mut chunk) = (Vec::new(), [0; STDERR_TAIL_BYTES]);
     let mut to_log = LOGGED_CHUNKS;
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
         if to_log > 0 {
             to_log -= 1;
-            tracing::warn!(source, text = ?String::from_utf8_lossy(&chunk[..count]), "worker printed");
+            let mut text = String::from_utf8_lossy(&chunk[..count]).into_owned();
+            scrubber.text(&mut text);
+            tracing::warn!(source, ?text, "worker printed");
         }
         kept.extend_from_slice(&chunk[..count]);
         kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));

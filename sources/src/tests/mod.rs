@@ -5,6 +5,7 @@ mod declarations;
 mod listing;
 mod random_trees;
 mod reading;
+mod reference;
 mod searching;
 mod writing;
 

@@ -6,6 +6,7 @@ mod catalog;
 mod grants;
 mod health;
 mod keys;
+mod kinds;
 mod sources;
 
 use axum::{
@@ -43,6 +44,7 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/audit/export", get(audit::export))
         .route("/audit/verify", get(audit::verify))
         .route("/audit/{id}", get(audit::one))
+        .route("/kinds", get(kinds::list))
         .route("/sources", get(sources::list).post(sources::add))
         .route("/sources/{id}", delete(sources::remove))
         .route("/sources/{id}/enable", post(sources::enable))

@@ -1,0 +1,193 @@
+//! Settings on made-up kinds, with a real state folder.
+
+use std::{collections::BTreeMap, fs};
+
+use plexus_protocol::{plan::Secret, sandbox::SandboxPolicy, source::Fallback};
+use serde_json::from_value;
+use tempfile::TempDir;
+
+use super::{
+    folders::Protected,
+    registry::{Edit, Registry},
+    *,
+};
+use crate::home::{Home, Lock};
+
+const GATEWAY_PORT: u16 = 4000;
+
+fn kinds() -> Vec<SourceKind> {
+    let setting = |&(key, shape): &(&'static str, Shape)| Setting {
+        key,
+        help: "",
+        shape,
+        required: false,
+        on_change: OnChange::EndsGrants,
+        variable: None,
+    };
+    let kind = |name, registration, settings: &[_], fallbacks| SourceKind {
+        name,
+        label: name,
+        registration,
+        capabilities: vec![],
+        skills: vec![],
+        settings: settings.iter().map(setting).collect(),
+        fallbacks,
+        plan: |settings, host| Plan {
+            config: json!(host.secrets.values().map(Secret::expose).collect::<Vec<_>>()),
+            sandbox: SandboxPolicy {
+                ports: Vec::from_iter(settings.contains_key("baseUrl").then_some(5000)),
+                ..SandboxPolicy::default()
+            },
+            ..Plan::default()
+        },
+    };
+    let (folder, secret) = (("dir", Shape::Folder), ("secretRef", Shape::Secret));
+    let url = ("baseUrl", Shape::LoopbackUrl { default: "https://127.0.0.1:5000" });
+    let tool = [folder, secret, ("env", Shape::Variables), ("args", Shape::Words)];
+    vec![
+        kind(
+            "tool",
+            Registration::BuiltIn,
+            &tool,
+            &[Fallback { key: "dir", source: "files", from: "dir" }],
+        ),
+        kind("files", Registration::BuiltIn, &[folder], &[]),
+        kind("api", Registration::Managed { default_id: "api" }, &[url, secret], &[]),
+    ]
+}
+
+struct Rig {
+    registry: Registry,
+    catalog: Catalog,
+    home: Home,
+    _lock: Lock,
+    folder: TempDir,
+}
+
+fn open(home: &Home, gateway_port: u16) -> (Registry, Catalog) {
+    let protected = Protected { state: home.path().into(), scratch: home.file("scratch") };
+    let host = Host { gateway_port, ..Host::default() };
+    Registry::open(home, kinds(), host, protected, &BTreeMap::new()).unwrap()
+}
+
+impl Rig {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, _lock) = Home::claim(&folder.path().join("state")).unwrap();
+        let (registry, catalog) = open(&home, GATEWAY_PORT);
+        Self { registry, catalog, home, _lock, folder }
+    }
+
+    fn set(&mut self, kind: &str, changes: Value) -> Result<(), String> {
+        let mut edit = Edit::Preset { kind: kind.into(), changes: from_value(changes).unwrap() };
+        let secret = edit.take_secret()?;
+        let (_, edited) = self.registry.edited(&self.catalog, edit).map_err(|no| no.message)?;
+        let catalog = self.registry.resupplied(&edited, secret.as_ref());
+        self.registry.save(&catalog, secret.as_ref()).map_err(|no| no.message)?;
+        self.catalog = catalog;
+        Ok(())
+    }
+
+    fn source(&self, id: &str) -> &Source {
+        self.catalog.source(id).unwrap()
+    }
+}
+
+fn key(name: &str, value: &str) -> Value {
+    json!({ "secretRef": { "name": name, "value": value } })
+}
+
+#[test]
+fn a_source_gets_only_the_secret_that_it_names_and_its_terms_follow_the_value() {
+    let mut rig = Rig::new();
+    rig.set("api", key("first", "one")).unwrap();
+    let terms = rig.source("api").terms;
+    rig.set("tool", key("second", "two")).unwrap();
+    assert_eq!(rig.source("api").plan.config, json!(["one"]));
+    assert_eq!(rig.source("tool").plan.config, json!(["two"]));
+    assert_eq!(rig.source("files").plan.config, json!([]));
+    assert_eq!(open(&rig.home, GATEWAY_PORT).1.source("api").unwrap().terms, terms);
+
+    rig.set("tool", key("first", "one")).unwrap();
+    assert_eq!(rig.source("api").terms, terms);
+    rig.set("tool", key("first", "three")).unwrap();
+    assert_eq!(rig.source("api").plan.config, json!(["three"]));
+    assert_ne!(rig.source("api").terms.target, terms.target);
+
+    let mut elsewhere = Rig::new();
+    elsewhere.set("api", key("first", "one")).unwrap();
+    assert_ne!(elsewhere.source("api").terms.target, terms.target, "the digest has no salt");
+}
+
+#[test]
+fn a_secret_is_put_back_if_its_source_cannot_be_saved() {
+    let mut rig = Rig::new();
+    rig.set("tool", key("old", "kept")).unwrap();
+    fs::write(rig.home.file("sources.json"), "edited").unwrap();
+    for name in ["old", "new"] {
+        assert!(rig.set("api", key(name, "lost")).unwrap_err().contains("was edited"));
+    }
+    assert_eq!(fs::read_to_string(rig.home.file("secrets/old")).unwrap(), "kept");
+    assert!(!rig.home.file("secrets/new").exists());
+}
+
+#[test]
+fn an_unset_setting_follows_its_fallback() {
+    let mut rig = Rig::new();
+    let [first, second] = ["first", "second"].map(|name| {
+        fs::create_dir(rig.folder.path().join(name)).unwrap();
+        json!({ "dir": rig.folder.path().join(name).canonicalize().unwrap() })
+    });
+    let unset = rig.source("tool").terms;
+    rig.set("files", first.clone()).unwrap();
+    assert_eq!(json!(rig.source("tool").settings), first);
+    assert_ne!(rig.source("tool").terms.target, unset.target);
+    rig.set("tool", second.clone()).unwrap();
+    assert_eq!(json!(rig.source("tool").settings), second);
+    rig.set("tool", json!({ "dir": null })).unwrap();
+    assert_eq!(json!(rig.source("tool").settings), first);
+    rig.set("files", json!({ "dir": null })).unwrap();
+    assert_eq!(rig.source("tool").terms, unset);
+}
+
+#[test]
+fn a_bad_value_is_refused_with_its_cause_and_never_quoted() {
+    let mut rig = Rig::new();
+    for (kind, changes, cause) in [
+        ("api", json!({ "baseUrl": "http://localhost:4000" }), "gateway's own"),
+        ("api", json!({ "baseUrl": "http://hush@localhost" }), "user name"),
+        ("api", json!({ "secretRef": "../hush" }), "must name a secret"),
+        ("api", key(".salt", "hush"), "secret's name"),
+        ("api", key("name", ""), "not empty"),
+        ("files", key("name", "hush"), "no setting"),
+        ("tool", json!({ "env": ["A=hush"] }), "an object"),
+        ("tool", json!({ "env": { "A=hush": "" } }), "a name is"),
+        ("tool", json!({ "env": { "A": "hush\0" } }), "NUL"),
+        ("tool", json!({ "args": "hush" }), "a list"),
+        ("tool", json!({ "args": [1] }), "must be text"),
+        ("tool", json!({ "args": ["hush".repeat(20_000)] }), "64 KiB"),
+    ] {
+        let message = rig.set(kind, changes).unwrap_err();
+        assert!(message.contains(cause) && !message.contains("hush"), "{message}");
+    }
+    assert!(!rig.home.file("secrets").exists());
+}
+
+#[test]
+fn the_audit_gets_the_names_of_variables_alone() {
+    let mut rig = Rig::new();
+    rig.set("tool", json!({ "env": { "TOKEN": "hush" }, "args": ["-m"] })).unwrap();
+    let audited = json!({ "env": { "TOKEN": "[withheld]" }, "args": ["-m"] });
+    assert_eq!(json!(rig.source("tool").audited_settings()), audited);
+}
+
+#[test]
+fn a_source_on_the_port_that_the_gateway_has_moved_to_is_unavailable() {
+    let mut rig = Rig::new();
+    rig.set("api", json!({})).unwrap();
+    assert_eq!(rig.source("api").settings["baseUrl"], "https://127.0.0.1:5000");
+    assert_eq!(rig.source("api").plan.prerequisites, []);
+    let (_, moved) = open(&rig.home, 5000);
+    let prerequisites = &moved.source("api").unwrap().plan.prerequisites;
+    assert!(matches!(prerequisites[..], [Prerequisite::Unmet { .. }]));
+}

@@ -1,0 +1,58 @@
+//! The kinds of source as data, so that a client can build forms without naming one.
+
+use axum::{Json, extract::State};
+use plexus_protocol::source::{OnChange, Registration, Setting, Shape, SourceKind};
+use serde_json::{Value, json};
+
+use crate::http::{Reply, Shared};
+
+pub async fn list(State(services): State<Shared>) -> Reply {
+    let registry = services.registry.lock().await;
+    Ok(Json(json!({ "kinds": registry.kinds().map(kind_view).collect::<Vec<_>>() })))
+}
+
+fn kind_view(kind: &SourceKind) -> Value {
+    let (managed, default_id) = match kind.registration {
+        Registration::Managed { default_id } => (true, default_id),
+        Registration::BuiltIn => (false, kind.name),
+    };
+    let settings = kind.settings.iter().map(|setting| setting_view(kind, setting));
+    json!({
+        "kind": kind.name,
+        "label": kind.label,
+        "managed": managed,
+        "defaultId": default_id,
+        "settings": settings.collect::<Vec<_>>(),
+    })
+}
+
+fn setting_view(kind: &SourceKind, setting: &Setting) -> Value {
+    let (shape, choices) = match setting.shape {
+        Shape::Folder => ("folder", None),
+        Shape::Flag => ("flag", None),
+        Shape::Choice(words) => ("choice", Some(words)),
+        Shape::Origins => ("origins", None),
+        Shape::Secret => ("secret", None),
+        Shape::LoopbackUrl { .. } => ("loopbackUrl", None),
+        Shape::Variables => ("variables", None),
+        Shape::Words => ("words", None),
+    };
+    let change_ends = match setting.on_change {
+        OnChange::EndsGrants => "grants",
+        OnChange::EndsApprovals => "approvals",
+        OnChange::EndsNothing => "nothing",
+    };
+    let fallback = kind.fallbacks.iter().find(|fallback| fallback.key == setting.key);
+    let default = setting.shape.default_text();
+    json!({
+        "key": setting.key,
+        "help": setting.help,
+        "shape": shape,
+        "choices": choices,
+        "default": default,
+        "required": setting.required && default.is_none(),
+        "changeEnds": change_ends,
+        "variable": setting.variable,
+        "follows": fallback.map(|fallback| json!({ "source": fallback.source, "key": fallback.from })),
+    })
+}

@@ -1,0 +1,209 @@
+//! Takes known secrets out of all that a worker says, before any other part of the gateway sees it.
+//!
+//! This stops a program or server that repeats its key. It cannot stop one that encodes it.
+
+use std::mem;
+
+use plexus_protocol::{
+    call::{Condition, Output},
+    codec::Json,
+    failure::Failure,
+    frame::Answer,
+    preview::{Preview, Previewed},
+    source::Shape,
+};
+use serde_json::Value;
+
+use super::link::{End, Report};
+use crate::{catalog::Source, credential};
+
+const MASK: &str = "[secret]";
+/// A shorter secret, such as a local model's placeholder, turns up inside ordinary words.
+const DISTINCT_BYTES: usize = 8;
+
+/// Holds nothing, and does nothing, for a kind of source that takes no secret.
+#[derive(Clone)]
+pub struct Scrubber(Option<Vec<String>>);
+
+impl Scrubber {
+    pub fn of(source: &Source) -> Self {
+        if !source.kind.settings.iter().any(|setting| matches!(setting.shape, Shape::Secret)) {
+            return Self(None);
+        }
+        Self::knowing(source.supplied.secrets.values().map(|(secret, _)| secret.expose()))
+    }
+
+    fn knowing<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
+        let secrets = secrets.map(str::trim).filter(|secret| !secret.is_empty());
+        // Programs print JSON too.
+        let mut forms: Vec<_> = secrets.flat_map(|s| [escaped(s), s.to_owned()]).collect();
+        forms.dedup();
+        // One secret may be part of another.
+        forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
+        Self(Some(forms))
+    }
+
+    pub fn report(&self, mut report: Report) -> Report {
+        match &mut report {
+            _ if self.0.is_none() => {}
+            Report::Reply { answer, .. } => self.answer(answer),
+            Report::Condition(Condition::Good(text) | Condition::Unavailable(text)) => {
+                self.text(text);
+            }
+            Report::Ended(end) => self.end(end),
+            Report::Condition(Condition::Unremarkable) | Report::Ready { .. } => {}
+        }
+        report
+    }
+
+    pub fn end(&self, end: &mut End) {
+        match end {
+            End::Unmet(text) | End::Refused(text) | End::Crashed(text) => self.text(text),
+            End::Stopped => {}
+        }
+    }
+
+    pub fn text(&self, text: &mut String) {
+        let Some(forms) = &self.0 else { return };
+        for form in forms {
+            if text.contains(form) {
+                *text = masked(text, form);
+            }
+        }
+        if credential::may_be_in(text) {
+            *text = credential::scrub(text).into_owned();
+        }
+    }
+
+    fn answer(&self, answer: &mut Answer) {
+        match answer {
+            Answer::Output(Output { value, audit }) => {
+                audit.iter_mut().chain([value]).for_each(|json| self.json(json));
+            }
+            Answer::Failed(Failure { message, audit, reason: _ }) => {
+                self.text(message);
+                audit.iter_mut().for_each(|json| self.json(json));
+            }
+            Answer::Preview(Previewed { preview, fingerprint: _ }) => {
+                let Preview { summary, facts, diff, text, warnings, launches: _ } = preview;
+                let facts = facts.iter_mut().flat_map(|fact| [&mut fact.label, &mut fact.value]);
+                let texts = facts.chain([summary]).chain(diff).chain(text).chain(warnings);
+                texts.for_each(|text| self.text(text));
+            }
+            Answer::Diagnosed(findings) => {
+                findings.iter_mut().for_each(|finding| self.text(&mut finding.detail));
+            }
+            Answer::Probed(_) | Answer::Stale => {}
+        }
+    }
+
+    /// Most replies hold no secret, and are never parsed.
+    fn json(&self, json: &mut Json) {
+        let raw = String::from_utf8_lossy(&json.0);
+        let holds = |form: &String| raw.contains(&escaped(form));
+        if !self.0.iter().flatten().any(holds) && !credential::may_be_in(&raw) {
+            return;
+        }
+        // What does not parse cannot be cleaned. Emptied, it counts as a malformed reply.
+        *json = json.parse().map_or(Json(Vec::new()), |mut value| {
+            self.value(&mut value);
+            Json::from(&value)
+        });
+    }
+
+    fn value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(members) => {
+                for (mut key, mut member) in mem::take(members) {
+                    // A short secret must not rename a field such as `ok`.
+                    if key.len() >= DISTINCT_BYTES {
+                        self.text(&mut key);
+                    }
+                    self.value(&mut member);
+                    members.insert(key, member);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn masked(text: &str, secret: &str) -> String {
+    let (mut clean, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(secret) {
+        let end = start + secret.len();
+        let is_in_a_word = text[..start].ends_with(char::is_alphanumeric)
+            || text[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= DISTINCT_BYTES || !is_in_a_word {
+            clean.extend([&text[copied..start], MASK]);
+            copied = end;
+        }
+    }
+    clean + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use plexus_protocol::{call::Finding, failure::Reason, preview::Fact};
+    use serde_json::json;
+
+    use super::*;
+    use crate::credential::Credential;
+
+    fn scrubbed(secret: &str, value: &Value) -> Value {
+        let mut json = Json::from(value);
+        Scrubber::knowing([secret].into_iter()).json(&mut json);
+        json.parse().unwrap()
+    }
+
+    #[test]
+    fn a_secret_goes_from_any_depth_and_in_its_escaped_form() {
+        let secret = "hush\"hush\\é";
+        let printed = json!({ "key": secret }).to_string();
+        let value = json!({ "a": [{ secret: format!("x{secret}y") }], "b": printed, "c": 1 });
+        let clean = json!({ "a": [{ MASK: "x[secret]y" }], "b": r#"{"key":"[secret]"}"#, "c": 1 });
+        assert_eq!(scrubbed(&format!("{secret}\n"), &value), clean);
+        assert_eq!(scrubbed(secret, &json!(Credential::OwnerKey.mint())), "plx_live_…");
+    }
+
+    #[test]
+    fn a_short_secret_goes_only_where_it_stands_alone() {
+        let value = json!({ "ok": "a book, key=ok" });
+        assert_eq!(scrubbed("ok", &value), json!({ "ok": "a book, key=[secret]" }));
+    }
+
+    #[test]
+    fn every_kind_of_answer_is_scrubbed() {
+        let answers = |said: &str| {
+            let (text, json) = (|| said.to_owned(), || Json::from(&json!(said)));
+            let preview = Preview {
+                summary: text(),
+                facts: vec![Fact { label: text(), value: text() }],
+                diff: Some(text()),
+                text: Some(text()),
+                warnings: vec![text()],
+                launches: None,
+            };
+            [
+                Answer::Output(Output { value: json(), audit: Some(json()) }),
+                Answer::Preview(Previewed { preview, fingerprint: None }),
+                Answer::Failed(Failure {
+                    audit: Some(json()),
+                    ..Failure::new(Reason::Upstream, said)
+                }),
+                Answer::Diagnosed(vec![Finding::of("try", Ok(text()))]),
+            ]
+        };
+        let (scrubber, mut said) =
+            (Scrubber::knowing(["hush-hush"].into_iter()), answers("hush-hush"));
+        said.iter_mut().for_each(|answer| scrubber.answer(answer));
+        assert_eq!(said, answers(MASK));
+    }
+}
