@@ -199,11 +199,13 @@ mod tests {
             net::{UnixDatagram, UnixListener, UnixStream},
         },
         process::{Command, Stdio},
+        ptr::null,
         thread,
         time::SystemTime,
     };
 
     use nix::{
+        errno::Errno,
         fcntl::{OFlag, open},
         sys::{prctl, signal::kill, stat::Mode},
         unistd::{Pid, setpgid, truncate},
@@ -261,6 +263,26 @@ mod tests {
             assert_refused(UnixDatagram::pair());
             UnixStream::pair().unwrap();
         });
+    }
+
+    #[test]
+    #[expect(unsafe_code)]
+    fn a_client_has_no_way_to_connect_that_landlock_would_miss() {
+        use libc::*;
+        // SAFETY: the call takes only numbers. A descriptor that it returns is never used again
+        // but to send nothing, and closes with the test process.
+        let open = |kind, protocol| Errno::result(unsafe { socket(AF_INET, kind, protocol) });
+        let confined = || {
+            apply(Access::Read, true).unwrap();
+            assert_refused(open(SOCK_STREAM, IPPROTO_MPTCP));
+            assert_refused(open(SOCK_STREAM, IPPROTO_SCTP));
+            assert_refused(open(SOCK_DGRAM, 0));
+            let tcp = open(SOCK_STREAM, 0).unwrap();
+            // SAFETY: both lengths are zero, so neither null pointer is read.
+            let sent = unsafe { sendto(tcp, null(), 0, MSG_FASTOPEN, null(), 0) };
+            assert_refused(Errno::result(sent));
+        };
+        thread::scope(|scope| scope.spawn(confined).join().unwrap());
     }
 
     #[test]
