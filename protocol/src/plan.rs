@@ -15,7 +15,7 @@ pub struct Plan {
     pub config: Value,
     /// Settings that reach a running worker. A change to any other part replaces the worker.
     pub live: Option<Value>,
-    /// The worker runs from the start, because something outside connects to it.
+    /// The worker runs from the start, because something outside connects to it or it watches an app.
     pub always_on: bool,
     pub sandbox: SandboxPolicy,
     pub prerequisites: Vec<Prerequisite>,

@@ -19,7 +19,7 @@ use plexus_protocol::{
 };
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 pub use super::worker::Reply;
@@ -38,6 +38,10 @@ use crate::{
 
 /// How often a job that was never begun is offered to a new worker.
 const HANDOVERS: u32 = 3;
+
+/// How long health waits for the first word of a worker that is always on.
+const FIRST_WORD: Duration = Duration::from_secs(3);
+const FIRST_WORD_POLL: Duration = Duration::from_millis(10);
 
 static NEXT_JOB: AtomicU64 = AtomicU64::new(1);
 
@@ -105,12 +109,26 @@ impl SourceHandle {
             // The probe posts what it finds on the board.
             let _ = self.prober.check(source).await;
         }
-        let mut health = self.board.health();
+        let mut health = if source.plan.always_on && !self.hear_first_word().await {
+            Health::new(Status::Unknown, "The source's worker is starting.")
+        } else {
+            self.board.health()
+        };
         if let Some(note) = &source.plan.note {
             health.detail =
                 Some(health.detail.map_or(note.clone(), |detail| format!("{detail} {note}")));
         }
         health
+    }
+
+    /// Otherwise a source that was just added would pass for healthy until its worker has looked.
+    async fn hear_first_word(&self) -> bool {
+        let heard = async {
+            while self.status().is_unheard() {
+                sleep(FIRST_WORD_POLL).await;
+            }
+        };
+        timeout(FIRST_WORD, heard).await.is_ok()
     }
 
     pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {

@@ -45,9 +45,9 @@ pub struct WorkerStatus {
     /// What the latest probe of the prerequisites found missing.
     #[serde(skip)]
     unmet: Option<String>,
-    /// What the running worker last said of itself.
+    /// What the running worker last said of itself, if it has spoken yet.
     #[serde(skip)]
-    condition: Condition,
+    condition: Option<Condition>,
 }
 
 /// Agents see this.
@@ -76,7 +76,12 @@ impl Health {
 impl WorkerStatus {
     /// Whatever the worker says of its own condition.
     pub fn can_take_calls(self) -> bool {
-        Self { condition: Condition::default(), ..self }.health("").status != Status::Unavailable
+        Self { condition: None, ..self }.health("").status != Status::Unavailable
+    }
+
+    /// Nothing is known against it, but no worker has given its own account yet.
+    pub fn is_unheard(&self) -> bool {
+        self.condition.is_none() && self.health("").status == Status::Ok
     }
 
     pub fn health(&self, source: &str) -> Health {
@@ -103,9 +108,11 @@ impl WorkerStatus {
                 format!("The worker runs unconfined, as PLEXUS_ALLOW_UNCONFINED allows: {cause}"),
             ),
             _ => match &self.condition {
-                Condition::Unremarkable => Health { status: Status::Ok, detail: None },
-                Condition::Good(detail) => Health::new(Status::Ok, clip(detail, WORKER_TEXT_CHARS)),
-                Condition::Unavailable(cure) => {
+                None | Some(Condition::Unremarkable) => Health { status: Status::Ok, detail: None },
+                Some(Condition::Good(detail)) => {
+                    Health::new(Status::Ok, clip(detail, WORKER_TEXT_CHARS))
+                }
+                Some(Condition::Unavailable(cure)) => {
                     Health::new(Status::Unavailable, clip(cure, WORKER_TEXT_CHARS))
                 }
             },
@@ -151,7 +158,7 @@ impl StatusBoard {
     }
 
     pub fn heard(&self, condition: Condition) {
-        self.update(|status| status.condition = condition);
+        self.update(|status| status.condition = Some(condition));
     }
 
     pub fn probed(&self, unmet: Option<String>) {
@@ -205,7 +212,7 @@ impl StatusBoard {
 
     fn post(&self, phase: Phase, update: impl FnOnce(&mut WorkerStatus)) {
         self.update(|status| {
-            (status.state, status.pid, status.condition) = (phase, None, Condition::default());
+            (status.state, status.pid, status.condition) = (phase, None, None);
             update(status);
         });
     }

@@ -202,6 +202,8 @@ async fn speak(
     writer.write_all(&[codec::encode(&VERSION)?, codec::encode(start)?].concat()).await?;
     let ping = Arc::new(codec::encode(&ToWorker::Ping)?);
     let mut beats = heartbeats();
+    // Health should not wait a whole beat for the worker's condition.
+    beats.reset_immediately();
     loop {
         let frame = tokio::select! {
             frame = frames.recv() => frame,
@@ -295,13 +297,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_worker_that_breaks_the_protocol_or_falls_silent_is_ended() {
         let ready = || FromWorker::Ready(Confinement::Enforced("test".into()));
+        let pong = || FromWorker::Pong(Condition::default());
         let early_reply = FromWorker::Reply { id: 1, answer: Answer::Stale };
         let oversized = u32::try_from(FRAME_BYTES + 1).unwrap().to_le_bytes().to_vec();
         for (bytes, cause) in [
             (vec![2, 0, 0, 0, 0xEE, 0xEE], "malformed"),
             (oversized, "32 MiB"),
             (frames(&[ready(), ready()]), "not asked for"),
-            (frames(&[ready(), FromWorker::Pong(Condition::default())]), "not asked for"),
+            (frames(&[ready(), pong(), pong()]), "not asked for"),
             (frames(&[early_reply]), "not asked for"),
             (frames(&[ready()]), "heartbeats"),
             (vec![], "heartbeats"),
