@@ -20,6 +20,7 @@ mod fold;
 #[allow(dead_code, unused_imports)]
 mod jail;
 mod obsidian_fs;
+mod obsidian_rest;
 mod programs;
 mod shortcuts;
 mod surrogates;
@@ -40,6 +41,7 @@ use crate::declare::Registered;
 
 const REGISTRY: &[Registered] = &[
     Registered::of::<obsidian_fs::Vault>(),
+    Registered::of::<obsidian_rest::RestVault>(),
     Registered::of::<workspace::Workspace>(),
     Registered::of::<workspace_dir::WorkspaceDir>(),
     Registered::of::<apple_calendar::Calendar>(),

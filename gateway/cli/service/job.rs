@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 10] = [
+const RECORDED: [&str; 11] = [
     "PATH",
     "TZ",
     "XDG_CONFIG_HOME",
@@ -25,6 +25,7 @@ const RECORDED: [&str; 10] = [
     "PLEXUS_BROWSER_CONTROL_BINARY",
     "PLEXUS_BROWSER_CONTROL_HEADLESS",
     "PLEXUS_LOG",
+    "PLEXUS_OBSIDIAN_TIMEOUT",
     "PLEXUS_RATE_LIMIT",
 ];
 

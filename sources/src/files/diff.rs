@@ -103,7 +103,7 @@ fn line_end(text: &str) -> Option<&'static str> {
     }
 }
 
-fn clip(text: &str, what: &str, warnings: &mut Vec<String>) -> String {
+pub fn clip(text: &str, what: &str, warnings: &mut Vec<String>) -> String {
     let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
     if shown.len() < text.len() {
         let (limit, hidden) = (size_in_words(SHOWN_BYTES), text.len() - shown.len());

@@ -1,7 +1,7 @@
 //! Files under a root that no path and no link can leave, for every source that deals in them.
 
 mod atomic;
-mod diff;
+pub mod diff;
 mod error;
 mod list;
 mod read;
@@ -12,7 +12,7 @@ mod walk;
 mod write;
 
 pub use self::{
-    error::{FileError, Skipped},
+    error::{FileError, Skipped, one_line, subject},
     list::{Listing, children, list},
     read::{FileContent, Window, load, read},
     root::{DotNames, Root, Tree},

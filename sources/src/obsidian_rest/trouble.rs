@@ -1,0 +1,80 @@
+//! What can go wrong between us and the plugin. None of its own words are passed on, since an
+//! exception's text may hold the vault's path on disk.
+
+use plexus_protocol::{
+    failure::{Failure, Reason},
+    limits::{FILE_BYTES, size_in_words},
+};
+
+pub const KEY_CURE: &str = "Obsidian's Settings > Local REST API, without the word Bearer, and \
+                            give it to `plexus source reconfigure ID --api-key-stdin`";
+const URL_CURE: &str = "The owner can compare it with Obsidian's Settings > Local REST API, and \
+                        set it with `plexus source reconfigure ID --base-url URL`.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Trouble {
+    #[error("The source's URL is not a loopback address, so the key was not sent. {URL_CURE}")]
+    NotLoopback,
+    #[error(
+        "Obsidian is not running, or its Local REST API plugin is off or uses another port. The \
+         owner can open the vault in Obsidian; the source then recovers by itself."
+    )]
+    NotRunning,
+    #[error("The system does not let the source's worker connect to the plugin's port.")]
+    Blocked,
+    #[error(
+        "What answers at the source's URL is not the Local REST API plugin, or not by that scheme \
+         (http or https), so the key was not sent. {URL_CURE}"
+    )]
+    Stranger,
+    #[error(
+        "Obsidian is running, but the API key is wrong. The owner can copy it from {KEY_CURE}."
+    )]
+    WrongKey,
+    #[error("Obsidian did not answer in time. It may be busy or frozen.")]
+    Timeout,
+    #[error("The call was cancelled.")]
+    Cancelled,
+    #[error("Obsidian closed the connection before its reply was complete.")]
+    Dropped,
+    #[error("Obsidian's reply is not what the Local REST API plugin sends.")]
+    Garbage,
+    #[error("Obsidian answered with a redirect, which is never followed.")]
+    Redirect,
+    #[error("Obsidian's reply is over the limit of {}. Ask for less.", size_in_words(FILE_BYTES))]
+    TooLarge,
+    #[error("Obsidian reported error {0}. Its developer console may show the owner why.")]
+    Reported(u32),
+}
+
+impl Trouble {
+    /// The failure of a request that changes a note, once it may have been sent.
+    pub fn after_sending(self) -> Failure {
+        match self {
+            Self::Timeout
+            | Self::Cancelled
+            | Self::Dropped
+            | Self::Garbage
+            | Self::Redirect
+            | Self::TooLarge => {
+                let advice = "The note may or may not have changed. Read it before you try again.";
+                Failure::new(Reason::OutcomeUnknown, format!("{self} {advice}"))
+            }
+            _ => self.into(),
+        }
+    }
+}
+
+impl From<Trouble> for Failure {
+    fn from(trouble: Trouble) -> Self {
+        use Trouble::*;
+        let reason = match trouble {
+            NotLoopback | NotRunning | Blocked | Stranger | WrongKey => Reason::Unavailable,
+            Timeout => Reason::Timeout,
+            Cancelled => Reason::Cancelled,
+            Dropped | Garbage | Redirect | Reported(_) => Reason::Upstream,
+            TooLarge => Reason::TooLarge,
+        };
+        Self::new(reason, trouble.to_string())
+    }
+}

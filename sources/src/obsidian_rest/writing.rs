@@ -1,0 +1,185 @@
+//! Replacing a note and appending to one, and what the owner sees of each.
+
+use std::collections::HashMap;
+
+use plexus_protocol::{
+    capability::Verb,
+    failure::{Failure, Reason},
+    limits::APP_DEADLINE,
+    path::RelativePath,
+    preview::{Fact, Preview, Previewed},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{RestVault, client::Client, path, vault};
+use crate::{
+    declare::{About, Context, Declared, Input},
+    files::{
+        FilePath,
+        diff::{self, Old},
+        one_line, subject,
+        text::{self, Content},
+    },
+};
+
+pub fn declare_write() -> Declared<RestVault> {
+    let about = About {
+        name: "vault.write",
+        label: "Create or replace a note",
+        describe: "Creates a note in the owner's Obsidian vault, or replaces the WHOLE of an \
+                   existing one: whatever `content` leaves out is lost. Use it for a new note, or \
+                   to edit one that you have just read. To add to a note, append instead.",
+        deadline: APP_DEADLINE,
+    };
+    Declared::previewed(Verb::Write, about, preview_write, write)
+}
+
+pub fn declare_append() -> Declared<RestVault> {
+    let about = About {
+        name: "vault.append",
+        label: "Append to a note",
+        describe: "Adds text at the end of a note in the owner's Obsidian vault, starting on a new \
+                   line, and creates the note if it is missing. Use it for logs, lists and daily \
+                   notes. What the note holds is kept.",
+        deadline: APP_DEADLINE,
+    };
+    Declared::previewed(Verb::Write, about, preview_append, append)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Change {
+    /// The note's path inside the vault, such as `Inbox/Idea.md`. Missing folders are created.
+    path: FilePath,
+    /// The Markdown text.
+    content: String,
+}
+
+impl Input for Change {
+    const PATH: Option<&'static str> = Some("path");
+    const PRIVATE: &'static [&'static str] = &["content"];
+
+    fn check(&self) -> Result<(), Failure> {
+        path::check(&self.path.0)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Done {
+    ok: bool,
+}
+
+fn preview_write(
+    source: &RestVault,
+    input: Change,
+    context: &Context,
+) -> Result<Previewed, Failure> {
+    let FilePath(note) = &input.path;
+    let old = current(source, note, context)?;
+    let old = old.as_deref();
+    let mut preview = diff::describe(note, old.map_or(Old::Absent, Old::Bytes), &input.content);
+    if let Some(old) = old {
+        preview.summary = format!("Replace the whole of {}", one_line(note));
+        preview.warnings.splice(..0, loss(old, &input.content));
+    }
+    Ok(Previewed { preview, fingerprint: Some(fingerprint(old)) })
+}
+
+fn write(source: &RestVault, input: Change, context: &Context) -> Result<Done, Failure> {
+    let FilePath(note) = &input.path;
+    in_turn(source, &input, context, |client, old| {
+        context.confirm(&subject(note), || Ok(fingerprint(old)))?;
+        vault::replace(client, note, &input.content)
+    })
+}
+
+/// It has no fingerprint: the same text is added whatever the note holds by then.
+fn preview_append(
+    source: &RestVault,
+    input: Change,
+    context: &Context,
+) -> Result<Previewed, Failure> {
+    let FilePath(note) = &input.path;
+    let old = current(source, note, context)?;
+    check_appendable(note, old.as_deref())?;
+    let now = old.map_or("Missing, so it is created".into(), |old| format!("{} bytes", old.len()));
+    let mut preview = Preview {
+        summary: format!("Append to {}", one_line(note)),
+        facts: vec![
+            Fact { label: "Added".into(), value: format!("{} bytes", input.content.len()) },
+            Fact { label: "The note now".into(), value: now },
+        ],
+        ..Preview::default()
+    };
+    preview.text = Some(diff::clip(&input.content, "added text", &mut preview.warnings));
+    Ok(Previewed { preview, fingerprint: None })
+}
+
+fn append(source: &RestVault, input: Change, context: &Context) -> Result<Done, Failure> {
+    let FilePath(note) = &input.path;
+    in_turn(source, &input, context, |client, old| {
+        check_appendable(note, old)?;
+        vault::append(client, note, &input.content)
+    })
+}
+
+fn current(
+    source: &RestVault,
+    note: &RelativePath,
+    context: &Context,
+) -> Result<Option<Vec<u8>>, Failure> {
+    path::admit(note, context)?;
+    vault::fetch(&source.connect(context.cancel)?, note)
+}
+
+/// Runs `change` on the note's current bytes, while no other call changes that note.
+fn in_turn(
+    source: &RestVault,
+    Change { path: FilePath(note), content }: &Change,
+    context: &Context,
+    change: impl FnOnce(&Client, Option<&[u8]>) -> Result<(), Failure>,
+) -> Result<Done, Failure> {
+    path::admit(note, context)?;
+    let deadline = source.endpoint.deadline();
+    let _turn = source.queue.wait(note, deadline, context.cancel)?;
+    let client = Client::connect(&source.endpoint, deadline, context.cancel)?;
+    let old = vault::fetch(&client, note)?;
+    context.cancel.check()?;
+    change(&client, old.as_deref())?;
+    context.record("created", old.is_none());
+    context.record("bytes", content.len());
+    Ok(Done { ok: true })
+}
+
+/// The plugin reads the old bytes as UTF-8 and writes them back, which would ruin any others.
+fn check_appendable(note: &RelativePath, old: Option<&[u8]>) -> Result<(), Failure> {
+    if old.is_some_and(|old| old.contains(&0) || str::from_utf8(old).is_err()) {
+        let message = format!("{} is not UTF-8 text, so appending would damage it.", subject(note));
+        return Err(Failure::new(Reason::UnsupportedEncoding, message));
+    }
+    Ok(())
+}
+
+/// An agent that meant to append sends only its new lines, and a long diff can hide that.
+fn loss(old: &[u8], new: &str) -> Option<String> {
+    let Ok(Content::Text(old)) = text::decode(old) else { return None };
+    let mut unclaimed: HashMap<&str, usize> = HashMap::new();
+    for line in text::lines(new) {
+        *unclaimed.entry(line.trim_end()).or_default() += 1;
+    }
+    let (mut lines, mut lost) = (0, 0);
+    for line in text::lines(&old.text) {
+        lines += 1;
+        match unclaimed.get_mut(line.trim_end()) {
+            Some(count @ 1..) => *count -= 1,
+            _ => lost += 1,
+        }
+    }
+    (lost > 0)
+        .then(|| format!("The whole note is replaced. Lines lost or changed: {lost} of {lines}."))
+}
+
+fn fingerprint(old: Option<&[u8]>) -> String {
+    old.map_or("absent".into(), |bytes| hex::encode(Sha256::digest(bytes)))
+}

@@ -1,0 +1,94 @@
+use std::thread;
+
+use super::*;
+
+#[test]
+fn a_replacement_is_shown_as_one_and_runs_only_on_the_note_that_was_shown() {
+    let rig = Rig::start();
+    let (owner, agent) = (rig.gateway.owner(), rig.gateway.agent("a", &[WRITE]));
+    rig.plugin.put("Plan.md", "# Plan\ndig\nsow\n");
+    let write = || agent.invoke(WRITE, file("Plan.md", "# Plan\nharvest\n"));
+    let pending = write().pending();
+    let preview = &owner.card(&pending)["preview"];
+    assert_eq!(preview["summary"], "Replace the whole of Plan.md");
+    preview["diff"].assert_mentions("-dig\n-sow\n+harvest\n");
+    preview["warnings"][0].assert_mentions("Lines lost or changed: 2 of 3");
+
+    owner.approve(&pending);
+    rig.plugin.put("Plan.md", "edited meanwhile");
+    write().failed("changed_since_approval");
+    assert_eq!(rig.plugin.note("Plan.md").unwrap(), "edited meanwhile");
+
+    owner.approve(&write().pending());
+    assert_eq!(write().output(), json!({ "ok": true }));
+    assert_eq!(rig.plugin.note("Plan.md").unwrap(), "# Plan\nharvest\n");
+
+    let pending = agent.invoke(WRITE, file("New.md", "text")).pending();
+    assert_eq!(owner.card(&pending)["preview"]["summary"], "Create New.md");
+}
+
+#[test]
+fn an_append_shows_the_added_text_and_survives_an_edit() {
+    let rig = Rig::start();
+    let (owner, agent) = (rig.gateway.owner(), rig.gateway.agent("a", &[APPEND]));
+    rig.plugin.put("Log.md", "one");
+    let append = || agent.invoke(APPEND, file("Log.md", "- watered"));
+    let pending = append().pending();
+    let preview = &owner.card(&pending)["preview"];
+    assert_eq!([&preview["summary"], &preview["text"]], ["Append to Log.md", "- watered"]);
+    owner.approve(&pending);
+    rig.plugin.put("Log.md", "one\ntwo");
+    append().output();
+    assert_eq!(rig.plugin.note("Log.md").unwrap(), "one\ntwo\n- watered");
+}
+
+#[test]
+fn text_is_stored_as_it_was_sent_in_any_locale() {
+    let rig = Rig::with(Setup::default().variable("LC_ALL", "C"), Plugin::start());
+    for content in ["", "{ \"a\": 1 }", "\u{feff}marked\r\n", &"long 中\n".repeat(300_000)] {
+        rig.change(WRITE, "New/a.json", content).output();
+        assert!(rig.plugin.note("New/a.json").unwrap() == content, "{content:.20}");
+    }
+    rig.change(APPEND, "Daily/today.md", "中").output();
+    assert_eq!(rig.at(READ, "Daily/today.md").output(), "中");
+    assert!(!rig.gateway.owner().audit("limit=1000").to_string().contains("marked"));
+}
+
+#[test]
+fn appends_at_the_same_time_lose_nothing() {
+    let rig = Rig::start();
+    let lines: Vec<_> = ('a'..='p').map(String::from).collect();
+    thread::scope(|scope| {
+        for line in &lines {
+            scope.spawn(|| rig.change(APPEND, "Log.md", line).output());
+        }
+    });
+    let note = rig.plugin.note("Log.md").unwrap();
+    let mut kept: Vec<_> = note.lines().collect();
+    kept.sort_unstable();
+    assert_eq!(kept, lines);
+}
+
+#[test]
+fn a_change_that_would_land_elsewhere_or_do_damage_is_not_sent() {
+    let rig = Rig::start();
+    rig.plugin.put("Inbox/a.md", "# H\n");
+    rig.plugin.put("old.md", b"caf\xe9");
+    for path in ["Inbox/a.md/heading/H", "Inbox/a.md/frontmatter/tags", "Inbox/a.md/b", "Inbox"] {
+        rig.at(READ, path).failed("wrong_kind");
+        rig.change(WRITE, path, "x").failed("wrong_kind");
+        rig.change(APPEND, path, "x").failed("wrong_kind");
+    }
+    rig.change(APPEND, "old.md", "x").failed("unsupported_encoding");
+    assert!(rig.plugin.requests().iter().all(|request| request.method == "GET"));
+}
+
+#[test]
+fn a_folder_named_like_a_part_of_a_note_works_as_far_as_the_plugin_allows() {
+    let rig = Rig::start();
+    rig.plugin.put("City/block/a.md", "old");
+    rig.change(WRITE, "City/block/a.md", "new").output();
+    assert_eq!(rig.at(READ, "City/block/a.md").output(), "new");
+    let error = rig.change(WRITE, "City/block/b.md", "new").failed("upstream");
+    error["message"].assert_mentions("folder named `block`");
+}
