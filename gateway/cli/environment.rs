@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 
 pub const DEFAULT_PORT: u16 = 7077;
 /// Each replaces some sources' providers with fakes.
-pub const FAKE_SWITCHES: [&str; 3] =
-    ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_BROWSER", "PLEXUS_FAKE_SHORTCUTS"];
+pub const FAKE_SWITCHES: [&str; 4] =
+    ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_BROWSER", "PLEXUS_FAKE_CODING", "PLEXUS_FAKE_SHORTCUTS"];
 
 /// An empty variable counts as unset.
 pub fn text(name: &str) -> Result<Option<String>> {

@@ -14,6 +14,9 @@ mod apple_photos;
 mod apple_reminders;
 mod browser;
 mod browser_control;
+mod claudecode;
+mod codex;
+mod coding;
 mod declare;
 mod files;
 mod fold;
@@ -53,6 +56,8 @@ const REGISTRY: &[Registered] = &[
     Registered::of::<shortcuts::Shortcuts>(),
     Registered::of::<browser::Browser>(),
     Registered::of::<browser_control::BrowserControl>(),
+    Registered::of::<coding::Coding<claudecode::ClaudeCode>>(),
+    Registered::of::<coding::Coding<codex::Codex>>(),
 ];
 
 /// Every kind of source, as the gateway knows it.

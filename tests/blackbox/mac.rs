@@ -4,8 +4,8 @@ use std::{env, fs, path::Path};
 
 use crate::support::{Gateway, Place, Process, Setup, Value, json, wait_for};
 
-const FAKE_SWITCHES: [&str; 3] =
-    ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_SHORTCUTS", "PLEXUS_FAKE_BROWSER"];
+const FAKE_SWITCHES: [&str; 4] =
+    ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_CODING", "PLEXUS_FAKE_SHORTCUTS", "PLEXUS_FAKE_BROWSER"];
 const STATE: &str = "home/stand-ins";
 
 /// Makes the tests `<name>::fake` and `<name>::real` of each `fn name(provider: Provider)`.

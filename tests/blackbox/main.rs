@@ -16,6 +16,7 @@ mod audit;
 mod browser;
 mod browser_control;
 mod cli;
+mod coding;
 mod confinement;
 mod consent;
 mod constraints;

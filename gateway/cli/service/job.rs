@@ -15,7 +15,9 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 11] = [
+const RECORDED: [&str; 13] = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
     "PATH",
     "TZ",
     "XDG_CONFIG_HOME",

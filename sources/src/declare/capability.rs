@@ -105,7 +105,6 @@ impl<S> Declared<S> {
     }
 
     /// Declares that a call often takes minutes, so that clients run it in the background.
-    #[allow(dead_code)]
     pub fn long_running(mut self) -> Self {
         self.description.long_running = true;
         self

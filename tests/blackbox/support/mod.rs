@@ -9,6 +9,7 @@ mod events;
 mod gateway;
 mod http;
 mod json;
+pub mod model;
 mod owner;
 mod place;
 mod process;

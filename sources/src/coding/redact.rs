@@ -1,0 +1,70 @@
+//! Takes host paths and keys out of what a CLI printed. It stops accidents, not a model that means
+//! to tell them.
+
+use std::path::Path;
+
+use super::{Variables, text_of};
+
+/// Shorter values would match ordinary words.
+const SHORTEST_KEY: usize = 8;
+const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
+
+pub struct Redactor {
+    keys: Vec<String>,
+    /// Longest first, since one may lie inside another.
+    folders: Vec<(String, &'static str)>,
+}
+
+impl Redactor {
+    /// `folders` pairs each with what stands for it. Of `variables`, those named like keys count.
+    pub fn new(folders: &[(&Path, &'static str)], variables: &Variables, lent: &[String]) -> Self {
+        let is_key = |name: &str| KEY_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+        let values = variables.iter().filter(|(name, _)| is_key(name)).map(|(_, value)| value);
+        let keys = values.chain(lent).filter(|key| key.len() >= SHORTEST_KEY).cloned().collect();
+        let named = folders.iter().filter(|(path, _)| path.parent().is_some());
+        let mut folders = Vec::from_iter(
+            named.map(|&(path, short)| (text_of(path).trim_end_matches('/').to_owned(), short)),
+        );
+        folders.sort_by_key(|(path, _)| usize::MAX - path.len());
+        Self { keys, folders }
+    }
+
+    pub fn clean(&self, text: &str) -> String {
+        let text =
+            self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, "[secret]"));
+        self.folders.iter().fold(text, |text, (path, short)| shorten(&text, path, short))
+    }
+}
+
+/// Replaces `path` where it is whole: `/work` is not in `/workshop` or in `src/work`.
+fn shorten(text: &str, path: &str, short: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    let (mut shortened, mut from) = (String::new(), 0);
+    for (at, _) in text.match_indices(path) {
+        let end = at + path.len();
+        if !text[..at].ends_with(in_name) && !text[end..].starts_with(in_name) {
+            shortened.extend([&text[from..at], short]);
+            from = end;
+        }
+    }
+    shortened + &text[from..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_paths_and_keys_go_and_other_text_stays() {
+        let variables = [("A_KEY", "sk-made-up"), ("MODEL", "long-model"), ("MAX_TOKENS", "4")];
+        let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
+        let folders =
+            [("/me/", "~"), ("/me/work", "."), ("/", "!")].map(|(p, s)| (Path::new(p), s));
+        let redactor = Redactor::new(&folders, &variables, &["lent-token".into()]);
+        assert_eq!(
+            redactor.clean("/me/work/a in /me/work. /me/workshop a/me/b sk-made-up lent-token"),
+            "./a in .. ~/workshop a/me/b [secret] [secret]"
+        );
+        assert_eq!(redactor.clean("long-model 4 a/b /menu"), "long-model 4 a/b /menu");
+    }
+}
