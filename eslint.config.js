@@ -5,6 +5,7 @@ const globals = require('globals');
 
 const SCRIPTS = 'sources/src/**/*.js';
 const EXTENSION = 'extension/*.js';
+const CONSOLE = 'console/**/*.js';
 
 module.exports = [
   { ignores: ['target/'] },
@@ -22,8 +23,18 @@ module.exports = [
   },
   {
     files: ['**/*.js', 'fixtures/stand-ins/bin/*[a-z]'],
-    ignores: [EXTENSION, SCRIPTS],
+    ignores: [CONSOLE, EXTENSION, SCRIPTS],
     languageOptions: { sourceType: 'commonjs', globals: globals.node },
+  },
+  {
+    files: [CONSOLE],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        ...['innerHTML', 'outerHTML', 'insertAdjacentHTML'].map((property) => ({ property, message: 'Use lib/dom.js.' })),
+      ],
+    },
   },
   {
     files: [EXTENSION],

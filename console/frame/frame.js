@@ -1,0 +1,79 @@
+// What a signed-in owner sees around every view.
+
+import { api, session } from '../lib/api.js';
+import { fill, h } from '../lib/dom.js';
+import { connect, listen, watch } from '../lib/live.js';
+import { plural } from '../lib/time.js';
+import { button } from '../ui/button.js';
+import { closeDialogs } from '../ui/dialog.js';
+import { icon } from '../ui/icon.js';
+import { notice, toasts } from '../ui/notice.js';
+import { ROUTES, landing } from './routes.js';
+import { themeSwitch } from './theme.js';
+
+export const brand = () => h('div', { class: 'brand' }, h('img', { src: '/admin/assets/icon.svg', alt: '', width: 26, height: 26 }), 'Plexus');
+
+/** @param {AbortSignal} signal Ends with the session. */
+export function showFrame(signal) {
+  const count = h('span', { class: 'count', hidden: true });
+  const spoken = h('div', { class: 'sr-only', role: 'status' });
+  const links = ROUTES.flatMap(({ path, title, icon: picture }) =>
+    picture ? [h('a', { href: path }, icon(picture), title, path === '#/approvals' && count)] : []);
+  const main = h('main', { tabindex: -1 });
+  const signOut = button('Sign out', { kind: 'quiet', icon: 'leave', small: true, onClick: session.end });
+  const side = h('header', { class: 'side' }, brand(),
+    h('nav', { class: 'nav', 'aria-label': 'Views' }, links),
+    h('div', { class: 'side-foot' }, themeSwitch(), signOut));
+  fill(document.body, h('div', { class: 'frame' }, side, main), lostBanner(signal), toasts, spoken);
+
+  let waiting = 0;
+  let title = '';
+  let visit = new AbortController();
+  const retitle = () => (document.title = `${waiting ? `(${waiting}) ` : ''}${title && `${title} · `}Plexus`);
+
+  async function navigate() {
+    visit.abort();
+    const here = AbortSignal.any([signal, (visit = new AbortController()).signal]);
+    const [path, search] = location.hash.split('?');
+    const route = ROUTES.find((route) => route.path === path);
+    if (!route) {
+      const target = await landing().catch(() => '#/approvals');
+      if (!here.aborted) location.replace(target);
+      return;
+    }
+    closeDialogs();
+    for (const link of links) link.setAttribute('aria-current', link.hash === path ? 'page' : 'false');
+    const root = h('div');
+    fill(main, root);
+    scrollTo(0, 0);
+    if (title) main.focus({ preventScroll: true });
+    title = route.title;
+    retitle();
+    route.mount(root, { signal: here, params: new URLSearchParams(search) });
+  }
+
+  connect(signal);
+  watch(['pending_changed', 'grant_resolved'], async () => {
+    const { pending } = await api.get('/pending?brief=true');
+    if (signal.aborted || pending.length === waiting) return;
+    waiting = pending.length;
+    count.hidden = waiting === 0;
+    fill(count, waiting);
+    fill(spoken, `${plural(waiting, 'request')} waiting`);
+    retitle();
+  }, { signal });
+  addEventListener('hashchange', navigate, { signal });
+  navigate();
+}
+
+/** @param {AbortSignal} signal */
+function lostBanner(signal) {
+  const banner = h('div', { class: 'lost', role: 'alert' });
+  listen(({ type }) => {
+    if (type === 'connected') fill(banner);
+    if (type === 'lost' && !banner.hasChildNodes()) {
+      fill(banner, notice('warn', h('strong', {}, 'Plexus is not answering. '), 'This page may be out of date. Reconnecting…'));
+    }
+  }, signal);
+  return banner;
+}

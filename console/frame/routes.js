@@ -1,0 +1,36 @@
+// The views, and which one the owner lands on.
+
+import { api } from '../lib/api.js';
+import * as activity from '../views/activity/index.js';
+import * as agents from '../views/agents/index.js';
+import * as approvals from '../views/approvals/index.js';
+import * as expose from '../views/expose/index.js';
+
+/**
+ * @typedef {object} Visit
+ * @property {AbortSignal} signal Ends when the owner leaves the view.
+ * @property {URLSearchParams} params What follows `?` in the route.
+ */
+
+/**
+ * @typedef {object} Route
+ * @property {string} path
+ * @property {string} title
+ * @property {import('../ui/icon.js').IconName} [icon] A route without one is not in the navigation.
+ * @property {(root: HTMLElement, visit: Visit) => void} mount
+ */
+
+/** @type {Route[]} */
+export const ROUTES = [
+  { path: '#/approvals', title: 'Approvals', icon: 'inbox', mount: approvals.mount },
+  { path: '#/expose', title: 'What I expose', icon: 'layers', mount: expose.mount },
+  { path: '#/agents', title: 'Agents', icon: 'agent', mount: agents.mount },
+  { path: '#/activity', title: 'Activity', icon: 'activity', mount: activity.mount },
+];
+
+/** The route for an address that names none. */
+export async function landing() {
+  const [{ pending }, { agents }] = await Promise.all([api.get('/pending?brief=true'), api.get('/agents/enrollments')]);
+  if (pending.length > 0) return '#/approvals';
+  return agents.length === 0 ? '#/expose' : '#/activity';
+}

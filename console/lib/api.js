@@ -1,0 +1,91 @@
+// The owner routes, and the session that opens them.
+
+const TOKEN = 'plexus.session';
+const UNREACHABLE = 'Plexus is not answering. Check that it is running, then try again.';
+
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status 0 if the gateway did not answer.
+   * @param {string} [code]
+   */
+  constructor(message, status, code) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * A reply that succeeded, unread. A refusal of the session signs the page out.
+ * @param {string} path Below `/admin/api`.
+ * @param {{method?: string, body?: unknown, signal?: AbortSignal, key?: string}} [options] `key` replaces the session.
+ */
+export async function request(path, { method = 'GET', body, signal, key } = {}) {
+  const credential = key ?? localStorage.getItem(TOKEN);
+  const headers = new Headers();
+  if (credential) headers.set('X-Plexus-Connection-Key', credential);
+  if (body !== undefined) headers.set('Content-Type', 'application/json');
+  const sent = fetch(`/admin/api${path}`, { method, headers, body: JSON.stringify(body), signal, cache: 'no-store' });
+  const reply = await sent.catch(() => null);
+  if (!reply) throw new ApiError(UNREACHABLE, 0);
+  if (reply.ok) return reply;
+  if (reply.status === 401 && key === undefined && credential === localStorage.getItem(TOKEN)) session.forget();
+  const { error } = await reply.json().catch(() => ({}));
+  throw new ApiError(error?.message ?? `Plexus answered with status ${reply.status}.`, reply.status, error?.code);
+}
+
+/**
+ * @param {string} method
+ * @returns {(path: string, body?: unknown) => Promise<any>}
+ */
+const json = (method) => async (path, body) => {
+  const reply = await (await request(path, { method, body })).json();
+  if (reply.ok === false && reply.error) throw new ApiError(reply.error.message, 200, reply.error.code);
+  return reply;
+};
+
+export const api = { get: json('GET'), post: json('POST'), put: json('PUT'), delete: json('DELETE') };
+
+/**
+ * A query string of the values that are set.
+ * @param {Record<string, string | number | boolean | undefined>} values
+ */
+export function query(values) {
+  const set = Object.entries(values).filter(([, value]) => value);
+  return new URLSearchParams(set.map(([name, value]) => [name, String(value)])).toString();
+}
+
+const changes = new EventTarget();
+addEventListener('storage', ({ key }) => {
+  if (key === TOKEN || key === null) changes.dispatchEvent(new Event('change'));
+});
+
+/** Only the session's token is kept, never the key. All tabs share it. */
+export const session = {
+  exists: () => localStorage.getItem(TOKEN) !== null,
+
+  /** @param {{code?: string, key?: string}} proof */
+  async begin({ code, key = '' }) {
+    const reply = await request('/console/session', { method: 'POST', body: code ? { code } : {}, key });
+    localStorage.setItem(TOKEN, (await reply.json()).token);
+    changes.dispatchEvent(new Event('change'));
+  },
+
+  async end() {
+    await request('/console/session', { method: 'DELETE' });
+    session.forget();
+  },
+
+  forget() {
+    if (!session.exists()) return;
+    localStorage.removeItem(TOKEN);
+    changes.dispatchEvent(new Event('change'));
+  },
+
+  /** @param {() => void} listener */
+  onChange: (listener) => changes.addEventListener('change', listener),
+};

@@ -1,0 +1,89 @@
+// Live updates. A browser allows six connections to an origin, so one tab reads the stream for all.
+
+import { ApiError } from './api.js';
+import { follow } from './stream.js';
+import { pause } from './time.js';
+
+/** @typedef {import('./stream.js').Notice} Notice */
+
+const NAME = 'plexus.events';
+const GAP_MS = 150;
+const RETRY_MS = 3000;
+
+/** @type {Set<(notice: Notice) => void>} */
+const listeners = new Set();
+
+/** @param {Notice[]} notices */
+function deliver(notices) {
+  for (const notice of notices) for (const listener of listeners) listener(notice);
+}
+
+/** @param {AbortSignal} signal */
+export function connect(signal) {
+  const tabs = new BroadcastChannel(NAME);
+  tabs.onmessage = ({ data }) => deliver(data);
+  signal.addEventListener('abort', () => tabs.close());
+  /** @param {Notice[]} notices */
+  const tell = (notices) => {
+    if (signal.aborted) return;
+    tabs.postMessage(notices);
+    deliver(notices);
+  };
+  navigator.locks.request(NAME, { signal }, () => follow(tell, signal)).catch((error) => {
+    if (!signal.aborted) throw error;
+  });
+}
+
+/**
+ * @param {(notice: Notice) => void} listener
+ * @param {AbortSignal} signal
+ */
+export function listen(listener, signal) {
+  if (signal.aborted) return;
+  listeners.add(listener);
+  signal.addEventListener('abort', () => listeners.delete(listener));
+}
+
+/**
+ * Runs `load` now, after each of these notices and after a reconnection, never twice at once.
+ * A load that fails is shown in `errors` and tried again.
+ * @param {string[] | ((notice: Notice) => boolean)} wanted Types of notice, or a test.
+ * @param {() => Promise<unknown>} load
+ * @param {{signal: AbortSignal, errors?: import('../ui/notice.js').ErrorSlot, gapMs?: number}} options
+ * @returns {() => Promise<void>} Loads again, and resolves when that is done.
+ */
+export function watch(wanted, load, { signal, errors, gapMs = GAP_MS }) {
+  let last = Promise.resolve();
+  let queued = false;
+  let startedAt = -Infinity;
+  let retry = 0;
+
+  async function run() {
+    await pause(startedAt + gapMs - performance.now());
+    queued = false;
+    clearTimeout(retry);
+    if (signal.aborted) return;
+    startedAt = performance.now();
+    try {
+      await load();
+      errors?.clear();
+    } catch (error) {
+      if (!(error instanceof ApiError)) reportError(error);
+      // The banner speaks for a gateway that is gone.
+      if (!(error instanceof ApiError && error.status === 0)) errors?.show(error);
+      retry = setTimeout(refresh, RETRY_MS);
+    }
+  }
+
+  function refresh() {
+    if (!queued) last = last.then(run);
+    queued = true;
+    return last;
+  }
+
+  listen((notice) => {
+    if (notice.type === 'connected' || (Array.isArray(wanted) ? wanted.includes(notice.type) : wanted(notice))) refresh();
+  }, signal);
+  refresh();
+  return refresh;
+}

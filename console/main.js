@@ -1,0 +1,44 @@
+// Shows the console or the sign-in, whichever the session calls for.
+
+import { showFrame } from './frame/frame.js';
+import { showSignIn } from './frame/sign-in.js';
+import { applyTheme } from './frame/theme.js';
+import { ApiError, messageOf, session } from './lib/api.js';
+
+const LINK = '#code=';
+
+/** @type {AbortController | null} */
+let frame = null;
+
+/** @param {string} [why] */
+function show(why) {
+  if (!session.exists()) {
+    showSignIn(why ?? (frame ? 'You are signed out.' : undefined));
+    frame?.abort();
+    frame = null;
+  } else if (!frame) {
+    frame = new AbortController();
+    showFrame(frame.signal);
+  }
+}
+
+/** Spends the one-time code in the address, which is first taken out of the history. */
+async function followLink() {
+  const code = location.hash.slice(LINK.length);
+  history.replaceState(null, '', location.pathname);
+  frame?.abort();
+  frame = null;
+  try {
+    await session.begin({ code });
+  } catch (error) {
+    const refused = error instanceof ApiError && error.status === 401;
+    show(refused ? 'That link has expired or was already used.' : messageOf(error));
+  }
+}
+
+applyTheme();
+addEventListener('storage', applyTheme);
+session.onChange(() => show());
+addEventListener('hashchange', () => location.hash.startsWith(LINK) && followLink());
+if (location.hash.startsWith(LINK)) followLink();
+else show();

@@ -1,0 +1,42 @@
+// Inputs, and the labels around them.
+
+import { h, uniqueId } from '../lib/dom.js';
+
+/** @typedef {import('../lib/dom.js').Props} Props */
+/** @typedef {import('../lib/dom.js').Child} Child */
+
+/** @param {Props} [props] */
+export const input = (props) => h('input', { class: 'input', type: 'text', autocomplete: 'off', spellcheck: 'false', ...props });
+
+/** @param {Props} [props] */
+export const textarea = (props) => h('textarea', { class: 'input', rows: 3, ...props });
+
+/**
+ * @param {readonly {value: string, label: string}[]} choices
+ * @param {Props} [props]
+ */
+export const select = (choices, props) => h('select', { class: 'input', ...props }, choices.map(({ value, label }) => h('option', { value }, label)));
+
+/**
+ * @param {Child} label
+ * @param {HTMLElement} control
+ * @param {Child} [help]
+ */
+export function field(label, control, help) {
+  control.id ||= uniqueId();
+  const hint = help ? h('p', { class: 'muted small', id: uniqueId() }, help) : null;
+  if (hint) control.setAttribute('aria-describedby', hint.id);
+  return h('div', { class: 'field' }, h('label', { for: control.id }, label), control, hint);
+}
+
+/**
+ * A checkbox, or with `type: 'radio'` a radio button, inside its label.
+ * @param {Child} label
+ * @param {Props} [props]
+ * @param {Child} [help]
+ */
+export function checkbox(label, props, help) {
+  const box = h('input', { type: 'checkbox', ...props });
+  const hint = help ? h('span', { class: 'muted small' }, help) : null;
+  return { input: box, element: h('label', { class: 'check' }, box, h('span', { class: 'grow' }, label, hint)) };
+}

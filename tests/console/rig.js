@@ -1,0 +1,102 @@
+'use strict';
+// A real gateway and a real Chromium, for one test.
+
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { after } = require('node:test');
+const axe = require('axe-core');
+const { chromium } = require('playwright-core');
+const { Gateway, PATIENCE_MS, until } = require('./gateway.js');
+
+/** Text that would show as an element, and fail the test, if it were ever taken for markup. */
+const MARKUP = '<img src=x onerror=alert(1) class=planted>';
+
+let browser;
+after(async () => (await browser)?.close());
+
+function launch() {
+  const executablePath = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, 'chromium')).find(fs.existsSync);
+  assert.ok(executablePath, 'chromium is not on PATH; tests/run installs it');
+  return chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'] });
+}
+
+/**
+ * Starts a gateway with `Gateway.start`'s options, and a browser profile with `browser`'s.
+ * The test fails on any script error, policy violation, request to another origin or planted element.
+ */
+async function start(t, options = {}) {
+  const gateway = await Gateway.start(options);
+  const faults = [];
+  let context = null;
+  t.after(async () => {
+    try {
+      for (const page of context?.pages() ?? []) assert.equal(await page.locator('.planted').count(), 0);
+      assert.deepEqual(faults, []);
+    } finally {
+      await context?.close();
+      await gateway.remove();
+    }
+  });
+
+  context = await (await (browser ??= launch())).newContext({
+    viewport: { width: 1200, height: 900 },
+    reducedMotion: 'reduce',
+    locale: 'en-US',
+    permissions: ['clipboard-read', 'clipboard-write'],
+    ...options.browser,
+  });
+  context.setDefaultTimeout(PATIENCE_MS);
+  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('console', (message) => {
+    // Chromium logs each refusal by the API, which tests bring about on purpose.
+    const refusal = message.text().startsWith('Failed to load resource') && message.location().url.includes('/admin/api/');
+    if (message.type() === 'error' && !refusal) faults.push(`${message.text()} ${message.location().url}`);
+  });
+  context.on('request', (request) => {
+    if (new URL(request.url()).origin !== gateway.url) faults.push(`a request to ${request.url()}`);
+  });
+
+  /** A new tab, signed in by a link, on the route or else wherever it lands. */
+  async function open(route) {
+    const page = await context.newPage();
+    await page.goto((await gateway.owner.post('/console/link')).url);
+    await page.waitForURL(/#\//);
+    if (route) {
+      await page.goto(`${gateway.url}/admin#/${route}`);
+      await page.reload();
+    }
+    await page.locator('main h1').waitFor();
+    return page;
+  }
+
+  return { gateway, owner: gateway.owner, context, open };
+}
+
+/** Fails on any finding of axe in either theme, and on sideways scrolling at 400 px. */
+async function checkAccess(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ['dark', 'light']) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate('axe.run({ preload: false, resultTypes: ["violations"] })');
+    const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+    assert.deepEqual(found, [], `in the ${colorScheme} theme`);
+  }
+  const size = page.viewportSize();
+  await page.setViewportSize({ width: 400, height: 800 });
+  const wide = await page.locator('html, dialog').evaluateAll((all) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName));
+  assert.deepEqual(wide, [], 'scrolls sideways at 400 px');
+  await page.setViewportSize(size);
+}
+
+/** Presses Tab until the element has the focus. */
+async function tabTo(page, locator) {
+  await locator.waitFor();
+  for (let presses = 0; presses < 200; presses++) {
+    if (await locator.evaluate((element) => element.matches(':focus'))) return;
+    await page.keyboard.press('Tab');
+  }
+  assert.fail(`the keyboard never reaches ${locator}`);
+}
+
+module.exports = { MARKUP, checkAccess, start, tabTo, until };
