@@ -10,7 +10,7 @@ use crate::{
     agent::{call, enroll, list},
     browser, doctor,
     error::{Error, Exit, Result},
-    owner::{agents, approvals, audit, exposure, grants, key, sources, status},
+    owner::{agents, approvals, audit, console, exposure, grants, key, sources, status},
     print::Output,
     run::{demo, serve},
     service,
@@ -23,6 +23,7 @@ Try it on sample data:
 As the owner:
   plexus serve --vault ~/Notes --workspace ~/Drafts
   plexus agent connect claude 'obsidian.*' 'workspace.*'
+  plexus console
   plexus approvals
   plexus doctor
 
@@ -56,6 +57,8 @@ enum Command {
     Demo(demo::Args),
     /// Run the gateway in the background, from login on
     Service(service::Args),
+    /// Open the console in your browser, signed in
+    Console(console::Args),
     /// Show the gateway, its sources and what waits for you
     Status,
     /// Try each source for real, and say how to mend what fails
@@ -128,6 +131,7 @@ fn dispatch(command: Command, output: Output) -> Result {
         Command::Serve(args) => serve::run(&args, output),
         Command::Demo(args) => demo::run(&args, output),
         Command::Service(args) => service::run(&args, output),
+        Command::Console(args) => console::run(&args, output),
         Command::Status => status::run(output),
         Command::Doctor(args) => doctor::run(&args, output),
         Command::Source(command) => sources::run(command, output),

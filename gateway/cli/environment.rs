@@ -30,8 +30,13 @@ pub fn parsed<T: FromStr>(name: &str, expected: &str) -> Result<Option<T>> {
 }
 
 pub fn switch(name: &str) -> Result<bool> {
+    switch_or(name, false)
+}
+
+pub fn switch_or(name: &str, default: bool) -> Result<bool> {
     match text(name)?.as_deref() {
-        None | Some("0") => Ok(false),
+        None => Ok(default),
+        Some("0") => Ok(false),
         Some("1") => Ok(true),
         Some(other) => Err(Error::usage(format!("{name} must be 1 or 0, not `{other}`."))),
     }

@@ -16,11 +16,20 @@ pub enum Credential {
     Pat,
     Session,
     Token,
+    ConsoleCode,
+    ConsoleToken,
 }
 
 impl Credential {
-    const ALL: [Self; 5] =
-        [Self::OwnerKey, Self::EnrollmentCode, Self::Pat, Self::Session, Self::Token];
+    const ALL: [Self; 7] = [
+        Self::OwnerKey,
+        Self::EnrollmentCode,
+        Self::Pat,
+        Self::Session,
+        Self::Token,
+        Self::ConsoleCode,
+        Self::ConsoleToken,
+    ];
 
     pub fn prefix(self) -> &'static str {
         match self {
@@ -29,6 +38,8 @@ impl Credential {
             Self::Pat => "plx_agent_",
             Self::Session => "sess_",
             Self::Token => "plx_token_",
+            Self::ConsoleCode => "plx_link_",
+            Self::ConsoleToken => "plx_console_",
         }
     }
 

@@ -8,6 +8,7 @@ mod audit;
 mod authority;
 mod catalog;
 mod clock;
+mod console;
 mod credential;
 mod home;
 mod http;

@@ -20,6 +20,7 @@ use crate::{
         registry::{Edit, Registry},
     },
     clock::Time,
+    console::{Presence, passes::Passes},
     home::{
         Home,
         owner_key::OwnerKey,
@@ -35,6 +36,8 @@ pub struct Services {
     pub home: Home,
     pub port: u16,
     pub owner_key: OwnerKey,
+    pub passes: Passes,
+    pub consoles: Presence,
     pub protected: Arc<Protected>,
     pub root: Slot<root::Message>,
     pub authority: Authority,

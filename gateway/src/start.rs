@@ -24,6 +24,7 @@ use crate::{
         registry::{Edit, Registry},
     },
     clock::Time,
+    console::{Presence, notifier, passes::Passes},
     home::{Home, HomeError, Lock, Runtime, owner_key::OwnerKey, scratch::ScratchRoot},
     http::server::Listeners,
     notice::Notices,
@@ -54,6 +55,8 @@ pub struct Config {
     /// Why this kernel cannot confine a worker, if that is known without starting one.
     pub cannot_confine: Option<String>,
     pub allow_unconfined: bool,
+    /// Whether a request that waits unseen raises a desktop notification.
+    pub notify: bool,
     pub presets: Vec<Preset>,
 }
 
@@ -140,6 +143,8 @@ impl Gateway {
             broken: watch::Sender::default(),
         };
         let services = Arc::new(Services {
+            passes: Passes::load(&home),
+            consoles: Presence::default(),
             home,
             port: listeners.port(),
             owner_key,
@@ -159,6 +164,9 @@ impl Gateway {
             .await
             .map_err(|cause| StartError::Supervisor(cause.to_string()))?;
         services.root.fill(root.0.clone());
+        if config.notify {
+            notifier::start(&services);
+        }
         let gateway = Self { services, root, broken, _scratch: scratch, _lock: lock };
         gateway.open(catalog, listeners).await?;
         Ok(gateway)

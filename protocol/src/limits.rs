@@ -54,6 +54,13 @@ pub const RUN_RESULT_LIFE: Duration = Duration::from_secs(DAY);
 pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 
+pub const CONSOLE_LINK_LIFE: Duration = Duration::from_secs(2 * MINUTE);
+/// For a link that is asked to last longer.
+pub const CONSOLE_LINK_MOST_MINUTES: u64 = 60;
+pub const CONSOLE_SESSION_LIFE: Duration = Duration::from_secs(12 * HOUR);
+/// Unused links, and sign-ins, each. The oldest ends when one more is made.
+pub const CONSOLE_PASSES: usize = 64;
+
 pub const FILE_DEADLINE: Duration = Duration::from_secs(30);
 /// Also for a diagnosis, which may wait for the owner to answer a permission prompt.
 pub const APP_DEADLINE: Duration = Duration::from_secs(120);
@@ -67,6 +74,7 @@ pub const WORKER_IDLE_LIFE: Duration = Duration::from_secs(10 * MINUTE);
 pub const AUDIT_RETENTION: Duration = Duration::from_secs(90 * DAY);
 pub const AUDIT_STRING_CHARS: usize = 500;
 pub const AUDIT_PAGE_ROWS: usize = 1000;
+pub const AUDIT_BUCKETS: u32 = 1000;
 
 /// A size as refusals name it: `8 MiB`, `64 KiB`, `12 bytes`.
 pub fn size_in_words(bytes: usize) -> String {

@@ -504,6 +504,9 @@ fn every_line_that_the_demo_suggests_works_and_the_demo_leaves_nothing() {
     for words in ["Eight plants", "中文课", "Two books are due", "fakes"] {
         assert_has(&said, words);
     }
+    let (base, code) = said.lines().find_map(|line| line.split_once("/admin#code=")).unwrap();
+    let console = crate::support::Client::new(base.trim().into());
+    console.post("/admin/api/console/session", json!({ "code": code })).ok();
     let lines = said.lines().filter(|line| line.contains("plexus-demo-"));
     let printed: String = lines.map(|line| paste(&place, line).ok()).collect();
     assert_has(&printed, "│ +- six tomato stakes");

@@ -19,6 +19,7 @@ mod cli;
 mod coding;
 mod confinement;
 mod consent;
+mod console;
 mod constraints;
 mod discovery;
 mod doctor;

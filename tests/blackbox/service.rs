@@ -193,7 +193,14 @@ fn the_definition_and_the_private_log_hold_no_secret() {
             install.env(name, "made-up-secret");
         }
         let report = Job::start(&mut install).end().json(0);
-        let expected = ["PATH", "PLEXUS_FAKE_APPLE", "PLEXUS_HOME", "PLEXUS_LOG", "PLEXUS_PORT"];
+        let expected = [
+            "PATH",
+            "PLEXUS_FAKE_APPLE",
+            "PLEXUS_HOME",
+            "PLEXUS_LOG",
+            "PLEXUS_NOTIFY",
+            "PLEXUS_PORT",
+        ];
         assert_eq!(report["recorded"], json!(expected));
         let code = run(place, &["agent", "connect", "bot", "workspace.*", "--json"]).json(0);
         let code = code["code"].as_str().unwrap();

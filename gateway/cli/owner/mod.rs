@@ -4,6 +4,7 @@ pub mod agents;
 pub mod approvals;
 pub mod audit;
 mod card;
+pub mod console;
 pub mod exposure;
 pub mod grants;
 pub mod key;

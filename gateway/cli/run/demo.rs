@@ -59,6 +59,8 @@ pub fn run(args: &Args, output: Output) -> Result {
         calls_per_second: CALLS_PER_SECOND,
         cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
+        // The tour itself says that its write waits.
+        notify: false,
         presets: serve::presets(Some(&vault), Some(&workspace))?,
     };
     lifetime.serve(config, move |_| tour::give(&layout, output))?;

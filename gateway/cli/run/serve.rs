@@ -46,7 +46,9 @@ pub fn run(args: &Args, output: Output) -> Result {
     Lifetime::begin(&[])?.serve(config, move |url| {
         output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {
             page.line(format!("Plexus runs at {url} on {home}."));
-            page.line("To connect an agent, from another terminal:");
+            page.line("To open the console, from another terminal:");
+            page.command(format!("{} console", shell::program()));
+            page.line("Or, to connect an agent from the command line:");
             page.command(format!("{} agent connect --help", shell::program()));
         })
     })
@@ -69,6 +71,7 @@ pub fn config(port: Option<u16>) -> Result<Config> {
         calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
         cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
+        notify: environment::switch_or("PLEXUS_NOTIFY", true)?,
         presets: Vec::new(),
     })
 }

@@ -1,5 +1,6 @@
 //! What the demo does and says. A new source joins with a pattern, a read and a suggestion.
 
+use plexus_protocol::limits::CONSOLE_LINK_MOST_MINUTES;
 use serde_json::{Value, json};
 
 use super::demo::Layout;
@@ -67,8 +68,11 @@ pub fn give(layout: &Layout, output: Output) -> Result {
     }
     let pending_id = ask_to_write(&mut session)?;
     let next = suggestions(layout, &pending_id);
+    let link =
+        owner.post(&format!("/console/link?minutes={CONSOLE_LINK_MOST_MINUTES}"), &json!({}))?;
     let report = json!({
         "url": owner.address().to_string(),
+        "consoleUrl": link["url"],
         "folder": layout.root.to_string_lossy(),
         "launcher": layout.launcher.to_string_lossy(),
         "agentId": AGENT,
@@ -83,7 +87,10 @@ pub fn give(layout: &Layout, output: Output) -> Result {
         steps.iter().for_each(|step| draw_step(step, page));
         page.blank();
         page.heading(format!("It asks to write {WRITE_PATH}, and that waits for you."));
-        page.line("Paste these into another terminal, one by one.");
+        page.line("Decide in the console. This link signs you in once:");
+        page.command(plain(&link["url"]));
+        page.blank();
+        page.line("Or paste these into another terminal, one by one.");
         for (caption, command) in &next {
             page.blank();
             page.line(format!("{caption}:"));

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 13] = [
+const RECORDED: [&str; 14] = [
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "PATH",
@@ -27,6 +27,7 @@ const RECORDED: [&str; 13] = [
     "PLEXUS_BROWSER_CONTROL_BINARY",
     "PLEXUS_BROWSER_CONTROL_HEADLESS",
     "PLEXUS_LOG",
+    "PLEXUS_NOTIFY",
     "PLEXUS_OBSIDIAN_TIMEOUT",
     "PLEXUS_RATE_LIMIT",
 ];

@@ -1,6 +1,7 @@
 //! The audit actor. It is the database's only writer, so a change of authority and its record
 //! share one transaction, and everything that waits at one moment shares one commit.
 
+pub mod activity;
 pub mod chain;
 pub mod event;
 pub mod query;

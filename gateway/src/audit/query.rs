@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params_from_iter, types::Value as 
 use serde::Deserialize;
 use serde_json::json;
 
-use super::event::{Event, Outcome};
+use super::event::{CALL, Event, Outcome};
 use crate::clock::Time;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -18,6 +18,26 @@ pub struct Filter {
     pub since: Option<Time>,
     /// Not included.
     pub until: Option<Time>,
+    /// Leaves out the bookkeeping.
+    #[serde(default)]
+    pub calls: bool,
+}
+
+impl Filter {
+    /// Conditions in SQL, and the value of each.
+    pub(super) fn tests(&self) -> (Vec<&'static str>, Vec<Sql>) {
+        let outcome = self.outcome.and_then(|outcome| json!(outcome).as_str().map(str::to_owned));
+        let tests = [
+            ("agent = ?", self.agent_id.clone()),
+            ("capability = ?", self.capability_id.clone()),
+            ("type = ?", self.kind.clone()),
+            ("type = ?", self.calls.then(|| CALL.to_owned())),
+            ("outcome = ?", outcome),
+            ("at >= ?", self.since.map(|time| time.to_string())),
+            ("at < ?", self.until.map(|time| time.to_string())),
+        ];
+        tests.into_iter().filter_map(|(test, value)| Some((test, Sql::Text(value?)))).unzip()
+    }
 }
 
 /// Where a page starts, and which way it runs.
@@ -44,23 +64,16 @@ pub fn page(
         Cursor::Before(seq) => ("seq < ?", "DESC", seq),
         Cursor::After(seq) => ("seq > ?", "ASC", seq),
     };
-    let outcome = filter.outcome.and_then(|outcome| json!(outcome).as_str().map(str::to_owned));
-    let tests = [
-        ("agent = ?", filter.agent_id.clone()),
-        ("capability = ?", filter.capability_id.clone()),
-        ("type = ?", filter.kind.clone()),
-        ("outcome = ?", outcome),
-        ("at >= ?", filter.since.map(|time| time.to_string())),
-        ("at < ?", filter.until.map(|time| time.to_string())),
-    ];
-    let (tests, values): (Vec<&str>, Vec<Sql>) = tests
-        .into_iter()
-        .filter_map(|(test, value)| Some((test, Sql::Text(value?))))
-        .chain([(bound, Sql::Integer(seq))])
-        .unzip();
+    let (mut tests, mut values) = filter.tests();
+    // A column's own index answers one equality. With more to test, SQLite would parse every
+    // event that it passes, where this index has each answer ready.
+    let mixed = tests.len() > 1 || filter.since.or(filter.until).is_some();
+    let index = if mixed { "INDEXED BY audit_filters" } else { "" };
+    tests.push(bound);
+    values.push(Sql::Integer(seq));
     let tests = tests.join(" AND ");
     db.prepare(&format!(
-        "SELECT seq, hash, event FROM audit WHERE {tests} ORDER BY seq {order} LIMIT {rows}"
+        "SELECT seq, hash, event FROM audit {index} WHERE {tests} ORDER BY seq {order} LIMIT {rows}"
     ))?
     .query_map(params_from_iter(values), |row| {
         Ok(Stored { seq: row.get(0)?, hash: row.get(1)?, event: row.get(2)? })

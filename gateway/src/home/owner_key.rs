@@ -36,8 +36,8 @@ impl OwnerKey {
         Ok(Self { digest: watch::Sender::new(digest), home: Mutex::new(home.clone()) })
     }
 
-    pub fn accepts(&self, key: &str) -> bool {
-        Digest::of(key) == *self.digest.borrow()
+    pub fn digest(&self) -> Digest {
+        *self.digest.borrow()
     }
 
     pub fn rotate(&self) -> Result<(), HomeError> {
@@ -46,10 +46,10 @@ impl OwnerKey {
         Ok(())
     }
 
-    /// Resolves at the next rotation, which ends whatever the old key opened.
-    pub fn rotated(&self) -> impl Future<Output = ()> + use<> {
+    /// Resolves once this is no longer the key, which ends whatever it opened.
+    pub fn replaced(&self, key: Digest) -> impl Future<Output = ()> + use<> {
         let mut digest = self.digest.subscribe();
-        async move { digest.changed().await.unwrap_or_default() }
+        async move { drop(digest.wait_for(|&current| current != key).await) }
     }
 }
 

@@ -39,7 +39,9 @@ pub async fn check(State(services): State<Shared>, request: Request, next: Next)
         }
     };
     let headers = response.headers_mut();
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    // Only the console's files have a tag. A browser may keep them, but must ask each time.
+    let caching = if headers.contains_key(header::ETAG) { "no-cache" } else { "no-store" };
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(caching));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }

@@ -1,6 +1,7 @@
 //! The HTTP front door: the route table, and how a refusal becomes a response.
 
 mod agent;
+mod console;
 mod entries;
 mod extract;
 mod guard;
@@ -29,6 +30,7 @@ type Reply = Result<Json<Value>, Refusal>;
 
 fn router(services: Shared) -> Router {
     agent::routes()
+        .merge(console::routes())
         .nest("/admin/api", owner::routes(services.clone()))
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)

@@ -19,7 +19,8 @@ CREATE TABLE audit (
     capability TEXT AS (event ->> 'capabilityId'),
     outcome    TEXT AS (event ->> 'outcome')
 ) STRICT;
-CREATE INDEX audit_at         ON audit (at);
+CREATE INDEX audit_at         ON audit (at, type, outcome, agent, capability);
+CREATE INDEX audit_filters    ON audit (seq, at, type, outcome, agent, capability);
 CREATE INDEX audit_type       ON audit (type);
 CREATE INDEX audit_agent      ON audit (agent);
 CREATE INDEX audit_capability ON audit (capability);

@@ -78,6 +78,7 @@ impl Place {
             .env("TMPDIR", self.path("tmp"))
             .env("PLEXUS_HOME", self.path("state"))
             .env("PLEXUS_AGENT_HOME", self.path("agent"))
+            .env("PLEXUS_NOTIFY", "0")
             .stdin(Stdio::null());
         command
     }

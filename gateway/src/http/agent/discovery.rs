@@ -83,8 +83,3 @@ fn request_shapes(url: impl Fn(&str) -> String) -> Value {
         },
     })
 }
-
-/// What a person sees on following an `approvalUrl`.
-pub async fn where_to_approve() -> &'static str {
-    "Plexus is running. To see and decide what agents have asked for, run: plexus approvals\n"
-}

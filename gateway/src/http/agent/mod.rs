@@ -35,7 +35,6 @@ use crate::{
 pub fn routes() -> Router<Shared> {
     Router::new()
         .route("/.well-known/plexus", get(discovery::document))
-        .route("/admin", get(discovery::where_to_approve))
         .route("/agents/enroll", post(link::enroll))
         .route("/link/handshake", post(link::handshake))
         .route("/manifest", get(link::manifest))

@@ -1,4 +1,6 @@
-//! Reading, exporting and verifying the audit.
+//! Reading, counting, exporting and verifying the audit.
+
+use std::time::Duration;
 
 use axum::{
     Json,
@@ -8,15 +10,17 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use plexus_protocol::limits::AUDIT_PAGE_ROWS;
+use plexus_protocol::limits::{AUDIT_BUCKETS, AUDIT_PAGE_ROWS};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     audit::{
+        activity,
         chain::{self, Verdict},
         query::{self, Cursor, Filter, Stored},
     },
+    clock::Time,
     http::{
         Reply, Shared,
         extract::{Params, Segment},
@@ -25,6 +29,8 @@ use crate::{
 };
 
 const DEFAULT_ROWS: usize = 100;
+const DEFAULT_BUCKETS: u32 = 24;
+const DEFAULT_SPAN: Duration = Duration::from_hours(24);
 
 #[derive(Deserialize)]
 pub struct Paging {
@@ -50,6 +56,30 @@ pub async fn page(
         reply["next"] = last.seq.to_string().into();
     }
     Ok(Json(reply))
+}
+
+#[derive(Deserialize)]
+pub struct Chart {
+    buckets: Option<u32>,
+}
+
+pub async fn activity(
+    State(services): State<Shared>,
+    Params(filter): Params<Filter>,
+    Params(chart): Params<Chart>,
+) -> Reply {
+    let buckets = chart.buckets.unwrap_or(DEFAULT_BUCKETS);
+    if !(1..=AUDIT_BUCKETS).contains(&buckets) {
+        return Err(Refusal::invalid(format!("`buckets` must be from 1 to {AUDIT_BUCKETS}.")));
+    }
+    // `until` is not included, and a call of this very millisecond should be.
+    let until = filter.until.unwrap_or_else(|| Time::now() + Duration::from_millis(1));
+    let since = filter.since.unwrap_or_else(|| until.earlier_by(DEFAULT_SPAN));
+    if since >= until {
+        return Err(Refusal::invalid("`since` must be before `until`, which is now by default."));
+    }
+    let count = move |db: &_| activity::count(db, filter, (since, until), buckets);
+    Ok(Json(json!({ "buckets": services.audit.read(count).await? })))
 }
 
 pub async fn one(State(services): State<Shared>, Segment(id): Segment) -> Reply {

@@ -1,5 +1,7 @@
-//! The routes that the owner uses, under `/admin/api`. Each needs the owner key.
+//! The routes that the owner uses, under `/admin/api`. All but the sign-in need the owner key,
+//! or a console token in its place.
 
+mod access;
 mod agents;
 mod audit;
 mod catalog;
@@ -10,22 +12,20 @@ mod kinds;
 mod sources;
 
 use axum::{
-    Router,
-    extract::{OriginalUri, Request, State},
-    middleware::{Next, from_fn_with_state},
-    response::{IntoResponse, Response},
+    Extension, Router,
+    extract::State,
+    middleware::from_fn_with_state,
+    response::Response,
     routing::{delete, get, post, put},
 };
 use futures_util::{StreamExt, future::select, stream};
+use serde::Deserialize;
 
-use super::{
-    Shared, extract::text, guard::note_stranger, no_such_route, stream as sse, wrong_method,
-};
-use crate::refusal::{Code, Refusal};
-
-const KEY_HEADER: &str = "X-Plexus-Connection-Key";
+use self::access::Access;
+use super::{Shared, extract::Params, no_such_route, stream as sse, wrong_method};
 
 pub fn routes(services: Shared) -> Router<Shared> {
+    let key_only = from_fn_with_state(services.clone(), access::require_key);
     Router::new()
         .route("/capabilities", get(catalog::capabilities))
         .route("/exposure", get(catalog::exposure))
@@ -41,6 +41,7 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/pending/{id}", post(grants::decide))
         .route("/health", get(health::all))
         .route("/audit", get(audit::page))
+        .route("/audit/activity", get(audit::activity))
         .route("/audit/export", get(audit::export))
         .route("/audit/verify", get(audit::verify))
         .route("/audit/{id}", get(audit::one))
@@ -56,36 +57,33 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/source-settings", get(sources::settings))
         .route("/source-settings/{id}", put(sources::set))
         .route("/secrets/{name}", post(keys::save_secret))
-        .route("/key/rotate", post(keys::rotate))
+        .route("/key/rotate", post(keys::rotate).route_layer(key_only.clone()))
+        .route("/console/link", post(access::link).route_layer(key_only))
+        .route("/console/session", delete(access::sign_out))
         .route("/events", get(events))
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
-        .layer(from_fn_with_state(services, require_key))
+        .layer(from_fn_with_state(services, access::require_owner))
+        .route("/console/session", post(access::sign_in))
 }
 
-async fn require_key(
-    State(services): State<Shared>,
-    OriginalUri(uri): OriginalUri,
-    request: Request,
-    next: Next,
-) -> Response {
-    if text(request.headers(), KEY_HEADER).is_some_and(|key| services.owner_key.accepts(key)) {
-        return next.run(request).await;
-    }
-    let refusal = Refusal::new(
-        Code::Unauthorized,
-        format!("This route needs the owner key in {KEY_HEADER}."),
-    );
-    note_stranger(&services, uri.path(), &refusal).await;
-    refusal.into_response()
+#[derive(Deserialize)]
+struct Listener {
+    console: Option<u8>,
 }
 
 /// Every agent's notices, and each audit event as it is written.
-async fn events(State(services): State<Shared>) -> Response {
+async fn events(
+    State(services): State<Shared>,
+    Extension(access): Extension<Access>,
+    Params(listener): Params<Listener>,
+) -> Response {
     // `None` marks the end of either part, which ends the whole.
     let ending = |part| sse::notices(part).map(Some).chain(stream::iter([None]));
     let both = stream::select(ending(&services.notices), ending(&services.audit.feed));
-    let notices = both.scan((), |(), notice| std::future::ready(notice));
-    let ended = select(Box::pin(services.stopped()), Box::pin(services.owner_key.rotated()));
+    // The stream holds this for as long as it is read.
+    let presence = (listener.console == Some(1)).then(|| services.consoles.enter());
+    let notices = both.scan(presence, |_, notice| std::future::ready(notice));
+    let ended = select(Box::pin(services.stopped()), Box::pin(access.ended(services.clone())));
     sse::respond(notices.take_until(ended))
 }

@@ -1,0 +1,74 @@
+//! Tells the owner that a request waits, unless a console is open to show it.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use futures_util::future::select;
+use tokio::{sync::broadcast::Receiver, time::sleep};
+
+use super::desktop;
+use crate::{
+    authority::{Ledger, records::State},
+    notice::Notice,
+    services::Services,
+};
+
+/// What arrives this soon after a notification shares the next one.
+const QUIET: Duration = Duration::from_secs(10);
+
+struct Waiting {
+    id: String,
+    /// The owner's name for the agent, and capability ids. An agent's own text is never shown.
+    summary: String,
+}
+
+pub fn start(services: &Arc<Services>) {
+    let watching = watch(services.clone(), services.notices.listen());
+    let stopped = services.stopped();
+    tokio::spawn(async { drop(select(Box::pin(watching), Box::pin(stopped)).await) });
+}
+
+async fn watch(services: Arc<Services>, mut notices: Receiver<Arc<Notice>>) {
+    let mut known = HashSet::new();
+    let mut warned = false;
+    loop {
+        // An error means that notices were missed, and any of them may have been a request.
+        while notices.recv().await.is_ok_and(|notice| notice.kind != "pending_changed") {}
+        notices = notices.resubscribe();
+        let Ok(waiting) = services.authority.read(|ledger, _| waiting(ledger)).await else {
+            continue;
+        };
+        let news = waiting.iter().find(|request| !known.contains(&request.id));
+        known = waiting.iter().map(|request| request.id.clone()).collect();
+        let Some(news) = news.filter(|_| !services.consoles.is_anyone_looking()) else { continue };
+        if let Err(cause) = desktop::show(&wording(news, waiting.len() - 1)).await
+            && !std::mem::replace(&mut warned, true)
+        {
+            tracing::info!(%cause, "cannot show desktop notifications; PLEXUS_NOTIFY=0 stops trying");
+        }
+        sleep(QUIET).await;
+    }
+}
+
+/// Newest first.
+fn waiting(ledger: &Ledger) -> Vec<Waiting> {
+    let mut pending: Vec<_> =
+        ledger.requests().filter(|request| request.state == State::Pending).collect();
+    pending.sort_by_key(|request| request.created_at);
+    let newest_first = pending.into_iter().rev().map(|request| {
+        let what = match request.asks.as_slice() {
+            [ask] => ask.subject.capability.clone(),
+            asks => format!("{} capabilities", asks.len()),
+        };
+        Waiting { id: request.id.clone(), summary: format!("{} asks to use {what}", request.agent) }
+    });
+    newest_first.collect()
+}
+
+fn wording(news: &Waiting, others: usize) -> String {
+    let others = match others {
+        0 => String::new(),
+        1 => ", and 1 more request waits".to_owned(),
+        others => format!(", and {others} more requests wait"),
+    };
+    format!("{}{others}. To decide, run: plexus console", news.summary)
+}

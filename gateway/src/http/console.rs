@@ -1,0 +1,78 @@
+//! The console's files. They hold no data, so they need no credential.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use sha2::{Digest, Sha256};
+
+use super::{
+    Shared,
+    extract::{Segment, text},
+};
+use crate::refusal::Refusal;
+
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/console.rs"));
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'";
+
+const PROTECTIONS: [(&str, &str); 5] = [
+    ("content-security-policy", POLICY),
+    ("x-frame-options", "DENY"),
+    ("referrer-policy", "no-referrer"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+];
+
+struct Asset {
+    bytes: &'static [u8],
+    media_type: &'static str,
+    etag: String,
+}
+
+static ASSETS: LazyLock<HashMap<&str, Asset>> = LazyLock::new(|| {
+    let asset = |&(name, bytes)| {
+        let etag = format!("\"{}\"", hex::encode(&Sha256::digest(bytes)[..16]));
+        (name, Asset { bytes, media_type: media_type(name), etag })
+    };
+    FILES.iter().map(asset).collect()
+});
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/admin", get(async |headers: HeaderMap| serve("index.html", &headers)))
+        .route("/admin/", get(async || Redirect::temporary("/admin")))
+        .route(
+            "/admin/assets/{*name}",
+            get(async |Segment(name): Segment, headers: HeaderMap| serve(&name, &headers)),
+        )
+}
+
+fn serve(name: &str, request: &HeaderMap) -> Result<Response, Refusal> {
+    let asset =
+        ASSETS.get(name).ok_or_else(|| Refusal::not_found("The console has no such file."))?;
+    let headers = (PROTECTIONS, [(header::ETAG, asset.etag.as_str())]);
+    let held = text(request, header::IF_NONE_MATCH.as_str()).unwrap_or_default();
+    if held.split(',').any(|tag| tag.trim().trim_start_matches("W/") == asset.etag) {
+        return Ok((StatusCode::NOT_MODIFIED, headers, ()).into_response());
+    }
+    Ok((headers, [(header::CONTENT_TYPE, asset.media_type)], asset.bytes).into_response())
+}
+
+fn media_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("json") => "application/json",
+        Some("svg") => "image/svg+xml",
+        Some("png") => "image/png",
+        _ => "application/octet-stream",
+    }
+}

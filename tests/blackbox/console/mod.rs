@@ -1,0 +1,13 @@
+//! The gateway's side of the console. The page itself is tested in `tests/console/`.
+
+mod activity;
+mod desktop;
+mod files;
+mod sign_in;
+
+use crate::support::*;
+
+fn redeem(gateway: &Gateway, url: &str) -> Reply {
+    let code = url.strip_prefix(&gateway.url("/admin#code=")).unwrap();
+    gateway.anonymous().post("/admin/api/console/session", json!({ "code": code }))
+}
