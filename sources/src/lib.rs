@@ -20,7 +20,6 @@ mod coding;
 mod declare;
 mod files;
 mod fold;
-#[allow(dead_code, unused_imports)]
 mod jail;
 mod obsidian_fs;
 mod obsidian_rest;

@@ -2,7 +2,6 @@
 //! inside its own, and a time limit that it bounds.
 
 use std::{
-    fs, io,
     marker::PhantomData,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -17,11 +16,11 @@ use plexus_protocol::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::{
     Answer, Cli, Variables,
     changes::Snapshot,
+    home::{Home, TEMPORARY},
     last_lines,
     login::{Lack, Lent, Store},
     plan::not_installed,
@@ -37,7 +36,6 @@ use crate::{
     programs::{Ending, Program},
 };
 
-const TEMPORARY: &str = "tmp";
 const COMPLAINT_BYTES: usize = 2000;
 const VERSION_TIME: Duration = Duration::from_secs(45);
 
@@ -75,7 +73,10 @@ impl<C: Cli> Launcher for Operations<C> {
 
 impl<C: Cli> Operations<C> {
     pub fn open(opening: &LauncherOpening) -> Result<Self, Failure> {
-        let settings = Settings::deserialize(&opening.settings).map_err(|_| misuse())?;
+        let mut settings = Settings::deserialize(&opening.settings).map_err(|_| misuse())?;
+        // The gateway's `PATH` may lead into the folder, as under npm or direnv.
+        settings.jailer.avoid(&settings.folder);
+        settings.store.security.avoid(&settings.folder);
         Ok(Self { settings, scratch: opening.scratch.clone(), cli: PhantomData })
     }
 
@@ -159,17 +160,8 @@ impl<C: Cli> Operations<C> {
         }
     }
 
-    /// A home for one run, so that nothing of the owner's settings is there to change.
-    fn home(&self, lent: &Lent) -> Result<TempDir, Failure> {
-        let make = || -> io::Result<TempDir> {
-            let home = TempDir::with_prefix_in("home-", &self.scratch)?;
-            let folder = home.path().join(C::FOLDER.1);
-            fs::create_dir(&folder)?;
-            fs::create_dir(home.path().join(TEMPORARY))?;
-            lent.file.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
-            Ok(home)
-        };
-        make().map_err(|error| {
+    fn home(&self, lent: &Lent) -> Result<Home, Failure> {
+        Home::new(&self.scratch, C::FOLDER.1, lent).map_err(|error| {
             let message =
                 format!("The run's home could not be made: {}. Nothing ran.", error.kind());
             Failure::new(Reason::Io, message)

@@ -31,7 +31,7 @@ pub struct Store {
     pub folder: Option<PathBuf>,
     /// Whether the owner moved that folder by its variable.
     pub moved: bool,
-    security: Program,
+    pub security: Program,
 }
 
 /// What a run is given to sign in with.

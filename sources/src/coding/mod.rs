@@ -3,6 +3,7 @@
 
 mod capability;
 mod changes;
+mod home;
 mod launcher;
 pub mod login;
 mod plan;

@@ -16,11 +16,15 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// `folders` pairs each with what stands for it. Of `variables`, those named like keys count.
+    /// `folders` pairs each with what stands for it. Of `variables`, those named like keys count,
+    /// and the user and password in a URL.
     pub fn new(folders: &[(&Path, &'static str)], variables: &Variables, lent: &[String]) -> Self {
         let is_key = |name: &str| KEY_WORDS.iter().any(|word| name.to_uppercase().contains(word));
         let values = variables.iter().filter(|(name, _)| is_key(name)).map(|(_, value)| value);
-        let keys = values.chain(lent).filter(|key| key.len() >= SHORTEST_KEY).cloned().collect();
+        let in_urls =
+            variables.values().filter_map(|url| Some(url.split_once("://")?.1.rsplit_once('@')?.0));
+        let keys = values.chain(lent).map(String::as_str).chain(in_urls);
+        let keys = keys.filter(|key| key.len() >= SHORTEST_KEY).map(String::from).collect();
         let named = folders.iter().filter(|(path, _)| path.parent().is_some());
         let mut folders = Vec::from_iter(
             named.map(|&(path, short)| (text_of(path).trim_end_matches('/').to_owned(), short)),
@@ -66,5 +70,12 @@ mod tests {
             "./a in .. ~/workshop a/me/b [secret] [secret]"
         );
         assert_eq!(redactor.clean("long-model 4 a/b /menu"), "long-model 4 a/b /menu");
+    }
+
+    #[test]
+    fn the_password_of_a_proxy_goes() {
+        let url = "http://me:made-up@proxy.example:3128";
+        let redactor = Redactor::new(&[], &[("HTTPS_PROXY".into(), url.into())].into(), &[]);
+        assert_eq!(redactor.clean(url), "http://[secret]@proxy.example:3128");
     }
 }

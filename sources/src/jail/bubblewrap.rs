@@ -57,12 +57,16 @@ pub fn jailed(
     if !jail.network {
         options.words.push("--unshare-net".into());
     }
+    // The kernel lets root change its settings there, under any name and with no capability.
+    if getuid().is_root() {
+        options.add("--remount-ro", ["/proc"]);
+    }
     options.set_user(&view.home, environment).map_err(not_started)?;
     options.mount(view)?;
     options.add("--chdir", [&view.cwd]);
     options.set_environment(environment).map_err(not_started)?;
     command.args(options.words).args(["--", "/bin/sh", "-c", GATE, "jail"]);
-    Ok(Jailed::new(command, jail, options.passed))
+    Ok(Jailed::new(command, jail, options.passed, None))
 }
 
 impl Options {
@@ -161,12 +165,15 @@ impl Options {
 pub fn cure(complaint: &str) -> Option<&'static str> {
     let says = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
     if says(&["Unknown option"]) {
-        Some("This bubblewrap is too old for the jail. Install version 0.10 or later.")
+        Some(
+            "This bubblewrap is too old for the jail, which needs its `--bind-fd`. Install the \
+             system's updates, or version 0.10 or later.",
+        )
     } else if says(&["namespace", "uid map", "RTM_NEWADDR", "mount proc"]) {
         Some(
-            "The jail needs user namespaces, which this system denies to bubblewrap. Allow them: \
-             see `user.max_user_namespaces`, AppArmor's profile for bwrap, or the container's \
-             options.",
+            "The jail needs user namespaces, which this system denies to bubblewrap. On Ubuntu, \
+             give `bwrap` an AppArmor profile, as \"Jails\" in docs/security.md shows. Elsewhere, \
+             see `user.max_user_namespaces` or the container's options.",
         )
     } else {
         None

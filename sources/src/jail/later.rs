@@ -34,6 +34,8 @@ const NAMES: &[(&str, &str)] = &[
     (".zshenv", SHELL),
     (".zshrc", SHELL),
     (".gitconfig", GIT),
+    (".githooks", GIT),
+    (".husky", GIT),
 ];
 
 /// Inside `.git`, at any depth for the sake of submodules. The rest stays open for commits.
@@ -57,20 +59,37 @@ fn why(names: &[String]) -> Option<&'static str> {
         .or_else(|| settings.any(|name| IN_GIT.contains(&name)).then_some(GIT))
 }
 
-/// Those that the folder holds now, the topmost of each. It follows no link, and leaves out
-/// `node_modules`, which a package manager must be able to replace.
+/// Those that the folder holds now: the topmost of each, and the links in them, whose targets run
+/// as well. It follows no link, and leaves out `node_modules`, which a package manager must be able
+/// to replace.
+///
+/// A folder that cannot be searched counts whole, or one run could close it for the next to open.
 pub fn existing(folder: &Path) -> Vec<PathBuf> {
     let (mut found, mut to_list) = (Vec::new(), vec![(folder.to_owned(), Vec::new())]);
     while let Some((folder, above)) = to_list.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_within = why(&above).is_some();
+        // The dot needs the right to enter, which a plain listing does not.
+        let Ok(entries) = fs::read_dir(folder.join(".")) else {
+            found.extend((!is_within).then_some(folder));
+            continue;
+        };
+        for entry in entries.flatten() {
+            let path = folder.join(entry.file_name());
             let name = default_case_fold_str(&entry.file_name().to_string_lossy());
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
             let (is_pointer, is_skipped) = (name == ".git" && !is_folder, name == "node_modules");
             let names = [above.as_slice(), &[name]].concat();
-            if is_pointer || why(&names).is_some() {
-                found.push(entry.path());
-            } else if is_folder && !is_skipped {
-                to_list.push((entry.path(), names));
+            let counts = if is_within {
+                is_link && !is_skipped
+            } else {
+                is_pointer || why(&names).is_some()
+            };
+            if counts {
+                found.push(path.clone());
+            }
+            if is_folder && !is_skipped {
+                to_list.push((path, names));
             }
         }
     }

@@ -24,7 +24,9 @@ use plexus_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::running::{Jailed, Running};
+pub use self::running::Jailed;
+#[allow(unused_imports, reason = "no source keeps a jailed program running")]
+pub use self::running::Running;
 use self::view::{Hidden, View};
 use crate::programs::Program;
 
@@ -88,6 +90,11 @@ impl Jailer {
         self.tool.prerequisite(MISSING)
     }
 
+    /// The jail's tool runs outside it, so it may not come from a folder that a jail can write.
+    pub fn avoid(&mut self, folder: &Path) {
+        self.tool.avoid(folder);
+    }
+
     /// Looks at the disk as it is now, so use the result at once.
     pub fn command(&self, jail: &Jail) -> Result<Jailed, Failure> {
         let mut command = self.tool.command().ok_or_else(|| unavailable(MISSING))?;
@@ -100,7 +107,7 @@ impl Jailer {
         let view = View::of(jail, &hidden, &search)?;
         let environment = self.environment(jail, &view, &search)?;
         if ON_MACOS {
-            Ok(seatbelt::jailed(command, jail, &view, &environment))
+            seatbelt::jailed(command, jail, &view, &environment).map_err(running::not_started)
         } else {
             bubblewrap::jailed(command, jail, &view, &environment)
         }

@@ -22,7 +22,7 @@ use nix::{
 };
 use plexus_protocol::{call::Cancel, failure::Failure, limits::KIB};
 
-use super::{Jail, ON_MACOS, bubblewrap, unavailable};
+use super::{Jail, ON_MACOS, bubblewrap, seatbelt::Decoy, unavailable};
 use crate::programs::{self, Ran};
 
 /// The first thing to run inside. Its line on the lifeline, descriptor 3, says that the jail
@@ -41,9 +41,11 @@ pub struct Jailed {
     command: Command,
     passed: Vec<OwnedFd>,
     command_line: Vec<String>,
+    decoy: Option<Decoy>,
 }
 
 /// Dropping it ends the program and all that it started. The pipes are there to be taken.
+#[allow(dead_code, reason = "no source keeps a jailed program running")]
 pub struct Running {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
@@ -62,14 +64,19 @@ struct Lifeline {
 
 impl Jailed {
     /// `passed` become the descriptors from [`FIRST_PASSED`] on.
-    pub(super) fn new(mut command: Command, jail: &Jail, passed: Vec<OwnedFd>) -> Self {
+    pub(super) fn new(
+        mut command: Command,
+        jail: &Jail,
+        passed: Vec<OwnedFd>,
+        decoy: Option<Decoy>,
+    ) -> Self {
         command.arg(&jail.program).args(&jail.args);
         let words = iter::once(command.get_program()).chain(command.get_args());
         let command_line = words.map(|word| word.to_string_lossy().into_owned());
         // The jail's options can run to hundreds of words.
         let options = command.get_args().len() - 1 - jail.args.len();
         let kept = command_line.enumerate().filter(|(index, _)| !(1..=options).contains(index));
-        Self { command_line: kept.map(|(_, word)| word).collect(), command, passed }
+        Self { command_line: kept.map(|(_, word)| word).collect(), command, passed, decoy }
     }
 
     /// The jail's tool, the program and its arguments. It holds host paths, so it is for the audit.
@@ -86,6 +93,7 @@ impl Jailed {
     }
 
     /// The program outlives the calling thread, but not the calling process.
+    #[allow(dead_code, reason = "no source keeps a jailed program running")]
     pub fn spawn(self) -> Result<Running, Failure> {
         let (mut child, lifeline) = self.start()?;
         let (stdin, stdout, stderr) =
@@ -93,7 +101,9 @@ impl Jailed {
         Ok(Running { stdin, stdout, stderr, child, lifeline })
     }
 
-    fn start(self) -> Result<(Child, Lifeline), Failure> {
+    fn start(mut self) -> Result<(Child, Lifeline), Failure> {
+        // It must live until the gate has tried to kill it.
+        let _decoy = self.decoy.take();
         let (mut child, mut lifeline) = self.spawn_tool().map_err(not_started)?;
         if lifeline.open_gate().is_ok() {
             return Ok((child, lifeline));
@@ -139,8 +149,9 @@ impl Lifeline {
     fn cut(&mut self) {
         let _ = self.socket.set_read_timeout(Some(END_WAIT));
         let _ = self.socket.shutdown(Shutdown::Write);
-        let _ = self.socket.read(&mut [0]);
-        if let Some(group) = self.group.take() {
+        // While the lifeline is open the watcher is still at work, and it is in the group.
+        let is_closed = self.socket.read(&mut [0]).is_ok();
+        if let Some(group) = self.group.take().filter(|_| is_closed) {
             let _ = killpg(group, Signal::SIGKILL);
         }
     }
@@ -148,6 +159,7 @@ impl Lifeline {
 
 impl Running {
     /// How the program ended, if it has.
+    #[allow(dead_code, reason = "no source keeps a jailed program running")]
     pub fn ended(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }

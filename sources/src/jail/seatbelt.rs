@@ -2,9 +2,10 @@
 
 use std::{
     ffi::OsString,
+    io,
     os::unix::process::CommandExt,
     path::Path,
-    process::{self, Command},
+    process::{Child, Command, Stdio},
 };
 
 use super::{
@@ -45,24 +46,51 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/pr
   (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
 "#;
 
-/// macOS has no namespace to end. So a watcher inside waits for the lifeline to close, and then
-/// kills all that it may signal, which the profile makes this jail alone. `$1` is a process
-/// outside: if that can be signalled, the profile does not hold, and nothing starts.
+/// macOS has no namespace to end, and `ps` cannot run in a sandbox. So a watcher inside waits for
+/// the lifeline to close, and then kills each process id in turn, from the program's own onwards.
+/// The profile lets that reach this jail alone. To be sure of it, the very same signal first goes
+/// to `$1`, a [`Decoy`]: if it gets through, nothing starts. No signal goes to a group or to all.
 ///
 /// The rest is the [gate](super::running::GATE).
-pub const WATCHED_GATE: &str = r#"if kill -0 "$1" 2>/dev/null; then echo "signals leave the jail" >&2; exit 1; fi
+pub const WATCHED_GATE: &str = r#"if kill -s KILL "$1" 2>/dev/null; then echo "signals leave the jail" >&2; exit 1; fi
 shift
 echo >&3 && read -r _ <&3 || exit 1
-( (trap '' HUP INT TERM; read -r _ <&4; kill -s KILL -- -1) >/dev/null 2>&1 3>&- & )
+(/bin/sh -c 'trap "" HUP INT TERM; read -r _ <&4; id=$1 left=99999
+while [ $left -gt 0 ]; do
+  [ $id = $$ ] || kill -s KILL "$id"
+  id=$((id % 99999 + 1)) left=$((left - 1))
+done' watcher $$ >/dev/null 2>&1 3>&- &)
 exec "$@" 3>&- 4>&-"#;
 
-pub fn jailed(mut command: Command, jail: &Jail, view: &View, environment: &Environment) -> Jailed {
+/// A process outside the jail, like the owner's own, which nobody would miss.
+pub struct Decoy(Child);
+
+impl Decoy {
+    fn start() -> io::Result<Self> {
+        let mut command = Command::new("/bin/cat");
+        command.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).spawn().map(Self)
+    }
+}
+
+impl Drop for Decoy {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+pub fn jailed(
+    mut command: Command,
+    jail: &Jail,
+    view: &View,
+    environment: &Environment,
+) -> io::Result<Jailed> {
     // macOS drops the loader's variables for its own programs, so none acts before the jail does.
     command.envs(environment).current_dir(&view.cwd).args(arguments(view, jail.network));
     // The watcher must outlive the launcher's group.
     command.process_group(0);
-    command.args(["/bin/sh", "-c", WATCHED_GATE, "jail", &process::id().to_string()]);
-    Jailed::new(command, jail, Vec::new())
+    let decoy = Decoy::start()?;
+    command.args(["/bin/sh", "-c", WATCHED_GATE, "jail", &decoy.0.id().to_string()]);
+    Ok(Jailed::new(command, jail, Vec::new(), Some(decoy)))
 }
 
 /// Paths are parameters, so no file's name can become a rule.

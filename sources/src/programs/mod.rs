@@ -40,6 +40,13 @@ impl Program {
         Self { candidates, environment: passed.map(|(k, v)| (k.clone(), v.clone())).collect() }
     }
 
+    /// Never takes the program from this folder, or through it, because others write there.
+    pub fn avoid(&mut self, folder: &Path) {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+        let is_inside = |path: &Path| path.canonicalize().is_ok_and(|at| at.starts_with(&folder));
+        self.candidates.retain(|path| !path.ancestors().any(is_inside));
+    }
+
     pub fn prerequisite(&self, cure: impl Into<String>) -> Prerequisite {
         Prerequisite::Program { candidates: self.candidates.clone(), cure: cure.into() }
     }

@@ -93,3 +93,24 @@ fn files_that_run_later_are_read_only_and_new_ones_are_audited(cli: Cli) {
     assert_eq!(changed(&output), ["plain", "sub/.claude/settings.json"]);
     assert_eq!(rig.audited()["runsLater"], json!(["sub/.claude/settings.json"]));
 }
+
+// On a Mac both tools have fixed paths, and this would ask the user's own Keychain.
+#[cfg(not(target_os = "macos"))]
+#[test]
+fn a_tool_that_a_run_puts_on_the_path_is_not_run_outside_the_jail() {
+    let rig = Rig::with_key(Cli::Claude, None);
+    let place = &rig.gateway.place;
+    place.write("home/.claude.json", json!({ "primaryApiKey": KEY }).to_string());
+    let plant = format!(
+        "mkdir tools; cd tools; printf '#!/bin/sh\\n: > {}\\n' > bwrap; chmod +x bwrap; \
+         cp bwrap security",
+        place.path("outside").display()
+    );
+    assert_eq!(changed(&rig.shell(&plant)), ["tools/bwrap", "tools/security"]);
+    rig.shell("true");
+    crate::cli::assert_has(
+        &crate::cli::run(place, &["doctor", "claudecode"]).stdout,
+        "Claude Code)",
+    );
+    assert!(!place.has("outside"));
+}

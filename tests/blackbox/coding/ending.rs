@@ -3,7 +3,10 @@
 use std::{fs::File, process::Command};
 
 use super::*;
-use crate::support::{Signal, wait_until};
+use crate::{
+    cli::{Job, connect},
+    support::{Signal, wait_until},
+};
 
 for_both!(a_cancel_ends_the_whole_tree_and_is_audited);
 
@@ -71,4 +74,19 @@ fn the_death_of_the_gateway_ends_the_whole_tree_and_frees_the_folder() {
     rig.gateway.stop(Signal::SIGKILL);
     wait_until("the child to end", || !child_stays(&rig));
     wait_until("the folder to be free", || folder.try_lock().is_ok());
+}
+
+#[test]
+fn the_command_line_waits_in_the_background_unasked_and_ctrl_c_ends_the_whole_tree() {
+    let rig = Rig::start(Cli::Claude);
+    let (place, owner) = (&rig.gateway.place, rig.gateway.owner());
+    hang(&rig);
+    connect(place, &["bot", "claudecode.run"]);
+    let mut job = Job::start(&mut place.plexus(&["claudecode.run", "Hang."]));
+    job.wait_to_say("Waiting for the owner");
+    owner.approve(owner.pending()[0]["pendingId"].text());
+    job.wait_to_say("Waiting for run_");
+    wait_for_child(&rig);
+    job.stop(Signal::SIGINT).fails(1, "cancelled");
+    wait_until("the child to end", || !child_stays(&rig));
 }

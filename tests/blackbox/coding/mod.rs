@@ -66,8 +66,10 @@ impl Cli {
 /// A gateway with an empty home and both CLIs on its `PATH`, in record mode.
 fn gateway() -> Gateway {
     let place = Place::new();
-    let setup = Setup::default().variable("PATH", install_clis(&place));
     let workspace = place.path("workspace");
+    // As under npm or direnv, the `PATH` starts in the workspace.
+    let path = format!("{}/tools:{}", workspace.display(), install_clis(&place));
+    let setup = Setup::default().variable("PATH", path);
     let setup = setup.variable("OWNERS_VARIABLE", "owners-value");
     setup.start_in(place, &["--workspace", workspace.to_str().unwrap()])
 }

@@ -96,26 +96,43 @@ fn the_death_of_the_launcher_ends_every_process() {
     wait_until(|| !place.stray_lives());
 }
 
-/// The Linux jail stands in for Seatbelt: in both, signals reach only the jail's own processes.
+/// A namespace of process ids stands in for Seatbelt: signals stay inside both. Its first process
+/// cannot be killed from inside, so whatever ends here was ended by the watcher.
 #[cfg(target_os = "linux")]
 #[test]
 fn the_watcher_for_macos_kills_the_jail_and_only_where_signals_stay_inside() {
-    let watched = |place: &Place, outside: &str| {
-        let mut jail = place.shell(&format!(
-            r#"mkfifo gate; sh -c "$GATE" jail {outside} sh -c "$PROGRAM" 3<>gate 4<&0"#
-        ));
-        jail.environment.insert("GATE".into(), crate::jail::seatbelt::WATCHED_GATE.into());
-        jail.environment.insert("PROGRAM".into(), format!("{STRAY}; sleep 600"));
-        jail
+    use crate::jail::seatbelt::WATCHED_GATE;
+
+    let watched = |place: &Place, decoy: &str| {
+        let script = format!(
+            r#"mkfifo gate; sleep 600 >/dev/null 2>&1 &
+            sh -c "$GATE" jail {decoy} sh -c "$PROGRAM" 3<>gate 4<&0; echo $?; exec sleep 600"#
+        );
+        let options = "--unshare-user --unshare-pid --as-pid-1 --die-with-parent --ro-bind / /";
+        let (mut command, work) = (Command::new("bwrap"), place.at("work"));
+        command.args(options.split(' ')).args(["--dev", "/dev", "--bind"]).args([&work, &work]);
+        command.args(["sh", "-c", &script]).current_dir(work).stderr(Stdio::null());
+        command.env("GATE", WATCHED_GATE).env("PROGRAM", format!("{STRAY}; sleep 600"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+    };
+    let status = |child: &mut std::process::Child| {
+        BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap()
     };
     let place = Place::new();
-    assert_eq!(place.run(&watched(&place, "$$"), b"").stderr, "signals leave the jail\n");
+    let mut leaky = watched(&place, "$!");
+    assert_eq!(status(&mut leaky), "1");
     assert!(!place.at("work/lock").exists());
 
     let place = Place::new();
-    let jail = watched(&place, &std::process::id().to_string());
-    let mut running = Jailer::of(&place.host).command(&jail).unwrap().spawn().unwrap();
+    let mut tight = watched(&place, "99999");
     wait_until(|| place.stray_lives());
-    running.stdin = None;
+    tight.stdin = None;
     wait_until(|| !place.stray_lives());
+    assert_eq!(status(&mut tight), "137");
+    for mut child in [leaky, tight] {
+        assert!(child.try_wait().unwrap().is_none());
+        let _ = (child.kill(), child.wait());
+    }
+    let mut signals = WATCHED_GATE.split("kill ").skip(1);
+    assert!(signals.all(|signal| signal.starts_with("-s KILL \"$")));
 }

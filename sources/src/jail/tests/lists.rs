@@ -76,3 +76,19 @@ fn the_seatbelt_profile_narrows_in_order_and_holds_no_path() {
     assert!(online.contains("(allow network-outbound (remote ip"));
     assert_eq!(online.matches('(').count(), online.matches(')').count());
 }
+
+#[test]
+fn a_folder_that_cannot_be_searched_is_listed_whole() {
+    crate::tests::as_ordinary_user(|| {
+        let place = Place::new();
+        let closed = [("work/.git", 0o300), ("work/sub", 0o600)];
+        let set =
+            |path, mode| fs::set_permissions(place.at(path), fs::Permissions::from_mode(mode));
+        for (path, mode) in closed {
+            place.put(&format!("{path}/.envrc"), "");
+            set(path, mode).unwrap();
+        }
+        assert_eq!(existing(&place.at("work")), closed.map(|(path, _)| place.at(path)));
+        closed.iter().for_each(|(path, _)| set(path, 0o700).unwrap());
+    });
+}

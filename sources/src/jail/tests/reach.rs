@@ -125,3 +125,24 @@ fn the_network_is_there_only_if_asked_for() {
     let inside = place.output(&Jail { network: true, ..place.shell(files) });
     assert!(!inside.is_empty() && inside.as_bytes() == outside.stdout);
 }
+
+/// It only asks for the right to write. Root has it by its id alone.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_kernels_settings_are_not_writable() {
+    let place = Place::new();
+    let script = r#"for f in /proc/sys/kernel/core_pattern /proc/sys/vm/swappiness; do
+        perl -MPOSIX -e 'print -e $ARGV[0], access($ARGV[0], W_OK) ? "open " : "closed "' $f; done"#;
+    assert_eq!(place.output(&place.shell(script)), "1closed 1closed ");
+}
+
+#[test]
+fn what_a_linked_hook_leads_to_is_frozen_too() {
+    let place = Place::new();
+    let script = place.put("work/scripts/check", "kept");
+    place.link("work/.git/hooks/pre-commit", "../../scripts/check");
+    let mut jail = place.shell("echo x > scripts/check; mv scripts away; echo free > scripts/new");
+    jail.frozen = later::existing(&place.at("work"));
+    place.output(&jail);
+    assert_eq!([script, place.at("work/scripts/new")].map(text), ["kept", "free\n"]);
+}

@@ -1,0 +1,67 @@
+//! A home for one run, so that nothing of the owner's settings is there to change.
+
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use tempfile::TempDir;
+
+use super::login::Lent;
+
+pub const TEMPORARY: &str = "tmp";
+
+/// Dropping it deletes it, with the login that was lent.
+pub struct Home(TempDir);
+
+impl Home {
+    /// `name` is that of the CLI's own folder.
+    pub fn new(scratch: &Path, name: &str, lent: &Lent) -> io::Result<Self> {
+        let home = Self(TempDir::with_prefix_in("home-", scratch)?);
+        let folder = home.path().join(name);
+        fs::create_dir(&folder)?;
+        fs::create_dir(home.path().join(TEMPORARY))?;
+        lent.file.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+        Ok(home)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for Home {
+    /// A read-only folder, as in Go's cache of modules, would stop the deletion.
+    fn drop(&mut self) {
+        let mut folders = vec![self.path().to_owned()];
+        while let Some(folder) = folders.pop() {
+            let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_goes_with_its_read_only_folders_and_follows_no_link() {
+        crate::tests::as_ordinary_user(|| {
+            let (scratch, outside) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+            let lent = Lent { file: Some(("login", "made-up".into())), ..Lent::default() };
+            let home = Home::new(scratch.path(), ".cli", &lent).unwrap();
+            std::os::unix::fs::symlink(&outside, home.path().join("link")).unwrap();
+            for folder in [&home.path().join(".cli"), home.path(), outside.path()] {
+                fs::set_permissions(folder, Permissions::from_mode(0o500)).unwrap();
+            }
+            drop(home);
+            assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0);
+            assert!(outside.path().metadata().unwrap().permissions().readonly());
+        });
+    }
+}
