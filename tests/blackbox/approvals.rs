@@ -136,6 +136,8 @@ fn a_card_that_changed_since_the_owner_saw_it_must_be_seen_again() {
     gateway.place.write("workspace/a.txt", "precious\n");
     assert_eq!(ask().pending(), pending);
 
+    // An open console fetches each card, whether or not the owner looks at it.
+    owner.get(&format!("/pending/{pending}")).ok()["preview"]["diff"].assert_mentions("-precious");
     owner.decide(&pending, json!({ "action": "approve" })).with_status(409);
     owner.card(&pending)["preview"]["diff"].assert_mentions("-precious");
     owner.approve(&pending);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Turn,
+    Ledger, Turn,
     constraint::Constraint,
     ledger::Change,
     records::{Approval, Ask, Grant, Request, State},
@@ -49,12 +49,20 @@ pub fn list(turn: &mut Turn, brief: bool) -> Vec<CardView> {
     pending.into_iter().map(|request| CardView::new(&ledger.catalog, request, brief)).collect()
 }
 
+/// One card. It does not count as seen, since the console fetches cards with nobody watching.
+pub fn card(ledger: &Ledger, id: &str) -> Result<CardView, Refusal> {
+    Ok(CardView::new(&ledger.catalog, waiting(ledger, id)?, false))
+}
+
+fn waiting<'a>(ledger: &'a Ledger, id: &str) -> Result<&'a Request, Refusal> {
+    ledger.requests().find(|r| r.id == id && r.state == State::Pending).ok_or_else(|| {
+        Refusal::not_found("No request with this id is waiting. See `plexus approvals`.")
+    })
+}
+
 pub fn decide(turn: &mut Turn, id: &str, decision: Decision) -> Result<(), Refusal> {
     let ledger = turn.ledger;
-    let request =
-        ledger.requests().find(|r| r.id == id && r.state == State::Pending).ok_or_else(|| {
-            Refusal::not_found("No request with this id is waiting. See `plexus approvals`.")
-        })?;
+    let request = waiting(ledger, id)?;
     if decision.action == Action::Deny {
         return deny(turn, request, decision.reason);
     }

@@ -66,6 +66,13 @@ pub async fn pending(
     Ok(Json(Cards { pending }))
 }
 
+pub async fn card(
+    State(services): State<Shared>,
+    Segment(id): Segment,
+) -> Result<Json<CardView>, Refusal> {
+    services.authority.read(move |ledger, _| approvals::card(ledger, &id)).await?.map(Json)
+}
+
 pub async fn decide(
     State(services): State<Shared>,
     Segment(id): Segment,

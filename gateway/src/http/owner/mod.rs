@@ -38,7 +38,7 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/grants", get(grants::list))
         .route("/revoke", post(grants::revoke))
         .route("/pending", get(grants::pending))
-        .route("/pending/{id}", post(grants::decide))
+        .route("/pending/{id}", get(grants::card).post(grants::decide))
         .route("/health", get(health::all))
         .route("/audit", get(audit::page))
         .route("/audit/activity", get(audit::activity))
