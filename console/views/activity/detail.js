@@ -1,0 +1,35 @@
+import { h } from '../../lib/dom.js';
+import { clock } from '../../lib/time.js';
+import { dialog } from '../../ui/dialog.js';
+import { anyValue, longText } from '../../ui/long-text.js';
+import { badge, facts, verbBadge } from '../../ui/parts.js';
+import { resultOf } from './words.js';
+
+/**
+ * @param {import('./words.js').AuditEvent} event
+ * @param {string} title
+ */
+export function showDetail(event, title) {
+  const { at, agentId, capabilityId, verbs, input, detail = {} } = event;
+  const result = resultOf(event);
+  const sent = Object.entries(input && typeof input === 'object' ? input : {});
+  const why = detail.message ?? detail.reason;
+  const summary = facts([
+    ['When', clock(at)],
+    ['Agent', agentId],
+    ['Capability', capabilityId && h('span', { class: 'row' }, capabilityId, verbs?.map(verbBadge))],
+    ['Source', detail.source],
+    ['Result', result && badge(...result)],
+    ['Why', why && anyValue(why)],
+    ['The agent’s own words', detail.purpose && anyValue(detail.purpose)],
+  ]);
+  dialog({
+    title,
+    wide: true,
+    body: [
+      summary,
+      sent.length > 0 && h('div', { class: 'stack tight' }, h('h3', {}, 'Input'), facts(sent.map(([name, value]) => [name, anyValue(value)]))),
+      h('details', { class: 'record' }, h('summary', {}, 'The full record'), longText(JSON.stringify(event, null, 2))),
+    ],
+  });
+}

@@ -1,0 +1,69 @@
+// Audit events in plain words.
+
+/**
+ * @typedef {object} AuditEvent
+ * @property {string} id
+ * @property {string} at
+ * @property {string} type
+ * @property {string} [agentId]
+ * @property {string} [capabilityId]
+ * @property {string[]} [verbs]
+ * @property {string} [outcome]
+ * @property {unknown} [input]
+ * @property {Record<string, any>} [detail]
+ */
+
+/** @type {Record<string, string>} */
+const TYPES = {
+  'invoke.intent': 'Call started',
+  'invoke.cancelled': 'Run stopped',
+  'grant.requested': 'Approval requested',
+  'grant.approved': 'Request approved',
+  'grant.denied': 'Request denied',
+  'grant.declined': 'Request declined by Plexus',
+  'grant.refused': 'Request refused',
+  'grant.expired': 'Permission or request expired',
+  'grant.revoked': 'Permission revoked',
+  'grant.token': 'Token issued',
+  'grant.token_revoked': 'Token revoked',
+  'agent.connected': 'Agent connected',
+  'agent.edited': 'Agent’s access changed',
+  'agent.enrolled': 'Agent enrolled',
+  'agent.session': 'Agent signed in',
+  'agent.revoked': 'Agent revoked',
+  'agent.rate_limited': 'Agent slowed down',
+  'source.exposure': 'Exposure changed',
+  'auth.refused': 'Unknown caller refused',
+  'key.rotated': 'Owner key replaced',
+  'gateway.started': 'Plexus started',
+  'gateway.stopped': 'Plexus stopped',
+  'audit.pruned': 'Old activity dropped',
+};
+
+/** @type {Record<string, [string, import('../../ui/notice.js').Tone]>} */
+const OUTCOMES = { ok: ['Done', 'ok'], denied: ['Refused', 'warn'], error: ['Failed', 'danger'], unknown: ['Unknown', 'danger'] };
+
+/**
+ * @param {AuditEvent} event
+ * @param {Map<string, string>} labels Of capabilities, by id.
+ */
+export function titleOf({ type, capabilityId = '' }, labels) {
+  if (type === 'invoke') return labels.get(capabilityId) ?? (capabilityId || 'Call');
+  return TYPES[type] ?? type[0].toUpperCase() + type.slice(1).replace(/[._]/g, ' ');
+}
+
+/**
+ * What the event was about: its capability or source, and the first text of its input.
+ * @param {AuditEvent} event
+ */
+export function subjectOf({ capabilityId, input, detail }) {
+  const { path, url, query, name, title } = Object(input);
+  const about = [path, url, query, name, title].find((value) => typeof value === 'string');
+  return [capabilityId ?? detail?.source, about].filter(Boolean).join(' · ');
+}
+
+/**
+ * @param {AuditEvent} event
+ * @returns {(typeof OUTCOMES)[string] | undefined}
+ */
+export const resultOf = ({ outcome = '', detail }) => (detail?.code === 'approval_required' ? ['Asked you', 'accent'] : OUTCOMES[outcome]);

@@ -1,0 +1,42 @@
+// A waiting request, as `GET /pending/:id` gives it.
+
+/**
+ * @typedef {object} Preview
+ * @property {string} summary
+ * @property {{label: string, value: string}[]} facts
+ * @property {string | null} diff
+ * @property {string | null} text
+ * @property {string[]} warnings
+ * @property {boolean | null} launches
+ */
+
+/** @typedef {{input?: Record<string, unknown> | null, preview?: Preview, previewError?: string}} Shown */
+/** @typedef {Shown & {id: string, verbs: string[], constraint?: Record<string, any>, inputUnknown?: boolean}} Scope */
+
+/**
+ * @typedef {object} Head
+ * @property {string} pendingId
+ * @property {number} revision
+ * @property {string} agentId
+ * @property {string} createdAt
+ * @property {string} [agentPurpose]
+ * @property {{kind: string, ms?: number}} [requestedTrustWindow]
+ * @property {{id: string, summary: string}[]} pendingNarration
+ * @property {Scope[]} scopes
+ */
+
+/** @typedef {Head & Shown} Card */
+
+/** @typedef {Scope & {action: string}} Ask */
+
+/**
+ * Each thing that the request asks for, with its input, its preview and its name in plain words.
+ * @param {Card} card
+ * @returns {Ask[]}
+ */
+export function asksOf({ agentId, scopes, pendingNarration, input, preview, previewError }) {
+  return scopes.map((scope, at) => {
+    const action = pendingNarration[at].summary.replace(`${agentId} asks: `, '').replace(` (${scope.id})`, '');
+    return { input, preview, previewError, ...scope, action };
+  });
+}

@@ -1,0 +1,19 @@
+'use strict';
+// Remakes the README's picture of an approval card: node tests/console/picture.js
+
+const path = require('node:path');
+const { test } = require('node:test');
+const { start } = require('./rig.js');
+
+const plan = (...jobs) => `# Garden plan\n\n${jobs.map((job) => `- ${job}\n`).join('')}`;
+
+test('the picture is remade', async (t) => {
+  const { gateway, open } = await start(t, { browser: { viewport: { width: 1040, height: 800 }, deviceScaleFactor: 1.5 } });
+  gateway.write('workspace/garden/plan.md', plan('Sow the basil indoors.', 'Water the tomatoes daily.'));
+  const agent = await gateway.agent('claude', ['workspace.write']);
+  const content = plan('Sow the basil indoors.', 'Water the tomatoes twice a week, deeply.', 'Stake the tomatoes before June.');
+  await agent.call('workspace.write', { path: 'garden/plan.md', content }, 'Bring the plan in line with your notes from last summer.');
+  const page = await open('approvals');
+  await page.getByRole('button', { name: 'Approve once', disabled: false }).waitFor();
+  await page.getByRole('article').screenshot({ path: path.join(__dirname, '../../docs/approval.png') });
+});
