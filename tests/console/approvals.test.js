@@ -106,7 +106,7 @@ test('a card says whether the call will really launch, and offers no folder with
 test('a request shows each thing that it asks for, and warns of those with no input or preview', async (t) => {
   const { gateway, page, agent, write } = await writer(t);
   const constraint = { pathPrefix: { field: 'path', allow: [MARKUP] } };
-  const note = { decision: 'allow', input: { title: MARKUP, body: MARKUP } };
+  const note = { decision: 'allow', input: { title: 'Note', body: MARKUP } };
   await agent.put('/grants', { grants: { [WRITE]: { decision: 'allow', constraint }, 'apple-notes.notes.create': note } });
   const ask = (id) => page.locator('.ask', { hasText: id });
   await ask(WRITE).getByText('it may send anything').waitFor();

@@ -53,13 +53,13 @@ export function titleOf({ type, capabilityId = '' }, labels) {
 }
 
 /**
- * What the event was about: its capability or source, and the first text of its input.
+ * What the event was about: the main text of its input, and its capability or source.
  * @param {AuditEvent} event
  */
 export function subjectOf({ capabilityId, input, detail }) {
   const { path, url, query, name, title } = Object(input);
   const about = [path, url, query, name, title].find((value) => typeof value === 'string');
-  return [capabilityId ?? detail?.source, about].filter(Boolean).join(' · ');
+  return [about, capabilityId ?? detail?.source].filter(Boolean).join(' · ');
 }
 
 /**

@@ -38,9 +38,13 @@ export class CardView {
   /** @type {{close(): void} | null} */
   #dialog = null;
 
-  /** @param {Card} card */
-  constructor(card) {
+  /**
+   * @param {Card} card
+   * @param {() => void} onResize Told when the owner has it redrawn, which moves the cards below.
+   */
+  constructor(card, onResize) {
     this.card = card;
+    this.onResize = onResize;
     fill(this.element, this.#body, h('div', { class: 'request-foot' }, this.#actions, this.#news), this.#errors.element);
     this.#show(card);
   }
@@ -59,6 +63,7 @@ export class CardView {
       const card = await fetchCard(this.card.pendingId);
       if (!card) return this.settle('No longer waiting');
       if (this.state === 'changed') this.#show(card);
+      this.onResize();
       this.element.focus();
     };
     this.#cover('changed', 'warn', icon('warning'), h('span', { class: 'grow' }, 'What this would do has changed.'),

@@ -21,8 +21,10 @@ export function mount(root, { signal }) {
   const list = h('div', { class: 'stack requests' });
   const errors = errorSlot();
   const empty = h('div', { class: 'card', hidden: true, tabindex: -1 }, emptyState('check', 'Nothing is waiting',
-    'When an agent wants to change or run something, it shows up here. Nothing happens until you approve it.'));
+    'When an agent needs your approval to change or run something, its request shows up here.'));
   fill(root, pageHead('Approvals', 'See exactly what an agent will do, then decide.'), empty, list, errors.element);
+
+  const disarmAll = () => cards.forEach((view) => view.disarm());
 
   async function load() {
     /** @type {{pending: import('./request.js').Head[]}} */
@@ -36,7 +38,7 @@ export function mount(root, { signal }) {
     for (const id of revisions.keys()) {
       const card = cards.has(id) || signal.aborted ? null : await fetchCard(id);
       if (!card) continue;
-      const view = new CardView(card);
+      const view = new CardView(card, disarmAll);
       cards.set(id, view);
       empty.hidden = true;
       list.append(view.element);
@@ -62,7 +64,7 @@ export function mount(root, { signal }) {
     cards.delete(card.pendingId);
     element.remove();
     empty.hidden = cards.size > 0;
-    for (const view of cards.values()) view.disarm();
+    disarmAll();
     if (hadFocus && heir instanceof HTMLElement) heir.focus({ preventScroll: true });
   }
 
