@@ -8,9 +8,10 @@ use std::fs;
 
 use crate::{
     mac::{self, Provider, StandIn},
+    obsidian_rest::plugin::{Fault, Plugin},
     support::{
         Agent, Client, Events, Gateway, Process, READ, Reply, Signal, VAULT_READ, Value, ValueExt,
-        WRITE, file, json, wait_for,
+        WRITE, file, json, wait_for, wait_until,
     },
 };
 
@@ -184,6 +185,39 @@ fn taking_the_capability_away_stops_a_run_and_renewing_its_grant_does_not() {
     owner.post(&format!("/exposure/{RUN}"), json!({ "enabled": false })).ok();
     assert_failed(&ended(&agent, &run), "outcome_unknown", "switched this capability off");
     program.wait_until_gone();
+}
+
+#[test]
+fn a_subset_change_stops_only_the_runs_that_it_takes_away() {
+    let gateway = launching();
+    let (owner, agent) = (gateway.owner(), gateway.trusted_agent("a", &[RUN, READ]));
+    let (run, program) = start_slow(&gateway, &agent);
+    let (_, others_program) = start_slow(&gateway, &gateway.trusted_agent("b", &[RUN]));
+    owner.put("/agents/a/subset", json!({ "capabilities": [RUN], "standing": [RUN] })).ok();
+    assert_eq!(owner.audit("type=invoke.cancelled"), json!([]));
+    owner.put("/agents/a/subset", json!({ "capabilities": [READ], "standing": [] })).ok();
+    assert_failed(&ended(&agent, &run), "outcome_unknown", "changed what this agent may reach");
+    program.wait_until_gone();
+    assert_eq!(owner.audit("type=invoke.cancelled").column("agentId"), ["a"]);
+    assert!(!others_program.is_gone());
+}
+
+#[test]
+fn a_new_target_stops_a_run_and_a_new_label_does_not() {
+    const NOTE: &str = "notes.vault.read";
+    let (first, second) = (Plugin::start(), Plugin::start());
+    first.fail("GET /vault/", Fault::Hang);
+    let gateway = Gateway::start();
+    first.add_to(&gateway, "notes");
+    let (owner, agent) = (gateway.owner(), gateway.agent("a", &[NOTE]));
+    let run = start(&agent, NOTE, json!({ "path": "a.md" }));
+    wait_until("the read", || !first.lines().is_empty());
+    owner.post("/sources/notes/reconfigure", json!({ "label": "Mine" })).ok();
+    assert_eq!(owner.audit("type=invoke.cancelled"), json!([]));
+    owner.post("/sources/notes/reconfigure", json!({ "route": { "baseUrl": second.url() } })).ok();
+    assert_failed(&ended(&agent, &run), "cancelled", "The owner changed this source");
+    owner.wait_for_health("notes", |health| health["status"] == "ok");
+    assert!(second.lines().is_empty());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{RUN, SLOW, launching, programs};
 use crate::{
     cli::{Job, assert_has, connect, run},
-    support::{Gateway, Process, Signal, ValueExt, wait_for},
+    support::{Gateway, Place, Process, Setup, Signal, ValueExt, model::install_clis, wait_for},
 };
 
 fn with_agent() -> Gateway {
@@ -73,4 +73,19 @@ fn the_wait_outlasts_its_session_and_a_restart() {
     let again = Job::start(&mut gateway.place.plexus(&["serve", "--port", &port]));
     job.end().fails(1, "The gateway stopped during this run");
     again.stop(Signal::SIGINT).ok();
+}
+
+#[test]
+fn a_long_running_entry_needs_no_flag() {
+    let place = Place::new();
+    let setup = Setup::default().variable("PATH", install_clis(&place));
+    let workspace = place.path("workspace");
+    let gateway = setup.start_in(place, &["--workspace", workspace.to_str().unwrap()]);
+    connect(&gateway.place, &["bot", "claudecode.run"]);
+    let mut job = Job::start(&mut gateway.place.plexus(&["claudecode.run", "Tidy up.", "--json"]));
+    job.wait_to_say("Waiting for the owner");
+    gateway.owner().approve(gateway.owner().pending()[0]["pendingId"].text());
+    let ended = job.end();
+    assert_has(&ended.stderr, "Waiting for run_");
+    assert_eq!(ended.json(0)["output"]["launched"], false);
 }
