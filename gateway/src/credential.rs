@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt, hash};
 
+use plexus_protocol::mask::{DIGITS, FEWEST_DIGITS};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
@@ -75,7 +76,8 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
         let mut clean = parts.next().unwrap_or_default().to_owned();
         for part in parts {
             let run = hex_run(part);
-            let (mask, rest) = if run >= SECRET_BYTES { ("…", &part[run..]) } else { ("", part) };
+            let (mask, rest) =
+                if run >= FEWEST_DIGITS { (DIGITS, &part[run..]) } else { ("", part) };
             clean.extend([prefix, mask, rest]);
         }
         text = Cow::Owned(clean);

@@ -12,6 +12,7 @@ pub mod frame;
 pub mod launch;
 pub mod limits;
 pub mod loopback;
+pub mod mask;
 pub mod origin;
 pub mod path;
 pub mod plan;

@@ -9,6 +9,7 @@ use plexus_protocol::{
     codec::Json,
     failure::Failure,
     frame::Answer,
+    mask::SECRET as MASK,
     preview::{Preview, Previewed},
     source::Shape,
 };
@@ -17,7 +18,6 @@ use serde_json::Value;
 use super::link::{End, Report};
 use crate::{catalog::Source, credential};
 
-const MASK: &str = "[secret]";
 /// A shorter secret, such as a local model's placeholder, turns up inside ordinary words.
 const DISTINCT_BYTES: usize = 8;
 

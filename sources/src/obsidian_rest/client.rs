@@ -173,7 +173,8 @@ impl Reply {
 
 #[expect(
     deprecated,
-    reason = "ring has no post-quantum key exchange, which loopback does not need"
+    reason = "rustls prefers aws-lc for post-quantum key exchange, which does not matter on \
+              loopback, and aws-lc is harder to cross-link"
 )]
 fn agent(dialer: &Dialer) -> Agent {
     // The plugin signs its own certificate and lets it expire, so nobody vouches for it. Any is

@@ -11,7 +11,7 @@ mod vault;
 mod watch;
 mod writing;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use plexus_protocol::{
     call::{Cancel, Condition, Finding, Opening},
@@ -47,7 +47,12 @@ pub struct RestVault {
 
 impl RestVault {
     fn connect(&self, cancel: &Cancel) -> Result<Client, Failure> {
-        Ok(Client::connect(&self.endpoint, self.endpoint.deadline(), cancel)?)
+        self.connect_by(self.endpoint.deadline(), cancel)
+    }
+
+    fn connect_by(&self, deadline: Instant, cancel: &Cancel) -> Result<Client, Failure> {
+        let client = Client::connect(&self.endpoint, deadline, cancel);
+        Ok(client.inspect_err(|_| self.watch.look_again())?)
     }
 }
 

@@ -6,6 +6,7 @@ use plexus_protocol::{
     capability::Verb,
     failure::{Failure, Reason},
     limits::APP_DEADLINE,
+    mask,
     path::RelativePath,
     preview::{Fact, Preview, Previewed},
 };
@@ -78,6 +79,7 @@ fn preview_write(
     let FilePath(note) = &input.path;
     let old = current(source, note, context)?;
     let old = old.as_deref();
+    check_unmasked(source, &input, old)?;
     let mut preview = diff::describe(note, old.map_or(Old::Absent, Old::Bytes), &input.content);
     if let Some(old) = old {
         preview.summary = format!("Replace the whole of {}", one_line(note));
@@ -89,6 +91,7 @@ fn preview_write(
 fn write(source: &RestVault, input: Change, context: &Context) -> Result<Done, Failure> {
     let FilePath(note) = &input.path;
     in_turn(source, &input, context, |client, old| {
+        check_unmasked(source, &input, old)?;
         context.confirm(&subject(note), || Ok(fingerprint(old)))?;
         vault::replace(client, note, &input.content)
     })
@@ -143,13 +146,29 @@ fn in_turn(
     path::admit(note, context)?;
     let deadline = source.endpoint.deadline();
     let _turn = source.queue.wait(note, deadline, context.cancel)?;
-    let client = Client::connect(&source.endpoint, deadline, context.cancel)?;
+    let client = source.connect_by(deadline, context.cancel)?;
     let old = vault::fetch(&client, note)?;
     context.cancel.check()?;
     change(&client, old.as_deref())?;
     context.record("created", old.is_none());
     context.record("bytes", content.len());
     Ok(Done { ok: true })
+}
+
+/// The agent read the note with its secrets masked, and the owner's diff masks them too, so neither
+/// would see the loss. Putting the secret back would let an agent move it, such as into a link.
+fn check_unmasked(source: &RestVault, change: &Change, old: Option<&[u8]>) -> Result<(), Failure> {
+    if let Some(Ok(Content::Text(old))) = old.map(text::decode)
+        && mask::would_be_saved(&source.endpoint.key, &old.text, &change.content)
+    {
+        let message = format!(
+            "{} holds a secret that you were shown masked, and this write would save the mask in \
+             its place. Nothing was changed. Append instead, or ask the owner to edit the note.",
+            subject(&change.path.0)
+        );
+        return Err(Failure::new(Reason::PermissionDenied, message));
+    }
+    Ok(())
 }
 
 /// The plugin reads the old bytes as UTF-8 and writes them back, which would ruin any others.

@@ -1,6 +1,10 @@
 //! Adding the source, its key, and what health says of them.
 
-use std::{io::Write, process::Stdio};
+use std::{
+    io::Write,
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
 use super::{
     plugin::{Fault, KEY},
@@ -111,4 +115,15 @@ fn the_key_comes_from_stdin_and_is_shown_nowhere() {
     ] {
         assert!(!shown.contains(KEY), "{shown}");
     }
+}
+
+/// Load can only slow the looks, so the bound holds on any machine.
+#[test]
+fn an_idle_source_leaves_obsidian_alone() {
+    let began = Instant::now();
+    let rig = Rig::start();
+    std::thread::sleep(Duration::from_secs(6));
+    let requests = rig.plugin.requests();
+    let looks = requests.iter().filter(|request| !request.header("authorization").is_empty());
+    assert!(looks.count() as u64 <= 1 + began.elapsed().as_secs() / 60);
 }

@@ -92,3 +92,32 @@ fn a_folder_named_like_a_part_of_a_note_works_as_far_as_the_plugin_allows() {
     let error = rig.change(WRITE, "City/block/b.md", "new").failed("upstream");
     error["message"].assert_mentions("folder named `block`");
 }
+
+#[test]
+fn a_secret_in_a_note_is_masked_everywhere_and_the_mask_is_never_saved() {
+    let rig = Rig::start();
+    let (owner, asking) = (rig.gateway.owner(), rig.gateway.agent("a", &[WRITE]));
+    for (secret, mask) in [(plugin::KEY, "[secret]"), (&rig.gateway.owner_key(), "plx_live_…")] {
+        let note = format!("key {secret}\n");
+        rig.plugin.put("Keys.md", &note);
+        let read = rig.at(READ, "Keys.md").output();
+        assert_eq!(read, format!("key {mask}\n"));
+        let found = rig.search("key").output().to_string();
+        assert!(found.contains(mask) && !found.contains(secret), "{found}");
+        let card = owner.card(&asking.invoke(WRITE, file("Keys.md", &secret[..4])).pending());
+        card["preview"]["diff"].assert_mentions(&format!("-key {mask}\n"));
+
+        let edited = format!("{}more\n", read.text());
+        rig.change(WRITE, "Keys.md", &edited).failed("permission_denied");
+        let card = owner.card(&asking.invoke(WRITE, file("Keys.md", &edited)).pending());
+        card["previewError"].assert_mentions("would save the mask");
+        assert_eq!(rig.plugin.note("Keys.md").unwrap(), note);
+
+        rig.change(APPEND, "Keys.md", "more").output();
+        assert_eq!(rig.plugin.note("Keys.md").unwrap(), note + "more");
+        rig.change(WRITE, "Keys.md", "no key").output();
+        // Once the secret is gone, its mask is only text.
+        rig.change(WRITE, "Keys.md", &edited).output();
+        assert!(!(owner.audit("limit=1000").to_string() + &rig.gateway.log()).contains(secret));
+    }
+}

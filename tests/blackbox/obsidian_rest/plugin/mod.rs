@@ -174,7 +174,7 @@ fn accept(
 /// As the plugin's own after a year: self-signed, CA:true, for 127.0.0.1 alone, and expired.
 #[expect(
     deprecated,
-    reason = "ring has no post-quantum key exchange, which loopback does not need"
+    reason = "the product's provider: aws-lc gains nothing on loopback, and is harder to cross-link"
 )]
 fn tls() -> Arc<ServerConfig> {
     let mut params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
