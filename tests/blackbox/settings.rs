@@ -19,6 +19,8 @@ fn the_kinds_say_enough_to_build_a_form() {
         "default": null, "required": true, "changeEnds": "grants", "variable": null, "follows": null,
     });
     assert_eq!(vault["settings"], json!([folder]));
+    let read = json!({ "name": "vault.read", "label": "Read a note", "verb": "read" });
+    assert_eq!(*vault["capabilities"].find("name", "vault.read"), read);
     let chrome = kinds.find("kind", "browser-control");
     let mode = chrome["settings"].find("key", "mode");
     assert_eq!(chrome["managed"], false);

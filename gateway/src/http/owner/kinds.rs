@@ -17,12 +17,16 @@ fn kind_view(kind: &SourceKind) -> Value {
         Registration::BuiltIn => (false, kind.name),
     };
     let settings = kind.settings.iter().map(|setting| setting_view(kind, setting));
+    let capabilities = (kind.capabilities.iter()).map(
+        |offered| json!({ "name": offered.name, "label": offered.label, "verb": offered.verb }),
+    );
     json!({
         "kind": kind.name,
         "label": kind.label,
         "managed": managed,
         "defaultId": default_id,
         "settings": settings.collect::<Vec<_>>(),
+        "capabilities": capabilities.collect::<Vec<_>>(),
     })
 }
 
