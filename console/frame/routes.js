@@ -5,6 +5,7 @@ import * as activity from '../views/activity/index.js';
 import * as agents from '../views/agents/index.js';
 import * as approvals from '../views/approvals/index.js';
 import * as expose from '../views/expose/index.js';
+import * as start from '../views/start/index.js';
 
 /**
  * @typedef {object} Visit
@@ -26,11 +27,12 @@ export const ROUTES = [
   { path: '#/expose', title: 'What I expose', icon: 'layers', mount: expose.mount },
   { path: '#/agents', title: 'Agents', icon: 'agent', mount: agents.mount },
   { path: '#/activity', title: 'Activity', icon: 'activity', mount: activity.mount },
+  { path: '#/start', title: 'Welcome', mount: start.mount },
 ];
 
 /** The route for an address that names none. */
 export async function landing() {
   const [{ pending }, { agents }] = await Promise.all([api.get('/pending?brief=true'), api.get('/agents/enrollments')]);
   if (pending.length > 0) return '#/approvals';
-  return agents.length === 0 ? '#/expose' : '#/activity';
+  return agents.length === 0 ? '#/start' : '#/activity';
 }

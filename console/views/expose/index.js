@@ -1,10 +1,54 @@
-import { fill } from '../../lib/dom.js';
+// What I expose: every source, with its capabilities, settings and health.
+
+import { fill, h } from '../../lib/dom.js';
+import { watch } from '../../lib/live.js';
+import { isOwn, loadCatalog } from '../../lib/sources.js';
+import { keyed } from '../../lib/steady.js';
+import { button } from '../../ui/button.js';
+import { errorSlot } from '../../ui/notice.js';
 import { pageHead } from '../../ui/parts.js';
+import { addSource } from './forms.js';
+import { sourceRow } from './source.js';
+
+/** @typedef {import('../../lib/sources.js').Source} Source */
+
+/** A missing folder or program is only noticed when someone asks for health. */
+const PROBE_MS = 10_000;
+
+/** @param {Source} source */
+const acts = ({ capabilities }) => capabilities.some(({ verb }) => verb === 'execute');
+
+/** @type {[string, (source: Source) => boolean][]} */
+const GROUPS = [
+  ['Your folders and sources', isOwn],
+  ['Tools that act for you', (source) => !isOwn(source) && acts(source)],
+  ['Apps', (source) => !isOwn(source) && !acts(source)],
+];
 
 /**
  * @param {HTMLElement} root
- * @param {import('../../frame/routes.js').Visit} _visit
+ * @param {import('../../frame/routes.js').Visit} visit
  */
-export function mount(root, _visit) {
-  fill(root, pageHead('What I expose', 'Use the command line for this.'));
+export function mount(root, { signal }) {
+  /** @type {Source[]} */
+  let sources = [];
+  const errors = errorSlot();
+  const groups = GROUPS.map(([title, holds]) => {
+    const list = h('div', { class: 'card flush' });
+    const show = keyed(list, ({ id, kind }) => `${id} ${kind.kind}`, (/** @type {Source} */ source) => sourceRow(source, () => sources));
+    return { holds, show, element: h('div', { class: 'stack tight', hidden: true, tabindex: -1 }, h('h2', { class: 'group-title' }, title), list) };
+  });
+  const add = button('Add a source', { kind: 'primary', icon: 'plus', errors, onClick: async () => void addSource(await loadCatalog()) });
+  fill(root, pageHead('What I expose', 'Agents can reach only what is switched on here, and only the part that you give each of them.', add),
+    h('div', { class: 'stack roomy' }, errors.element, groups.map(({ element }) => element)));
+
+  const refresh = watch(['manifest_changed', 'source_status'], async () => {
+    ({ sources } = await loadCatalog());
+    for (const { holds, show, element } of groups) {
+      show(sources.filter(holds));
+      element.hidden = !sources.some(holds);
+    }
+  }, { signal, errors });
+  const probing = setInterval(() => document.hidden || refresh(), PROBE_MS);
+  signal.addEventListener('abort', () => clearInterval(probing));
 }

@@ -1,0 +1,104 @@
+// Each source whole: its kind, settings, health and capabilities, joined from the owner routes.
+
+import { api } from './api.js';
+
+/**
+ * @typedef {object} Setting
+ * @property {string} key
+ * @property {string} help
+ * @property {'folder' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'variables' | 'words'} shape
+ * @property {string[] | null} choices
+ * @property {string | null} default
+ * @property {boolean} required
+ * @property {'grants' | 'approvals' | 'nothing'} changeEnds
+ * @property {string | null} variable
+ * @property {{source: string, key: string} | null} follows
+ */
+
+/**
+ * @typedef {object} Kind
+ * @property {string} kind
+ * @property {string} label
+ * @property {boolean} managed
+ * @property {string} defaultId
+ * @property {Setting[]} settings
+ * @property {{name: string, label: string, verb: string}[]} capabilities
+ */
+
+/**
+ * @typedef {object} Capability
+ * @property {string} id
+ * @property {string} label
+ * @property {string} verb
+ * @property {boolean} exposed
+ * @property {boolean} needsInput
+ */
+
+/** @typedef {Record<string, any>} Values */
+
+/**
+ * @typedef {object} Source
+ * @property {string} id
+ * @property {string} label
+ * @property {Kind} kind
+ * @property {boolean} enabled
+ * @property {Values} values In force, whether saved, followed or from a variable.
+ * @property {Values} saved
+ * @property {string} status
+ * @property {string} [detail]
+ * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
+ * @property {Capability[]} capabilities
+ */
+
+/** @typedef {{kinds: Kind[], sources: Source[]}} Catalog */
+
+const ROUTES = ['/kinds', '/health', '/sources', '/source-settings', '/capabilities', '/exposure'];
+
+/** @returns {Promise<Catalog>} */
+export async function loadCatalog() {
+  const [{ kinds }, health, managed, builtIn, { entries }, exposure] = await Promise.all(ROUTES.map((route) => api.get(route)));
+  const [added, tuned, offered, switches] = [managed.sources, builtIn.sources, entries, exposure.capabilities].map(byId);
+  const kindsByName = new Map(kinds.map((/** @type {Kind} */ kind) => [kind.kind, kind]));
+
+  /** @type {Source[]} */
+  const sources = [];
+  for (const state of health.sources) {
+    const declared = added.get(state.id);
+    const kind = /** @type {Kind | undefined} */ (kindsByName.get(declared?.kind ?? state.id));
+    // It came or went between two of the replies, and a notice of that is on its way.
+    if (!kind || kind.managed !== Boolean(declared)) continue;
+    const saved = declared ? { ...declared.route, secretRef: declared.secretRef } : tuned.get(state.id)?.saved ?? {};
+    const capabilities = state.capabilities.map((/** @type {string} */ id) => {
+      const entry = offered.get(id);
+      const ofKind = kind.capabilities.find(({ name }) => `${state.id}.${name}` === id);
+      return {
+        id,
+        label: entry?.label ?? ofKind?.label ?? id,
+        verb: entry?.grants[0] ?? ofKind?.verb ?? 'execute',
+        exposed: switches.get(id)?.enabled ?? false,
+        needsInput: entry?.io.input.required?.length > 0,
+      };
+    });
+    sources.push({ ...state, kind, enabled: declared?.enabled ?? true, values: tuned.get(state.id)?.settings ?? saved, saved, capabilities });
+  }
+  return { kinds, sources: sources.sort((a, b) => a.label.localeCompare(b.label)) };
+}
+
+/** @param {any[]} items */
+const byId = (items) => new Map(items.map((item) => [item.id, item]));
+
+/**
+ * The folder that a source stands for, if any. An upload folder is only a detail of its source.
+ * @param {Source} source
+ * @returns {string | undefined}
+ */
+export function folderOf({ kind, values }) {
+  const setting = kind.settings.find(({ shape, changeEnds }) => shape === 'folder' && changeEnds === 'grants');
+  return setting && values[setting.key];
+}
+
+/**
+ * Whether it holds files that the owner chose, rather than an app's data.
+ * @param {Source} source
+ */
+export const isOwn = ({ kind }) => kind.managed || (kind.settings.length > 0 && kind.settings.every(({ shape }) => shape === 'folder'));

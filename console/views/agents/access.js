@@ -1,0 +1,94 @@
+// The lines of an agent's card: what it may reach and on what terms, and its runs.
+
+import { api } from '../../lib/api.js';
+import { h } from '../../lib/dom.js';
+import { refill, showIf } from '../../lib/steady.js';
+import { relativeTime } from '../../lib/time.js';
+import { button } from '../../ui/button.js';
+import { confirm } from '../../ui/dialog.js';
+import { verbBadge } from '../../ui/parts.js';
+import { lookUp } from './data.js';
+import { renewRead } from './forms.js';
+
+/** @typedef {import('../../lib/sources.js').Source} Source */
+/** @typedef {import('./data.js').Agent} Agent */
+/** @typedef {ReturnType<typeof accessOf>[number]} Access */
+
+/**
+ * @param {Agent} agent
+ * @param {Source[]} sources
+ */
+export function accessOf({ agentId, capabilities, grants, constraints }, sources) {
+  return capabilities.map((id) => ({ ...lookUp(sources, id), agentId, limit: constraints[id], grants: grants.filter(({ capabilityId }) => capabilityId === id) }));
+}
+
+/** @param {Access} access */
+export const runsAtOnce = ({ exposed, grants }) => exposed && grants.some(({ standing }) => standing);
+
+/** @param {Access} access */
+function termsOf(access) {
+  const { verb, exposed, grants, limit } = access;
+  if (!exposed) return h('p', { class: 'muted' }, verb ? 'Switched off for all agents' : 'No longer offered');
+  const held = grants.map(({ standing, trustWindow, expiresAt, constraint }) => {
+    const ends = trustWindow.kind === 'until-revoked' ? 'until revoked' : ['ends ', relativeTime(expiresAt)];
+    const what = standing && verb !== 'read' ? h('strong', { class: 'risk' }, 'Without asking') : standing ? 'Allowed' : 'Approved once';
+    const own = constraint && JSON.stringify(constraint) !== JSON.stringify(limit) && h('span', { class: 'limit' }, limitWords(constraint));
+    return h('p', {}, what, h('span', { class: 'muted' }, ', ', ends), own);
+  });
+  return [held, !runsAtOnce(access) && h('p', { class: 'muted' }, 'Asks you each time'), limit && h('p', { class: 'limit' }, limitWords(limit))];
+}
+
+/**
+ * @param {{pathPrefix?: {allow: string[]}, origins?: string[], allow?: {field: string, values: unknown[]},
+ *   match?: {field: string, op: string, value?: unknown, values?: unknown[]}[]}} constraint
+ */
+function limitWords({ pathPrefix, origins, allow, match = [] }) {
+  const parts = [
+    pathPrefix && `in ${pathPrefix.allow.join(' or ')}`,
+    origins && `on ${origins.join(' or ')}`,
+    allow && `where ${allow.field} is ${allow.values.join(' or ')}`,
+    ...match.map(({ field, op, value, values }) => `where ${field} ${op === 'prefix' ? 'starts with' : 'is'} ${values?.join(' or ') ?? value}`),
+  ].filter(Boolean);
+  return parts.length > 0 && `Only ${parts.join(', and ')}`;
+}
+
+/**
+ * @param {Access} access
+ * @param {import('../../ui/notice.js').ErrorSlot} errors
+ * @returns {import('../../lib/steady.js').Part<Access>}
+ */
+export function accessRow(access, errors) {
+  const [name, terms] = [h('div', { class: 'line access-name' }), h('div', { class: 'terms small' })];
+  const revoke = button('Revoke', { kind: 'quiet', small: true, errors, onClick: () => api.post('/revoke', { agentId: access.agentId, capabilityId: access.id }) });
+  const renew = button('Allow', { kind: 'quiet', small: true, onClick: () => renewRead(access.agentId, access) });
+  return {
+    element: h('li', { class: 'access', tabindex: -1 }, name, terms, h('div', { class: 'row end' }, revoke, renew)),
+    update(next) {
+      access = next;
+      const { label, sourceLabel, verb, grants, exposed } = access;
+      refill(name, h('div', { class: 'grow' }, label, ' ', h('span', { class: 'muted small' }, sourceLabel)), verb && verbBadge(verb));
+      refill(terms, termsOf(access));
+      revoke.ariaLabel = `Revoke ${label} in ${sourceLabel}`;
+      renew.ariaLabel = `Allow ${label} in ${sourceLabel}`;
+      showIf(revoke, grants.length > 0);
+      showIf(renew, grants.length === 0 && verb === 'read' && exposed);
+    },
+  };
+}
+
+/**
+ * @param {import('./data.js').Run} run
+ * @param {Source[]} sources
+ */
+export function runRow({ agentId, capabilityId, startedAt }, sources) {
+  const { label, sourceLabel } = lookUp(sources, capabilityId);
+  const onClick = () => void confirm({
+    title: `Stop “${label}”?`,
+    body: h('p', {}, `This stops all such runs of ${agentId}, which must ask you before the next. What a run has already changed stays changed.`),
+    action: 'Stop',
+    danger: true,
+    onSubmit: () => api.post('/revoke', { agentId, capabilityId }),
+  });
+  const words = h('div', { class: 'grow' }, `${label} in ${sourceLabel}`, h('p', { class: 'small' }, 'Running in the background, started ', relativeTime(startedAt)));
+  return { element: h('li', { class: 'line run' }, words, button('Stop', { small: true, name: `Stop ${label}`, onClick })), update() {} };
+}

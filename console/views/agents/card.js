@@ -1,0 +1,81 @@
+// One agent.
+
+import { api } from '../../lib/api.js';
+import { h, uniqueId } from '../../lib/dom.js';
+import { keyed, refill, showIf } from '../../lib/steady.js';
+import { relativeTime } from '../../lib/time.js';
+import { button } from '../../ui/button.js';
+import { confirm } from '../../ui/dialog.js';
+import { disclosure } from '../../ui/disclosure.js';
+import { errorSlot, toast } from '../../ui/notice.js';
+import { badge } from '../../ui/parts.js';
+import { accessOf, accessRow, runRow, runsAtOnce } from './access.js';
+import { connectAgent, editAgent } from './forms.js';
+
+/** @typedef {import('./access.js').Access} Access */
+/** @typedef {import('./data.js').Agent} Agent */
+
+/** A longer list starts folded. */
+const OPEN_ROWS = 8;
+
+/** @type {Record<string, [string, import('../../ui/notice.js').Tone]>} */
+const STATUS = { pending: ['Not enrolled yet', 'accent'], active: ['Enrolled', 'ok'], revoked: ['Revoked', 'neutral'] };
+
+/**
+ * @param {Agent} agent
+ * @param {() => import('../../lib/sources.js').Source[]} sources
+ * @returns {import('../../lib/steady.js').Part<Agent>}
+ */
+export function agentCard(agent, sources) {
+  const { agentId } = agent;
+  const errors = errorSlot();
+  const name = h('h2', { id: uniqueId() }, agentId);
+  const [status, since, summary] = [h('span', { class: 'row' }), h('p', { class: 'muted small' }), h('span')];
+  const [runs, list] = [h('ul', { class: 'lines runs' }), h('ul', { class: 'lines' })];
+  const showRuns = keyed(runs, ({ runId }) => runId, (/** @type {import('./data.js').Run} */ run) => runRow(run, sources()));
+  const showAccess = keyed(list, ({ id }) => id, (/** @type {Access} */ access) => accessRow(access, errors));
+  const reach = h('div', { class: 'agent-reach' }, disclosure(summary, list, agent.capabilities.length <= OPEN_ROWS), list);
+
+  const edit = button('Edit', { small: true, onClick: () => editAgent(sources(), agent) });
+  const again = button('Connect again', { small: true, onClick: () => void connectAgent(sources(), agent) });
+  const revoke = button('Revoke', { small: true, name: `Revoke ${agentId}`, onClick: () => void revokeAgent(agentId) });
+  const forget = button('Remove', { small: true, errors, onClick: () => api.post('/agents/revoke', { agentId, delete: true }) });
+  const head = h('div', { class: 'agent-head' },
+    h('div', { class: 'grow' }, h('div', { class: 'row' }, name, status), since), h('div', { class: 'row' }, edit, again, revoke, forget));
+
+  return {
+    element: h('article', { class: 'card stack agent', 'aria-labelledby': name.id, tabindex: -1 }, head, errors.element, runs, reach),
+    update(next) {
+      agent = next;
+      const live = agent.status !== 'revoked';
+      const access = accessOf(agent, sources());
+      const acts = access.some((line) => runsAtOnce(line) && line.verb !== 'read');
+      refill(status, badge(...STATUS[agent.status]), acts && badge('Acts without asking', 'warn'));
+      refill(since, live ? ['Connected ', relativeTime(agent.issuedAt)] : 'It can no longer reach anything. Its calls stay in Activity.');
+      refill(summary, summaryOf(access));
+      showRuns(agent.runs);
+      showAccess(access);
+      for (const part of [edit, revoke, reach]) showIf(part, live);
+      showIf(forget, !live);
+    },
+  };
+}
+
+/** @param {Access[]} access */
+function summaryOf(access) {
+  const allowed = access.filter(runsAtOnce).length;
+  const off = access.filter(({ exposed }) => !exposed).length;
+  const asking = access.length - allowed - off;
+  const parts = [allowed && `${allowed} allowed`, asking && `${asking} with your approval`, off && `${off} switched off`];
+  return `Access: ${parts.filter(Boolean).join(', ') || 'none'}`;
+}
+
+/** @param {string} agentId */
+function revokeAgent(agentId) {
+  async function onSubmit() {
+    await api.post('/agents/revoke', { agentId });
+    toast(`Revoked ${agentId}.`);
+  }
+  const body = h('p', {}, 'It loses all its access at once. Its waiting requests end, and its background runs are stopped. You can connect it again later.');
+  return confirm({ title: `Revoke ${agentId}?`, body, action: 'Revoke', danger: true, onSubmit });
+}

@@ -1,0 +1,101 @@
+// Connecting an agent, and changing what it may reach.
+
+import { api } from '../../lib/api.js';
+import { h } from '../../lib/dom.js';
+import { confirm, dialog } from '../../ui/dialog.js';
+import { field, input } from '../../ui/field.js';
+import { notice, toast } from '../../ui/notice.js';
+import { capabilityList } from '../expose/reach.js';
+import { lookUp, subsetRoute } from './data.js';
+import { showEnrollment } from './enroll.js';
+import { subsetPicker, windowField } from './picker.js';
+
+/** @typedef {import('../../lib/sources.js').Source} Source */
+/** @typedef {import('./data.js').Agent} Agent */
+
+const NAME_RULE = 'Letters, digits, dots, _ and -, with no spaces.';
+const AFTERWARDS = 'After that, the agent has to ask you, even to read.';
+
+/**
+ * @param {Source[]} sources
+ * @param {Partial<Agent>} [start] What the form starts with. Its limits are kept; standing must be given anew.
+ */
+export async function connectAgent(sources, { agentId, capabilities = [], constraints = {} } = {}) {
+  const name = input({ value: agentId, required: true, maxlength: 200, pattern: String.raw`[\w\-][\w.\-]*`, title: NAME_RULE, placeholder: 'claude' });
+  const picker = subsetPicker(sources, { capabilities: capabilities.filter((id) => lookUp(sources, id).exposed), standing: [] });
+  const lasts = windowField('Access lasts', AFTERWARDS);
+  let connected;
+  async function onSubmit() {
+    const ticks = picker.read();
+    if (ticks.capabilities.length === 0) throw new Error('Tick at least one thing that this agent may reach.');
+    if (!(await mayTake(name.value)) || !(await mayStand(name.value, sources, ticks.standing))) return false;
+    const kept = Object.fromEntries(Object.entries(constraints).filter(([id]) => ticks.capabilities.includes(id)));
+    connected = await api.post('/agents/connect', { agentId: name.value, ...ticks, constraints: kept, trustWindow: lasts.read() });
+    return true;
+  }
+  const body = [field('Name', name, NAME_RULE), picker.element, lasts.element];
+  await dialog({ title: 'Connect an agent', body, action: 'Connect', wide: true, onSubmit }).closed;
+  // Also if the dialog was closed while the request was under way: the code is given only once.
+  if (connected) showEnrollment(connected);
+}
+
+/** @param {string} agentId */
+async function mayTake(agentId) {
+  const { agents } = await api.get('/agents/enrollments');
+  if (!agents.some((/** @type {Agent} */ agent) => agent.agentId === agentId && agent.status === 'active')) return true;
+  const body = h('p', {}, 'An agent of that name is connected. It will lose all that it holds, and must enroll again.');
+  return confirm({ title: `Replace ${agentId}?`, body, action: 'Replace', danger: true });
+}
+
+/**
+ * @param {string} agentId
+ * @param {Source[]} sources
+ * @param {string[]} ids
+ */
+function mayStand(agentId, sources, ids) {
+  if (ids.length === 0) return true;
+  const named = ids.map((id) => lookUp(sources, id)).map(({ label, sourceLabel, verb }) => ({ label: `${label} in ${sourceLabel}`, verb }));
+  const body = [capabilityList(named), notice('warn', 'These will run at once, even if a page or a file has misled the agent. You will see them only afterwards, in Activity.')];
+  return confirm({ title: `Let ${agentId} act without asking?`, body, action: 'Allow without asking', danger: true });
+}
+
+/**
+ * @param {Source[]} sources
+ * @param {Agent} agent
+ */
+export function editAgent(sources, agent) {
+  const { agentId } = agent;
+  const picker = subsetPicker(sources, agent);
+  const lasts = windowField('What you add lasts', AFTERWARDS);
+  async function onSubmit() {
+    const ticks = picker.read();
+    if (!(await mayStand(agentId, sources, ticks.standing.filter((id) => !agent.standing.includes(id))))) return false;
+    const now = await api.get(subsetRoute(agentId));
+    const capabilities = merged(agent.capabilities, ticks.capabilities, now.capabilities);
+    const standing = merged(agent.standing, ticks.standing, now.standing).filter((id) => capabilities.includes(id));
+    await api.put(subsetRoute(agentId), { capabilities, standing, trustWindow: lasts.read() });
+    toast(`Saved what ${agentId} may reach.`);
+    return true;
+  }
+  dialog({ title: `Edit ${agentId}`, body: [picker.element, lasts.element], action: 'Save', wide: true, onSubmit });
+}
+
+/**
+ * Applies only the owner's own changes, so that a grant which ended while the form was open stays ended.
+ * @param {string[]} shown
+ * @param {string[]} ticked
+ * @param {string[]} now
+ */
+function merged(shown, ticked, now) {
+  return [...new Set([...now.filter((id) => ticked.includes(id) || !shown.includes(id)), ...ticked.filter((id) => !shown.includes(id))])];
+}
+
+/**
+ * @param {string} agentId
+ * @param {{id: string, label: string, sourceLabel: string}} read
+ */
+export function renewRead(agentId, { id, label, sourceLabel }) {
+  const lasts = windowField('Access lasts');
+  const body = [h('p', {}, `${agentId} will be able to use “${label}” in ${sourceLabel} without asking.`), lasts.element];
+  dialog({ title: 'Allow this read again?', body, action: 'Allow', onSubmit: () => api.put(subsetRoute(agentId), { renew: [id], trustWindow: lasts.read() }) });
+}

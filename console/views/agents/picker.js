@@ -1,0 +1,123 @@
+// Ticking what an agent may reach and, apart from that, what it may do without asking.
+
+import { h } from '../../lib/dom.js';
+import { isOwn } from '../../lib/sources.js';
+import { refill } from '../../lib/steady.js';
+import { plural } from '../../lib/time.js';
+import { disclosure } from '../../ui/disclosure.js';
+import { checkbox, field, select } from '../../ui/field.js';
+import { notice } from '../../ui/notice.js';
+import { badge, verbBadge } from '../../ui/parts.js';
+import { lookUp } from './data.js';
+
+/** @typedef {import('../../lib/sources.js').Capability} Capability */
+/** @typedef {import('../../lib/sources.js').Source} Source */
+/** @typedef {{capabilities: string[], standing: string[]}} Ticks */
+
+const WINDOWS = [
+  { value: 'until-revoked', label: 'Until I revoke it' },
+  { value: '7d', label: '7 days' },
+  { value: '1d', label: '1 day' },
+  { value: '1h', label: '1 hour' },
+];
+
+/**
+ * @param {string} label
+ * @param {string} [help]
+ */
+export function windowField(label, help) {
+  const control = select(WINDOWS);
+  return { element: field(label, control, help), read: () => ({ kind: control.value }) };
+}
+
+/**
+ * @param {Source[]} sources
+ * @param {Ticks} first
+ * @returns {{element: HTMLElement, read(): Ticks}}
+ */
+export function subsetPicker(sources, first) {
+  const groups = offered(sources, first.capabilities).map((group) => sourceGroup(group, first.capabilities));
+  const boxes = groups.flatMap((group) => group.boxes);
+  const optIns = boxes.filter(({ capability }) => ['write', 'execute'].includes(capability.verb)).map((box) => {
+    const { id, label, verb } = box.capability;
+    const optIn = checkbox(`${label} in ${lookUp(sources, id).sourceLabel}`, { checked: first.standing.includes(id) });
+    return { id, box, input: optIn.input, element: h('li', { class: 'line' }, optIn.element, verbBadge(verb)) };
+  });
+  const standingBody = h('div', { class: 'stack tight' },
+    notice('warn', 'What you tick here runs at once, with any input. You will not see it first.'),
+    h('ul', { class: 'lines boxed' }, optIns.map(({ element }) => element)));
+  const standing = h('div', { class: 'stack tight', role: 'group', 'aria-label': 'Without asking' },
+    disclosure('Let it write or execute without asking', standingBody, first.standing.length > 0), standingBody);
+  const summary = h('p', { class: 'muted small', role: 'status' });
+
+  const read = () => ({
+    capabilities: boxes.filter(({ input }) => input.checked).map(({ capability }) => capability.id),
+    standing: optIns.filter(({ input }) => input.checked).map(({ id }) => id),
+  });
+  function sync() {
+    for (const group of groups) group.sync();
+    for (const { box, input, element } of optIns) {
+      element.hidden = !box.input.checked;
+      input.checked &&= box.input.checked;
+    }
+    standing.hidden = optIns.every(({ element }) => element.hidden);
+    refill(summary, summaryOf(sources, read()));
+  }
+  sync();
+
+  const tree = h('fieldset', { class: 'choices' }, h('legend', {}, 'What it may reach'),
+    groups.length > 0 ? h('ul', { class: 'lines boxed picker' }, groups.map(({ element }) => element)) : notice('neutral', 'Nothing is exposed yet.'), summary);
+  return { element: h('div', { class: 'stack', onchange: sync }, tree, standing), read };
+}
+
+/**
+ * What is switched off is left out, unless the agent has it already.
+ * @param {Source[]} sources
+ * @param {string[]} held
+ */
+function offered(sources, held) {
+  /** @param {Source} source */
+  const rank = (source) => (source.status === 'unavailable' ? 2 : Number(!isOwn(source)));
+  const groups = sources.toSorted((a, b) => rank(a) - rank(b)).map((source) => ({
+    label: source.label,
+    unavailable: source.status === 'unavailable',
+    capabilities: source.capabilities.filter(({ id, exposed }) => exposed || held.includes(id)),
+  }));
+  const gone = held.map((id) => lookUp(sources, id)).filter(({ verb }) => !verb);
+  return [...groups, { label: 'Removed sources', unavailable: true, capabilities: gone }].filter(({ capabilities }) => capabilities.length > 0);
+}
+
+/**
+ * @param {{label: string, unavailable: boolean, capabilities: Capability[]}} group
+ * @param {string[]} held
+ */
+function sourceGroup({ label, unavailable, capabilities }, held) {
+  const boxes = capabilities.map((capability) => ({ capability, ...checkbox(capability.label, { checked: held.includes(capability.id) }) }));
+  const whole = checkbox(label, { onchange: () => boxes.forEach(({ input }) => (input.checked = whole.input.checked)) });
+  const list = h('ul', { class: 'lines' }, boxes.map(({ capability, element }) =>
+    h('li', { class: 'line' }, element, !capability.exposed && badge('Switched off'), capability.verb && verbBadge(capability.verb))));
+  const count = h('span');
+  const head = h('div', { class: 'line' }, whole.element, unavailable && badge('Unavailable'),
+    disclosure([count, h('span', { class: 'sr-only' }, ` in ${label}`)], list));
+  function sync() {
+    const ticked = boxes.filter(({ input }) => input.checked).length;
+    Object.assign(whole.input, { checked: ticked === boxes.length, indeterminate: ticked > 0 && ticked < boxes.length });
+    refill(count, `${ticked} of ${boxes.length}`);
+  }
+  return { boxes, sync, element: h('li', {}, head, list) };
+}
+
+/**
+ * @param {Source[]} sources
+ * @param {Ticks} ticks
+ */
+function summaryOf(sources, { capabilities, standing }) {
+  if (capabilities.length === 0) return 'Reads run at once. Each write or execute waits for your approval.';
+  const reads = capabilities.filter((id) => lookUp(sources, id).verb === 'read').length;
+  const asking = capabilities.length - reads - standing.length;
+  return [
+    reads > 0 && `${plural(reads, 'read')} will run at once.`,
+    asking > 0 && `${plural(asking, 'action')} will wait for your approval each time.`,
+    standing.length > 0 && `${plural(standing.length, 'action')} will run without asking.`,
+  ].filter(Boolean).join(' ');
+}

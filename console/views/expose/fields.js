@@ -1,0 +1,124 @@
+// A form field for each shape of setting.
+
+import { h, uniqueId } from '../../lib/dom.js';
+import { checkbox, field, input, textarea } from '../../ui/field.js';
+import { choiceWords, settingLabel } from './words.js';
+
+/** @typedef {import('../../lib/sources.js').Setting} Setting */
+/** @typedef {import('../../lib/sources.js').Values} Values */
+
+/**
+ * `change` gives the value to save, or `undefined` if the owner left the field alone.
+ * @typedef {{element: HTMLElement, change(sourceId: string): unknown}} Field
+ */
+
+/**
+ * @param {Setting[]} settings
+ * @param {Values} values
+ * @param {Values} saved
+ */
+export function settingFields(settings, values, saved) {
+  const fields = settings.map((setting) => ({ key: setting.key, ...fieldFor(setting, values[setting.key], saved[setting.key]) }));
+  return {
+    elements: fields.map(({ element }) => element),
+    /**
+     * @param {string} sourceId
+     * @returns {Values}
+     */
+    changes: (sourceId) => Object.fromEntries(fields.map(({ key, change }) => [key, change(sourceId)]).filter(([, value]) => value !== undefined)),
+  };
+}
+
+/**
+ * @param {Setting} setting
+ * @param {any} value
+ * @param {any} saved
+ * @returns {Field}
+ */
+function fieldFor(setting, value, saved) {
+  const { required, follows } = setting;
+  switch (setting.shape) {
+    case 'flag': {
+      const box = checkbox(settingLabel(setting), { checked: value === true }, `${setting.help}.`);
+      return { element: box.element, change: () => (box.input.checked === (value === true) ? undefined : box.input.checked) };
+    }
+    case 'choice':
+      return choiceField(setting, value ?? setting.default);
+    case 'secret':
+      return secretField(setting, Boolean(value));
+    case 'origins':
+      return textField(setting, textarea({ value: value?.join('\n'), placeholder: 'example.com', spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
+        'One on each line. With none, the separate Chrome may open any website, and your own Chrome none.');
+    case 'words':
+      return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);
+    case 'variables': {
+      const text = Object.entries(value ?? {}).map((pair) => pair.join('=')).join('\n');
+      return textField(setting, textarea({ value: text, spellcheck: 'false' }), variables, `${setting.help}. One NAME=value on each line.`);
+    }
+    case 'folder': {
+      const placeholder = follows ? value ?? '' : '~/Documents/Notes';
+      return textField(setting, input({ value: follows ? saved : value, placeholder, required }), (text) => text.trim() || null);
+    }
+    case 'loopbackUrl':
+      return textField(setting, input({ value, placeholder: setting.default, required }), (text) => text.trim() || null);
+  }
+}
+
+/**
+ * @param {Setting} setting
+ * @param {HTMLInputElement | HTMLTextAreaElement} control
+ * @param {(text: string) => unknown} parse
+ * @returns {Field}
+ */
+function textField(setting, control, parse, help = `${setting.help}.`) {
+  const first = control.value;
+  return { element: field(settingLabel(setting), control, help), change: () => (control.value === first ? undefined : parse(control.value)) };
+}
+
+/**
+ * @param {Setting} setting
+ * @param {string} first
+ * @returns {Field}
+ */
+function choiceField(setting, first) {
+  const name = uniqueId();
+  const radios = (setting.choices ?? []).map((choice) => {
+    const { label, help } = choiceWords(choice);
+    return checkbox(label, { type: 'radio', name, value: choice, checked: choice === first }, help);
+  });
+  return {
+    element: h('fieldset', { class: 'choices' }, h('legend', {}, settingLabel(setting)), radios.map(({ element }) => element)),
+    change: () => radios.find(({ input: radio }) => radio.checked && radio.value !== first)?.input.value,
+  };
+}
+
+/**
+ * Write-only. The key is stored under its source's name, so that replacing it changes no other source.
+ * @param {Setting} setting
+ * @param {boolean} stored
+ * @returns {Field}
+ */
+function secretField(setting, stored) {
+  const key = input({ type: 'password', autocomplete: 'new-password', required: setting.required && !stored, placeholder: stored ? 'Leave empty to keep the stored key' : null });
+  const drop = stored && !setting.required ? checkbox('Stop using the stored key') : null;
+  const help = `${setting.required ? '' : 'Optional, in place of your login. '}Plexus keeps it on this computer, and never shows it again.`;
+  return {
+    element: h('div', { class: 'stack tight' }, field(settingLabel(setting), key, help), drop?.element),
+    change(sourceId) {
+      if (key.value.trim()) return { name: `${sourceId}-key`, value: key.value.trim() };
+      return drop?.input.checked ? null : undefined;
+    },
+  };
+}
+
+/** @param {string} text */
+const lines = (text) => text.split('\n').filter((line) => line.trim());
+
+/** @param {string} text */
+function variables(text) {
+  return Object.fromEntries(lines(text).map((line) => {
+    const sign = line.indexOf('=');
+    if (sign < 1) throw new Error('Write each variable as NAME=value.');
+    return [line.slice(0, sign).trim(), line.slice(sign + 1)];
+  }));
+}

@@ -1,0 +1,140 @@
+// Adding a source, and changing one.
+
+import { api, messageOf } from '../../lib/api.js';
+import { fill, h, uniqueId } from '../../lib/dom.js';
+import { dialog } from '../../ui/dialog.js';
+import { checkbox, field, input } from '../../ui/field.js';
+import { toast } from '../../ui/notice.js';
+import { settingFields } from './fields.js';
+import { askFirst, endedBy, widenings } from './reach.js';
+import { KIND_HELP, settingLabel } from './words.js';
+
+/** @typedef {import('../../lib/sources.js').Catalog} Catalog */
+/** @typedef {import('../../lib/sources.js').Kind} Kind */
+/** @typedef {import('../../lib/sources.js').Source} Source */
+/** @typedef {import('../../lib/sources.js').Values} Values */
+
+/** @param {Catalog} catalog */
+export function addSource({ kinds, sources }) {
+  const forms = kinds.filter(({ managed }) => managed).sort((a, b) => a.label.length - b.label.length).map((kind) => newSourceForm(kind, sources));
+  let [chosen] = forms;
+  const slot = h('div', {}, chosen.element);
+  const name = uniqueId();
+  const radios = forms.map((form) => {
+    const onchange = () => fill(slot, (chosen = form).element);
+    return checkbox(form.kind.label, { type: 'radio', name, checked: form === chosen, onchange }, KIND_HELP[form.kind.kind]).element;
+  });
+  const body = [h('fieldset', { class: 'choices' }, h('legend', {}, 'What to add'), radios), slot];
+  return dialog({ title: 'Add a source', body, action: 'Continue', onSubmit: () => chosen.submit() }).closed;
+}
+
+/**
+ * @param {Kind} kind
+ * @param {Source[]} sources
+ */
+function newSourceForm(kind, sources) {
+  const fields = settingFields(kind.settings, {}, {});
+  const name = input({ placeholder: kind.label, maxlength: 200 });
+  const id = input({ maxlength: 64, pattern: String.raw`\w[\w\-]*`, title: 'Letters, digits, _ and -' });
+  const suggest = () => (id.placeholder = freeId(slug(name.value) || kind.defaultId, sources));
+  name.addEventListener('input', suggest);
+  suggest();
+
+  async function submit() {
+    const [sourceId, label] = [id.value || id.placeholder, name.value.trim() || kind.label];
+    const route = fields.changes(sourceId);
+    const note = 'No agent gets it until you tick it for that agent.';
+    const step = { title: `Expose ${label}?`, action: 'Add source', warnings: widenings(kind, {}, route), capabilities: kind.capabilities, note };
+    if (!(await askFirst(step))) return false;
+    await inFormWords(kind, api.post('/sources', { id: sourceId, kind: kind.kind, label, route }));
+    toast(`Added ${label}.`);
+    return true;
+  }
+
+  const names = h('div', { class: 'pair' }, field('Name', name, 'What you see here.'), field('Id', id, 'What agents call it.'));
+  return { kind, submit, element: h('div', { class: 'stack' }, fields.elements, names) };
+}
+
+/** @param {string} name */
+const slug = (name) => (name.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase().match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 40);
+
+/**
+ * @param {string} wanted
+ * @param {Source[]} sources
+ */
+function freeId(wanted, sources) {
+  const taken = new Set(sources.map(({ id }) => id));
+  let id = wanted;
+  for (let number = 2; taken.has(id); number++) id = `${wanted}-${number}`;
+  return id;
+}
+
+/**
+ * Only the fields that the owner touched are saved, so a change made elsewhere meanwhile stays.
+ * @param {() => Source} current
+ * @param {() => Source[]} all
+ */
+export function editSource(current, all) {
+  const { id, kind, label, values, saved } = current();
+  const fields = settingFields(kind.settings.filter(({ shape }) => shape !== 'flag'), values, saved);
+  const name = input({ value: label, required: true, maxlength: 200 });
+  async function onSubmit() {
+    const changes = fields.changes(id);
+    if (!(await agreesTo(current(), changes, all()))) return false;
+    await save(current(), changes, name.value === label ? undefined : name.value);
+    toast(`Saved ${name.value}.`);
+    return true;
+  }
+  dialog({ title: `${label} settings`, body: [kind.managed && field('Name', name), fields.elements], action: 'Save', onSubmit });
+}
+
+/**
+ * @param {Source} source
+ * @param {import('../../lib/sources.js').Setting} setting
+ * @param {boolean} on
+ */
+export function setFlag(source, setting, on) {
+  const changes = { [setting.key]: on };
+  const onSubmit = () => save(source, changes);
+  if (!on) return onSubmit();
+  const title = `Turn on ${settingLabel(setting)} for ${source.label}?`;
+  return askFirst({ title, action: 'Turn on', warnings: widenings(source.kind, source.values, changes), ends: endedBy(source.kind, changes), onSubmit });
+}
+
+/**
+ * @param {Source} source
+ * @param {Values} changes
+ * @param {Source[]} sources
+ */
+function agreesTo(source, changes, sources) {
+  const warnings = widenings(source.kind, source.values, changes);
+  const ends = endedBy(source.kind, changes);
+  if (warnings.length === 0 && ends !== 'grants') return true;
+  const followers = sources.filter(({ kind, saved }) =>
+    kind.settings.some(({ key, follows }) => follows?.source === source.id && follows.key in changes && !saved[key]));
+  const note = followers.length > 0 ? `This also applies to ${followers.map(({ label }) => label).join(' and ')}.` : undefined;
+  return askFirst({ title: `Change what ${source.label} reaches?`, action: 'Change it', warnings, note, ends });
+}
+
+/**
+ * @param {Source} source
+ * @param {Values} changes
+ * @param {string} [label]
+ */
+function save({ id, kind }, changes, label) {
+  return inFormWords(kind, kind.managed ? api.post(`/sources/${id}/reconfigure`, { label, route: changes }) : api.put(`/source-settings/${id}`, changes));
+}
+
+/**
+ * A refusal names a setting by its key, which the form does not show.
+ * @param {Kind} kind
+ * @param {Promise<unknown>} sent
+ */
+async function inFormWords(kind, sent) {
+  try {
+    await sent;
+  } catch (cause) {
+    const message = kind.settings.reduce((text, setting) => text.replace(`\`${setting.key}\``, settingLabel(setting)), messageOf(cause));
+    throw new Error(message, { cause });
+  }
+}

@@ -1,0 +1,74 @@
+// How a source and its worker are doing.
+
+import { api } from '../../lib/api.js';
+import { h } from '../../lib/dom.js';
+import { refill, showIf } from '../../lib/steady.js';
+import { button } from '../../ui/button.js';
+import { notice, toast } from '../../ui/notice.js';
+import { badge, facts } from '../../ui/parts.js';
+import { withCode } from './words.js';
+
+/** @typedef {import('../../lib/sources.js').Source} Source */
+
+/** @type {Record<string, string>} */
+const STATES = {
+  idle: 'Idle. It starts when an agent calls.',
+  starting: 'Starting',
+  running: 'Running',
+  backoff: 'Crashed, and about to start again',
+  failed: 'Stopped. Plexus tries it again every 30 seconds.',
+  disabled: 'Switched off',
+};
+
+/** @param {Source} source */
+export function healthBadge({ enabled, status, worker, capabilities }) {
+  if (!enabled || !capabilities.some(({ exposed }) => exposed)) return badge('Off');
+  if (worker.state === 'failed') return badge('Failed', 'danger');
+  if (worker.state === 'backoff') return badge('Restarting', 'warn');
+  if (status === 'unavailable') return badge('Unavailable', 'warn');
+  if (status === 'degraded') return badge('Degraded', 'warn');
+  if (status === 'unknown' || worker.state === 'starting') return badge('Starting');
+  return badge(worker.state === 'running' ? 'Running' : 'Ready', 'ok');
+}
+
+/**
+ * What is wrong and its cure, or a remark on a source that works.
+ * @param {Source} source
+ */
+export const healthNotice = ({ enabled, status, detail }) => enabled && detail && notice(status === 'ok' ? 'neutral' : 'warn', withCode(detail));
+
+/** @param {string | null} confinement */
+function sandboxWords(confinement) {
+  if (confinement === null) return 'Applied when it starts';
+  return confinement === 'none' ? badge('Not confined', 'danger') : ['Confined ', h('span', { class: 'muted' }, `(${confinement})`)];
+}
+
+/**
+ * @param {() => Source} current
+ * @param {import('../../ui/notice.js').ErrorSlot} errors
+ * @returns {import('../../lib/steady.js').Part<Source>}
+ */
+export function workerPanel(current, errors) {
+  const shown = h('div', { class: 'grow' });
+  const restart = button('Restart', {
+    icon: 'restart',
+    small: true,
+    errors,
+    async onClick() {
+      await api.post(`/sources/${current().id}/restart`);
+      toast(`Restarted ${current().label}.`);
+    },
+  });
+  return {
+    element: h('div', { class: 'panel' }, h('h4', {}, 'Health'), h('div', { class: 'panel-body' }, shown, restart)),
+    update({ enabled, worker }) {
+      showIf(restart, enabled);
+      refill(shown, facts([
+        ['Worker', [STATES[worker.state] ?? worker.state, worker.pid ? h('span', { class: 'muted' }, ` (process ${worker.pid})`) : null]],
+        ['Sandbox', sandboxWords(worker.confinement)],
+        ['Restarts', worker.restarts],
+        ['Last error', worker.lastExit],
+      ]));
+    },
+  };
+}

@@ -1,0 +1,108 @@
+// What a step would newly expose, in words, and the question before it.
+
+import { h } from '../../lib/dom.js';
+import { confirm } from '../../ui/dialog.js';
+import { notice } from '../../ui/notice.js';
+import { verbBadge } from '../../ui/parts.js';
+import { settingLabel } from './words.js';
+
+/** @typedef {import('../../lib/sources.js').Kind} Kind */
+/** @typedef {import('../../lib/sources.js').Setting} Setting */
+/** @typedef {import('../../lib/sources.js').Values} Values */
+
+const ENDS = {
+  grants: 'This ends the access that agents now hold to this source. They will have to ask you again.',
+  approvals: 'This ends any waiting request or unused approval for this source.',
+};
+
+/**
+ * @param {Kind} kind
+ * @param {Values} before
+ * @param {Values} changes A null clears its setting.
+ * @returns {string[]} Empty if the changes only narrow.
+ */
+export function widenings(kind, before, changes) {
+  const changed = kind.settings.filter(({ key }) => key in changes);
+  const own = changed.flatMap((setting) => widening(setting, before[setting.key], changes[setting.key]) ?? []);
+  return [...(kind.kind === 'browser-control' ? browserWidenings(before, { ...before, ...changes }) : []), ...own];
+}
+
+/**
+ * @param {Setting} setting
+ * @param {any} old
+ * @param {any} next
+ */
+function widening(setting, old, next) {
+  switch (setting.shape) {
+    case 'folder':
+      if (!next) return setting.follows && `It will work in the ${setting.follows.source} folder, and reach everything there.`;
+      if (setting.key === 'uploadDir') return `Any file in ${next} can be uploaded to a website.`;
+      return `Everything in ${next}, and in the folders inside it, comes within reach.`;
+    case 'flag':
+      if (!next) return null;
+      if (setting.key !== 'realLaunch') return `${setting.help}.`;
+      return 'Calls that you approve, or have allowed without asking, will really run on this computer. Until now they were only recorded.';
+    case 'secret':
+      return next ? 'Calls will use this key, with all the access that it gives.' : old && 'Calls will use your own login, if there is one.';
+    case 'loopbackUrl':
+      return `Calls, and the key, go to ${next ?? setting.default}.`;
+    case 'variables':
+    case 'words':
+      return `${settingLabel(setting)} change what the program does, and may change where it sends your files.`;
+    case 'choice':
+    case 'origins':
+      return null;
+  }
+}
+
+/**
+ * The mode and the domains only mean something together.
+ * @param {Values} before
+ * @param {Values} after
+ */
+function browserWidenings(before, after) {
+  /** @param {Values} values */
+  const isOpen = ({ mode, origins }) => mode === 'launch' && !origins?.length;
+  if (isOpen(after)) return isOpen(before) ? [] : ['With no domains listed, agents can open any website in the separate Chrome.'];
+  const sameBrowser = before.mode === after.mode;
+  if (sameBrowser && isOpen(before)) return [];
+  const added = (after.origins ?? []).filter((/** @type {string} */ origin) => !sameBrowser || !before.origins?.includes(origin)).join(', ');
+  if (after.mode === 'launch') return added ? [`Agents can open ${added}, with any subdomains.`] : [];
+  if (added) return [`Agents can act as you, with your logins and open tabs, on ${added}, with any subdomains.`];
+  return sameBrowser ? [] : ['Agents will use your own Chrome, and act as you on any domain that you allow later.'];
+}
+
+/**
+ * @param {Kind} kind
+ * @param {Values} changes
+ * @returns {keyof typeof ENDS | undefined}
+ */
+export function endedBy(kind, changes) {
+  const ends = kind.settings.filter(({ key }) => key in changes).map(({ changeEnds }) => changeEnds);
+  return /** @type {const} */ (['grants', 'approvals']).find((what) => ends.includes(what));
+}
+
+/** @param {{label: string, verb: string}[]} capabilities */
+export function capabilityList(capabilities) {
+  return h('ul', { class: 'lines boxed' }, capabilities.map(({ label, verb }) => h('li', { class: 'line' }, h('span', { class: 'grow' }, label), verbBadge(verb))));
+}
+
+/**
+ * @param {object} step
+ * @param {string} step.title
+ * @param {string} step.action
+ * @param {string[]} [step.warnings]
+ * @param {{label: string, verb: string}[]} [step.capabilities]
+ * @param {string} [step.note]
+ * @param {keyof typeof ENDS} [step.ends]
+ * @param {() => unknown} [step.onSubmit]
+ */
+export function askFirst({ title, action, warnings = [], capabilities = [], note, ends, onSubmit }) {
+  const body = [
+    warnings.map((warning) => notice('warn', warning)),
+    capabilities.length > 0 && h('div', { class: 'stack tight' }, h('p', {}, 'Agents that you give it to will be able to:'), capabilityList(capabilities)),
+    note && h('p', { class: 'muted' }, note),
+    ends && h('p', { class: 'muted' }, ENDS[ends]),
+  ];
+  return confirm({ title, action, body, onSubmit });
+}

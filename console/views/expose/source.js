@@ -1,0 +1,112 @@
+// One source in the tree: a row that opens on its settings, capabilities and health.
+
+import { h, uniqueId } from '../../lib/dom.js';
+import { folderOf } from '../../lib/sources.js';
+import { keyed, refill, showIf } from '../../lib/steady.js';
+import { button, toggle } from '../../ui/button.js';
+import { disclosure } from '../../ui/disclosure.js';
+import { errorSlot } from '../../ui/notice.js';
+import { facts, verbBadge } from '../../ui/parts.js';
+import { editSource, setFlag } from './forms.js';
+import { healthBadge, healthNotice, workerPanel } from './health.js';
+import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
+import { settingLabel, valueWords } from './words.js';
+
+/** @typedef {import('../../lib/sources.js').Capability} Capability */
+/** @typedef {import('../../lib/sources.js').Source} Source */
+/** @typedef {import('../../ui/notice.js').ErrorSlot} ErrorSlot */
+
+const VERBS = ['read', 'write', 'execute'];
+
+/**
+ * @param {Source} source
+ * @param {() => Source[]} all
+ * @returns {import('../../lib/steady.js').Part<Source>}
+ */
+export function sourceRow(source, all) {
+  const current = () => source;
+  const errors = errorSlot();
+  const [name, summary, state] = [h('span', { id: uniqueId() }), h('p', { class: 'muted small' }), h('div', { class: 'source-state' })];
+  const remark = h('div');
+  const list = h('ul', { class: 'lines' });
+  const showCapabilities = keyed(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current, errors));
+  const panels = [settingsPanel(current, all, errors), workerPanel(current, errors)];
+  const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source) });
+  const body = h('div', { class: 'source-body' }, remark, panels[0].element,
+    h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), panels[1].element, remove && h('div', { class: 'row end' }, remove));
+  const power = toggle('', isOn(source), (on) => switchSource(source, on), errors);
+  const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, power);
+
+  return {
+    element: h('section', { class: 'source', role: 'group', 'aria-labelledby': name.id, tabindex: -1 }, head, errors.element, body),
+    update(next) {
+      source = next;
+      const verbs = VERBS.filter((verb) => source.capabilities.some((capability) => capability.exposed && capability.verb === verb));
+      refill(name, source.label);
+      refill(summary, summaryOf(source));
+      refill(state, h('span', { class: 'verbs muted small' }, verbs.join(' · ')), healthBadge(source));
+      refill(remark, healthNotice(source));
+      power.ariaLabel = `Expose ${source.label}`;
+      power.ariaChecked = String(isOn(source));
+      showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));
+      for (const panel of panels) panel.update(source);
+    },
+  };
+}
+
+/** @param {Source} source */
+function summaryOf(source) {
+  const { capabilities, enabled, kind, values } = source;
+  const on = capabilities.filter(({ exposed }) => exposed).length;
+  const total = `${capabilities.length} ${capabilities.length === 1 ? 'capability' : 'capabilities'}`;
+  const partly = enabled && on > 0 && on < capabilities.length;
+  const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
+  return [folderOf(source), partly ? `${on} of ${total} on` : !folderOf(source) && total, launch].filter(Boolean).join(' · ');
+}
+
+/**
+ * @param {Capability} capability
+ * @param {() => Source} current
+ * @param {ErrorSlot} errors
+ * @returns {import('../../lib/steady.js').Part<Capability>}
+ */
+function capabilityRow(capability, current, errors) {
+  const words = h('span', { class: 'line grow' });
+  const power = toggle('', capability.exposed, (on) => switchCapability(current(), capability, on), errors);
+  return {
+    element: h('li', { class: 'line' }, words, power),
+    update(next) {
+      capability = next;
+      refill(words, h('span', { class: 'grow' }, next.label, ' ', h('code', { class: 'id' }, next.id)), verbBadge(next.verb));
+      Object.assign(power, { ariaLabel: next.label, ariaChecked: String(next.exposed), disabled: !current().enabled });
+    },
+  };
+}
+
+/**
+ * @param {() => Source} current
+ * @param {() => Source[]} all
+ * @param {ErrorSlot} errors
+ * @returns {import('../../lib/steady.js').Part<Source>}
+ */
+function settingsPanel(current, all, errors) {
+  const { settings, managed } = current().kind;
+  const others = settings.filter(({ shape }) => shape !== 'flag');
+  const flags = settings.filter(({ shape }) => shape === 'flag').map((setting) => {
+    const power = toggle(settingLabel(setting), false, (on) => setFlag(current(), setting, on), errors);
+    const words = h('span', { class: 'grow' }, settingLabel(setting), h('p', { class: 'muted small' }, `${setting.help}.`));
+    return { key: setting.key, power, element: h('div', { class: 'line' }, words, power) };
+  });
+  const shown = h('div', { class: 'grow' });
+  const edit = button('Edit', { small: true, onClick: () => editSource(current, all) });
+  const editable = (managed || others.length > 0) && h('div', { class: 'panel-body' }, shown, edit);
+  const element = h('div', { class: 'panel' }, h('h4', {}, 'Settings'), editable, flags.map((flag) => flag.element));
+  showIf(element, editable || flags.length > 0);
+  return {
+    element,
+    update({ values }) {
+      refill(shown, facts(others.map((setting) => [settingLabel(setting), valueWords(setting, values)])));
+      for (const { key, power } of flags) power.ariaChecked = String(values[key] === true);
+    },
+  };
+}

@@ -1,0 +1,70 @@
+// Plain words for kinds, settings and their values. One that is not listed is shown by its own name.
+
+import { h } from '../../lib/dom.js';
+
+/** @typedef {import('../../lib/sources.js').Setting} Setting */
+
+/** @type {Record<string, string>} */
+const SETTINGS = {
+  args: 'Arguments',
+  authorizedDir: 'Folder',
+  baseUrl: 'Address',
+  env: 'Variables',
+  mode: 'Browser',
+  origins: 'Allowed domains',
+  path: 'Folder',
+  realLaunch: 'Real launch',
+  secretRef: 'API key',
+  uploadDir: 'Upload folder',
+  vaultPath: 'Vault folder',
+};
+
+/** @type {Record<string, {label: string, help?: string}>} */
+const CHOICES = {
+  launch: { label: 'A separate, empty Chrome', help: 'It has none of your logins.' },
+  attach: { label: 'Your Chrome, by remote debugging', help: 'Turn that on at chrome://inspect/#remote-debugging.' },
+  extension: { label: 'Your Chrome, by the extension', help: 'Set it up with “plexus browser install-host”.' },
+};
+
+/** @type {Record<string, string>} */
+export const KIND_HELP = {
+  'obsidian-fs': 'Read and search your notes. Needs no plugin.',
+  'obsidian-rest': 'Also write notes, through Obsidian’s Local REST API plugin.',
+  'workspace-dir': 'List, read and write the files in one folder.',
+};
+
+/** @param {Setting} setting */
+export const settingLabel = ({ key }) => SETTINGS[key] ?? key;
+
+/** @param {string} choice */
+export const choiceWords = (choice) => CHOICES[choice] ?? { label: choice };
+
+/**
+ * Variables show only their names, since a value may be a credential.
+ * @param {Setting} setting
+ * @param {import('../../lib/sources.js').Values} values
+ * @returns {import('../../lib/dom.js').Child} Nothing if it is not worth a line.
+ */
+export function valueWords({ key, shape, default: fallback }, values) {
+  const value = values[key] ?? fallback;
+  switch (shape) {
+    case 'choice':
+      return choiceWords(value).label;
+    case 'origins':
+      return value?.join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
+    case 'secret':
+      return value ? 'Stored' : null;
+    case 'variables':
+      return Object.keys(value ?? {}).join(', ') || null;
+    case 'words':
+      return value?.join(' ') || null;
+    default:
+      return value ? h('code', {}, value) : 'Not chosen';
+  }
+}
+
+/**
+ * The gateway's messages put commands in backticks.
+ * @param {string} message
+ */
+export const withCode = (message) => message.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h('code', {}, part) : part));
