@@ -58,7 +58,7 @@ function limitWords({ pathPrefix, origins, allow, match = [] }) {
  * @returns {import('../../lib/steady.js').Part<Access>}
  */
 export function accessRow(access, errors) {
-  const [name, terms] = [h('div', { class: 'line access-name' }), h('div', { class: 'terms small' })];
+  const [name, terms] = [h('div', { class: 'item access-name' }), h('div', { class: 'terms small' })];
   const revoke = button('Revoke', { kind: 'quiet', small: true, errors, onClick: () => api.post('/revoke', { agentId: access.agentId, capabilityId: access.id }) });
   const renew = button('Allow', { kind: 'quiet', small: true, onClick: () => renewRead(access.agentId, access) });
   return {
@@ -90,5 +90,5 @@ export function runRow({ agentId, capabilityId, startedAt }, sources) {
     onSubmit: () => api.post('/revoke', { agentId, capabilityId }),
   });
   const words = h('div', { class: 'grow' }, `${label} in ${sourceLabel}`, h('p', { class: 'small' }, 'Running in the background, started ', relativeTime(startedAt)));
-  return { element: h('li', { class: 'line run' }, words, button('Stop', { small: true, name: `Stop ${label}`, onClick })), update() {} };
+  return { element: h('li', { class: 'item run' }, words, button('Stop', { small: true, name: `Stop ${label}`, onClick })), update() {} };
 }

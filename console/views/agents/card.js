@@ -31,7 +31,7 @@ export function agentCard(agent, sources) {
   const errors = errorSlot();
   const name = h('h2', { id: uniqueId() }, agentId);
   const [status, since, summary] = [h('span', { class: 'row' }), h('p', { class: 'muted small' }), h('span')];
-  const [runs, list] = [h('ul', { class: 'lines runs' }), h('ul', { class: 'lines' })];
+  const [runs, list] = [h('ul', { class: 'items runs' }), h('ul', { class: 'items' })];
   const showRuns = keyed(runs, ({ runId }) => runId, (/** @type {import('./data.js').Run} */ run) => runRow(run, sources()));
   const showAccess = keyed(list, ({ id }) => id, (/** @type {Access} */ access) => accessRow(access, errors));
   const reach = h('div', { class: 'agent-reach' }, disclosure(summary, list, agent.capabilities.length <= OPEN_ROWS), list);

@@ -41,11 +41,11 @@ export function subsetPicker(sources, first) {
   const optIns = boxes.filter(({ capability }) => ['write', 'execute'].includes(capability.verb)).map((box) => {
     const { id, label, verb } = box.capability;
     const optIn = checkbox(`${label} in ${lookUp(sources, id).sourceLabel}`, { checked: first.standing.includes(id) });
-    return { id, box, input: optIn.input, element: h('li', { class: 'line' }, optIn.element, verbBadge(verb)) };
+    return { id, box, input: optIn.input, element: h('li', { class: 'item' }, optIn.element, verbBadge(verb)) };
   });
   const standingBody = h('div', { class: 'stack tight' },
     notice('warn', 'What you tick here runs at once, with any input. You will not see it first.'),
-    h('ul', { class: 'lines boxed' }, optIns.map(({ element }) => element)));
+    h('ul', { class: 'items boxed' }, optIns.map(({ element }) => element)));
   const standing = h('div', { class: 'stack tight', role: 'group', 'aria-label': 'Without asking' },
     disclosure('Let it write or execute without asking', standingBody, first.standing.length > 0), standingBody);
   const summary = h('p', { class: 'muted small', role: 'status' });
@@ -66,7 +66,7 @@ export function subsetPicker(sources, first) {
   sync();
 
   const tree = h('fieldset', { class: 'choices' }, h('legend', {}, 'What it may reach'),
-    groups.length > 0 ? h('ul', { class: 'lines boxed picker' }, groups.map(({ element }) => element)) : notice('neutral', 'Nothing is exposed yet.'), summary);
+    groups.length > 0 ? h('ul', { class: 'items boxed picker' }, groups.map(({ element }) => element)) : notice('neutral', 'Nothing is exposed yet.'), summary);
   return { element: h('div', { class: 'stack', onchange: sync }, tree, standing), read };
 }
 
@@ -94,10 +94,10 @@ function offered(sources, held) {
 function sourceGroup({ label, unavailable, capabilities }, held) {
   const boxes = capabilities.map((capability) => ({ capability, ...checkbox(capability.label, { checked: held.includes(capability.id) }) }));
   const whole = checkbox(label, { onchange: () => boxes.forEach(({ input }) => (input.checked = whole.input.checked)) });
-  const list = h('ul', { class: 'lines' }, boxes.map(({ capability, element }) =>
-    h('li', { class: 'line' }, element, !capability.exposed && badge('Switched off'), capability.verb && verbBadge(capability.verb))));
+  const list = h('ul', { class: 'items' }, boxes.map(({ capability, element }) =>
+    h('li', { class: 'item' }, element, !capability.exposed && badge('Switched off'), capability.verb && verbBadge(capability.verb))));
   const count = h('span');
-  const head = h('div', { class: 'line' }, whole.element, unavailable && badge('Unavailable'),
+  const head = h('div', { class: 'item' }, whole.element, unavailable && badge('Unavailable'),
     disclosure([count, h('span', { class: 'sr-only' }, ` in ${label}`)], list));
   function sync() {
     const ticked = boxes.filter(({ input }) => input.checked).length;

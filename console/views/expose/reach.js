@@ -84,7 +84,7 @@ export function endedBy(kind, changes) {
 
 /** @param {{label: string, verb: string}[]} capabilities */
 export function capabilityList(capabilities) {
-  return h('ul', { class: 'lines boxed' }, capabilities.map(({ label, verb }) => h('li', { class: 'line' }, h('span', { class: 'grow' }, label), verbBadge(verb))));
+  return h('ul', { class: 'items boxed' }, capabilities.map(({ label, verb }) => h('li', { class: 'item' }, h('span', { class: 'grow' }, label), verbBadge(verb))));
 }
 
 /**

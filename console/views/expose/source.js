@@ -28,7 +28,7 @@ export function sourceRow(source, all) {
   const errors = errorSlot();
   const [name, summary, state] = [h('span', { id: uniqueId() }), h('p', { class: 'muted small' }), h('div', { class: 'source-state' })];
   const remark = h('div');
-  const list = h('ul', { class: 'lines' });
+  const list = h('ul', { class: 'items' });
   const showCapabilities = keyed(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current, errors));
   const panels = [settingsPanel(current, all, errors), workerPanel(current, errors)];
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source) });
@@ -71,10 +71,10 @@ function summaryOf(source) {
  * @returns {import('../../lib/steady.js').Part<Capability>}
  */
 function capabilityRow(capability, current, errors) {
-  const words = h('span', { class: 'line grow' });
+  const words = h('span', { class: 'item grow' });
   const power = toggle('', capability.exposed, (on) => switchCapability(current(), capability, on), errors);
   return {
-    element: h('li', { class: 'line' }, words, power),
+    element: h('li', { class: 'item' }, words, power),
     update(next) {
       capability = next;
       refill(words, h('span', { class: 'grow' }, next.label, ' ', h('code', { class: 'id' }, next.id)), verbBadge(next.verb));
@@ -95,7 +95,7 @@ function settingsPanel(current, all, errors) {
   const flags = settings.filter(({ shape }) => shape === 'flag').map((setting) => {
     const power = toggle(settingLabel(setting), false, (on) => setFlag(current(), setting, on), errors);
     const words = h('span', { class: 'grow' }, settingLabel(setting), h('p', { class: 'muted small' }, `${setting.help}.`));
-    return { key: setting.key, power, element: h('div', { class: 'line' }, words, power) };
+    return { key: setting.key, power, element: h('div', { class: 'item' }, words, power) };
   });
   const shown = h('div', { class: 'grow' });
   const edit = button('Edit', { small: true, onClick: () => editSource(current, all) });

@@ -1,0 +1,52 @@
+'use strict';
+
+const assert = require('node:assert/strict');
+const { execFile } = require('node:child_process');
+const path = require('node:path');
+const { test } = require('node:test');
+const { promisify } = require('node:util');
+const { dialog, finish, press, sees } = require('./manage.js');
+const { checkAccess, start } = require('./rig.js');
+
+/** Runs the line that the page's Copy button gives, in a shell that has only the agent's home. */
+async function runCopied(gateway, page, within) {
+  await press(within, 'Copy');
+  await sees(within, 'Copied');
+  const line = await page.evaluate('navigator.clipboard.readText()');
+  const env = { HOME: gateway.path('home'), PATH: path.dirname(gateway.child.spawnfile) };
+  return (await promisify(execFile)('/bin/sh', ['-c', line], { env })).stdout;
+}
+
+test('a first run leads from a folder to the first call', async (t) => {
+  const { gateway, owner, open } = await start(t, { bare: true });
+  gateway.write('home/Garden/plan.md', 'Stake the tomatoes.');
+  const page = await open();
+  await page.getByRole('button', { name: 'Add a folder' }).waitFor();
+  await checkAccess(page);
+
+  await press(page, 'Add a folder');
+  await page.getByRole('textbox', { name: 'Folder' }).fill('~/Garden');
+  await page.getByRole('textbox', { name: 'Name' }).fill('My Gärten');
+  await press(page, 'Continue');
+  await finish(dialog(page, 'Expose My Gärten?'), 'Add source');
+  await sees(page, `You added ${gateway.path('home/Garden')}.`);
+
+  await press(page, 'Connect an agent');
+  await page.getByRole('textbox', { name: 'Name' }).fill('claude');
+  await finish(dialog(page, 'Connect an agent'), 'Connect');
+  const enroll = dialog(page, 'Enroll claude');
+  await sees(enroll, 'Waiting for claude to enroll');
+  await checkAccess(page);
+  await runCopied(gateway, page, enroll);
+  await sees(enroll, 'claude has enrolled');
+  await finish(enroll, 'Close');
+  const { capabilities, standing } = await owner.get('/agents/claude/subset');
+  assert.deepEqual([capabilities, standing], [['my-garten.list', 'my-garten.read', 'my-garten.write'], []]);
+
+  await sees(page, 'Ask claude to run this');
+  assert.match(await runCopied(gateway, page, page), /plan\.md/);
+  await sees(page, 'claude used “List a folder” in My Gärten');
+  await page.reload();
+  await page.getByRole('link', { name: 'See it in Activity' }).waitFor();
+  await checkAccess(page);
+});
