@@ -34,5 +34,5 @@ export const ROUTES = [
 export async function landing() {
   const [{ pending }, { agents }] = await Promise.all([api.get('/pending?brief=true'), api.get('/agents/enrollments')]);
   if (pending.length > 0) return '#/approvals';
-  return agents.length === 0 ? '#/start' : '#/activity';
+  return agents.every((/** @type {{status: string}} */ { status }) => status === 'pending') ? '#/start' : '#/activity';
 }

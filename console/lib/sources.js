@@ -88,14 +88,19 @@ export async function loadCatalog() {
 const byId = (items) => new Map(items.map((item) => [item.id, item]));
 
 /**
- * The folder that a source stands for, if any. An upload folder is only a detail of its source.
+ * The setting of the folder that a source stands for. An upload folder is only a detail of its source.
+ * @param {Source} source
+ */
+const folderKey = ({ kind }) => kind.settings.find(({ shape, changeEnds }) => shape === 'folder' && changeEnds === 'grants')?.key;
+
+/**
  * @param {Source} source
  * @returns {string | undefined}
  */
-export function folderOf({ kind, values }) {
-  const setting = kind.settings.find(({ shape, changeEnds }) => shape === 'folder' && changeEnds === 'grants');
-  return setting && values[setting.key];
-}
+export const folderOf = (source) => source.values[folderKey(source) ?? ''];
+
+/** @param {Source} source */
+export const lacksFolder = (source) => folderKey(source) !== undefined && !folderOf(source);
 
 /**
  * Whether it holds files that the owner chose, rather than an app's data.

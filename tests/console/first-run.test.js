@@ -19,17 +19,16 @@ async function runCopied(gateway, page, within) {
 
 test('a first run leads from a folder to the first call', async (t) => {
   const { gateway, owner, open } = await start(t, { bare: true });
-  gateway.write('home/Garden/plan.md', 'Stake the tomatoes.');
+  gateway.write('home/My Gärten/plan.md', 'Stake the tomatoes.');
   const page = await open();
   await page.getByRole('button', { name: 'Add a folder' }).waitFor();
   await checkAccess(page);
 
   await press(page, 'Add a folder');
-  await page.getByRole('textbox', { name: 'Folder' }).fill('~/Garden');
-  await page.getByRole('textbox', { name: 'Name' }).fill('My Gärten');
+  await page.getByRole('textbox', { name: 'Folder' }).fill('~/My Gärten');
   await press(page, 'Continue');
   await finish(dialog(page, 'Expose My Gärten?'), 'Add source');
-  await sees(page, `You added ${gateway.path('home/Garden')}.`);
+  await sees(page, `You added ${gateway.path('home/My Gärten')}.`);
 
   await press(page, 'Connect an agent');
   await page.getByRole('textbox', { name: 'Name' }).fill('claude');

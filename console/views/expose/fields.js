@@ -47,8 +47,8 @@ function fieldFor(setting, value, saved) {
     case 'secret':
       return secretField(setting, Boolean(value));
     case 'origins':
-      return textField(setting, textarea({ value: value?.join('\n'), placeholder: 'example.com', spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
-        'One on each line. With none, the separate Chrome may open any website, and your own Chrome none.');
+      return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
+        'One on each line, such as example.com. With none, the separate Chrome may open any website, and your own Chrome none.');
     case 'words':
       return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);
     case 'variables': {
@@ -56,7 +56,7 @@ function fieldFor(setting, value, saved) {
       return textField(setting, textarea({ value: text, spellcheck: 'false' }), variables, `${setting.help}. One NAME=value on each line.`);
     }
     case 'folder': {
-      const placeholder = follows ? value ?? '' : '~/Documents/Notes';
+      const placeholder = follows ? `The ${follows.source} folder` : 'A path, such as ~/Documents/Notes';
       return textField(setting, input({ value: follows ? saved : value, placeholder, required }), (text) => text.trim() || null);
     }
     case 'loopbackUrl':

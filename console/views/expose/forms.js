@@ -16,7 +16,8 @@ import { KIND_HELP, settingLabel } from './words.js';
 
 /** @param {Catalog} catalog */
 export function addSource({ kinds, sources }) {
-  const forms = kinds.filter(({ managed }) => managed).sort((a, b) => a.label.length - b.label.length).map((kind) => newSourceForm(kind, sources));
+  const forms = kinds.filter(({ managed }) => managed).sort((a, b) => a.settings.length - b.settings.length || a.label.localeCompare(b.label))
+    .map((kind) => newSourceForm(kind, sources));
   let [chosen] = forms;
   const slot = h('div', {}, chosen.element);
   const name = uniqueId();
@@ -36,14 +37,17 @@ function newSourceForm(kind, sources) {
   const fields = settingFields(kind.settings, {}, {});
   const name = input({ placeholder: kind.label, maxlength: 200 });
   const id = input({ maxlength: 64, pattern: String.raw`\w[\w\-]*`, title: 'Letters, digits, _ and -' });
-  const suggest = () => (id.placeholder = freeId(slug(name.value) || kind.defaultId, sources));
-  name.addEventListener('input', suggest);
+  function suggest() {
+    const folder = kind.kind === 'workspace-dir' && /([^/~]+)\/*$/.exec(fields.changes('').path ?? '')?.[1];
+    name.placeholder = folder || kind.label;
+    id.placeholder = freeId(slug(name.value || folder || '') || kind.defaultId, sources);
+  }
   suggest();
 
   async function submit() {
-    const [sourceId, label] = [id.value || id.placeholder, name.value.trim() || kind.label];
+    const [sourceId, label] = [id.value || id.placeholder, name.value.trim() || name.placeholder];
     const route = fields.changes(sourceId);
-    const note = 'No agent gets it until you tick it for that agent.';
+    const note = 'You choose for each agent which of these it gets.';
     const step = { title: `Expose ${label}?`, action: 'Add source', warnings: widenings(kind, {}, route), capabilities: kind.capabilities, note };
     if (!(await askFirst(step))) return false;
     await inFormWords(kind, api.post('/sources', { id: sourceId, kind: kind.kind, label, route }));
@@ -52,7 +56,7 @@ function newSourceForm(kind, sources) {
   }
 
   const names = h('div', { class: 'pair' }, field('Name', name, 'What you see here.'), field('Id', id, 'What agents call it.'));
-  return { kind, submit, element: h('div', { class: 'stack' }, fields.elements, names) };
+  return { kind, submit, element: h('div', { class: 'stack', oninput: suggest }, fields.elements, names) };
 }
 
 /** @param {string} name */

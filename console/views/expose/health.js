@@ -2,6 +2,7 @@
 
 import { api } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
+import { lacksFolder } from '../../lib/sources.js';
 import { refill, showIf } from '../../lib/steady.js';
 import { button } from '../../ui/button.js';
 import { notice, toast } from '../../ui/notice.js';
@@ -21,11 +22,12 @@ const STATES = {
 };
 
 /** @param {Source} source */
-export function healthBadge({ enabled, status, worker, capabilities }) {
+export function healthBadge(source) {
+  const { enabled, status, worker, capabilities } = source;
   if (!enabled || !capabilities.some(({ exposed }) => exposed)) return badge('Off');
   if (worker.state === 'failed') return badge('Failed', 'danger');
   if (worker.state === 'backoff') return badge('Restarting', 'warn');
-  if (status === 'unavailable') return badge('Unavailable', 'warn');
+  if (status === 'unavailable') return lacksFolder(source) ? badge('Not set up') : badge('Unavailable', 'warn');
   if (status === 'degraded') return badge('Degraded', 'warn');
   if (status === 'unknown' || worker.state === 'starting') return badge('Starting');
   return badge(worker.state === 'running' ? 'Running' : 'Ready', 'ok');

@@ -39,7 +39,7 @@ export function mount(root, { signal }) {
     return { holds, show, element: h('div', { class: 'stack tight', hidden: true, tabindex: -1 }, h('h2', { class: 'group-title' }, title), list) };
   });
   const add = button('Add a source', { kind: 'primary', icon: 'plus', errors, onClick: async () => void addSource(await loadCatalog()) });
-  fill(root, pageHead('What I expose', 'Agents can reach only what is switched on here, and only the part that you give each of them.', add),
+  fill(root, pageHead('What I expose', 'What is switched on here is all that you can give to an agent.', add),
     h('div', { class: 'stack roomy' }, errors.element, groups.map(({ element }) => element)));
 
   const refresh = watch(['manifest_changed', 'source_status'], async () => {

@@ -35,7 +35,8 @@ export function widenings(kind, before, changes) {
 function widening(setting, old, next) {
   switch (setting.shape) {
     case 'folder':
-      if (!next) return setting.follows && `It will work in the ${setting.follows.source} folder, and reach everything there.`;
+      if (!next && setting.follows) return `It will work in the ${setting.follows.source} folder, and reach everything there.`;
+      if (!next) return setting.variable && `If Plexus was started with ${setting.variable}, the folder named there applies instead.`;
       if (setting.key === 'uploadDir') return `Any file in ${next} can be uploaded to a website.`;
       return `Everything in ${next}, and in the folders inside it, comes within reach.`;
     case 'flag':

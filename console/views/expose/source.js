@@ -1,7 +1,7 @@
 // One source in the tree: a row that opens on its settings, capabilities and health.
 
 import { h, uniqueId } from '../../lib/dom.js';
-import { folderOf } from '../../lib/sources.js';
+import { folderOf, lacksFolder } from '../../lib/sources.js';
 import { keyed, refill, showIf } from '../../lib/steady.js';
 import { button, toggle } from '../../ui/button.js';
 import { disclosure } from '../../ui/disclosure.js';
@@ -61,7 +61,9 @@ function summaryOf(source) {
   const total = `${capabilities.length} ${capabilities.length === 1 ? 'capability' : 'capabilities'}`;
   const partly = enabled && on > 0 && on < capabilities.length;
   const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
-  return [folderOf(source), partly ? `${on} of ${total} on` : !folderOf(source) && total, launch].filter(Boolean).join(' · ');
+  const lists = kind.settings.filter(({ shape }) => shape === 'choice' || shape === 'origins').map((setting) => valueWords(setting, values));
+  const where = lacksFolder(source) ? 'No folder chosen' : folderOf(source) ?? lists.join(' · ');
+  return [where, partly ? `${on} of ${total} on` : !where && total, launch].filter(Boolean).join(' · ');
 }
 
 /**

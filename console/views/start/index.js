@@ -3,7 +3,7 @@
 import { api } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
-import { folderOf, isOwn, loadCatalog } from '../../lib/sources.js';
+import { folderOf, isOwn, lacksFolder, loadCatalog } from '../../lib/sources.js';
 import { keyed, refill, showIf } from '../../lib/steady.js';
 import { button } from '../../ui/button.js';
 import { icon } from '../../ui/icon.js';
@@ -28,7 +28,8 @@ export function mount(root, { signal }) {
   const errors = errorSlot();
   async function connect() {
     const { sources } = await loadCatalog();
-    const capabilities = sources.filter(isFolder).flatMap((source) => source.capabilities.map(({ id }) => id));
+    const folders = sources.filter(isFolder);
+    const capabilities = folders.length === 1 ? folders[0].capabilities.map(({ id }) => id) : [];
     connectAgent(sources, agent ?? { capabilities });
   }
   const line = h('div', { class: 'grow' });
@@ -55,19 +56,20 @@ export function mount(root, { signal }) {
 
     showLine([`plexus ${easy?.id ?? 'list'}`]);
     if (folders.length > 0) steps[0].show('done', `You added ${folders.join(', ')}.`);
-    else steps[0].show(agent ? 'later' : 'now', 'Choose a folder or an Obsidian vault. Agents see nothing outside it.');
+    else steps[0].show(agent ? 'later' : 'now', 'Choose a folder or an Obsidian vault for agents to work with.');
     if (enrolled) steps[1].show('done', `${agent?.agentId} has enrolled.`);
     else if (agent) steps[1].show('now', `Waiting for ${agent.agentId} to run its line. If that is lost or has expired, connect it again.`);
     else steps[1].show(folders.length > 0 ? 'now' : 'later', 'Name it and tick what it may reach. You get one line to give it.');
     if (call) steps[2].show('done', `${agent?.agentId} used “${call.label}” in ${call.sourceLabel}. When it wants to change something, you will see that under Approvals.`);
-    else steps[2].show(enrolled ? 'now' : 'later', enrolled ? `Ask ${agent?.agentId} to run this. Its call will show here.` : 'Reads run at once. A write waits until you approve it.');
+    else if (enrolled) steps[2].show('now', `Ask ${agent?.agentId} to run this${easy ? '' : ', and then to use what it lists'}. Its call will show here.`);
+    else steps[2].show('later', 'Reads run at once. A write waits until you approve it.');
     list.hidden = false;
     showIf(after, called);
   }, { signal, errors });
 }
 
 /** @param {Source} source */
-const isFolder = (source) => isOwn(source) && source.enabled && (source.kind.managed || Boolean(folderOf(source)));
+const isFolder = (source) => isOwn(source) && source.enabled && !lacksFolder(source);
 
 /**
  * @param {number} number
