@@ -39,7 +39,7 @@ test('a source is added, edited, disabled and removed', async (t) => {
   await checkAccess(page);
 
   await flip(row, `Expose ${MARKUP}`);
-  await isSwitched(row, `Expose ${MARKUP}`, false);
+  await sees(row, /^Off$/);
   assert.equal((await read()).ok, false);
   await flip(row, `Expose ${MARKUP}`);
   await sees(dialog(page, 'Expose'), 'Read a file');
@@ -115,6 +115,7 @@ test('by keyboard, a switch goes off at once and asks before it goes on', async 
   await tabTo(page, list);
   await page.keyboard.press('Space');
   await sees(row, '2 of 3 capabilities on');
+  await gone(page.locator('[aria-busy]'));
   await hasFocus(list);
   assert.equal(await works('workspace.list'), false);
 
@@ -190,7 +191,7 @@ test('browser settings ask only when they widen, and survive a live update', asy
     await form.getByRole('radio', { name: 'by the extension' }).check();
     await textbox(form, 'Upload folder').fill(gateway.path('workspace'));
   });
-  assert.deepEqual(await settingsOf(owner, 'browser-control'), { mode: 'extension', origins: ['example.com'], uploadDir: gateway.path('workspace') });
+  assert.deepEqual(await settingsOf(owner, 'browser-control'), { mode: 'extension', origins: ['https://example.com'], uploadDir: gateway.path('workspace') });
 });
 
 test('a killed worker is seen to come back, and a missing folder shows its cure', async (t) => {

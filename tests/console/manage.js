@@ -4,11 +4,13 @@
 const assert = require('node:assert/strict');
 
 const exactly = (name) => ({ name, exact: true });
-const press = (within, name) => within.getByRole('button', exactly(name)).click();
+// A busy control ignores clicks.
+const click = (control) => control.locator('xpath=self::*[not(@aria-busy)]').click();
+const press = (within, name) => click(within.getByRole('button', exactly(name)));
 const dialog = (page, name) => page.getByRole('dialog', { name });
 const sees = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
 const gone = (locator) => locator.waitFor({ state: 'hidden' });
-const flip = (within, name) => within.getByRole('switch', exactly(name)).click();
+const flip = (within, name) => click(within.getByRole('switch', exactly(name)));
 const tick = (within, name, on = true) => within.getByRole('checkbox', exactly(name)).setChecked(on);
 const isSwitched = (within, name, checked) => within.getByRole('switch', { ...exactly(name), checked }).waitFor();
 const hasFocus = async (locator) => assert.ok(await locator.evaluate((element) => element.matches(':focus')), `${locator} lacks the focus`);

@@ -2,7 +2,7 @@
 
 import { h, uniqueId } from '../../lib/dom.js';
 import { checkbox, field, input, textarea } from '../../ui/field.js';
-import { choiceWords, settingLabel } from './words.js';
+import { choiceWords, domainWords, settingLabel } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
 /** @typedef {import('../../lib/sources.js').Values} Values */
@@ -47,7 +47,7 @@ function fieldFor(setting, value, saved) {
     case 'secret':
       return secretField(setting, Boolean(value));
     case 'origins':
-      return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
+      return textField(setting, textarea({ value: value?.map(domainWords).join('\n'), spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
         'One on each line, such as example.com. With none, the separate Chrome may open any website, and your own Chrome none.');
     case 'words':
       return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);

@@ -4,7 +4,7 @@ import { h } from '../../lib/dom.js';
 import { confirm } from '../../ui/dialog.js';
 import { notice } from '../../ui/notice.js';
 import { verbBadge } from '../../ui/parts.js';
-import { settingLabel } from './words.js';
+import { domainWords, settingLabel } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Kind} Kind */
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
@@ -67,7 +67,9 @@ function browserWidenings(before, after) {
   if (isOpen(after)) return isOpen(before) ? [] : ['With no domains listed, agents can open any website in the separate Chrome.'];
   const sameBrowser = before.mode === after.mode;
   if (sameBrowser && isOpen(before)) return [];
-  const added = (after.origins ?? []).filter((/** @type {string} */ origin) => !sameBrowser || !before.origins?.includes(origin)).join(', ');
+  /** @type {string[][]} */
+  const [old, next] = [before, after].map(({ origins = [] }) => origins.map(domainWords));
+  const added = next.filter((domain) => !sameBrowser || !old.includes(domain)).join(', ');
   if (after.mode === 'launch') return added ? [`Agents can open ${added}, with any subdomains.`] : [];
   if (added) return [`Agents can act as you, with your logins and open tabs, on ${added}, with any subdomains.`];
   return sameBrowser ? [] : ['Agents will use your own Chrome, and act as you on any domain that you allow later.'];

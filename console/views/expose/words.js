@@ -36,6 +36,12 @@ export const KIND_HELP = {
 /** @param {Setting} setting */
 export const settingLabel = ({ key }) => SETTINGS[key] ?? key;
 
+/**
+ * As the owner would type it: a bare domain means https.
+ * @param {string} origin
+ */
+export const domainWords = (origin) => origin.replace(/^https:\/\//, '');
+
 /** @param {string} choice */
 export const choiceWords = (choice) => CHOICES[choice] ?? { label: choice };
 
@@ -51,7 +57,7 @@ export function valueWords({ key, shape, default: fallback }, values) {
     case 'choice':
       return choiceWords(value).label;
     case 'origins':
-      return value?.join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
+      return value?.map(domainWords).join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
     case 'secret':
       return value ? 'Stored' : null;
     case 'variables':
