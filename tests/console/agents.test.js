@@ -79,6 +79,7 @@ test('a standing write takes its own tick and a confirmation, and can be revoked
   await press(page, 'Revoke List a folder in Workspace');
   await press(page, 'Allow List a folder in Workspace');
   assert.equal((await agent.call('workspace.list', {})).error.code, 'approval_required');
+  await checkAccess(page);
   await finish(dialog(page, 'Allow this read again?'), 'Allow');
   assert.ok((await agent.call('workspace.list', {})).ok);
 });
@@ -97,6 +98,7 @@ test('an edit keeps limits, and does not bring back a grant that ended meanwhile
   await owner.post('/revoke', { agentId: 'claude', capabilityId: 'workspace.write' });
   await gone(page.getByText('Acts without asking'));
   await hasFocus(page.getByRole('checkbox', exactly('Obsidian vault')));
+  await checkAccess(page);
   await finish(dialog(page, 'Edit claude'), 'Save');
   const capabilities = ['obsidian.vault.read', 'obsidian.vault.search', 'workspace.read', 'workspace.write'];
   assert.deepEqual(await owner.get('/agents/claude/subset'), { agentId: 'claude', capabilities, standing: [], constraints });
@@ -104,6 +106,8 @@ test('an edit keeps limits, and does not bring back a grant that ended meanwhile
   await sees(card(page, 'claude'), 'Search the notes');
   await press(card(page, 'claude'), 'Connect again');
   await press(page, 'Connect');
+  await dialog(page, 'Replace claude?').waitFor();
+  await checkAccess(page);
   await finish(dialog(page, 'Replace claude?'), 'Replace');
   await codeOf(page);
   assert.deepEqual((await owner.get('/agents/claude/subset')).constraints, constraints);
@@ -139,6 +143,7 @@ test('a background run shows with its agent, and can be stopped', async (t) => {
   await sees(card(page, 'claude'), 'Running in the background');
   await checkAccess(page);
   await press(page, 'Stop Run a shortcut');
+  await checkAccess(page);
   await finish(dialog(page, 'Stop'), 'Stop');
   await gone(page.getByText('Running in the background'));
   const { result } = await agent.get(`/invoke/status?runId=${run.runId}&wait=60`);

@@ -43,6 +43,7 @@ test('a source is added, edited, disabled and removed', async (t) => {
   assert.equal((await read()).ok, false);
   await flip(row, `Expose ${MARKUP}`);
   await sees(dialog(page, 'Expose'), 'Read a file');
+  await checkAccess(page);
   await finish(dialog(page, 'Expose'), 'Expose');
   assert.ok((await read()).ok);
 
@@ -51,6 +52,7 @@ test('a source is added, edited, disabled and removed', async (t) => {
   await finish(dialog(page, 'settings'), 'Save');
   assert.ok((await read()).ok, 'a new name ends no grant');
   await press(page.getByRole('group', exactly('Papers')), 'Remove source');
+  await checkAccess(page);
   await finish(dialog(page, 'Remove Papers?'), 'Remove');
   await gone(page.getByRole('group', exactly('Papers')));
   assert.equal(await itemOf(owner, '/sources', 'papers'), undefined);
@@ -144,6 +146,7 @@ test('Real launch and the workspace folder ask first', async (t) => {
   await flip(shortcuts, 'Real launch');
   await sees(dialog(page, 'Turn on Real launch'), 'will really run');
   assert.ok(!(await settingsOf(owner, 'shortcuts')).realLaunch);
+  await checkAccess(page);
   await finish(dialog(page, 'Turn on Real launch'), 'Turn on');
   await sees(shortcuts, 'Really launches');
   assert.equal((await settingsOf(owner, 'shortcuts')).realLaunch, true);
@@ -154,6 +157,7 @@ test('Real launch and the workspace folder ask first', async (t) => {
   await textbox(page, 'Folder').fill(gateway.path('vault'));
   await press(page, 'Save');
   await sees(dialog(page, 'Change what'), 'This also applies to Claude Code and Codex.');
+  await checkAccess(page);
   await sees(dialog(page, 'Change what'), 'This ends the access');
   await finish(dialog(page, 'Change what'), 'Change it');
   await gone(dialog(page, 'settings'));
