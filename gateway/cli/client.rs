@@ -29,6 +29,10 @@ impl Address {
     pub fn at_port(port: u16) -> Self {
         Self { host: "127.0.0.1", port }
     }
+
+    pub fn port(self) -> u16 {
+        self.port
+    }
 }
 
 impl Default for Address {

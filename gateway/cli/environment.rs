@@ -6,9 +6,10 @@ use std::{
     str::FromStr,
 };
 
+pub use plexus_gateway::setup::DEFAULT_PORT;
+
 use crate::error::{Error, Result};
 
-pub const DEFAULT_PORT: u16 = 7077;
 /// Each replaces some sources' providers with fakes.
 pub const FAKE_SWITCHES: [&str; 4] =
     ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_BROWSER", "PLEXUS_FAKE_CODING", "PLEXUS_FAKE_SHORTCUTS"];

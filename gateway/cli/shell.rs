@@ -1,46 +1,50 @@
 //! Commands that we print for someone to paste.
 
-use std::{env, fs, path::Path};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use plexus_gateway::setup::Program;
+pub use plexus_gateway::setup::quote;
+
+use crate::{environment, error::Result};
+
+const NAME: &str = "plexus";
 
 /// How to start this binary from another terminal: `plexus` if that finds it, else its path.
 pub fn program() -> String {
-    if let Some(launcher) = env::var("PLEXUS_COMMAND").ok().filter(|text| !text.is_empty()) {
-        return quote(&launcher);
+    quote(&locate().name)
+}
+
+/// This binary, and the folder of credentials that this environment names.
+pub fn agent_program() -> Result<Program> {
+    let folder = environment::text("PLEXUS_AGENT_HOME")?;
+    let agent_home = folder.as_deref().map(environment::folder_text).transpose()?;
+    Ok(Program { agent_home, ..locate() })
+}
+
+/// A program that is known only by its path, and needs no variable.
+pub fn program_at(path: &Path) -> Program {
+    let path = path.to_string_lossy().into_owned();
+    Program { name: path.clone(), path, agent_home: None }
+}
+
+fn locate() -> Program {
+    if let Some(launcher) = env::var_os("PLEXUS_COMMAND").filter(|text| !text.is_empty()) {
+        return program_at(launcher.as_ref());
     }
-    match env::current_exe() {
-        Ok(binary) if !is_on_path(&binary) => quote(&binary.to_string_lossy()),
-        _ => "plexus".into(),
+    let binary = env::current_exe().unwrap_or_else(|_| NAME.into());
+    match entry_on_path(&binary) {
+        Some(entry) => Program { name: NAME.into(), ..program_at(&entry) },
+        None => program_at(&binary),
     }
 }
 
-fn is_on_path(binary: &Path) -> bool {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&path).find_map(|dir| fs::canonicalize(dir.join("plexus")).ok());
-    found.is_some() && found == fs::canonicalize(binary).ok()
-}
-
-/// One word of a POSIX shell.
-pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::process::Command;
-
-    use super::*;
-
-    #[test]
-    fn a_shell_reads_a_quoted_word_back_unchanged() {
-        for word in ["plain", "", "two words", "it's", "$HOME `id` * ~", "a\nb"] {
-            let script = format!("printf '[%s]' {}", quote(word));
-            let printed = Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
-            assert_eq!(String::from_utf8(printed).unwrap(), format!("[{word}]"));
-        }
-    }
+/// Links are left unresolved: a package manager's link outlives the version that it leads to.
+fn entry_on_path(binary: &Path) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    let entry = env::split_paths(&path).map(|dir| dir.join(NAME)).find(|entry| entry.exists())?;
+    let is_ours = fs::canonicalize(&entry).ok()? == fs::canonicalize(binary).ok()?;
+    (is_ours && entry.is_absolute()).then_some(entry)
 }

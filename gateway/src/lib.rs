@@ -18,6 +18,7 @@ mod notice;
 mod refusal;
 mod runs;
 mod services;
+pub mod setup;
 mod start;
 mod store;
 mod supervision;

@@ -28,6 +28,7 @@ use crate::{
     },
     notice::Notices,
     refusal::{Code, Refusal},
+    setup::Program,
     supervision::{Slot, handle::Sources, root},
     throttle::{Passage, RateLimit, Seats},
 };
@@ -35,6 +36,7 @@ use crate::{
 pub struct Services {
     pub home: Home,
     pub port: u16,
+    pub program: Program,
     pub owner_key: OwnerKey,
     pub passes: Passes,
     pub consoles: Presence,

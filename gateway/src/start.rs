@@ -30,6 +30,7 @@ use crate::{
     notice::Notices,
     refusal::Refusal,
     services::{Limits, Services},
+    setup::Program,
     store::StoreError,
     supervision::{
         Slot,
@@ -58,6 +59,8 @@ pub struct Config {
     /// Whether a request that waits unseen raises a desktop notification.
     pub notify: bool,
     pub presets: Vec<Preset>,
+    /// What the set-up of a newly connected agent starts.
+    pub program: Program,
 }
 
 /// Settings to save before serving, for a built-in source or a managed kind's default source.
@@ -147,6 +150,7 @@ impl Gateway {
             consoles: Presence::default(),
             home,
             port: listeners.port(),
+            program: config.program,
             owner_key,
             protected,
             root: Slot::default(),

@@ -107,7 +107,7 @@ fn paste(place: &Place, line: &str) -> Ended {
 #[track_caller]
 pub fn connect(place: &Place, arguments: &[&str]) {
     let printed = run(place, &[&["agent", "connect"], arguments].concat()).ok();
-    paste(place, printed.lines().last().unwrap()).ok();
+    paste(place, printed.lines().find(|line| line.contains(" enroll ")).unwrap()).ok();
 }
 
 fn with_agent() -> Gateway {

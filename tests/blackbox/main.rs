@@ -36,6 +36,7 @@ mod obsidian_rest;
 mod runs;
 mod service;
 mod settings;
+mod setup;
 mod shortcuts;
 mod sources;
 mod supervision;

@@ -12,7 +12,7 @@ const OPT_IN = 'Let it write or execute without asking';
 
 const card = (page, name) => page.getByRole('article', exactly(name));
 const rowOf = (within, label) => within.getByRole('listitem').filter({ hasText: label });
-const codeOf = async (page) => (await dialog(page, 'Enroll').locator('code').innerText()).split(' ')[2];
+const codeOf = async (page) => /plx_\S+/.exec(await dialog(page, 'Enroll').getByText('plx_').innerText())[0];
 
 test('an agent is connected by keyboard, and its writes ask', async (t) => {
   const { gateway, open } = await start(t);

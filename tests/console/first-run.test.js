@@ -2,17 +2,33 @@
 
 const assert = require('node:assert/strict');
 const { execFile } = require('node:child_process');
+const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const { promisify } = require('node:util');
 const { dialog, finish, press, sees } = require('./manage.js');
 const { checkAccess, start } = require('./rig.js');
 
-/** Runs the line that the page's Copy button gives, in a shell that has only the agent's home. */
-async function runCopied(gateway, page, within) {
+async function copied(page, within) {
   await press(within, 'Copy');
   await sees(within, 'Copied');
-  const line = await page.evaluate('navigator.clipboard.readText()');
+  return page.evaluate('navigator.clipboard.readText()');
+}
+
+/** Each client's set-up is still there once the agent has enrolled. */
+async function checkClients(gateway, page, within) {
+  const command = fs.realpathSync(gateway.child.spawnfile);
+  assert.match(await copied(page, within), /^claude mcp add plexus --scope user --env PLEXUS_AGENT_ID=claude -- .+ mcp$/);
+  await press(within, 'Codex');
+  assert.match(await copied(page, within), /^codex mcp add plexus --env PLEXUS_AGENT_ID=claude -- .+ mcp$/);
+  await press(within, 'Another client');
+  assert.deepEqual(JSON.parse(await copied(page, within)), { mcpServers: { plexus: { command, args: ['mcp'], env: { PLEXUS_AGENT_ID: 'claude' } } } });
+  await checkAccess(page);
+}
+
+/** Runs the line that the page's Copy button gives, in a shell that has only the agent's home. */
+async function runCopied(gateway, page, within) {
+  const line = await copied(page, within);
   const env = { HOME: gateway.path('home'), PATH: path.dirname(gateway.child.spawnfile) };
   return (await promisify(execFile)('/bin/sh', ['-c', line], { env })).stdout;
 }
@@ -36,8 +52,9 @@ test('a first run leads from a folder to the first call', async (t) => {
   const enroll = dialog(page, 'Enroll claude');
   await sees(enroll, 'Waiting for claude to enroll');
   await checkAccess(page);
-  await runCopied(gateway, page, enroll);
+  await runCopied(gateway, page, enroll.getByRole('group', { name: 'Enrollment line' }));
   await sees(enroll, 'claude has enrolled');
+  await checkClients(gateway, page, enroll.getByRole('group', { name: 'MCP set-up' }));
   await finish(enroll, 'Close');
   const { capabilities, standing } = await owner.get('/agents/claude/subset');
   assert.deepEqual([capabilities, standing], [['my-garten.list', 'my-garten.read', 'my-garten.write'], []]);

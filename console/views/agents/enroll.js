@@ -1,32 +1,34 @@
-// The end of connecting: the line that the agent runs, and word that it has.
+// The end of connecting: the line that the agent runs, word that it has, and its MCP client's set-up.
 
 import { api } from '../../lib/api.js';
-import { h } from '../../lib/dom.js';
+import { fill, h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
 import { refill, showIf } from '../../lib/steady.js';
 import { relativeTime } from '../../lib/time.js';
+import { segments } from '../../ui/button.js';
 import { dialog } from '../../ui/dialog.js';
 import { notice } from '../../ui/notice.js';
 import { copyLine } from '../../ui/parts.js';
 
-const DEFAULT_GATEWAY = 'http://127.0.0.1:7077';
+/** @typedef {{enroll: string, claudeCode: string, codex: string, json: object}} Setup */
 
-/** @param {{agentId: string, code: string, expiresAt: string, enrollUrl: string}} connected */
-export function showEnrollment({ agentId, code, expiresAt, enrollUrl }) {
-  const { origin } = new URL(enrollUrl);
-  const setUp = h('div', { class: 'stack tight' },
+/** @param {{agentId: string, expiresAt: string, setup: Setup}} connected */
+export function showEnrollment({ agentId, expiresAt, setup }) {
+  const line = h('div', { class: 'stack tight', role: 'group', 'aria-label': 'Enrollment line' },
     h('p', {}, 'Paste this line to your agent, or run it in the agent’s terminal.'),
-    copyLine(`plexus enroll ${code}${origin === DEFAULT_GATEWAY ? '' : ` --gateway ${origin}`}`),
+    copyLine(setup.enroll),
     h('p', { class: 'muted small' }, 'It works once, is shown only here, and expires ', relativeTime(expiresAt), '.'));
   const state = h('div', { role: 'status' });
-  const { closed } = dialog({ title: `Enroll ${agentId}`, body: h('div', { class: 'stack', tabindex: -1 }, setUp, state), wide: true });
+  const client = clientSetup(setup);
+  const { closed } = dialog({ title: `Enroll ${agentId}`, body: h('div', { class: 'stack', tabindex: -1 }, line, state, client), wide: true });
 
   const open = new AbortController();
   const refresh = watch(['agent_changed'], async () => {
     const { agents } = await api.get('/agents/enrollments');
     const status = agents.find((/** @type {{agentId: string}} */ agent) => agent.agentId === agentId)?.status;
     const waits = status === 'pending' && Date.now() < Date.parse(expiresAt);
-    showIf(setUp, waits);
+    showIf(line, waits);
+    showIf(client, waits || status === 'active');
     if (waits) refill(state, notice('neutral', `Waiting for ${agentId} to enroll…`));
     else if (status === 'active') refill(state, notice('ok', `${agentId} has enrolled, and can make calls.`));
     else refill(state, notice('warn', 'This line no longer works. Connect the agent again for a new one.'));
@@ -36,4 +38,22 @@ export function showEnrollment({ agentId, code, expiresAt, enrollUrl }) {
     open.abort();
     clearTimeout(expiry);
   });
+}
+
+/** @param {Setup} setup */
+function clientSetup({ claudeCode, codex, json }) {
+  const clients = [
+    { value: claudeCode, label: 'Claude Code', help: 'Run it in a terminal.' },
+    { value: codex, label: 'Codex', help: 'Run it in a terminal.' },
+    { value: JSON.stringify(json, null, 2), label: 'Another client', help: 'Merge it into the client’s JSON config.' },
+  ];
+  const shown = h('div', { class: 'stack tight' });
+  /** @param {string} text */
+  function show(text) {
+    const help = clients.find(({ value }) => value === text)?.help;
+    fill(shown, copyLine(text), h('p', { class: 'muted small' }, help, ' It holds no secret, and works once the agent has enrolled.'));
+  }
+  show(claudeCode);
+  return h('div', { class: 'stack tight', role: 'group', 'aria-label': 'MCP set-up' },
+    h('p', {}, 'Then, for MCP, add Plexus to the agent’s client.'), h('div', { class: 'row' }, segments('Client', clients, claudeCode, show)), shown);
 }

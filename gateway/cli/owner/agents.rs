@@ -1,5 +1,6 @@
 //! `plexus agent`.
 
+use plexus_gateway::setup::Program;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,15 +11,15 @@ use super::{
     subset::{OWN_CAPABILITIES, Subset, Terms},
 };
 use crate::{
-    client::{Address, view},
+    client::view,
     error::Result,
-    print::{Output, Page, local_time, plain},
+    print::{Output, Page, harmless, local_time, plain},
     shell,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Choose what an agent may use, and print the line that it runs to enroll
+    /// Choose what an agent may use, and print its enrollment line and MCP set-up
     #[command(
         after_help = r#"Reads run at once. Each write and execute waits for you, unless named in --standing.
 Connecting an id again ends its credential and grants; `agent edit` keeps them.
@@ -87,8 +88,9 @@ pub fn run(command: Command, output: Output) -> Result {
     let owner = Owner::connect()?;
     match command {
         Command::Connect { agent, patterns, terms } => {
+            let program = shell::agent_program()?;
             let reply = connect(&owner, &agent, &patterns, &terms)?;
-            announce(&owner, &agent, reply, output)
+            announce(&owner, &agent, &program, reply, output)
         }
         Command::List => list(&owner, output),
         Command::Edit(args) => edit(&owner, &args, output),
@@ -112,19 +114,32 @@ pub fn connect(owner: &Owner, agent: &str, patterns: &[String], terms: &Terms) -
     owner.post("/agents/connect", &body)
 }
 
-fn announce(owner: &Owner, agent: &str, mut reply: Value, output: Output) -> Result {
-    let mut line = format!("{} enroll {}", shell::program(), shell::quote(&plain(&reply["code"])));
-    if owner.address() != Address::default() {
-        line.push_str(&format!(" --gateway {}", owner.address()));
-    }
-    reply["command"] = line.as_str().into();
+fn announce(
+    owner: &Owner,
+    agent: &str,
+    program: &Program,
+    mut reply: Value,
+    output: Output,
+) -> Result {
+    // This terminal's `PATH` and variables tell more than those of a gateway run as a service.
+    let setup = program.setup(agent, &plain(&reply["code"]), owner.address().port());
+    reply["command"] = setup.enroll.as_str().into();
+    reply["setup"] = json!(setup);
     let access = Access::of(owner, agent)?;
     output.show(&reply, |page| {
         access.draw(page);
         page.blank();
         let expiry = local_time(&plain(&reply["expiresAt"]));
         page.line(format!("Have {agent} run this line. It works once, until {expiry}."));
-        page.command(line);
+        page.command(&setup.enroll);
+        page.blank();
+        page.line("Then, for MCP, add Plexus to its client. These hold no secret.");
+        page.line("Claude Code:");
+        page.command(&setup.claude_code);
+        page.line("Codex:");
+        page.command(&setup.codex);
+        page.line("Another client's JSON config:");
+        page.command(harmless::json(&setup.json.to_string()));
     })
 }
 

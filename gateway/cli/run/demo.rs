@@ -62,6 +62,7 @@ pub fn run(args: &Args, output: Output) -> Result {
         // The tour itself says that its write waits.
         notify: false,
         presets: serve::presets(Some(&vault), Some(&workspace))?,
+        program: shell::program_at(&layout.launcher),
     };
     lifetime.serve(config, move |_| tour::give(&layout, output))?;
     let kept = |cause| Error::failed(format!("The demo's folder could not be removed: {cause}."));

@@ -73,6 +73,7 @@ pub fn config(port: Option<u16>) -> Result<Config> {
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
         notify: environment::switch_or("PLEXUS_NOTIFY", true)?,
         presets: Vec::new(),
+        program: shell::agent_program()?,
     })
 }
 

@@ -34,6 +34,7 @@ pub async fn connect(State(services): State<Shared>, Body(body): Body<Value>) ->
         "expiresAt": connected.expires_at,
         "enrollUrl": format!("{}/agents/enroll", services.base_url()),
         "handshakeUrl": format!("{}/link/handshake", services.base_url()),
+        "setup": services.program.setup(&id, &connected.code, services.port),
         "granted": granted.collect::<Vec<_>>(),
         "skipped": connected.skipped,
     })))

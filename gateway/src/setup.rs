@@ -1,0 +1,99 @@
+//! What an owner pastes to connect an agent: the enrollment line, and its MCP client's set-up.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub const DEFAULT_PORT: u16 = 7077;
+/// Clients put it in front of each tool's name, so it is short.
+const SERVER_NAME: &str = "plexus";
+const AGENT_HOME: &str = "PLEXUS_AGENT_HOME";
+
+/// How an agent on this machine starts the binary.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// As typed in a terminal, which may be the bare name.
+    pub name: String,
+    /// For an MCP client, which may run with another `PATH`.
+    pub path: String,
+    /// Where agents keep their credentials, unless that is the default folder.
+    pub agent_home: Option<String>,
+}
+
+/// Only `enroll` holds a secret. The rest names the credential that enrolling saves.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Setup {
+    pub enroll: String,
+    pub claude_code: String,
+    pub codex: String,
+    pub json: Value,
+}
+
+impl Program {
+    pub fn setup(&self, agent: &str, code: &str, port: u16) -> Setup {
+        // Codex hands a server few of its own variables, so all that it needs is spelled out.
+        let mut variables = BTreeMap::from([("PLEXUS_AGENT_ID", agent)]);
+        variables.extend(self.agent_home.as_deref().map(|folder| (AGENT_HOME, folder)));
+        let flag = |(name, value): (&&str, &&str)| format!("--env {name}={} ", quote(value));
+        let flags: String = variables.iter().map(flag).collect();
+        let server = format!("{flags}-- {} mcp", quote(&self.path));
+        let entry = json!({ "command": self.path, "args": ["mcp"], "env": variables });
+        Setup {
+            enroll: self.enroll(code, port),
+            claude_code: format!("claude mcp add {SERVER_NAME} --scope user {server}"),
+            codex: format!("codex mcp add {SERVER_NAME} {server}"),
+            json: json!({ "mcpServers": { SERVER_NAME: entry } }),
+        }
+    }
+
+    fn enroll(&self, code: &str, port: u16) -> String {
+        let home = self.agent_home.as_ref().map(|home| format!("{AGENT_HOME}={} ", quote(home)));
+        let gateway = (port != DEFAULT_PORT).then(|| format!(" --gateway http://127.0.0.1:{port}"));
+        let [home, gateway] = [home, gateway].map(Option::unwrap_or_default);
+        format!("{home}{} enroll {}{gateway}", quote(&self.name), quote(code))
+    }
+}
+
+/// One word of a POSIX shell.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_a_quoted_word_back_unchanged() {
+        for word in ["plain", "", "two words", "it's", "$HOME `id` * ~", "a\nb"] {
+            let script = format!("printf '[%s]' {}", quote(word));
+            let printed = Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
+            assert_eq!(String::from_utf8(printed).unwrap(), format!("[{word}]"));
+        }
+    }
+
+    #[test]
+    fn an_ordinary_install_gets_short_lines() {
+        let program =
+            Program { name: "plexus".into(), path: "/opt/bin/plexus".into(), agent_home: None };
+        let server = "--env PLEXUS_AGENT_ID=ada -- /opt/bin/plexus mcp";
+        let env = json!({ "PLEXUS_AGENT_ID": "ada" });
+        let entry = json!({ "command": "/opt/bin/plexus", "args": ["mcp"], "env": env });
+        let expected = json!({
+            "enroll": "plexus enroll plx_enroll_1",
+            "claudeCode": format!("claude mcp add plexus --scope user {server}"),
+            "codex": format!("codex mcp add plexus {server}"),
+            "json": { "mcpServers": { "plexus": entry } },
+        });
+        assert_eq!(json!(program.setup("ada", "plx_enroll_1", DEFAULT_PORT)), expected);
+    }
+}
