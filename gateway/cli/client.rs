@@ -81,6 +81,17 @@ pub enum Unanswered {
     MaybeSent(Address, String),
 }
 
+impl Unanswered {
+    pub fn of(address: Address, cause: &ureq::Error) -> Self {
+        match cause {
+            ureq::Error::Io(cause) if cause.kind() == io::ErrorKind::ConnectionRefused => {
+                Self::NotSent(address)
+            }
+            cause => Self::MaybeSent(address, cause.to_string()),
+        }
+    }
+}
+
 impl From<Unanswered> for Error {
     fn from(unanswered: Unanswered) -> Self {
         Self::new(Exit::NoGateway, unanswered.to_string())
@@ -107,14 +118,7 @@ impl Client {
         patience: Option<Duration>,
     ) -> std::result::Result<Response<Body>, Unanswered> {
         // A new connection each time, so that a refused one proves that nothing was sent.
-        let agent = ureq::Agent::config_builder()
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .timeout_connect(Some(CONNECT_TIME))
-            .timeout_global(patience)
-            .build()
-            .new_agent();
+        let agent = http(patience);
         let uri: Uri = format!("{}{path}", self.address).parse().map_err(|e| self.lost(e))?;
         let mut request = Request::builder().method(method).uri(uri);
         if let Some((header, value)) = &self.credential {
@@ -127,12 +131,8 @@ impl Client {
                 .map(|request| agent.run(request)),
             None => request.body(()).map(|request| agent.run(request)),
         };
-        sent.map_err(|cause| self.lost(cause))?.map_err(|cause| match cause {
-            ureq::Error::Io(cause) if cause.kind() == io::ErrorKind::ConnectionRefused => {
-                Unanswered::NotSent(self.address)
-            }
-            cause => self.lost(cause),
-        })
+        sent.map_err(|cause| self.lost(cause))?
+            .map_err(|cause| Unanswered::of(self.address, &cause))
     }
 
     pub fn read(&self, response: Response<Body>) -> std::result::Result<Reply, Unanswered> {
@@ -146,6 +146,17 @@ impl Client {
     fn lost(&self, cause: impl fmt::Display) -> Unanswered {
         Unanswered::MaybeSent(self.address, cause.to_string())
     }
+}
+
+pub fn http(patience: Option<Duration>) -> ureq::Agent {
+    ureq::Agent::config_builder()
+        .proxy(None)
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .timeout_connect(Some(CONNECT_TIME))
+        .timeout_global(patience)
+        .build()
+        .new_agent()
 }
 
 pub struct Reply {

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use serde_json::json;
 
 use crate::{
-    agent::{call, enroll, list},
+    agent::{call, enroll, list, mcp},
     browser, doctor,
     error::{Error, Exit, Result},
     owner::{agents, approvals, audit, console, exposure, grants, key, sources, status},
@@ -33,6 +33,7 @@ As an agent:
   plexus obsidian.vault.search --help     what a capability takes
   plexus obsidian.vault.search tomatoes   call it
   plexus obsidian.vault.how-to-cite       read a skill
+  plexus mcp                              all of it as MCP tools
 
 Exit codes: 0 done, 1 failed, 2 not enrolled, 64 usage, 69 no gateway,
 75 still pending, 77 denied.";
@@ -95,6 +96,8 @@ enum Command {
     Enroll(enroll::Args),
     /// As an agent: show the capabilities and skills that you may use
     List,
+    /// As an agent: serve your capabilities as MCP tools, over standard input and output
+    Mcp,
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  plexus completions zsh > ~/.zfunc/_plexus")]
     Completions { shell: Shell },
@@ -148,6 +151,7 @@ fn dispatch(command: Command, output: Output) -> Result {
         Command::Key(command) => key::run(&command, output),
         Command::Enroll(args) => enroll::run(&args, output),
         Command::List => list::run(output),
+        Command::Mcp => mcp::run(output),
         Command::Completions { shell } => completions(shell, output),
     }
 }

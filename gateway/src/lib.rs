@@ -14,6 +14,7 @@ mod home;
 mod http;
 mod invoke;
 mod json;
+mod mcp;
 mod notice;
 mod refusal;
 mod runs;

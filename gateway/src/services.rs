@@ -26,6 +26,7 @@ use crate::{
         owner_key::OwnerKey,
         secrets::{NewSecret, Replaced},
     },
+    mcp::Door,
     notice::Notices,
     refusal::{Code, Refusal},
     setup::Program,
@@ -50,13 +51,14 @@ pub struct Services {
     /// Locked for the whole of an edit, so that edits take turns.
     pub registry: Arc<Mutex<Registry>>,
     pub limits: Limits,
+    pub mcp: Door,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
     pub stopping: watch::Sender<bool>,
 }
 
 pub struct Limits {
     calls: RateLimit,
-    pub streams: Seats,
+    streams: Seats,
     long_polls: Seats,
     pub strangers: RateLimit,
 }
@@ -74,11 +76,19 @@ impl Limits {
         }
     }
 
+    pub fn seat_for_stream(&self, agent: &str) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.streams.take(agent).ok_or_else(|| {
+            let message = format!(
+                "You have reached the limit of {STREAMS_PER_AGENT} event streams. Close one first."
+            );
+            Refusal::new(Code::RateLimited, message)
+        })
+    }
+
     pub fn seat_for_long_poll(&self, agent: &str) -> Result<OwnedSemaphorePermit, Refusal> {
         self.long_polls.take(agent).ok_or_else(|| {
-            let message = format!(
-                "You have reached the limit of {LONG_POLLS_PER_AGENT} waiting status requests."
-            );
+            let message =
+                format!("You have reached the limit of {LONG_POLLS_PER_AGENT} requests that wait.");
             Refusal::new(Code::RateLimited, message)
         })
     }

@@ -160,6 +160,7 @@ impl Gateway {
             notices: root.notices.clone(),
             catalog: root.catalog.subscribe(),
             registry: Arc::new(Mutex::new(registry)),
+            mcp: Default::default(),
             limits: Limits::new(config.calls_per_second),
             stopping: watch::Sender::new(false),
         });

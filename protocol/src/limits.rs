@@ -54,6 +54,16 @@ pub const RUN_RESULT_LIFE: Duration = Duration::from_secs(DAY);
 pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 
+/// How long an MCP call waits for the owner or for a run. Many clients give up after 60 s.
+pub const MCP_WAIT: Duration = Duration::from_secs(45);
+/// Clients allow 60 to 64, their own prefix included.
+pub const MCP_NAME_CHARS: usize = 48;
+/// Answers that no caller was there to hear. The oldest go first.
+pub const MCP_UNHEARD_PER_AGENT: usize = 32;
+pub const MCP_UNHEARD_LIFE: Duration = Duration::from_secs(HOUR);
+/// In one `plexus mcp`.
+pub const MCP_OPEN_REQUESTS: usize = 256;
+
 pub const CONSOLE_LINK_LIFE: Duration = Duration::from_secs(2 * MINUTE);
 /// For a link that is asked to last longer.
 pub const CONSOLE_LINK_MOST_MINUTES: u64 = 60;

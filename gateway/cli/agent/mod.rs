@@ -7,6 +7,7 @@ mod help;
 pub mod identity;
 mod input;
 pub mod list;
+pub mod mcp;
 pub mod result;
 mod schema;
 pub mod session;

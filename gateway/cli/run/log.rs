@@ -14,8 +14,11 @@ pub fn level() -> Result<Option<LevelFilter>> {
 pub fn start(default: Level) -> Result {
     let level = level()?.unwrap_or(LevelFilter::from_level(default));
     // Libraries may log whole requests at their finer levels, credentials included.
-    let targets =
-        Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("plexus", level);
+    let targets = Targets::new()
+        .with_default(level.min(LevelFilter::WARN))
+        .with_target("plexus", level)
+        // It reports each mistake of a client, in that client's words.
+        .with_target("rmcp", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(|| Harmless)
         .with_ansi(false)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plexus_protocol::{call::Bounds, failure::Reason};
+use plexus_protocol::{call::Bounds, failure::Reason, limits::NOTE_CHARS};
 use serde_json::{Value, json};
 
 pub use super::requests::Remarks;
@@ -143,6 +143,7 @@ pub fn admit(
         started_at: now,
         intent_id,
         stopped_by: None,
+        unheard_input: None,
         end: None,
     });
     if let Some(run) = &run {
@@ -156,6 +157,15 @@ pub fn admit(
         offer,
         run,
     })))
+}
+
+pub fn checked_purpose(purpose: Option<String>) -> Result<Option<String>, Refusal> {
+    if purpose.as_ref().is_some_and(|purpose| purpose.chars().count() > NOTE_CHARS) {
+        return Err(Refusal::invalid(format!(
+            "`purpose` is over the limit of {NOTE_CHARS} characters."
+        )));
+    }
+    Ok(purpose.filter(|purpose| !purpose.trim().is_empty()))
 }
 
 fn offered(

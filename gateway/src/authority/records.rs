@@ -141,6 +141,9 @@ pub struct Run {
     pub intent_id: String,
     /// Why it was told to stop.
     pub stopped_by: Option<String>,
+    /// Of a run begun over MCP, until the agent has had its result. The identical call joins it.
+    #[serde(default)]
+    pub unheard_input: Option<Digest>,
     pub end: Option<RunEnd>,
 }
 

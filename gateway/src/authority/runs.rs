@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     clock::Time,
+    credential::Digest,
     notice::Audience,
     refusal::{Code, Refusal},
 };
@@ -94,6 +95,13 @@ fn stop(turn: &mut Turn, run: &Run, cause: &str) {
     }
 }
 
+/// See [`Run::unheard_input`].
+pub fn set_unheard(turn: &mut Turn, (agent, id): (&str, &str), input: Option<Digest>) {
+    if let Some(run) = turn.ledger.run(agent, id).filter(|run| run.unheard_input != input) {
+        turn.change(Change::PutRun(Run { unheard_input: input, ..run.clone() }));
+    }
+}
+
 /// Keeps how a run ended, unless its agent was revoked meanwhile.
 pub fn finish(turn: &mut Turn, (agent, id): (&str, &str), end: RunEnd, output: Option<String>) {
     let ledger = turn.ledger;
@@ -166,6 +174,7 @@ mod tests {
             started_at: at,
             intent_id: String::new(),
             stopped_by: None,
+            unheard_input: None,
             end: output_bytes.map(|output_bytes| RunEnd {
                 at,
                 audit_id: None,

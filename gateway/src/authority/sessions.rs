@@ -26,6 +26,8 @@ pub struct Session {
 pub enum Caller {
     Session(Digest),
     Token(Digest),
+    /// Only MCP takes a PAT in place of a session.
+    Pat(Digest),
 }
 
 impl Caller {
@@ -33,6 +35,7 @@ impl Caller {
     pub fn identify(self, ledger: &Ledger, now: Time) -> Result<(&str, Option<&Token>), Refusal> {
         match self {
             Self::Session(digest) => Ok((&live(ledger, now, digest)?.agent, None)),
+            Self::Pat(digest) => Ok((holder_of_pat(ledger, digest)?, None)),
             Self::Token(digest) => {
                 let token = tokens::live(ledger, now, digest)?;
                 Ok((&token.agent, Some(token)))

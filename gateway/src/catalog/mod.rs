@@ -192,6 +192,10 @@ impl Offer {
         &self.source.kind.capabilities[self.index]
     }
 
+    pub fn transport(&self) -> &'static str {
+        "ipc"
+    }
+
     pub fn id(&self) -> String {
         format!("{}.{}", self.source.id(), self.capability().name)
     }

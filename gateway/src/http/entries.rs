@@ -40,7 +40,7 @@ fn capability(offer: &Offer, standing: bool, health: &Health) -> Value {
         "label": capability.label,
         "describe": capability.describe,
         "grants": [capability.verb],
-        "transport": "ipc",
+        "transport": offer.transport(),
         "io": { "input": capability.input_schema, "output": capability.output_schema },
         "skills": skills,
         "provenance": source.provenance(),

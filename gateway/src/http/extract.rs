@@ -79,10 +79,19 @@ pub fn shaped<T: DeserializeOwned>(body: Value) -> Result<T, Refusal> {
 }
 
 pub async fn read_json(request: Request, limit: usize) -> Result<Value, Refusal> {
-    check_length(request.headers(), limit)?;
+    let (parts, body) = request.into_parts();
+    parse_body(&read_bytes(&parts.headers, body, limit).await?)
+}
+
+pub async fn read_bytes(
+    headers: &HeaderMap,
+    body: axum::body::Body,
+    limit: usize,
+) -> Result<Vec<u8>, Refusal> {
+    check_length(headers, limit)?;
     let broken = |cause: String| Refusal::new(Code::BadRequest, cause);
     let read = async {
-        let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|cause| broken(format!("The body broke off: {cause}.")))?;
             if bytes.len() + chunk.len() > limit {
@@ -90,7 +99,7 @@ pub async fn read_json(request: Request, limit: usize) -> Result<Value, Refusal>
             }
             bytes.extend_from_slice(&chunk);
         }
-        parse_body(&bytes)
+        Ok(bytes)
     };
     timeout(REQUEST_READ_TIME, read).await.unwrap_or_else(|_| {
         Err(broken(format!(

@@ -34,6 +34,7 @@ pub async fn document(State(services): State<Shared>) -> Json<Value> {
             "invokeCancelUrl": url("/invoke/cancel"),
             "manifestUrl": url("/manifest"),
             "eventsUrl": url("/events"),
+            "mcpUrl": url("/mcp"),
             "consoleUrl": approval_url(&services),
             "sessionHeader": SESSION_HEADER,
             "tokenScheme": "Bearer",

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::{extract::State, response::Response};
 use futures_util::StreamExt;
-use plexus_protocol::limits::STREAMS_PER_AGENT;
 use tokio::time::timeout;
 
 use super::InSession;
@@ -14,19 +13,14 @@ use crate::{
     credential::Digest,
     http::{Shared, stream},
     notice::{Audience, Notice},
-    refusal::{Code, Refusal},
+    refusal::Refusal,
 };
 
 pub(super) async fn stream(
     State(services): State<Shared>,
     session: InSession,
 ) -> Result<Response, Refusal> {
-    let seat = services.limits.streams.take(&session.agent).ok_or_else(|| {
-        let message = format!(
-            "You have reached the limit of {STREAMS_PER_AGENT} event streams. Close one first."
-        );
-        Refusal::new(Code::RateLimited, message)
-    })?;
+    let seat = services.limits.seat_for_stream(&session.agent)?;
     let digest = session.digest;
     let notices = stream::notices(&services.notices);
     let time_left = services

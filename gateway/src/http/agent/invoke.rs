@@ -120,7 +120,7 @@ async fn identify(services: &Services, caller: Option<Caller>) -> Result<Identif
                 Some(token) => Ok((token.agent.clone(), Some(refusal))),
                 None => Err(refusal),
             },
-            (Err(refusal), Caller::Session(_)) => Err(refusal),
+            (Err(refusal), _) => Err(refusal),
         }
     });
     let (agent, lapsed) = found.await.map_err(Unwelcome::Stranger)?;

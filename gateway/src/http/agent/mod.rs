@@ -5,6 +5,7 @@ mod events;
 mod grants;
 pub mod invoke;
 mod link;
+mod mcp;
 mod runs;
 
 use std::time::Duration;
@@ -15,7 +16,7 @@ use axum::{
     http::request::Parts,
     routing::{get, post},
 };
-use plexus_protocol::limits::{NOTE_CHARS, STATUS_WAIT};
+use plexus_protocol::limits::STATUS_WAIT;
 use serde_json::json;
 
 use super::{
@@ -25,7 +26,7 @@ use super::{
 };
 use crate::{
     audit::{Event, event::Outcome},
-    authority::{Ledger, sessions},
+    authority::{Ledger, admit::checked_purpose, sessions},
     clock::Time,
     credential::Digest,
     refusal::Refusal,
@@ -46,6 +47,7 @@ pub fn routes() -> Router<Shared> {
         .route(runs::STATUS_PATH, get(runs::status))
         .route(runs::CANCEL_PATH, post(runs::cancel))
         .route("/events", get(events::stream))
+        .route(mcp::PATH, post(mcp::post).get(mcp::listen))
 }
 
 /// A live session, whose request has been counted against its agent's rate.
@@ -83,15 +85,6 @@ async fn sign_in(
     let agent = noting(services, route, services.authority.read(find).await?).await?;
     services.charge(&agent).await.map_err(|(refusal, _)| refusal)?;
     Ok(agent)
-}
-
-fn checked_purpose(purpose: Option<String>) -> Result<Option<String>, Refusal> {
-    if purpose.as_ref().is_some_and(|purpose| purpose.chars().count() > NOTE_CHARS) {
-        return Err(Refusal::invalid(format!(
-            "`purpose` is over the limit of {NOTE_CHARS} characters."
-        )));
-    }
-    Ok(purpose.filter(|purpose| !purpose.trim().is_empty()))
 }
 
 fn checked_wait(seconds: f64) -> Result<Duration, Refusal> {

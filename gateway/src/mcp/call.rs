@@ -1,0 +1,247 @@
+//! One `tools/call`: what it asks for, and its wait for the answer.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use plexus_protocol::limits::MCP_WAIT;
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{
+        CallToolRequestParams, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam,
+    },
+    service::RequestContext,
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    Server,
+    drive::Errand,
+    flights::{End, Key, Stage},
+    names, results,
+    tools::{Item, PURPOSE, STOP_RUN, is_free},
+};
+use crate::{
+    audit::{
+        Event,
+        event::{CALL, Outcome},
+    },
+    authority::{self, admit::checked_purpose, sessions::Caller},
+    catalog::Offer,
+    clock::Time,
+    invoke::{Answer, Identified},
+    json::{canonical_digest, clip},
+    refusal::Refusal,
+    runs,
+    services::internal_fault,
+};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+/// Of a name that is only echoed.
+const NAME_CHARS: usize = 200;
+
+/// What a call says to the door rather than to its tool.
+struct Wishes {
+    purpose: Option<String>,
+    stops_run: bool,
+    wait: Duration,
+}
+
+impl Server {
+    pub(super) async fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResult, ErrorData> {
+        let (offer, is_standing) = match self.toolbox.find(&request.name) {
+            Some(Item::Capability { offer, is_standing }) => (offer, *is_standing),
+            Some(Item::Skill { source, skill }) => {
+                let text = skill.markdown.replace("{source}", source);
+                return Ok(CallToolResult::success(vec![ContentBlock::text(text)]));
+            }
+            None => return Err(self.unknown(&request.name).await),
+        };
+        let mut input = request.arguments.unwrap_or_default();
+        let wishes = match Wishes::take(offer, &mut input, &context.meta) {
+            Ok(wishes) => wishes,
+            Err(refusal) => return Ok(self.refuse(offer.id(), &refusal).await),
+        };
+        let errand = Errand {
+            services: self.services.clone(),
+            who: Identified {
+                agent: self.toolbox.agent.clone(),
+                caller: Caller::Pat(self.toolbox.pat),
+            },
+            offer: offer.clone(),
+            input: input.into(),
+            purpose: wishes.purpose.clone(),
+        };
+        let capability = offer.capability();
+        // A granted read joins nothing, since an earlier call's result could be out of date.
+        if is_standing && !capability.verb.has_effect() && !capability.long_running {
+            match with_progress(context, errand.invoke()).await {
+                Answer::Done(read) if read.pending_id.is_none() => return Ok(errand.result(&read)),
+                _ => {}
+            }
+        }
+        Ok(match self.wait(errand, &wishes, context).await {
+            Ok(result) => result,
+            Err(refusal) => self.refuse(offer.id(), &refusal).await,
+        })
+    }
+
+    async fn wait(
+        &self,
+        errand: Errand,
+        wishes: &Wishes,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResult, Refusal> {
+        let services = &self.services;
+        let _seat = services.limits.seat_for_long_poll(&self.toolbox.agent)?;
+        let (capability, input) = (errand.offer.id(), canonical_digest(&errand.input));
+        let key = Key { pat: self.toolbox.pat, capability, input };
+        let came_at = Time::now();
+        if wishes.stops_run {
+            let none = || Refusal::not_found("No run with this input is under way.");
+            let run = errand.unheard_run(&key).await?.ok_or_else(none)?;
+            runs::cancel(services, &errand.who, &run).await?;
+        }
+        let start = |flight| drop(tokio::spawn(errand.drive(flight)));
+        let (flight, mut stages) = services.mcp.flights.join(key, start);
+        let mut time_is_up = pin!(timeout(wishes.wait, services.stopped()));
+        let (mut is_late, mut progress) = (false, Progress::new(context));
+        loop {
+            let stage = stages.borrow_and_update().clone();
+            match &stage {
+                Stage::Ended(end) => {
+                    self.mark_heard(end).await;
+                    services.mcp.flights.close(&flight);
+                    return Ok(told(end, came_at));
+                }
+                Stage::Pending(id) if is_late => return Ok(still_pending(id)),
+                Stage::Running(id) if is_late => return Ok(still_running(id)),
+                Stage::Pending(_) => progress.say("Waiting for the owner's approval").await,
+                Stage::Running(_) => progress.say("Running").await,
+                // A restart would forget this call, so it is never answered with "call again".
+                Stage::Calling => {}
+            }
+            tokio::select! {
+                changed = stages.changed() => changed.map_err(|_| internal_fault())?,
+                _ = &mut time_is_up, if !is_late => is_late = true,
+                () = sleep(PROGRESS_EVERY) => {
+                    if matches!(stage, Stage::Calling) {
+                        progress.say("Running").await;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn mark_heard(&self, end: &End) {
+        let Some(run) = end.run.clone() else { return };
+        let agent = self.toolbox.agent.clone();
+        let marked = self.services.authority.decide(move |turn| {
+            authority::runs::set_unheard(turn, (&agent, &run), None);
+            Ok(())
+        });
+        // At worst the next identical call gets this result again.
+        let _ = marked.await;
+    }
+
+    /// The same words for a tool that is unknown, hidden or outside the subset.
+    async fn unknown(&self, name: &str) -> ErrorData {
+        let (catalog, name) = (self.services.catalog(), clip(name, NAME_CHARS));
+        let mut ids = catalog.sources().flat_map(|source| source.offers()).map(|offer| offer.id());
+        let meant = ids.find(|id| names::plain(id) == name);
+        let message = format!("No tool named `{name}` is offered to you. List the tools again.");
+        self.refuse(meant.unwrap_or(name), &Refusal::not_found("")).await;
+        ErrorData::invalid_params(message, None)
+    }
+
+    /// Audits a call that ended before it could be judged.
+    async fn refuse(&self, id: String, refusal: &Refusal) -> CallToolResult {
+        let event = Event::new(CALL, Time::now()).agent(&self.toolbox.agent).capability(&id);
+        let detail = json!({ "code": refusal.code.on_wire().0 });
+        // The refusal stands whether or not it can be written.
+        let _ = self.services.audit.record(event.outcome(Outcome::Denied).detail(detail)).await;
+        results::refused(refusal)
+    }
+}
+
+impl Wishes {
+    fn take(offer: &Offer, input: &mut JsonObject, meta: &JsonObject) -> Result<Self, Refusal> {
+        let mut take = |name| is_free(offer, name).then(|| input.shift_remove(name)).flatten();
+        let purpose = match take(PURPOSE).or_else(|| meta.get("plexus/purpose").cloned()) {
+            None | Some(Value::Null) => None,
+            Some(Value::String(purpose)) => checked_purpose(Some(purpose))?,
+            Some(_) => return Err(Refusal::invalid("`purpose` must be a text.")),
+        };
+        let stops_run = match offer.capability().long_running.then(|| take(STOP_RUN)).flatten() {
+            None | Some(Value::Null) => false,
+            Some(Value::Bool(stops)) => stops,
+            Some(_) => return Err(Refusal::invalid("`stopRun` must be true or false.")),
+        };
+        let wait = meta.get("plexus/wait").map_or(Some(MCP_WAIT), |seconds| {
+            Duration::try_from_secs_f64(seconds.as_f64()?.min(MCP_WAIT.as_secs_f64())).ok()
+        });
+        let odd = || Refusal::invalid("`plexus/wait` must be a number of seconds, 0 or more.");
+        Ok(Self { purpose, stops_run, wait: wait.ok_or_else(odd)? })
+    }
+}
+
+/// A caller that came after the end may have meant a new call, so it is told what it gets.
+fn told(end: &Arc<End>, came_at: Time) -> CallToolResult {
+    let mut result = end.result.clone();
+    if end.at < came_at {
+        let seconds = came_at.since(end.at).as_secs();
+        result.content.push(ContentBlock::text(format!(
+            "This is the answer to your identical earlier call, which ended {seconds} s ago. Nothing ran again."
+        )));
+    }
+    result
+}
+
+fn still_pending(id: &str) -> CallToolResult {
+    let message = format!(
+        "Nothing has run yet: request {id} waits for the owner, who decides in the Plexus console or with `plexus approvals`. To keep waiting, call this tool again with the same arguments. That joins the same request, and the call runs at most once."
+    );
+    results::noting(results::failed("approval_required", &message), "pendingId", id)
+}
+
+fn still_running(id: &str) -> CallToolResult {
+    let message = format!(
+        "The call has begun as {id}, and goes on. To keep waiting for its result, call this tool again with the same arguments. That joins the same run, and starts no other."
+    );
+    results::noting(results::failed("still_running", &message), "runId", id)
+}
+
+async fn with_progress<T>(
+    context: &RequestContext<RoleServer>,
+    work: impl Future<Output = T>,
+) -> T {
+    let (mut work, mut progress) = (pin!(work), Progress::new(context));
+    loop {
+        match timeout(PROGRESS_EVERY, &mut work).await {
+            Ok(done) => return done,
+            Err(_) => progress.say("Running").await,
+        }
+    }
+}
+
+/// Reports the seconds waited, to a client that asked for progress.
+struct Progress<'a> {
+    context: &'a RequestContext<RoleServer>,
+    began: Instant,
+}
+
+impl<'a> Progress<'a> {
+    fn new(context: &'a RequestContext<RoleServer>) -> Self {
+        Self { context, began: Instant::now() }
+    }
+
+    async fn say(&mut self, message: &str) {
+        let Some(token) = self.context.meta.get_progress_token() else { return };
+        let progress = ProgressNotificationParam::new(token, self.began.elapsed().as_secs_f64());
+        // A client that has left cancels the request.
+        let _ = self.context.peer.notify_progress(progress.with_message(message)).await;
+    }
+}

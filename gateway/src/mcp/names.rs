@@ -1,0 +1,74 @@
+//! Tool names that every client accepts, made from ids.
+
+use std::collections::HashMap;
+
+use plexus_protocol::limits::MCP_NAME_CHARS;
+use sha2::{Digest, Sha256};
+
+const MARK_BYTES: usize = 4;
+
+/// A name for each id, in order. Ids whose names would be equal all get a mark, so that neither
+/// can take the calls meant for the other. Ids that collide even so get none.
+pub fn assign(ids: &[&str]) -> Vec<Option<String>> {
+    let mut names: Vec<_> = ids.iter().map(|id| plain(id)).collect();
+    // The second round is for an id that spells out the marked name of another.
+    for _ in 0..2 {
+        let shared = shared(&names);
+        for ((name, id), is_shared) in names.iter_mut().zip(ids).zip(shared) {
+            if is_shared || name.len() > MCP_NAME_CHARS {
+                *name = marked(id);
+            }
+        }
+    }
+    let shared = shared(&names);
+    names.into_iter().zip(shared).map(|(name, is_shared)| (!is_shared).then_some(name)).collect()
+}
+
+pub fn plain(id: &str) -> String {
+    id.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}
+
+fn marked(id: &str) -> String {
+    let mut name = plain(id);
+    name.truncate(MCP_NAME_CHARS - 1 - 2 * MARK_BYTES);
+    format!("{name}_{}", hex::encode(&Sha256::digest(id)[..MARK_BYTES]))
+}
+
+fn shared(names: &[String]) -> Vec<bool> {
+    let mut uses = HashMap::<&str, usize>::with_capacity(names.len());
+    names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
+    names.iter().map(|name| uses[name.as_str()] > 1).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_ids_that_collide_or_are_too_long_get_a_mark() {
+        let long = format!("s.{}", "x".repeat(60));
+        let mimic = marked("s.a.b").replacen('_', ".", 1);
+        let ids = ["apple-mail.messages.list", "s.a.b", "s.a_b", &long, &mimic];
+        let mut expected = ids.map(|id| Some(marked(id)));
+        expected[0] = Some("apple-mail_messages_list".into());
+        assert_eq!(assign(&ids), expected);
+    }
+
+    proptest! {
+        #[test]
+        fn names_are_distinct_short_and_plain(
+            ids in prop::collection::btree_set("s\\.(x{50})?[a._/é]{1,3}", 0..30),
+        ) {
+            let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+            let names: BTreeSet<_> = assign(&ids).into_iter().flatten().collect();
+            prop_assert_eq!(names.len(), ids.len());
+            for name in names {
+                prop_assert!(name.len() <= MCP_NAME_CHARS && plain(&name) == name);
+            }
+        }
+    }
+}

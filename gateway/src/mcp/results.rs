@@ -1,0 +1,121 @@
+//! Outputs and refusals as tool results.
+
+use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::{catalog::Offer, refusal::Refusal};
+
+/// How a capability's output travels.
+pub enum Form {
+    Object,
+    /// Structured content must be an object, so any other output goes under `result`.
+    Boxed,
+    /// The output's `field` is an image. There is no structured content, since clients that find
+    /// some may show the model nothing else.
+    Picture {
+        field: String,
+        media_type: String,
+    },
+    /// A wrapped server's output is a tool result already.
+    Content,
+}
+
+impl Form {
+    pub fn of(offer: &Offer) -> Self {
+        if offer.transport() == "mcp" {
+            return Self::Content;
+        }
+        Self::for_schema(&offer.capability().output_schema)
+    }
+
+    fn for_schema(schema: &Value) -> Self {
+        let picture = |(field, schema): (&String, &Value)| {
+            let media_type = schema["contentMediaType"].as_str()?;
+            (media_type.starts_with("image/") && schema["contentEncoding"] == "base64")
+                .then(|| Self::Picture { field: field.clone(), media_type: media_type.into() })
+        };
+        let picture = schema["properties"].as_object().into_iter().flatten().find_map(picture);
+        picture.unwrap_or(if schema["type"] == "object" { Self::Object } else { Self::Boxed })
+    }
+
+    /// The schema of the structured content, given that of the output.
+    pub fn schema(&self, output: &Value) -> Option<Value> {
+        match self {
+            Self::Object | Self::Content => (output["type"] == "object").then(|| output.clone()),
+            Self::Boxed => Some(
+                json!({ "type": "object", "properties": { "result": output }, "required": ["result"] }),
+            ),
+            Self::Picture { .. } => None,
+        }
+    }
+
+    pub fn result(&self, output: &RawValue) -> CallToolResult {
+        self.shaped(output.get()).unwrap_or_else(|| {
+            let text = format!("The call ran, but its output has an unexpected form: {output}");
+            CallToolResult::error(vec![ContentBlock::text(text)])
+        })
+    }
+
+    fn shaped(&self, text: &str) -> Option<CallToolResult> {
+        let structured = |text: String| {
+            let value = serde_json::from_str(&text).ok().filter(Value::is_object)?;
+            let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+            result.structured_content = Some(value);
+            Some(result)
+        };
+        match self {
+            Self::Object => structured(text.to_owned()),
+            Self::Boxed => structured(format!(r#"{{"result":{text}}}"#)),
+            Self::Picture { field, media_type } => {
+                let mut rest: Map<String, Value> = serde_json::from_str(text).ok()?;
+                let Value::String(data) = rest.shift_remove(field)? else { return None };
+                let rest = ContentBlock::text(Value::Object(rest).to_string());
+                Some(CallToolResult::success(vec![rest, ContentBlock::image(data, media_type)]))
+            }
+            Self::Content => serde_json::from_str(text).ok(),
+        }
+    }
+}
+
+pub fn refused(refusal: &Refusal) -> CallToolResult {
+    let code = refusal.reason.map_or(json!(refusal.code.on_wire().0), |reason| json!(reason));
+    failed(code.as_str().unwrap_or_default(), &refusal.message)
+}
+
+/// It has no structured content, which clients would hold to the tool's output schema.
+pub fn failed(code: &str, message: &str) -> CallToolResult {
+    let result = CallToolResult::error(vec![ContentBlock::text(format!("{code}: {message}"))]);
+    noting(result, "code", code)
+}
+
+/// Adds a fact for programs, as `_meta["plexus/<key>"]`.
+pub fn noting(mut result: CallToolResult, key: &str, value: &str) -> CallToolResult {
+    result.meta.get_or_insert_with(MetaObject::new).insert(format!("plexus/{key}"), value.into());
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn result(form: &Form, output: &Value) -> Value {
+        json!(form.result(&serde_json::value::to_raw_value(output).unwrap()))
+    }
+
+    #[test]
+    fn an_output_that_is_no_object_is_boxed_like_its_schema() {
+        let schema = json!({ "type": "array" });
+        let form = Form::for_schema(&schema);
+        assert_eq!(form.schema(&schema).unwrap()["properties"]["result"], schema);
+        assert_eq!(result(&form, &json!([1]))["structuredContent"], json!({ "result": [1] }));
+    }
+
+    #[test]
+    fn a_wrapped_result_passes_unless_it_is_malformed() {
+        let own = json!({ "content": [{ "type": "text", "text": "no" }], "isError": true });
+        let passed = result(&Form::Content, &own);
+        assert_eq!((&passed["content"], &passed["isError"]), (&own["content"], &json!(true)));
+        let odd = result(&Form::Content, &json!({ "content": [{ "type": "smell" }] }));
+        assert!(odd["content"][0]["text"].as_str().unwrap().starts_with("The call ran, but"));
+    }
+}

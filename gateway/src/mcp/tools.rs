@@ -1,0 +1,115 @@
+//! An agent's capabilities and skills as tools.
+
+use std::sync::Arc;
+
+use plexus_protocol::{capability::Skill, limits::NOTE_CHARS};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::{Value, json};
+
+use super::{names, results::Form};
+use crate::{
+    authority::{Ledger, sessions},
+    catalog::Offer,
+    credential::Digest,
+    refusal::Refusal,
+};
+
+/// Arguments that the door takes for itself.
+pub const PURPOSE: &str = "purpose";
+pub const STOP_RUN: &str = "stopRun";
+
+/// What one agent is offered at one instant.
+pub struct Toolbox {
+    pub agent: String,
+    pub pat: Digest,
+    /// By tool name, in the order of the ids.
+    items: Vec<(String, Item)>,
+}
+
+pub enum Item {
+    Capability { offer: Offer, is_standing: bool },
+    Skill { source: String, skill: Skill },
+}
+
+impl Toolbox {
+    pub fn of(ledger: &Ledger, pat: Digest) -> Result<Self, Refusal> {
+        let agent = sessions::holder_of_pat(ledger, pat)?;
+        let mut items = Vec::new();
+        let mut last_source = None;
+        for id in ledger.agents.get(agent).into_iter().flat_map(|agent| &agent.subset) {
+            let Some(offer) = ledger.offer_for(agent, id) else { continue };
+            // The subset is sorted, so a source's ids lie together.
+            if last_source.replace(Arc::as_ptr(&offer.source)) != Some(Arc::as_ptr(&offer.source)) {
+                items.extend(offer.source.skills().map(|(id, skill)| {
+                    (id, Item::Skill { source: offer.source.id().into(), skill: skill.clone() })
+                }));
+            }
+            let is_standing = ledger.grants_of(agent).any(|grant| grant.subject.capability == *id);
+            items.push((id.clone(), Item::Capability { offer, is_standing }));
+        }
+        items.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let names = names::assign(&items.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>());
+        let named =
+            names.into_iter().zip(items).filter_map(|(name, (_, item))| Some((name?, item)));
+        Ok(Self { agent: agent.to_owned(), pat, items: named.collect() })
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<&Item> {
+        self.items.iter().find(|(own, _)| own == name).map(|(_, item)| item)
+    }
+
+    pub(super) fn tools(&self) -> Vec<Tool> {
+        let tool = |(name, item): &(String, Item)| match item {
+            Item::Capability { offer, .. } => of_capability(name, offer),
+            Item::Skill { skill, .. } => of_skill(name, skill),
+        };
+        self.items.iter().map(tool).collect()
+    }
+}
+
+/// Whether the door may take this argument. A wrapped server's tool gets all of its own.
+pub fn is_free(offer: &Offer, argument: &str) -> bool {
+    !matches!(Form::of(offer), Form::Content)
+        && offer.capability().input_schema["properties"].get(argument).is_none()
+}
+
+fn of_capability(name: &str, offer: &Offer) -> Tool {
+    let capability = offer.capability();
+    let has_effect = capability.verb.has_effect();
+    let mut input = object(capability.input_schema.clone());
+    let mut add = |argument: &str, schema: Value| {
+        if is_free(offer, argument) {
+            input.entry("properties").or_insert_with(|| json!({}))[argument] = schema;
+        }
+    };
+    if has_effect {
+        let help = "Why you make this call, in a sentence. The owner reads it before deciding.";
+        add(PURPOSE, json!({ "type": "string", "maxLength": NOTE_CHARS, "description": help }));
+    }
+    if capability.long_running {
+        let help = "Stops the run that the otherwise identical call began, and starts none.";
+        add(STOP_RUN, json!({ "type": "boolean", "description": help }));
+    }
+    let mut tool = Tool::new(name.to_owned(), capability.describe.clone(), input);
+    tool.title = Some(format!("{}: {}", offer.source.label(), capability.label));
+    tool.output_schema =
+        Form::of(offer).schema(&capability.output_schema).map(object).map(Arc::new);
+    tool.annotations = Some(ToolAnnotations::new().read_only(!has_effect));
+    tool
+}
+
+fn of_skill(name: &str, skill: &Skill) -> Tool {
+    let description = format!("A short guide, which changes nothing. {}", skill.describe);
+    let input = object(json!({ "type": "object", "properties": {} }));
+    let mut tool = Tool::new(name.to_owned(), description, input);
+    tool.title = Some(skill.label.into());
+    tool.annotations = Some(ToolAnnotations::new().read_only(true));
+    tool
+}
+
+/// One schema without this `type` makes clients refuse the whole list.
+fn object(schema: Value) -> JsonObject {
+    let mut schema = if let Value::Object(schema) = schema { schema } else { JsonObject::new() };
+    schema.insert("type".into(), "object".into());
+    schema
+}
