@@ -1,5 +1,7 @@
 //! The set-up that connecting prints, pasted as it is.
 
+mod clients;
+
 use std::{os::unix::fs::symlink, path::PathBuf, process::Command};
 
 use crate::{
