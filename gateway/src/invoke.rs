@@ -145,6 +145,7 @@ impl Life {
         let Ticket { offer, bounds, fingerprint, intent_id, basis: mut detail, .. } = ticket;
         let capability = offer.capability();
         let has_effect = capability.verb.has_effect();
+        let fingerprint = offer.pinned().map(|tool| tool.fingerprint.clone()).or(fingerprint);
         let call =
             Call { fingerprint, ..worker_call(&self.who.agent, &offer, &self.call.input, bounds) };
         let order =
@@ -247,6 +248,12 @@ pub async fn prepare_card(
     let (preview, fingerprint) = match timeout(PREVIEW_DEADLINE, running).await {
         Ok(Ok(Reply::Preview(previewed))) => (Ok(previewed.preview), previewed.fingerprint),
         Ok(Ok(Reply::Failed(failure))) if failure.reason == Reason::Unavailable => {
+            return Err(failure.into());
+        }
+        // Only the worker applies a listed tool's schema, which the agent knows already.
+        Ok(Ok(Reply::Failed(failure)))
+            if failure.reason == Reason::InvalidInput && offer.pinned().is_some() =>
+        {
             return Err(failure.into());
         }
         Ok(Ok(Reply::Failed(failure))) => (Err(failure.message), None),

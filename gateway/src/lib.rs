@@ -24,6 +24,7 @@ mod start;
 mod store;
 mod supervision;
 mod throttle;
+mod tools;
 
 pub use audit::chain::{Verdict, verify_audit};
 pub use home::{Home, HomeError, Runtime};

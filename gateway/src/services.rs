@@ -30,8 +30,9 @@ use crate::{
     notice::Notices,
     refusal::{Code, Refusal},
     setup::Program,
-    supervision::{Slot, handle::Sources, root},
+    supervision::{Slot, handle::Sources, process::Launch, root},
     throttle::{Passage, RateLimit, Seats},
+    tools::with_first_listing,
 };
 
 pub struct Services {
@@ -42,6 +43,7 @@ pub struct Services {
     pub passes: Passes,
     pub consoles: Presence,
     pub protected: Arc<Protected>,
+    pub launch: Arc<Launch>,
     pub root: Slot<root::Message>,
     pub authority: Authority,
     pub audit: Audit,
@@ -150,6 +152,7 @@ impl Services {
         mut edit: Edit,
     ) -> Result<Option<Arc<Source>>, Refusal> {
         let secret = edit.take_secret().map_err(Refusal::invalid)?;
+        let edit = with_first_listing(self, edit, secret.clone()).await?;
         let services = self.clone();
         self.detached(async move { services.apply(Some(edit), secret).await }).await?
     }

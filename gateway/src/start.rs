@@ -38,6 +38,7 @@ use crate::{
         process::{Launch, own_program},
         root::{self, Root},
     },
+    tools,
 };
 
 /// How long a stop waits for calls to end, before it cancels them and again after.
@@ -153,6 +154,7 @@ impl Gateway {
             program: config.program,
             owner_key,
             protected,
+            launch: root.launch.clone(),
             root: Slot::default(),
             authority: root.authority.clone(),
             audit: root.audit.clone(),
@@ -169,6 +171,7 @@ impl Gateway {
             .await
             .map_err(|cause| StartError::Supervisor(cause.to_string()))?;
         services.root.fill(root.0.clone());
+        tools::follow(&services);
         if config.notify {
             notifier::start(&services);
         }

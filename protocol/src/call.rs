@@ -28,6 +28,12 @@ pub trait Source: Send + Sync {
     /// Describes what the call would do, and changes nothing.
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure>;
 
+    /// For a kind with a [`Discovery`](crate::tools::Discovery): its tools now, by name. Only the
+    /// owner sees a failure.
+    fn list(&self, _cancel: &Cancel) -> Result<Json, Failure> {
+        Err(Failure::new(Reason::Internal, "This source lists no tools."))
+    }
+
     /// Tries for real what the source depends on, at the owner's request. It changes no data, but
     /// may open an app or raise a permission prompt.
     fn diagnose(&self, _cancel: &Cancel) -> Vec<Finding> {
@@ -57,6 +63,8 @@ pub enum Condition {
     Good(String),
     /// Calls cannot work for now. It says why, and the cure.
     Unavailable(String),
+    /// All is well. The text is not shown, and differs whenever [`Source::list`] would.
+    Lists(String),
 }
 
 /// One thing that [`Source::diagnose`] tried. It may end up in a bug report, so it holds none of
@@ -97,7 +105,7 @@ pub struct Call {
     pub agent: String,
     pub input: Json,
     pub bounds: Bounds,
-    /// From the preview that the owner approved.
+    /// From the preview that the owner approved, or of the pin if the capability is a listed tool.
     pub fingerprint: Option<String>,
 }
 

@@ -21,7 +21,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
@@ -59,6 +59,7 @@ pub enum Request {
     Preview(Call),
     Probe(SandboxProbe),
     Diagnose,
+    List,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,4 +86,6 @@ pub enum Answer {
     /// since the worker confined itself. The gateway passes the request to a new worker.
     Stale,
     Diagnosed(Vec<Finding>),
+    /// [`Tool`](crate::tools::Tool)s by name.
+    Listed(Json),
 }

@@ -19,3 +19,4 @@ pub mod plan;
 pub mod preview;
 pub mod sandbox;
 pub mod source;
+pub mod tools;

@@ -42,6 +42,13 @@ pub const NOTE_CHARS: usize = 2000;
 pub const SECRET_BYTES: usize = 16 * KIB;
 /// A constraint that an agent sends.
 pub const CONSTRAINT_BYTES: usize = 8 * KIB;
+/// Of a source that lists its own tools.
+pub const TOOLS_PER_SOURCE: usize = 256;
+pub const TOOL_NAME_CHARS: usize = 128;
+pub const TOOL_BYTES: usize = 64 * KIB;
+/// Well under [`JSON_DEPTH`], since records and replies wrap a definition.
+pub const TOOL_DEPTH: usize = 64;
+pub const LISTING_BYTES: usize = 2 * MIB;
 
 pub const ENROLLMENT_LIFE: Duration = Duration::from_secs(15 * MINUTE);
 pub const SESSION_LIFE: Duration = Duration::from_secs(HOUR);
@@ -74,6 +81,8 @@ pub const CONSOLE_PASSES: usize = 64;
 pub const FILE_DEADLINE: Duration = Duration::from_secs(30);
 /// Also for a diagnosis, which may wait for the owner to answer a permission prompt.
 pub const APP_DEADLINE: Duration = Duration::from_secs(120);
+/// For a server to start and list its tools.
+pub const LISTING_DEADLINE: Duration = Duration::from_secs(45);
 pub const PREVIEW_DEADLINE: Duration = Duration::from_secs(2);
 /// A call that runs this long after its cancellation ends its worker.
 pub const CANCEL_GRACE: Duration = Duration::from_secs(2);

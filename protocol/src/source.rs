@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use crate::{
     capability::{Capability, Skill},
     plan::{Host, Plan},
+    tools::Discovery,
 };
 
 #[derive(Clone)]
@@ -14,6 +15,8 @@ pub struct SourceKind {
     pub label: &'static str,
     pub registration: Registration,
     pub capabilities: Vec<Capability>,
+    /// Set if each source of the kind lists its own capabilities.
+    pub discovery: Option<Discovery>,
     pub skills: Vec<Skill>,
     pub settings: Vec<Setting>,
     pub fallbacks: &'static [Fallback],
@@ -50,6 +53,10 @@ pub struct Setting {
 pub enum Shape {
     /// An absolute path, resolved when saved and kept apart from the state folder.
     Folder,
+    /// A list of such folders.
+    Folders,
+    /// An absolute path, or a name to look for on the gateway's `PATH`.
+    Program,
     Flag,
     /// One of these words. The first is the default.
     Choice(&'static [&'static str]),
@@ -64,11 +71,28 @@ pub enum Shape {
     },
     /// An object of environment variables. Their values stay out of the audit and the log.
     Variables,
+    /// As `Variables`, but a value may be `{"secretRef": name}`, which counts as a `Secret` does.
+    Environment,
     /// A list of texts, such as a program's arguments.
     Words,
 }
 
 impl Shape {
+    pub fn takes_secrets(self) -> bool {
+        matches!(self, Self::Secret | Self::Environment)
+    }
+
+    /// The secrets that a value of this shape names.
+    pub fn secret_names(self, value: &Value) -> Vec<&str> {
+        match (self, value) {
+            (Self::Secret, Value::String(name)) => vec![name],
+            (Self::Environment, Value::Object(variables)) => {
+                variables.values().filter_map(|value| value[SECRET_REF].as_str()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The value in force while the owner has given none.
     pub fn default_text(self) -> Option<&'static str> {
         match self {

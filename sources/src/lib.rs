@@ -21,6 +21,7 @@ mod declare;
 mod files;
 mod fold;
 mod jail;
+mod mcp;
 mod obsidian_fs;
 mod obsidian_rest;
 mod programs;
@@ -57,6 +58,7 @@ const REGISTRY: &[Registered] = &[
     Registered::of::<browser_control::BrowserControl>(),
     Registered::of::<coding::Coding<claudecode::ClaudeCode>>(),
     Registered::of::<coding::Coding<codex::Codex>>(),
+    mcp::REGISTERED,
 ];
 
 /// Every kind of source, as the gateway knows it.

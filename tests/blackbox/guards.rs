@@ -32,6 +32,8 @@ const OWNER_ROUTES: &[(&str, &str)] = &[
     ("POST", "/sources/obsidian/check"),
     ("DELETE", "/sources/obsidian"),
     ("GET", "/kinds"),
+    ("GET", "/sources/obsidian/tools"),
+    ("POST", "/sources/obsidian/tools/accept"),
     ("GET", "/source-settings"),
     ("PUT", "/source-settings/workspace"),
     ("POST", "/secrets/any"),

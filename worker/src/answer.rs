@@ -47,6 +47,7 @@ impl Answerer {
             Request::Probe(targets) => Ok(Answer::Probed(probe::attempt(targets))),
             _ if !self.anchors.are_current() => Ok(Answer::Stale),
             Request::Diagnose => Ok(Answer::Diagnosed(self.source.diagnose(cancel))),
+            Request::List => self.source.list(cancel).map(Answer::Listed),
             Request::Call(call) => self.source.call(call, cancel).map(Answer::Output),
             Request::Preview(call) => self.source.preview(call, cancel).map(Answer::Preview),
         }

@@ -10,6 +10,9 @@ use crate::{
 
 pub fn print(reply: &Value, output: Output) -> Result {
     let result = &reply["output"];
+    if let Some(blocks) = result["content"].as_array() {
+        return print_blocks(reply, blocks, output);
+    }
     let content = result["content"].as_str().filter(|_| result["type"] == "file");
     let Some(content) = content.or(result.as_str()) else {
         return output.show(reply, |page| draw(result, page));
@@ -22,6 +25,22 @@ pub fn print(reply: &Value, output: Output) -> Result {
     }
     let damaged = |cause| Error::failed(format!("The file's content is not base64: {cause}."));
     output.binary(reply, &STANDARD.decode(content).map_err(damaged)?)
+}
+
+/// An MCP tool's result.
+fn print_blocks(reply: &Value, blocks: &[Value], output: Output) -> Result {
+    let line = |block: &Value| match block["text"].as_str() {
+        Some(text) => text.to_owned(),
+        None => format!("[{}: --json has it]", plain(&block["type"])),
+    };
+    let text = match &reply["output"]["structuredContent"] {
+        structured if blocks.is_empty() && !structured.is_null() => format!("{structured:#}"),
+        _ => blocks.iter().map(line).collect::<Vec<_>>().join("\n"),
+    };
+    if reply["output"]["isError"] == true {
+        return Err(Error::failed(format!("The tool failed: {text}")).with_reply(reply.clone()));
+    }
+    output.document(reply, &text)
 }
 
 pub fn draw(result: &Value, page: &mut Page) {

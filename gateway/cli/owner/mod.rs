@@ -14,6 +14,7 @@ pub mod sources;
 pub mod status;
 pub mod subset;
 mod time;
+mod tools;
 
 use std::{io::Read, path::PathBuf};
 

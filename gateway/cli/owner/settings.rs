@@ -8,7 +8,7 @@ use std::{
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use plexus_protocol::{
     limits::{SECRET_BYTES, size_in_words},
-    source::{Setting, Settings, Shape, SourceKind},
+    source::{SECRET_REF, Setting, Settings, Shape, SourceKind},
 };
 use serde_json::{Value, json};
 
@@ -18,11 +18,13 @@ use crate::{
 };
 
 const KEY_FLAG: &str = "api-key-stdin";
+const SECRET_FLAG: &str = "env-secret";
 
 /// What was typed. Which flags apply is known only once the source's kind is.
 pub struct SettingFlags {
     typed: BTreeMap<String, Vec<String>>,
     key_from_stdin: bool,
+    secret_variables: Vec<String>,
 }
 
 impl SettingFlags {
@@ -38,11 +40,21 @@ impl SettingFlags {
         for (flag, typed) in &self.typed {
             let setting = find(kind, flag)?;
             settings.insert(setting.key.into(), value(setting, typed)?);
+            if matches!(setting.shape, Shape::Program) {
+                add_arguments(kind, &typed[1..], &mut settings)?;
+            }
+        }
+        for pair in &self.secret_variables {
+            let setting =
+                environment_setting(kind).ok_or_else(|| no_such_flag(kind, SECRET_FLAG))?;
+            let (name, secret) = (pair.split_once('='))
+                .ok_or_else(|| Error::usage(format!("--{SECRET_FLAG} takes NAME=SECRET.")))?;
+            settings.entry(setting.key).or_insert(json!({}))[name] = json!({ SECRET_REF: secret });
         }
         if self.key_from_stdin {
             let setting = secret_setting(kind).ok_or_else(|| no_such_flag(kind, KEY_FLAG))?;
             let name = settings.entry(setting.key).or_insert(usual_name.into());
-            *name = json!({ "name": name, "value": piped_key()? });
+            *name = json!({ "name": name, "value": piped_key(&format!("--{KEY_FLAG}"))? });
         }
         for flag in cleared {
             if settings
@@ -71,9 +83,12 @@ pub fn flag_of(setting: &Setting) -> String {
 }
 
 pub fn flags_in_words(kind: &SourceKind) -> String {
-    let flags = kind.settings.iter().map(flag_of);
-    let flags = flags.chain(secret_setting(kind).map(|_| KEY_FLAG.into()));
-    let flags: Vec<String> = flags.map(|flag| format!("--{flag}")).collect();
+    let more = [
+        secret_setting(kind).and(Some(KEY_FLAG)),
+        environment_setting(kind).and(Some(SECRET_FLAG)),
+    ];
+    let more = more.into_iter().flatten().map(|flag| format!("--{flag}"));
+    let flags: Vec<String> = kind.settings.iter().map(spelled).chain(more).collect();
     if flags.is_empty() { "no settings".into() } else { flags.join(", ") }
 }
 
@@ -81,8 +96,27 @@ pub fn flags_in_words(kind: &SourceKind) -> String {
 pub fn ways_to_give(setting: &Setting) -> String {
     match setting.shape {
         Shape::Secret => format!("--{KEY_FLAG}, or --{} for a stored key", flag_of(setting)),
+        _ => spelled(setting),
+    }
+}
+
+fn spelled(setting: &Setting) -> String {
+    match setting.shape {
+        Shape::Program => "-- COMMAND [ARGS]".into(),
         _ => format!("--{}", flag_of(setting)),
     }
+}
+
+/// The words after a command replace all of its arguments, even if there are none.
+fn add_arguments(kind: &SourceKind, words: &[String], settings: &mut Settings) -> Result {
+    match settings.insert(find(kind, "arg")?.key.into(), words.into()) {
+        Some(_) => Err(Error::usage("Give arguments after the command or with --arg, not both.")),
+        None => Ok(()),
+    }
+}
+
+fn environment_setting(kind: &SourceKind) -> Option<&Setting> {
+    kind.settings.iter().find(|setting| matches!(setting.shape, Shape::Environment))
 }
 
 fn secret_setting(kind: &SourceKind) -> Option<&Setting> {
@@ -102,23 +136,28 @@ fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
     let flag = flag_of(setting);
     match (setting.shape, typed.last().map_or("", String::as_str)) {
         (Shape::Folder, one) => Ok(environment::folder_text(one)?.into()),
+        (Shape::Folders, _) => typed.iter().map(|one| environment::folder_text(one)).collect(),
+        (Shape::Program, _) => match typed.first().map_or("", String::as_str) {
+            path if path.contains('/') => Ok(environment::folder_text(path)?.into()),
+            name => Ok(name.into()),
+        },
         (Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. }, one) => {
             Ok(one.into())
         }
         (Shape::Flag, one @ ("on" | "off")) => Ok((one == "on").into()),
         (Shape::Flag, one) => Err(Error::usage(format!("--{flag} takes on or off, not `{one}`."))),
         (Shape::Words, _) => Ok(typed.into()),
-        (Shape::Variables, _) => {
+        (Shape::Variables | Shape::Environment, _) => {
             let pairs: Option<Value> = typed.iter().map(|pair| pair.split_once('=')).collect();
             pairs.ok_or_else(|| Error::usage(format!("--{flag} takes NAME=VALUE.")))
         }
     }
 }
 
-fn piped_key() -> Result<String> {
+pub fn piped_key(reader: &str) -> Result<String> {
     if io::stdin().is_terminal() {
         return Err(Error::usage(format!(
-            "--{KEY_FLAG} reads a pipe, so that the key never shows. Start with: printf %s \"$KEY\" |"
+            "{reader} reads a pipe, so that the key never shows. Start with: printf %s \"$KEY\" |"
         )));
     }
     read_key(io::stdin())
@@ -158,12 +197,14 @@ fn argument(flag: String, setting: &Setting, kinds: &[&str]) -> Arg {
         Shape::Folder => one.value_name("DIR"),
         Shape::Choice(words) => one.value_name(words.join("|")),
         Shape::Origins => one.value_name("DOMAIN,..."),
-        Shape::Flag => one.value_name("on|off"),
+        Shape::Folders => many.value_name("DIR"),
+        Shape::Program => one.long(None).last(true).num_args(1..).value_name("COMMAND"),
+        Shape::Flag => one.value_name("on|off").num_args(0..=1).default_missing_value("on"),
         Shape::LoopbackUrl { .. } => one.value_name("URL"),
         Shape::Secret => one
             .value_name("NAME")
             .help(format!("The name of the stored key [{}]", kinds.join(", "))),
-        Shape::Variables => many.value_name("NAME=VALUE"),
+        Shape::Variables | Shape::Environment => many.value_name("NAME=VALUE"),
         Shape::Words => many.value_name("WORD").allow_hyphen_values(true),
     }
 }
@@ -172,9 +213,16 @@ impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
         let flags = every_flag().into_iter();
         let key = Arg::new(KEY_FLAG).long(KEY_FLAG).action(ArgAction::SetTrue);
-        command.args(flags.map(|(flag, (setting, kinds))| argument(flag, &setting, &kinds))).arg(
-            key.help("Read the source's key from a pipe, and store it").help_heading("Settings"),
-        )
+        let secret = Arg::new(SECRET_FLAG).long(SECRET_FLAG).action(ArgAction::Append);
+        let secret = (secret.value_name("NAME=SECRET").help_heading("Settings"))
+            .help("A variable whose value is a stored secret. Repeat it for each");
+        command
+            .args(flags.map(|(flag, (setting, kinds))| argument(flag, &setting, &kinds)))
+            .arg(secret)
+            .arg(
+                key.help("Read the source's key from a pipe, and store it")
+                    .help_heading("Settings"),
+            )
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -188,7 +236,9 @@ impl clap::FromArgMatches for SettingFlags {
             matches.get_many::<String>(&flag).map(|values| (flag, values.cloned().collect()))
         };
         let typed = every_flag().into_keys().filter_map(typed).collect();
-        Ok(Self { typed, key_from_stdin: matches.get_flag(KEY_FLAG) })
+        let secret_variables =
+            matches.get_many(SECRET_FLAG).into_iter().flatten().cloned().collect();
+        Ok(Self { typed, key_from_stdin: matches.get_flag(KEY_FLAG), secret_variables })
     }
 
     fn update_from_arg_matches(

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     Owner,
-    settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
+    settings::{SettingFlags, flag_of, flags_in_words, piped_key, ways_to_give},
+    tools,
 };
 use crate::{
     client::{escaped, view},
@@ -21,7 +22,8 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   plexus source add obsidian-fs --vault-path ~/Documents/MyVault
-  plexus source add workspace-dir --id drafts --path ~/Drafts")]
+  plexus source add workspace-dir --id drafts --path ~/Drafts
+  plexus source add mcp --id files --read ~/Papers -- mcp-server-filesystem ~/Papers")]
     Add(Add),
     /// Show every source, with its settings
     List,
@@ -40,6 +42,10 @@ Examples:
     Remove { id: String },
     /// Replace a source's worker process
     Restart { id: String },
+    /// Show an MCP server's tools and how they have changed, or accept a change
+    Tools(tools::Args),
+    /// Store a secret from a pipe, for --env-secret or --secret-name to name
+    Secret { name: String },
 }
 
 #[derive(clap::Args)]
@@ -75,6 +81,11 @@ pub fn run(command: Command, output: Output) -> Result {
     let (reply, id, done) = match command {
         Command::Add(args) => return add(&owner, args, output),
         Command::List => return list(&owner, output),
+        Command::Tools(args) => return tools::run(&owner, &args, output),
+        Command::Secret { name } => {
+            let secret = json!({ "value": piped_key("`source secret`")? });
+            (owner.post(&format!("/secrets/{}", escaped(&name)), &secret)?, name, "Stored")
+        }
         Command::Enable { id } => (act(&id, "enable")?, id, "Enabled"),
         Command::Disable { id } => (act(&id, "disable")?, id, "Disabled"),
         Command::Restart { id } => (act(&id, "restart")?, id, "Restarted"),
@@ -102,6 +113,9 @@ fn add(owner: &Owner, args: Add, output: Output) -> Result {
     output.show(&reply, |page| {
         page.line(format!("Added {id}, with:"));
         registered.iter().for_each(|entry| page.line(format!("  {entry}")));
+        if kind.discovery.is_some() {
+            page.line("Each tool counts as a write unless --read-tool names it.");
+        }
         page.line("Give it to an agent:");
         let pattern = shell::quote(&format!("{id}.*"));
         page.command(format!("{} agent connect NAME {pattern}", shell::program()));
@@ -158,7 +172,9 @@ fn shown(setting: &Setting, source: &Value) -> Option<String> {
     let beside_route = source.get(setting.key).filter(|_| setting.key == SECRET_REF);
     let text = match (setting.shape, beside_route.unwrap_or(&source["route"][setting.key])) {
         (_, Value::Null) => return None,
-        (Shape::Variables, Value::Object(all)) => all.keys().cloned().collect::<Vec<_>>().join(","),
+        (Shape::Variables | Shape::Environment, Value::Object(all)) => {
+            all.keys().cloned().collect::<Vec<_>>().join(",")
+        }
         (_, value) => plain(value),
     };
     Some(format!("{}={text}", flag_of(setting)))

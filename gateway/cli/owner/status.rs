@@ -17,6 +17,8 @@ struct Health {
     status: String,
     detail: Option<String>,
     worker: Worker,
+    #[serde(default)]
+    withheld: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +50,11 @@ pub fn run(output: Output) -> Result {
         page.line(format!("Plexus runs at {url} (process {}) on {home}.", owner.pid));
         page.blank();
         page.table(&["SOURCE", "HEALTH", "WORKER", "RESTARTS", "SANDBOX"], sources.iter().map(row));
-        for Health { id, detail, worker, .. } in &sources {
+        for Health { id, detail, worker, withheld, .. } in &sources {
+            if !withheld.is_empty() {
+                let tools = count(withheld.len(), "tool");
+                page.line(format!("  {id}: {tools} withheld. See `plexus source tools {id}`."));
+            }
             if let Some(detail) = detail {
                 page.line(format!("  {id}: {detail}"));
             }

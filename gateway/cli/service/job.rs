@@ -70,12 +70,14 @@ pub fn log_in(state_folder: &Path) -> PathBuf {
 fn public(setting: &Setting) -> Option<&'static str> {
     match setting.shape {
         Shape::Folder
+        | Shape::Folders
+        | Shape::Program
         | Shape::Flag
         | Shape::Choice(_)
         | Shape::Origins
         | Shape::Secret
         | Shape::LoopbackUrl { .. } => setting.variable,
-        Shape::Variables | Shape::Words => None,
+        Shape::Variables | Shape::Environment | Shape::Words => None,
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::{constraint::Constraint, window::Window};
 use crate::{
-    catalog::{Provenance, Terms},
+    catalog::{Provenance, Terms, pins::Pins},
     clock::Time,
     credential::Digest,
 };
@@ -129,6 +129,11 @@ pub struct SourceRecord {
     pub terms: Terms,
     /// A built-in source's saved settings. Managed sources keep theirs in `sources.json`.
     pub settings: Settings,
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub pins: Pins,
+    /// The offered tools that count as reads. A grant holds only for the verb that it was given for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_tools: Vec<String>,
 }
 
 /// A call that runs in the background, from its start until its result is forgotten.

@@ -1,7 +1,11 @@
 //! What a change of sources or of exposure means for agents.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use plexus_protocol::capability::Verb;
 use serde_json::json;
 
 use super::{
@@ -22,7 +26,7 @@ use crate::{
 /// stored, so it also catches a change made while the gateway was stopped.
 pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
     let ledger = turn.ledger;
-    let mut extents = BTreeMap::new();
+    let (mut extents, mut altered) = (BTreeMap::new(), BTreeSet::new());
     for id in ledger.sources.keys().filter(|id| catalog.source(id).is_none()) {
         extents.insert(id.as_str(), Extent::Everything);
         turn.change(Change::DeleteSource(id.clone()));
@@ -39,7 +43,9 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
         extents.insert(id, extent);
         let edited = ledger.catalog.source(id).is_some_and(|old| old.declared != source.declared);
         let is_new = stored.is_none();
-        if (edited || stored != Some(&record)) && !(is_new && source.is_built_in()) {
+        let is_same =
+            |old: &SourceRecord| old.terms == record.terms && old.settings == record.settings;
+        if (edited || !stored.is_some_and(is_same)) && !(is_new && source.is_built_in()) {
             let kind = if is_new { "source.added" } else { "source.changed" };
             turn.record(turn.event(kind).detail(json!({
                 "source": id,
@@ -49,12 +55,15 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
                 "grantsEnded": !is_new && extent == Extent::Everything,
             })));
         }
+        altered.extend(stored.into_iter().flat_map(|stored| altered_tools(stored, &record)));
+        record_tools(turn, stored, &record);
         if stored != Some(&record) {
             turn.change(Change::PutSource(record));
         }
     }
     withdraw(turn, "The owner changed this source.", |_, capability| {
-        extents.get(source_of(capability)).copied().unwrap_or(Extent::Everything)
+        let extent = extents.get(source_of(capability)).filter(|_| !altered.contains(capability));
+        extent.copied().unwrap_or(Extent::Everything)
     });
     turn.change(Change::Catalog(catalog.clone()));
     turn.manifest_changed(Audience::EveryAgent);
@@ -63,7 +72,38 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
 fn record_of(source: &Source) -> SourceRecord {
     let settings =
         if source.is_built_in() { source.declared.route.clone() } else { Default::default() };
-    SourceRecord { id: source.id().to_owned(), terms: source.terms, settings }
+    let reads = source.tools().iter().filter(|tool| tool.verb == Verb::Read);
+    SourceRecord {
+        id: source.id().to_owned(),
+        terms: source.terms,
+        settings,
+        pins: source.pins.clone(),
+        read_tools: reads.map(|tool| tool.name.clone()).collect(),
+    }
+}
+
+/// The ids of the tools that are no longer offered as they were.
+fn altered_tools(old: &SourceRecord, new: &SourceRecord) -> Vec<String> {
+    let is_read = |record: &SourceRecord, name: &str| record.read_tools.iter().any(|n| n == name);
+    let altered = old.pins.all().filter(|pin| {
+        old.pins.offered(pin.name) != new.pins.offered(pin.name)
+            || is_read(old, pin.name) != is_read(new, pin.name)
+    });
+    altered.map(|pin| format!("{}.{}", new.id, pin.name)).collect()
+}
+
+/// One row when tools come to be offered or withheld. A withheld tool that changes again adds none.
+fn record_tools(turn: &mut Turn, old: Option<&SourceRecord>, new: &SourceRecord) {
+    let was_offered = |name| old.and_then(|old| old.pins.offered(name));
+    let offered: BTreeMap<_, _> = (new.pins.all())
+        .filter(|pin| new.pins.offered(pin.name).is_some_and(|t| was_offered(pin.name) != Some(t)))
+        .map(|pin| (pin.name, pin.digest()))
+        .collect();
+    let withheld = new.pins.withheld();
+    if !offered.is_empty() || withheld != old.map(|old| old.pins.withheld()).unwrap_or_default() {
+        let detail = json!({ "source": new.id, "offered": offered, "withheld": withheld });
+        turn.record(turn.event("source.tools").detail(detail));
+    }
 }
 
 /// Switching a capability off keeps its grants, which hold again once it is back on.

@@ -183,6 +183,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
             capability("write", Verb::Write),
             capability("outside", Verb::Read),
         ],
+        discovery: None,
         skills: vec![],
         settings: vec![Setting {
             key: "at",

@@ -2,6 +2,7 @@
 
 pub mod declared;
 pub mod folders;
+pub mod pins;
 pub mod registry;
 mod settings;
 mod shapes;
@@ -16,12 +17,16 @@ use plexus_protocol::{
     capability::{Capability, Skill},
     plan::{Host, Plan, Prerequisite},
     source::{OnChange, Registration, Setting, Settings, Shape, SourceKind},
+    tools::{Offered, Tool},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::{declared::Declared, supplied::Supplied};
-use crate::{credential::Digest, json::canonical_digest};
+use self::{declared::Declared, pins::Pins, supplied::Supplied};
+use crate::{
+    credential::Digest,
+    json::{canonical_digest, clip},
+};
 
 #[derive(Clone, Default)]
 pub struct Catalog(BTreeMap<String, Arc<Source>>);
@@ -36,6 +41,9 @@ pub struct Source {
     pub settings: Settings,
     pub plan: Plan,
     pub terms: Terms,
+    pub pins: Pins,
+    /// The pinned tools that are not withheld.
+    tools: Vec<Capability>,
 }
 
 /// Digests of the settings that the owner's consent rests on.
@@ -82,8 +90,7 @@ impl Catalog {
     /// A disabled source offers nothing.
     pub fn offer(&self, id: &str) -> Option<Offer> {
         let (source, name) = self.enabled_entry(id)?;
-        let index =
-            source.kind.capabilities.iter().position(|capability| capability.name == name)?;
+        let index = source.capabilities().iter().position(|capability| capability.name == name)?;
         Some(Offer { source: source.clone(), index })
     }
 
@@ -116,6 +123,12 @@ impl Terms {
                 (Shape::Secret, Some(name)) => {
                     json!([name, supplied.secrets.get(name).map(|(_, digest)| digest)])
                 }
+                (Shape::Environment, _) => {
+                    let names = setting.shape.secret_names(value).into_iter();
+                    let digests = names
+                        .map(|name| (name, supplied.secrets.get(name).map(|(_, digest)| digest)));
+                    json!([value, digests.collect::<BTreeMap<_, _>>()])
+                }
                 _ => value.clone(),
             };
             Some((setting.key.to_owned(), term))
@@ -146,15 +159,81 @@ impl Source {
             let cure = "The source's port is the gateway's own. Give one of them another.".into();
             plan.prerequisites.insert(0, Prerequisite::Unmet { cure });
         }
-        Self { kind, declared, own, supplied, settings, plan, terms }
+        Self {
+            kind,
+            declared,
+            own,
+            supplied,
+            settings,
+            plan,
+            terms,
+            pins: Pins::default(),
+            tools: Vec::new(),
+        }
+    }
+
+    /// Offers the tools that match their pins, and has the worker told of them.
+    pub fn with_pins(mut self, pins: Pins) -> Self {
+        if self.kind.discovery.is_none() {
+            return self;
+        }
+        let (mut tools, mut live) = (Vec::new(), BTreeMap::new());
+        for name in pins.all().map(|pin| pin.name) {
+            let Some(tool) = pins.offered(name) else { continue };
+            let Some(capability) = self.describe(name, tool) else { continue };
+            live.insert(
+                name,
+                Offered { tool: tool.clone(), has_effect: capability.verb.has_effect() },
+            );
+            tools.push(capability);
+        }
+        self.plan.live = Some(json!(live));
+        Self { pins, tools, ..self }
+    }
+
+    pub fn describe(&self, name: &str, tool: &Tool) -> Option<Capability> {
+        Some((self.kind.discovery?.describe)(name, &tool.definition, &self.settings))
+    }
+
+    /// Refuses a slip in a tool's name. One that was named before may have gone since.
+    fn check_named_tools(&self, before: Option<&Arc<Self>>) -> Result<(), String> {
+        let Some(discovery) = self.kind.discovery else { return Ok(()) };
+        let old = before.map(|source| (discovery.named)(&source.settings)).unwrap_or_default();
+        let known: Vec<_> = self.pins.all().map(|pin| pin.name).collect();
+        let mut named = (discovery.named)(&self.settings).into_iter();
+        match named.find(|name| !old.contains(name) && !known.contains(&name.as_str())) {
+            Some(name) => Err(format!(
+                "There is no tool `{}`. The source has: {}.",
+                clip(&name, 200),
+                clip(&known.join(", "), 2000)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub fn tools(&self) -> &[Capability] {
+        &self.tools
+    }
+
+    fn capabilities(&self) -> &[Capability] {
+        if self.kind.discovery.is_some() { &self.tools } else { &self.kind.capabilities }
     }
 
     /// The settings without the values of variables, which may be credentials.
     pub fn audited_settings(&self) -> Settings {
         let mut settings = self.settings.clone();
-        for setting in self.kind.settings.iter().filter(|s| matches!(s.shape, Shape::Variables)) {
+        for setting in self
+            .kind
+            .settings
+            .iter()
+            .filter(|s| matches!(s.shape, Shape::Variables | Shape::Environment))
+        {
             let variables = settings.get_mut(setting.key).and_then(Value::as_object_mut);
-            variables.into_iter().flatten().for_each(|(_, value)| *value = "[withheld]".into());
+            variables
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| value.is_string())
+                .for_each(|(_, value)| *value = "[withheld]".into());
         }
         settings
     }
@@ -179,7 +258,7 @@ impl Source {
     }
 
     pub fn offers(self: &Arc<Self>) -> impl Iterator<Item = Offer> {
-        (0..self.kind.capabilities.len()).map(|index| Offer { source: self.clone(), index })
+        (0..self.capabilities().len()).map(|index| Offer { source: self.clone(), index })
     }
 
     pub fn skills(&self) -> impl Iterator<Item = (String, &Skill)> {
@@ -189,7 +268,16 @@ impl Source {
 
 impl Offer {
     pub fn capability(&self) -> &Capability {
-        &self.source.kind.capabilities[self.index]
+        &self.source.capabilities()[self.index]
+    }
+
+    /// The pin, if this is a tool that its source listed.
+    pub fn pinned(&self) -> Option<&Tool> {
+        self.source.pins.offered(&self.capability().name)
+    }
+
+    pub fn transport(&self) -> &'static str {
+        self.source.kind.discovery.map_or("ipc", |discovery| discovery.transport)
     }
 
     pub fn transport(&self) -> &'static str {

@@ -8,15 +8,17 @@ use plexus_protocol::{
 };
 
 use super::{
-    Catalog, Source,
+    Catalog, Source, Terms,
     declared::{Declared, Patch},
     folders::Protected,
+    pins::{Listing, Pins},
     settings::Checker,
     sources_file::SourcesFile,
-    supplied::Supplier,
+    supplied::{Supplied, Supplier},
 };
 use crate::{
     authority::records::SourceRecord,
+    credential::Digest,
     home::{
         Home,
         secrets::{NewSecret, Replaced, SecretStore},
@@ -37,6 +39,19 @@ pub struct Registry {
 #[derive(Clone, Debug)]
 pub enum Edit {
     Add(Declared),
+    /// Adds a source that lists its own tools, and pins these.
+    AddListed(Declared, Listing),
+    /// What the source listed while it had these terms.
+    Listed {
+        id: String,
+        terms: Terms,
+        listing: Listing,
+    },
+    /// Pins tools, each by the digest that the owner saw.
+    Accept {
+        id: String,
+        tools: BTreeMap<String, Digest>,
+    },
     Reconfigure {
         id: String,
         patch: Patch,
@@ -67,7 +82,10 @@ impl Edit {
             Self::Reconfigure { patch, .. } => {
                 patch.secret_ref.as_mut().or(patch.route.get_mut(SECRET_REF))
             }
-            Self::Remove { .. } => None,
+            Self::AddListed(..)
+            | Self::Listed { .. }
+            | Self::Accept { .. }
+            | Self::Remove { .. } => None,
         };
         let Some(given) = given.filter(|given| given.is_object()) else { return Ok(None) };
         let secret = NewSecret::parse(given["name"].as_str().unwrap_or_default(), &given["value"])?;
@@ -102,7 +120,8 @@ impl Registry {
                 .map(|source| registry.resolved_if_typed(source, stored))
                 .and_then(|source| unclaimed(&catalog, source))
                 .map_err(|cause| registry.file.unusable(&format!("source {number}: {cause}")))?;
-            catalog = catalog.with(source);
+            let pins = stored.get(source.id()).map(|record| record.pins.clone());
+            catalog = catalog.with(source.with_pins(pins.unwrap_or_default()));
         }
         let catalog = registry.resupplied(&catalog, None);
         Ok((registry, catalog))
@@ -115,8 +134,28 @@ impl Registry {
     /// The id of the source that the edit is about, and the catalog after it. That catalog is
     /// whole only once it is [`resupplied`](Self::resupplied).
     pub fn edited(&self, catalog: &Catalog, edit: Edit) -> Result<(String, Catalog), Refusal> {
+        let mut pins = None;
+        // A source that lists its own tools has none yet.
+        let is_trial = matches!(edit, Edit::Add(_));
         let source = match edit {
             Edit::Add(declared) => self.added(catalog, declared),
+            Edit::AddListed(declared, listing) => {
+                pins = Some(Pins::accepting_all(listing));
+                self.added(catalog, declared).and_then(|source| unclaimed(catalog, source))
+            }
+            Edit::Listed { id, terms, listing } => {
+                let source = find(catalog, &id, false)?;
+                if source.terms != terms {
+                    return Err(Refusal::unavailable("The source changed meanwhile. Try again."));
+                }
+                pins = Some(source.pins.after(listing));
+                Ok(self.renewed(source, source.supplied.clone()))
+            }
+            Edit::Accept { id, tools } => {
+                let source = find(catalog, &id, false)?;
+                pins = Some(source.pins.accepting(&tools)?);
+                Ok(self.renewed(source, source.supplied.clone()))
+            }
             Edit::Reconfigure { id, patch } => self.patched(find(catalog, &id, false)?, patch),
             Edit::Settings { id, changes } => self
                 .patched(find(catalog, &id, true)?, Patch { route: changes, ..Patch::default() }),
@@ -127,6 +166,11 @@ impl Registry {
             }
         };
         let source = source.map_err(Refusal::invalid)?;
+        let pins = pins.or_else(|| Some(catalog.source(source.id())?.pins.clone()));
+        let source = source.with_pins(pins.unwrap_or_default());
+        if !is_trial {
+            source.check_named_tools(catalog.source(source.id())).map_err(Refusal::invalid)?;
+        }
         Ok((source.id().to_owned(), catalog.clone().with(source)))
     }
 
@@ -135,12 +179,15 @@ impl Registry {
         let supplier = Supplier { catalog, store: &self.secrets, new_secret };
         let renewed = catalog.sources().filter_map(|source| {
             let supplied = supplier.supply(&source.kind, &source.own);
-            (supplied != source.supplied).then(|| {
-                let (kind, declared) = (source.kind.clone(), source.declared.clone());
-                Source::new(kind, declared, source.own.clone(), supplied, &self.host)
-            })
+            (supplied != source.supplied)
+                .then(|| self.renewed(source, supplied).with_pins(source.pins.clone()))
         });
         renewed.fold(catalog.clone(), Catalog::with)
+    }
+
+    fn renewed(&self, source: &Source, supplied: Supplied) -> Source {
+        let (kind, declared) = (source.kind.clone(), source.declared.clone());
+        Source::new(kind, declared, source.own.clone(), supplied, &self.host)
     }
 
     /// Saves both or neither. Returns what the secret replaced.

@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::{folders::Protected, shapes};
 use crate::{home::secrets::SecretName, json::clip};
 
+const FOLDERS: usize = 64;
+
 pub struct Checker<'a> {
     pub kind: &'a SourceKind,
     pub host: &'a Host,
@@ -26,6 +28,9 @@ impl Checker<'_> {
             match (value, setting.shape) {
                 (Value::Null, _) => saved.shift_remove(key),
                 (_, Shape::Folder) => saved.insert(key.clone(), self.usable_folder(key, value)?),
+                (_, Shape::Folders) => {
+                    saved.insert(key.clone(), each(key, value, |one| self.usable_folder(key, one))?)
+                }
                 (_, Shape::LoopbackUrl { .. }) => {
                     saved.insert(key.clone(), self.usable_url(key, value)?)
                 }
@@ -75,6 +80,9 @@ impl Checker<'_> {
         let named = |cause| format!("`{name}`: {cause}.");
         match shape {
             Shape::Folder => path_value(name, &self.folder_path(name, value)?),
+            Shape::Folders => each(name, value, |one| self.checked(name, Shape::Folder, one)),
+            Shape::Program => shapes::program(value).map_err(named),
+            Shape::Environment => shapes::environment(value).map_err(named),
             Shape::Choice(words) if value.as_str().is_some_and(|word| words.contains(&word)) => {
                 Ok(value.clone())
             }
@@ -102,10 +110,14 @@ impl Checker<'_> {
             (Shape::Flag, "0" | "false") => false.into(),
             (Shape::Flag, _) => return Err(format!("{name} must be 1 or 0.")),
             (
-                Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. },
+                Shape::Choice(_)
+                | Shape::Origins
+                | Shape::Secret
+                | Shape::Program
+                | Shape::LoopbackUrl { .. },
                 text,
             ) => text.into(),
-            (Shape::Variables | Shape::Words, text) => {
+            (Shape::Variables | Shape::Environment | Shape::Words | Shape::Folders, text) => {
                 serde_json::from_str(text).map_err(|_| format!("{name} must be JSON."))?
             }
             (Shape::Folder, _) => {
@@ -146,6 +158,17 @@ impl Checker<'_> {
             _ => Err(format!("`{name}` must be the absolute path of a folder.")),
         }
     }
+}
+
+fn each(
+    name: &str,
+    list: &Value,
+    check: impl Fn(&Value) -> Result<Value, String>,
+) -> Result<Value, String> {
+    let folders = list.as_array().filter(|folders| folders.len() <= FOLDERS);
+    let folders =
+        folders.ok_or_else(|| format!("`{name}` must be a list of at most {FOLDERS} folders."))?;
+    folders.iter().map(check).collect()
 }
 
 fn url(name: &str, value: &Value) -> Result<LoopbackUrl, String> {

@@ -1,7 +1,9 @@
 //! The shapes of setting that can be judged from the value alone.
 
-use plexus_protocol::{limits::size_in_words, origin::Entry};
+use plexus_protocol::{limits::size_in_words, origin::Entry, source::SECRET_REF};
 use serde_json::Value;
+
+use crate::home::secrets::SecretName;
 
 /// Of `Variables` or `Words` as JSON. Systems limit what a program can be started with.
 const LIST_BYTES: usize = 64 * 1024;
@@ -28,6 +30,27 @@ pub fn variables(value: &Value) -> Result<Value, String> {
         return Err("a name is letters, digits or `_`, and does not start with a digit".into());
     }
     program_texts(value, variables.values())
+}
+
+pub fn environment(value: &Value) -> Result<Value, String> {
+    let mut texts = value.clone();
+    for (_, given) in texts.as_object_mut().into_iter().flatten() {
+        let Some(reference) = given.as_object() else { continue };
+        let name =
+            reference.get(SECRET_REF).and_then(Value::as_str).filter(|_| reference.len() == 1);
+        let name = name.ok_or(r#"a value is text, or {"secretRef": NAME}"#)?;
+        SecretName::parse(name).map_err(|rule| rule.trim_end_matches('.').to_owned())?;
+        *given = name.into();
+    }
+    variables(&texts).map(|_| value.clone())
+}
+
+pub fn program(value: &Value) -> Result<Value, String> {
+    let text = value.as_str().unwrap_or_default();
+    if text.is_empty() || (text.contains('/') && !text.starts_with('/')) {
+        return Err("expected a program's full path, or its bare name".into());
+    }
+    program_texts(value, [value].into_iter())
 }
 
 pub fn words(value: &Value) -> Result<Value, String> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use plexus_protocol::{
     plan::Secret,
-    source::{Settings, Shape, SourceKind},
+    source::{Settings, SourceKind},
 };
 
 use super::Catalog;
@@ -35,9 +35,11 @@ impl Supplier<'_> {
             let value = self.catalog.source(fallback.source)?.own.get(fallback.from)?;
             Some((fallback.key.to_owned(), value.clone()))
         });
-        let naming = kind.settings.iter().filter(|setting| matches!(setting.shape, Shape::Secret));
-        let secrets = naming.filter_map(|setting| {
-            let name = SecretName::parse(own.get(setting.key)?.as_str()?).ok()?;
+        let settings = kind.settings.iter();
+        let named =
+            settings.filter_map(|setting| Some(setting.shape.secret_names(own.get(setting.key)?)));
+        let secrets = named.flatten().filter_map(|name| {
+            let name = SecretName::parse(name).ok()?;
             let secret = match self.new_secret {
                 Some(new) if new.name == name => new.value.clone(),
                 _ => self.store.read(&name)?,

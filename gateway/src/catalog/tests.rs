@@ -29,6 +29,7 @@ fn kinds() -> Vec<SourceKind> {
         label: name,
         registration,
         capabilities: vec![],
+        discovery: None,
         skills: vec![],
         settings: settings.iter().map(setting).collect(),
         fallbacks,

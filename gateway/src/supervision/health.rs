@@ -84,6 +84,14 @@ impl WorkerStatus {
         self.condition.is_none() && self.health("").status == Status::Ok
     }
 
+    /// Differs whenever the tools that the running worker would list do.
+    pub fn edition(&self) -> Option<&str> {
+        match &self.condition {
+            Some(Condition::Lists(edition)) => Some(edition),
+            _ => None,
+        }
+    }
+
     pub fn health(&self, source: &str) -> Health {
         let obstacle = self.unmet.as_ref().or(self.refusal.as_ref());
         match (self.state, obstacle, &self.unconfined_because) {
@@ -108,7 +116,9 @@ impl WorkerStatus {
                 format!("The worker runs unconfined, as PLEXUS_ALLOW_UNCONFINED allows: {cause}"),
             ),
             _ => match &self.condition {
-                None | Some(Condition::Unremarkable) => Health { status: Status::Ok, detail: None },
+                None | Some(Condition::Unremarkable | Condition::Lists(_)) => {
+                    Health { status: Status::Ok, detail: None }
+                }
                 Some(Condition::Good(detail)) => {
                     Health::new(Status::Ok, clip(detail, WORKER_TEXT_CHARS))
                 }
@@ -220,9 +230,11 @@ impl StatusBoard {
     fn update(&self, update: impl FnOnce(&mut WorkerStatus)) {
         let mut status = self.lock();
         let (phase_before, health_before) = (status.state, status.health(&self.source));
+        let edition_before = status.edition().map(str::to_owned);
         update(&mut status);
+        let is_same = status.state == phase_before && status.edition() == edition_before.as_deref();
         let (phase, health) = (status.state, status.health(&self.source));
-        let audience = match (health == health_before, phase == phase_before) {
+        let audience = match (health == health_before, is_same) {
             (true, true) => return,
             (true, false) => Audience::OwnerOnly,
             (false, _) => Audience::UsersOfSource(self.source.to_string()),

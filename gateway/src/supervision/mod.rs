@@ -9,6 +9,7 @@ pub mod process;
 pub mod root;
 mod scrub;
 mod source_actor;
+pub mod trial;
 mod worker;
 
 use std::sync::{Arc, PoisonError, RwLock};

@@ -11,7 +11,6 @@ use plexus_protocol::{
     frame::Answer,
     mask::SECRET as MASK,
     preview::{Preview, Previewed},
-    source::Shape,
 };
 use serde_json::Value;
 
@@ -27,7 +26,7 @@ pub struct Scrubber(Option<Vec<String>>);
 
 impl Scrubber {
     pub fn of(source: &Source) -> Self {
-        if !source.kind.settings.iter().any(|setting| matches!(setting.shape, Shape::Secret)) {
+        if !source.kind.settings.iter().any(|setting| setting.shape.takes_secrets()) {
             return Self(None);
         }
         Self::knowing(source.supplied.secrets.values().map(|(secret, _)| secret.expose()))
@@ -51,7 +50,8 @@ impl Scrubber {
                 self.text(text);
             }
             Report::Ended(end) => self.end(end),
-            Report::Condition(Condition::Unremarkable) | Report::Ready { .. } => {}
+            Report::Condition(Condition::Unremarkable | Condition::Lists(_))
+            | Report::Ready { .. } => {}
         }
         report
     }
@@ -93,6 +93,7 @@ impl Scrubber {
             Answer::Diagnosed(findings) => {
                 findings.iter_mut().for_each(|finding| self.text(&mut finding.detail));
             }
+            Answer::Listed(json) => self.json(json),
             Answer::Probed(_) | Answer::Stale => {}
         }
     }

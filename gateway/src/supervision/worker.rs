@@ -43,14 +43,20 @@ pub enum Expects {
     Preview,
     Attempts,
     Findings,
+    Listing,
 }
 
 /// An answer that fits its request and holds valid JSON.
 pub enum Reply {
-    Output { value: Box<RawValue>, audit: Option<Value> },
+    Output {
+        value: Box<RawValue>,
+        audit: Option<Value>,
+    },
     Preview(Previewed),
     Attempts(Vec<Attempt>),
     Findings(Vec<Finding>),
+    /// Not parsed yet.
+    Listing(String),
     Failed(Failure),
 }
 
@@ -74,6 +80,7 @@ impl Expects {
             Request::Preview(_) => Self::Preview,
             Request::Probe(_) => Self::Attempts,
             Request::Diagnose => Self::Findings,
+            Request::List => Self::Listing,
         }
     }
 
@@ -89,6 +96,9 @@ impl Expects {
             (Self::Preview, Answer::Preview(previewed)) => Reply::Preview(previewed),
             (Self::Attempts, Answer::Probed(attempts)) => Reply::Attempts(attempts),
             (Self::Findings, Answer::Diagnosed(findings)) => Reply::Findings(findings),
+            (Self::Listing, Answer::Listed(json)) => {
+                Reply::Listing(String::from_utf8(json.0).ok()?)
+            }
             _ => return None,
         }))
     }

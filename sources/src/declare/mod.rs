@@ -98,6 +98,7 @@ fn describe<K: Kind>() -> SourceKind {
         label: K::LABEL,
         registration: K::REGISTRATION,
         capabilities: K::capabilities().into_iter().map(Declared::into_description).collect(),
+        discovery: None,
         skills: K::SKILLS.to_vec(),
         settings: K::SETTINGS.to_vec(),
         fallbacks: K::FALLBACKS,

@@ -24,9 +24,7 @@ use plexus_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::running::Jailed;
-#[allow(unused_imports, reason = "no source keeps a jailed program running")]
-pub use self::running::Running;
+pub use self::running::{Jailed, Running};
 use self::view::{Hidden, View};
 use crate::programs::Program;
 

@@ -45,7 +45,6 @@ pub struct Jailed {
 }
 
 /// Dropping it ends the program and all that it started. The pipes are there to be taken.
-#[allow(dead_code, reason = "no source keeps a jailed program running")]
 pub struct Running {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
@@ -93,7 +92,6 @@ impl Jailed {
     }
 
     /// The program outlives the calling thread, but not the calling process.
-    #[allow(dead_code, reason = "no source keeps a jailed program running")]
     pub fn spawn(self) -> Result<Running, Failure> {
         let (mut child, lifeline) = self.start()?;
         let (stdin, stdout, stderr) =
@@ -159,7 +157,6 @@ impl Lifeline {
 
 impl Running {
     /// How the program ended, if it has.
-    #[allow(dead_code, reason = "no source keeps a jailed program running")]
     pub fn ended(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }

@@ -46,10 +46,11 @@ fn reference(kind: &SourceKind) -> String {
         ),
     };
     let skills = joined(kind.skills.iter().map(|skill| format!("`{id}.{}`", skill.name)), ", ");
+    let skills = if skills.is_empty() { skills } else { format!(" Skill: {skills}.") };
     let capabilities = kind.capabilities.iter().map(|capability| capability_row(id, capability));
     let settings = kind.settings.iter().map(|setting| setting_row(kind, setting));
     format!(
-        "{origin} Skill: {skills}.\n{}{}",
+        "{origin}{skills}\n{}{}",
         table(["Capability", "Verb", "Input", "Output"], capabilities),
         table(["Setting", "Value", "While unset", "A change ends"], settings),
     )
@@ -123,12 +124,14 @@ fn outline(schema: &Value) -> Option<String> {
 fn setting_row(kind: &SourceKind, setting: &Setting) -> [String; 4] {
     let shape = match setting.shape {
         Shape::Folder => "Folder".into(),
+        Shape::Folders => "Folders".into(),
+        Shape::Program => "Program".into(),
         Shape::Flag => "Switch".into(),
         Shape::Choice(words) => joined(words.iter().map(|word| format!("`{word}`")), ", "),
         Shape::Origins => "Domains".into(),
         Shape::Secret => "Secret".into(),
         Shape::LoopbackUrl { .. } => "URL".into(),
-        Shape::Variables => "Variables".into(),
+        Shape::Variables | Shape::Environment => "Variables".into(),
         Shape::Words => "Words".into(),
     };
     let fallback = kind.fallbacks.iter().find(|fallback| fallback.key == setting.key);

@@ -38,6 +38,9 @@ async fn view(services: &Services, source: &Arc<Source>) -> Value {
         "capabilities": source.offers().map(|offer| offer.id()).collect::<Vec<_>>(),
         "worker": services.sources.get(source.id()).map(|handle| handle.status()).unwrap_or_default(),
     });
+    if source.kind.discovery.is_some() {
+        view["withheld"] = json!(Vec::from_iter(source.pins.withheld().into_keys()));
+    }
     if let Some(detail) = health.detail {
         view["detail"] = detail.into();
     }

@@ -24,6 +24,7 @@ fn kind_view(kind: &SourceKind) -> Value {
         "kind": kind.name,
         "label": kind.label,
         "managed": managed,
+        "listsTools": kind.discovery.is_some(),
         "defaultId": default_id,
         "settings": settings.collect::<Vec<_>>(),
         "capabilities": capabilities.collect::<Vec<_>>(),
@@ -33,6 +34,9 @@ fn kind_view(kind: &SourceKind) -> Value {
 fn setting_view(kind: &SourceKind, setting: &Setting) -> Value {
     let (shape, choices) = match setting.shape {
         Shape::Folder => ("folder", None),
+        Shape::Folders => ("folders", None),
+        Shape::Program => ("program", None),
+        Shape::Environment => ("environment", None),
         Shape::Flag => ("flag", None),
         Shape::Choice(words) => ("choice", Some(words)),
         Shape::Origins => ("origins", None),

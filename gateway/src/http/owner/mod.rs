@@ -10,6 +10,7 @@ mod health;
 mod keys;
 mod kinds;
 mod sources;
+mod tools;
 
 use axum::{
     Extension, Router,
@@ -54,6 +55,8 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/sources/{id}/restart", post(health::restart))
         .route("/sources/{id}/check", post(health::check_sandbox))
         .route("/sources/{id}/diagnose", post(health::diagnose))
+        .route("/sources/{id}/tools", get(tools::list))
+        .route("/sources/{id}/tools/accept", post(tools::accept))
         .route("/source-settings", get(sources::settings))
         .route("/source-settings/{id}", put(sources::set))
         .route("/secrets/{name}", post(keys::save_secret))

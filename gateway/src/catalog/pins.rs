@@ -1,0 +1,166 @@
+//! The tools of a source that lists its own: as the owner accepted them, and as last listed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use plexus_protocol::{
+    limits::{LISTING_BYTES, TOOLS_PER_SOURCE, size_in_words},
+    tools::{Tool, fault},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    credential::Digest,
+    json::{canonical_digest, clip},
+    refusal::{Code, Refusal},
+};
+
+const FINGERPRINT_BYTES: usize = 128;
+
+/// Tools by name, within the limits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Listing(Arc<BTreeMap<String, Tool>>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pins {
+    pinned: Listing,
+    current: Listing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Pinned,
+    Changed,
+    New,
+    Gone,
+}
+
+pub struct Pin<'a> {
+    pub name: &'a str,
+    pub pinned: Option<&'a Tool>,
+    pub current: Option<&'a Tool>,
+}
+
+impl Listing {
+    /// A worker's word, so nothing about it is taken on trust.
+    pub fn parse(json: &str) -> Result<Self, String> {
+        if json.len() > LISTING_BYTES {
+            return Err(format!("Its tools are over {} in all.", size_in_words(LISTING_BYTES)));
+        }
+        let tools: BTreeMap<String, Tool> =
+            serde_json::from_str(json).map_err(|_| "Its list of tools is malformed.")?;
+        if tools.len() > TOOLS_PER_SOURCE {
+            return Err(format!("It has more than {TOOLS_PER_SOURCE} tools."));
+        }
+        let is_fit = |(name, tool): (&String, &Tool)| {
+            fault(name, &tool.definition).is_none() && tool.fingerprint.len() <= FINGERPRINT_BYTES
+        };
+        if !tools.iter().all(is_fit) {
+            return Err("Its list of tools is malformed.".into());
+        }
+        Ok(Self(Arc::new(tools)))
+    }
+}
+
+impl Pins {
+    pub fn accepting_all(listing: Listing) -> Self {
+        Self { pinned: listing.clone(), current: listing }
+    }
+
+    pub fn after(&self, current: Listing) -> Self {
+        Self { pinned: self.pinned.clone(), current }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pinned.0.is_empty() && self.current.0.is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Pin<'_>> {
+        let names: BTreeSet<_> = self.pinned.0.keys().chain(self.current.0.keys()).collect();
+        names.into_iter().map(|name| self.pin(name))
+    }
+
+    fn pin<'a>(&'a self, name: &'a str) -> Pin<'a> {
+        Pin { name, pinned: self.pinned.0.get(name), current: self.current.0.get(name) }
+    }
+
+    /// The tool, unless it is withheld.
+    pub fn offered(&self, name: &str) -> Option<&Tool> {
+        self.pinned.0.get(name).filter(|pinned| self.current.0.get(name) == Some(pinned))
+    }
+
+    pub fn withheld(&self) -> BTreeMap<&str, State> {
+        let states = self.all().map(|pin| (pin.name, pin.state()));
+        states.filter(|(_, state)| *state != State::Pinned).collect()
+    }
+
+    /// All or none. Each digest must be that of the tool as it is now.
+    pub fn accepting(&self, seen: &BTreeMap<String, Digest>) -> Result<Self, Refusal> {
+        let mut pinned = BTreeMap::clone(&self.pinned.0);
+        for (name, digest) in seen {
+            let pin = self.pin(name);
+            if pin.pinned.or(pin.current).is_none() {
+                return Err(Refusal::invalid(format!("There is no tool `{}`.", clip(name, 200))));
+            }
+            if pin.digest() != *digest {
+                let message = format!(
+                    "`{name}` is not as you saw it, so nothing was accepted. Look at it again."
+                );
+                return Err(Refusal::new(Code::Conflict, message));
+            }
+            match (pin.state(), pin.current) {
+                (State::Pinned, _) => None,
+                (_, Some(current)) => pinned.insert(name.clone(), current.clone()),
+                (_, None) => pinned.remove(name),
+            };
+        }
+        Ok(Self { pinned: Listing(Arc::new(pinned)), current: self.current.clone() })
+    }
+}
+
+impl Pin<'_> {
+    pub fn state(&self) -> State {
+        match (self.pinned, self.current) {
+            (pinned, current) if pinned == current => State::Pinned,
+            (None, _) => State::New,
+            (_, None) => State::Gone,
+            _ => State::Changed,
+        }
+    }
+
+    /// Of all that accepting would pin.
+    pub fn digest(&self) -> Digest {
+        canonical_digest(&json!([self.name, self.current]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_listing_outside_the_limits_is_refused() {
+        let tool = |definition: Value| json!({ "fingerprint": "f", "definition": definition });
+        let many = |count: usize, text: usize| -> Value {
+            (0..count).map(|n| (format!("t{n}"), tool("x".repeat(text).into()))).collect()
+        };
+        let deep = (0..70).fold(json!(1), |inner, _| json!([inner]));
+        assert!(Listing::parse(&many(TOOLS_PER_SOURCE, 1).to_string()).is_ok());
+        for (listing, cause) in [
+            (many(TOOLS_PER_SOURCE + 1, 1), "more than 256"),
+            (many(100, 60_000), "in all"),
+            (many(1, 70_000), "malformed"),
+            (json!({ "a b": tool(json!({})) }), "malformed"),
+            (json!({ "a": tool(deep) }), "malformed"),
+            (json!([]), "malformed"),
+        ] {
+            assert!(Listing::parse(&listing.to_string()).unwrap_err().contains(cause), "{cause}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Sources whose capabilities are data: a running source lists them, and the owner pins them.
+//!
+//! The gateway gives such a worker its [`Offered`] tools, by name, as the plan's `live` settings.
+//! Each call's `fingerprint` is that of the pin that it was admitted under.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    capability::Capability,
+    limits::{TOOL_BYTES, TOOL_DEPTH, TOOL_NAME_CHARS, size_in_words},
+    source::Settings,
+};
+
+#[derive(Clone, Copy)]
+pub struct Discovery {
+    /// The wire's `transport` of its entries.
+    pub transport: &'static str,
+    /// Runs in the gateway on a stranger's definition, so it only copies from it.
+    pub describe: fn(name: &str, definition: &Value, &Settings) -> Capability,
+    /// The tools that the owner's settings mention.
+    pub named: fn(&Settings) -> Vec<String>,
+}
+
+/// A listing is a JSON object of these, by name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    /// The worker's digest of the definition, as it was before secrets were masked.
+    pub fingerprint: String,
+    pub definition: Value,
+}
+
+/// The fingerprint alone counts, since a number in a definition may not survive storage exactly.
+impl PartialEq for Tool {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Offered {
+    pub tool: Tool,
+    pub has_effect: bool,
+}
+
+/// Why a tool cannot be a capability, as a clause.
+pub fn fault(name: &str, definition: &Value) -> Option<String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if !is_plain || !(1..=TOOL_NAME_CHARS).contains(&name.len()) {
+        Some(format!("its name is not 1 to {TOOL_NAME_CHARS} letters, digits, `.`, `_` or `-`"))
+    } else if depth(definition) > TOOL_DEPTH {
+        Some(format!("its definition is nested deeper than {TOOL_DEPTH} levels"))
+    } else if definition.to_string().len() > TOOL_BYTES {
+        Some(format!("its definition is over {}", size_in_words(TOOL_BYTES)))
+    } else {
+        None
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

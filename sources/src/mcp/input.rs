@@ -1,0 +1,94 @@
+//! Checking an input against its tool's pinned schema.
+
+use std::sync::OnceLock;
+
+use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
+use plexus_protocol::failure::{Failure, Reason};
+use serde_json::{Value, json};
+
+const PLACE: &str = "plexus://tool/input.json";
+
+pub struct Checker {
+    schema: Value,
+    compiled: OnceLock<Result<(Schemas, SchemaIndex), String>>,
+}
+
+impl Checker {
+    pub fn new(schema: Value) -> Self {
+        Self { schema, compiled: OnceLock::new() }
+    }
+
+    pub fn check(&self, input: &Value) -> Result<(), Failure> {
+        let compiled = self.compiled.get_or_init(|| {
+            compile(self.schema.clone()).or_else(|_| compile(without_odd_patterns(&self.schema)))
+        });
+        let (schemas, index) = compiled.as_ref().map_err(|cause| {
+            let message =
+                format!("The tool cannot be called: its schema is unusable: {cause:.300}");
+            Failure::new(Reason::Unavailable, message)
+        })?;
+        schemas.validate(input, *index).map_err(|error| {
+            let ValidationError { instance_location, kind, .. } = first_cause(&error);
+            let subject = match instance_location.to_string().strip_prefix('/') {
+                Some(field) => format!("The field `{field:.200}`"),
+                None => "The input".into(),
+            };
+            let problem = kind.to_string();
+            let message = format!("{subject} does not fit the tool's schema: {problem:.300}.");
+            Failure::new(Reason::InvalidInput, message)
+        })
+    }
+}
+
+fn compile(schema: Value) -> Result<(Schemas, SchemaIndex), String> {
+    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    // With no scheme registered, a `$ref` can load nothing.
+    compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+    compiler.add_resource(PLACE, schema).map_err(|error| error.to_string())?;
+    let index = compiler.compile(PLACE, &mut schemas).map_err(|error| error.to_string())?;
+    Ok((schemas, index))
+}
+
+/// Patterns with look-around are common, and no linear-time engine has it. They are left to the server.
+fn without_odd_patterns(schema: &Value) -> Value {
+    let is_odd = |key: &str, value: &Value| {
+        key == "pattern" && value.is_string() && compile(json!({ "pattern": value })).is_err()
+    };
+    match schema {
+        Value::Array(items) => items.iter().map(without_odd_patterns).collect(),
+        Value::Object(members) => (members.iter())
+            .filter(|(key, value)| !is_odd(key, value))
+            .map(|(key, value)| (key.clone(), without_odd_patterns(value)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+fn first_cause<'a, 's, 'v>(error: &'a ValidationError<'s, 'v>) -> &'a ValidationError<'s, 'v> {
+    error.causes.first().map_or(error, first_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_loads_no_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), "{}").unwrap();
+        let schema = json!({ "$ref": format!("file://{}", file.path().display()) });
+        assert_eq!(Checker::new(schema).check(&json!({})).unwrap_err().reason, Reason::Unavailable);
+    }
+
+    #[test]
+    fn a_pattern_that_cannot_be_applied_costs_only_itself() {
+        let checker = Checker::new(json!({
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "properties": { "a": { "pattern": "^(?!x)" }, "b": { "$ref": "#/definitions/b" } },
+            "definitions": { "b": { "pattern": "^b" } },
+        }));
+        assert_eq!(checker.check(&json!({ "a": "x", "b": "b" })), Ok(()));
+        let failure = checker.check(&json!({ "b": "c" })).unwrap_err();
+        assert!(failure.message.starts_with("The field `b` does not fit"), "{failure}");
+    }
+}

@@ -1,0 +1,102 @@
+//! The server's tools, page by page and within the limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plexus_protocol::{
+    limits::{LISTING_BYTES, TOOLS_PER_SOURCE, size_in_words},
+    tools::{Tool, fault},
+};
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+/// All of a definition that the owner or an agent gets to see. The rest is not passed on.
+const PINNED: [&str; 6] =
+    ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
+
+#[derive(Default)]
+pub struct Listing {
+    pub tools: BTreeMap<String, Tool>,
+    /// A sentence about each tool that cannot be a capability.
+    pub left_out: Vec<String>,
+    names: BTreeSet<String>,
+    pages: usize,
+    bytes: usize,
+}
+
+impl Listing {
+    /// Returns the cursor of the next page. The error is a clause about the server.
+    pub fn add(&mut self, mut page: Value) -> Result<Option<String>, String> {
+        let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
+            return Err("its list of tools is malformed".into());
+        };
+        self.pages += 1;
+        let count = self.tools.len() + self.left_out.len() + tools.len();
+        if count.max(self.pages) > TOOLS_PER_SOURCE {
+            return Err(format!("it has more than {TOOLS_PER_SOURCE} tools, or pages of them"));
+        }
+        tools.into_iter().for_each(|tool| self.add_tool(tool));
+        if self.bytes > LISTING_BYTES {
+            return Err(format!("its tools are over {} in all", size_in_words(LISTING_BYTES)));
+        }
+        Ok(page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(String::from))
+    }
+
+    fn add_tool(&mut self, mut tool: Value) {
+        let kept = PINNED.iter().filter_map(|key| Some(((*key).into(), tool.get_mut(key)?.take())));
+        let definition =
+            Value::Object(kept.filter(|(_, part)| !part.is_null()).collect::<Map<_, _>>());
+        let name = definition["name"].as_str().unwrap_or_default().to_owned();
+        let why = fault(&name, &definition).or_else(|| {
+            let schemas = [&definition["inputSchema"]].into_iter();
+            let mut schemas = schemas.chain(definition.get("outputSchema"));
+            if !self.names.insert(name.clone()) {
+                Some("another tool has its name".into())
+            } else if definition["inputSchema"]["type"] != "object" {
+                Some("its input is not an object".into())
+            } else {
+                (!schemas.all(Value::is_object)).then(|| "its schema is not an object".into())
+            }
+        });
+        if let Some(why) = why {
+            self.tools.remove(&name);
+            return self.left_out.push(format!("`{name:.128}` is left out: {why}."));
+        }
+        let mut sorted = definition.clone();
+        sorted.sort_all_objects();
+        let text = sorted.to_string();
+        self.bytes += text.len();
+        self.tools
+            .insert(name, Tool { fingerprint: hex::encode(Sha256::digest(text)), definition });
+    }
+
+    /// Differs whenever a tool does.
+    pub fn edition(&self) -> String {
+        let all: String = self.tools.values().map(|tool| tool.fingerprint.as_str()).collect();
+        hex::encode(Sha256::digest(all))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_unfit_tool_costs_only_itself() {
+        let tool = |name| json!({ "name": name, "inputSchema": { "type": "object" } });
+        let tools =
+            json!([tool("a"), tool("b"), tool("b"), tool("b"), tool("c d"), { "name": "e" }, 7]);
+        let mut listing = Listing::default();
+        assert_eq!(listing.add(json!({ "tools": tools })), Ok(None));
+        assert_eq!(Vec::from_iter(listing.tools.keys()), ["a"]);
+        assert_eq!(listing.left_out.len(), 5);
+    }
+
+    #[test]
+    fn endless_pages_end() {
+        let mut listing = Listing::default();
+        let page = || listing.add(json!({ "tools": [], "nextCursor": "more" }));
+        assert!(std::iter::repeat_with(page).take(1000).any(|added| added.is_err()));
+    }
+}

@@ -1,0 +1,83 @@
+//! The official filesystem server, started on more than its jail shows.
+
+use std::{fs, os::unix::fs::symlink};
+
+use super::{filesystem_server, start};
+use crate::support::{Gateway, Value, ValueExt, json};
+
+const READ: &str = "files.read_text_file";
+const WRITE: &str = "files.write_file";
+
+fn serving() -> Gateway {
+    let gateway = start();
+    let place = &gateway.place;
+    let route = json!({
+        "command": filesystem_server(),
+        "args": [place.root()],
+        "read": [place.path("vault/Projects")],
+        "write": [place.path("workspace")],
+        "readTools": ["read_text_file"],
+    });
+    gateway.owner().post("/sources", json!({ "id": "files", "kind": "mcp", "route": route })).ok();
+    gateway
+}
+
+fn at(gateway: &Gateway, relative: &str) -> Value {
+    json!({ "path": gateway.place.path(relative) })
+}
+
+#[test]
+fn it_reads_only_the_folders_that_the_owner_gave() {
+    let gateway = serving();
+    let agent = gateway.agent("bot", &[READ]);
+    let read = |relative| agent.invoke(READ, at(&gateway, relative)).output();
+    read("vault/Projects/Garden.md")["content"][0]["text"].assert_mentions("tomatoes in May");
+
+    let place = &gateway.place;
+    place.write("home/.netrc", "password");
+    symlink(place.path("vault/Private/Diary.md"), place.path("workspace/link")).unwrap();
+    for outside in
+        ["vault/Private/Diary.md", "state/connection-key", "home/.netrc", "workspace/link"]
+    {
+        assert!(fs::read(place.path(outside)).is_ok());
+        let output = read(outside);
+        assert_eq!(output["isError"], true, "{outside}: {output}");
+        // The server's own check would have let it through.
+        assert!(!output.to_string().contains("outside allowed"), "{output}");
+    }
+}
+
+#[test]
+fn a_write_waits_for_the_owner_and_stays_in_the_writable_folders() {
+    let gateway = serving();
+    let (owner, agent) = (gateway.owner(), gateway.agent("bot", &[WRITE]));
+    let write = |relative| {
+        let input = json!({ "path": gateway.place.path(relative), "content": "Stake them." });
+        let pending = agent.invoke(WRITE, input.clone()).pending();
+        assert_eq!(owner.card(&pending)["input"], input);
+        assert!(!gateway.place.has(relative));
+        owner.approve(&pending);
+        agent.invoke(WRITE, input).output()
+    };
+    write("workspace/plan.md");
+    assert_eq!(gateway.place.read("workspace/plan.md"), "Stake them.");
+    assert_eq!(write("vault/Projects/plan.md")["isError"], true);
+    write("home/plan.md");
+    assert!(!gateway.place.has("vault/Projects/plan.md") && !gateway.place.has("home/plan.md"));
+}
+
+#[test]
+fn its_tools_keep_their_schemas_and_count_as_writes() {
+    let gateway = serving();
+    let entries = gateway.agent("bot", &[READ, "files.list_directory"]).entries();
+    let tools = gateway.owner().get("/sources/files/tools").ok()["tools"].take();
+    for (name, verb) in [("read_text_file", "read"), ("list_directory", "write")] {
+        let entry = entries.find("id", &format!("files.{name}"));
+        let pinned = &tools.find("name", name)["pinned"];
+        assert_eq!(pinned["annotations"]["readOnlyHint"], true);
+        assert_eq!((&entry["grants"], &entry["transport"]), (&json!([verb]), &json!("mcp")));
+        assert_eq!(entry["io"]["input"]["required"], json!(["path"]));
+        assert_eq!(entry["io"]["input"], pinned["inputSchema"]);
+        assert_eq!(entry["io"]["output"], pinned["outputSchema"]);
+    }
+}
