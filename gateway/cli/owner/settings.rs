@@ -129,7 +129,8 @@ fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
 }
 
 fn no_such_flag(kind: &SourceKind, flag: &str) -> Error {
-    Error::usage(format!("{} has no --{flag}. It takes {}.", kind.name, flags_in_words(kind)))
+    let typed = every_flag().get(flag).map_or(format!("--{flag}"), |(setting, _)| spelled(setting));
+    Error::usage(format!("{} has no {typed}. It takes {}.", kind.name, flags_in_words(kind)))
 }
 
 fn value(setting: &Setting, typed: &[String]) -> Result<Value> {

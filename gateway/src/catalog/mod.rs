@@ -280,10 +280,6 @@ impl Offer {
         self.source.kind.discovery.map_or("ipc", |discovery| discovery.transport)
     }
 
-    pub fn transport(&self) -> &'static str {
-        "ipc"
-    }
-
     pub fn id(&self) -> String {
         format!("{}.{}", self.source.id(), self.capability().name)
     }

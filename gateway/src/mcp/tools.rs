@@ -111,5 +111,12 @@ fn of_skill(name: &str, skill: &Skill) -> Tool {
 fn object(schema: Value) -> JsonObject {
     let mut schema = if let Value::Object(schema) = schema { schema } else { JsonObject::new() };
     schema.insert("type".into(), "object".into());
+    // So does a property whose schema is `true` or `false`, as a wrapped server's may be.
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for (_, property) in properties.into_iter().flatten() {
+        if let Some(allows) = property.as_bool() {
+            *property = if allows { json!({}) } else { json!({ "not": {} }) };
+        }
+    }
     schema
 }

@@ -54,7 +54,7 @@ impl Listing {
             } else if definition["inputSchema"]["type"] != "object" {
                 Some("its input is not an object".into())
             } else {
-                (!schemas.all(Value::is_object)).then(|| "its schema is not an object".into())
+                (!schemas.all(is_well_formed)).then(|| "its schema is malformed".into())
             }
         });
         if let Some(why) = why {
@@ -76,6 +76,19 @@ impl Listing {
     }
 }
 
+/// As far as MCP clients check it. One schema that fails makes them refuse all of an agent's tools.
+fn is_well_formed(schema: &Value) -> bool {
+    let is_names =
+        |list: &Value| list.as_array().is_some_and(|all| all.iter().all(Value::is_string));
+    let is_schemas = |properties: &Value| {
+        let is_schema = |property: &Value| property.is_object() || property.is_boolean();
+        properties.as_object().is_some_and(|all| all.values().all(is_schema))
+    };
+    schema.is_object()
+        && schema.get("properties").is_none_or(is_schemas)
+        && schema.get("required").is_none_or(is_names)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -91,6 +104,21 @@ mod tests {
         assert_eq!(listing.add(json!({ "tools": tools })), Ok(None));
         assert_eq!(Vec::from_iter(listing.tools.keys()), ["a"]);
         assert_eq!(listing.left_out.len(), 5);
+    }
+
+    #[test]
+    fn a_schema_that_clients_would_refuse_is_left_out() {
+        for (key, part, kept) in [
+            ("properties", json!({ "a": {}, "b": true }), 1),
+            ("properties", json!({ "a": 7 }), 0),
+            ("properties", json!([]), 0),
+            ("required", json!(true), 0),
+        ] {
+            let tool = json!({ "name": "a", "inputSchema": { "type": "object", key: part } });
+            let mut listing = Listing::default();
+            listing.add(json!({ "tools": [tool] })).unwrap();
+            assert_eq!(listing.tools.len(), kept, "{tool}");
+        }
     }
 
     #[test]

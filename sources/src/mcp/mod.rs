@@ -18,6 +18,7 @@ use plexus_protocol::{
     call::{Call, Cancel, Condition, Finding, Opening, Output, Source},
     codec::Json,
     failure::{Failure, Reason},
+    limits::size_in_words,
     preview::{Preview, Previewed},
     tools::Offered,
 };
@@ -26,6 +27,7 @@ use serde_json::{Map, Value, json};
 use self::{
     input::Checker,
     server::{Server, Trouble},
+    transport::LINE_BYTES,
 };
 use crate::declare::Registered;
 
@@ -139,7 +141,9 @@ fn not_sent(trouble: Trouble) -> Failure {
     let cause = match trouble {
         Trouble::Cancelled => return Failure::new(Reason::Cancelled, "Nothing was changed."),
         Trouble::Stopped => "has stopped. `plexus status` shows the owner why",
-        Trouble::Refused(_) | Trouble::Senseless(_) => "does not list its tools",
+        Trouble::Oversized | Trouble::Refused(_) | Trouble::Senseless(_) => {
+            "does not list its tools"
+        }
     };
     Failure::new(Reason::Unavailable, format!("The MCP server {cause}. The tool was not called."))
 }
@@ -149,6 +153,9 @@ fn after_sending(trouble: Trouble, has_effect: bool) -> Failure {
         Trouble::Refused(words) => {
             let words: String = words.chars().take(ERROR_CHARS).collect();
             return Failure::new(Reason::Upstream, format!("The MCP server says: {words}"));
+        }
+        Trouble::Oversized => {
+            (Reason::TooLarge, format!("The tool's result is over {}", size_in_words(LINE_BYTES)))
         }
         Trouble::Cancelled => (Reason::Cancelled, "The call was cancelled".into()),
         Trouble::Stopped => (Reason::WorkerExited, "The MCP server stopped in the call".into()),

@@ -38,7 +38,7 @@ use super::{
     launcher::STOP,
     listing::Listing,
     lock,
-    transport::{Lines, Listener},
+    transport::{Lines, Listener, OVERSIZED},
 };
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
@@ -54,6 +54,8 @@ const RELIST_PAUSE: Duration = Duration::from_millis(250);
 pub enum Trouble {
     Cancelled,
     Stopped,
+    /// Its answer was too large to keep.
+    Oversized,
     /// The server's own error message.
     Refused(String),
     /// What was wrong with its answer, as a clause.
@@ -166,6 +168,9 @@ impl Server {
         let id = sent.id.clone();
         match self.unless_stopped(sent.await_response(), cancel).await {
             Ok(Ok(ServerResult::CustomResult(CustomResult(result)))) => Ok(result),
+            Ok(Err(ServiceError::McpError(error))) if error.code == OVERSIZED => {
+                Err(Trouble::Oversized)
+            }
             Ok(Err(ServiceError::McpError(error))) => Err(Trouble::Refused(error.message.into())),
             Ok(_) => Err(Trouble::Stopped),
             Err(Trouble::Cancelled) => {
@@ -208,6 +213,7 @@ impl Server {
         let message = match trouble {
             Trouble::Cancelled => "The listing was cancelled.".into(),
             Trouble::Stopped => self.runtime.block_on(self.last_words.wait()).clone(),
+            Trouble::Oversized => "The MCP server's list of tools is too large.".into(),
             Trouble::Refused(words) => format!("The MCP server lists no tools: {words:.500}"),
             Trouble::Senseless(how) => format!("The MCP server cannot be used: {how}."),
         };

@@ -17,12 +17,13 @@ use plexus_protocol::{
 use rmcp::{
     RoleClient,
     model::{
-        ClientJsonRpcMessage, CustomResult, JsonRpcMessage, JsonRpcResponse, ServerJsonRpcMessage,
-        ServerResult,
+        ClientJsonRpcMessage, CustomResult, ErrorCode, JsonRpcMessage, JsonRpcResponse,
+        ServerJsonRpcMessage, ServerResult,
     },
     transport::Transport,
 };
-use serde_json::Value;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use super::{
@@ -31,7 +32,11 @@ use super::{
 };
 use crate::surrogates;
 
-const LINE_BYTES: usize = 16 * MIB;
+pub const LINE_BYTES: usize = 16 * MIB;
+/// Of a longer answer, this much is read past in search of its id.
+const SKIPPED_BYTES: usize = 128 * MIB;
+/// The error that stands in for such an answer.
+pub const OVERSIZED: ErrorCode = ErrorCode(i32::MIN);
 /// Of lines that answer nothing, more than this in one period is a flood.
 const UNASKED_LINES: usize = 10_000;
 const UNASKED_BYTES: usize = 32 * MIB;
@@ -125,7 +130,9 @@ fn read(
         match output.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line) {
             Ok(0) => return Err("ended".into()),
             Ok(count) if count > LINE_BYTES => {
-                return Err(format!("printed a line of over {}", size_in_words(LINE_BYTES)));
+                line = refusal_of(line.as_slice().chain(&mut output)).ok_or_else(|| {
+                    format!("printed a line of over {}", size_in_words(LINE_BYTES))
+                })?;
             }
             Ok(_) => {}
             Err(_) => return Err("could not be started".into()),
@@ -136,6 +143,20 @@ fn read(
             let _ = received.blocking_send(message);
         }
     }
+}
+
+/// Asking for a large file must cost only that call, so an answer is read past, and not kept.
+fn refusal_of(oversized: impl Read) -> Option<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Answer {
+        id: u64,
+        #[serde(rename = "result")]
+        _result: IgnoredAny,
+    }
+    let mut json = serde_json::Deserializer::from_reader(oversized.take(SKIPPED_BYTES as u64));
+    let Answer { id, .. } = Answer::deserialize(&mut json).ok()?;
+    let error = json!({ "code": OVERSIZED, "message": "" });
+    Some(json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string().into())
 }
 
 struct Sieve {

@@ -48,6 +48,18 @@ fn it_reads_only_the_folders_that_the_owner_gave() {
 }
 
 #[test]
+fn too_large_a_result_costs_only_its_call() {
+    let gateway = serving();
+    let agent = gateway.agent("bot", &[READ]);
+    // The server sends a text twice.
+    gateway.place.write("workspace/large.txt", "x".repeat(9 << 20));
+    let error = agent.invoke(READ, at(&gateway, "workspace/large.txt")).failed("too_large");
+    error["message"].assert_mentions("16 MiB");
+    agent.invoke(READ, at(&gateway, "vault/Projects/Garden.md")).output();
+    assert_eq!(gateway.owner().health("files")["worker"]["restarts"], 0);
+}
+
+#[test]
 fn a_write_waits_for_the_owner_and_stays_in_the_writable_folders() {
     let gateway = serving();
     let (owner, agent) = (gateway.owner(), gateway.agent("bot", &[WRITE]));
