@@ -151,7 +151,7 @@ fn dispatch(command: Command, output: Output) -> Result {
         Command::Key(command) => key::run(&command, output),
         Command::Enroll(args) => enroll::run(&args, output),
         Command::List => list::run(output),
-        Command::Mcp => mcp::run(output),
+        Command::Mcp => mcp::run(),
         Command::Completions { shell } => completions(shell, output),
     }
 }

@@ -65,6 +65,8 @@ pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 pub const MCP_WAIT: Duration = Duration::from_secs(45);
 /// Clients allow 60 to 64, their own prefix included.
 pub const MCP_NAME_CHARS: usize = 48;
+/// The TypeScript SDK hangs up on a line of 10 MiB.
+pub const MCP_OUTPUT_BYTES: usize = 8 * MIB;
 /// Answers that no caller was there to hear. The oldest go first.
 pub const MCP_UNHEARD_PER_AGENT: usize = 32;
 pub const MCP_UNHEARD_LIFE: Duration = Duration::from_secs(HOUR);

@@ -82,6 +82,19 @@ for (const transport of ['http', 'stdio']) {
   });
 }
 
+test('a large output never makes the client hang up', async (t) => {
+  const door = await Door.open(t, ['workspace.read']);
+  const client = await door.client('stdio');
+  const read = (content) => {
+    door.gateway.write('workspace/large.md', content);
+    return client.call('workspace_read', { path: 'large.md' });
+  };
+  assert.match(textOf(await read('x'.repeat(11e6))), /^too_large: .*8 MiB/);
+  for (const content of ['"'.repeat(1e6), '\u200b'.repeat(2e6)]) {
+    assert.ok((await read(content)).structuredContent.content === content);
+  }
+});
+
 test('every built-in capability makes a tool that models take, with no mark on its name', async (t) => {
   const door = await Door.open(t, 'all', { env: { PLEXUS_FAKE_CODING: '1' } });
   const client = await door.client('http');

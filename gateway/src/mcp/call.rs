@@ -1,32 +1,31 @@
 //! One `tools/call`: what it asks for, and its wait for the answer.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::pin::pin;
 
-use plexus_protocol::limits::MCP_WAIT;
 use rmcp::{
     ErrorData, RoleServer,
-    model::{
-        CallToolRequestParams, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam,
-    },
+    model::{CallToolRequestParams, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout};
+use serde_json::json;
+use tokio::time::{sleep, timeout};
 
 use super::{
     Server,
     drive::Errand,
     flights::{End, Key, Stage},
-    names, results,
-    tools::{Item, PURPOSE, STOP_RUN, is_free},
+    names,
+    progress::{PROGRESS_EVERY, Progress, with_progress},
+    results,
+    tools::Item,
+    wishes::Wishes,
 };
 use crate::{
     audit::{
         Event,
         event::{CALL, Outcome},
     },
-    authority::{self, admit::checked_purpose, sessions::Caller},
-    catalog::Offer,
+    authority::{self, sessions::Caller},
     clock::Time,
     invoke::{Answer, Identified},
     json::{canonical_digest, clip},
@@ -35,16 +34,8 @@ use crate::{
     services::internal_fault,
 };
 
-const PROGRESS_EVERY: Duration = Duration::from_secs(5);
 /// Of a name that is only echoed.
 const NAME_CHARS: usize = 200;
-
-/// What a call says to the door rather than to its tool.
-struct Wishes {
-    purpose: Option<String>,
-    stops_run: bool,
-    wait: Duration,
-}
 
 impl Server {
     pub(super) async fn call(
@@ -108,7 +99,7 @@ impl Server {
         let start = |flight| drop(tokio::spawn(errand.drive(flight)));
         let (flight, mut stages) = services.mcp.flights.join(key, start);
         let mut time_is_up = pin!(timeout(wishes.wait, services.stopped()));
-        let (mut is_late, mut progress) = (false, Progress::new(context));
+        let (mut is_late, progress) = (false, Progress::new(context));
         loop {
             let stage = stages.borrow_and_update().clone();
             match &stage {
@@ -167,34 +158,13 @@ impl Server {
     }
 }
 
-impl Wishes {
-    fn take(offer: &Offer, input: &mut JsonObject, meta: &JsonObject) -> Result<Self, Refusal> {
-        let mut take = |name| is_free(offer, name).then(|| input.shift_remove(name)).flatten();
-        let purpose = match take(PURPOSE).or_else(|| meta.get("plexus/purpose").cloned()) {
-            None | Some(Value::Null) => None,
-            Some(Value::String(purpose)) => checked_purpose(Some(purpose))?,
-            Some(_) => return Err(Refusal::invalid("`purpose` must be a text.")),
-        };
-        let stops_run = match offer.capability().long_running.then(|| take(STOP_RUN)).flatten() {
-            None | Some(Value::Null) => false,
-            Some(Value::Bool(stops)) => stops,
-            Some(_) => return Err(Refusal::invalid("`stopRun` must be true or false.")),
-        };
-        let wait = meta.get("plexus/wait").map_or(Some(MCP_WAIT), |seconds| {
-            Duration::try_from_secs_f64(seconds.as_f64()?.min(MCP_WAIT.as_secs_f64())).ok()
-        });
-        let odd = || Refusal::invalid("`plexus/wait` must be a number of seconds, 0 or more.");
-        Ok(Self { purpose, stops_run, wait: wait.ok_or_else(odd)? })
-    }
-}
-
 /// A caller that came after the end may have meant a new call, so it is told what it gets.
-fn told(end: &Arc<End>, came_at: Time) -> CallToolResult {
+fn told(end: &End, came_at: Time) -> CallToolResult {
     let mut result = end.result.clone();
     if end.at < came_at {
         let seconds = came_at.since(end.at).as_secs();
         result.content.push(ContentBlock::text(format!(
-            "This is the answer to your identical earlier call, which ended {seconds} s ago. Nothing ran again."
+            "This is the answer to your identical earlier call, which ended {seconds} s ago. Nothing ran again; one more call would be a new one."
         )));
     }
     result
@@ -212,36 +182,4 @@ fn still_running(id: &str) -> CallToolResult {
         "The call has begun as {id}, and goes on. To keep waiting for its result, call this tool again with the same arguments. That joins the same run, and starts no other."
     );
     results::noting(results::failed("still_running", &message), "runId", id)
-}
-
-async fn with_progress<T>(
-    context: &RequestContext<RoleServer>,
-    work: impl Future<Output = T>,
-) -> T {
-    let (mut work, mut progress) = (pin!(work), Progress::new(context));
-    loop {
-        match timeout(PROGRESS_EVERY, &mut work).await {
-            Ok(done) => return done,
-            Err(_) => progress.say("Running").await,
-        }
-    }
-}
-
-/// Reports the seconds waited, to a client that asked for progress.
-struct Progress<'a> {
-    context: &'a RequestContext<RoleServer>,
-    began: Instant,
-}
-
-impl<'a> Progress<'a> {
-    fn new(context: &'a RequestContext<RoleServer>) -> Self {
-        Self { context, began: Instant::now() }
-    }
-
-    async fn say(&mut self, message: &str) {
-        let Some(token) = self.context.meta.get_progress_token() else { return };
-        let progress = ProgressNotificationParam::new(token, self.began.elapsed().as_secs_f64());
-        // A client that has left cancels the request.
-        let _ = self.context.peer.notify_progress(progress.with_message(message)).await;
-    }
 }

@@ -11,9 +11,11 @@ pub mod changes;
 mod drive;
 mod flights;
 mod names;
+mod progress;
 mod results;
 mod server;
 mod tools;
+mod wishes;
 
 pub use self::{server::Server, tools::Toolbox};
 

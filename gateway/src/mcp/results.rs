@@ -1,9 +1,13 @@
 //! Outputs and refusals as tool results.
 
+use plexus_protocol::limits::{MCP_OUTPUT_BYTES, size_in_words};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{catalog::Offer, refusal::Refusal};
+
+/// A larger output is not repeated as text, whose escapes can double it again.
+const REPEATED_BYTES: usize = MCP_OUTPUT_BYTES / 4;
 
 /// How a capability's output travels.
 pub enum Form {
@@ -50,6 +54,13 @@ impl Form {
     }
 
     pub fn result(&self, output: &RawValue) -> CallToolResult {
+        if output.get().len() > MCP_OUTPUT_BYTES {
+            let limit = size_in_words(MCP_OUTPUT_BYTES);
+            let message = format!(
+                "The call ran, but its output is over MCP's limit of {limit}. If it is a read, ask for less."
+            );
+            return failed("too_large", &message);
+        }
         self.shaped(output.get()).unwrap_or_else(|| {
             let text = format!("The call ran, but its output has an unexpected form: {output}");
             CallToolResult::error(vec![ContentBlock::text(text)])
@@ -59,6 +70,8 @@ impl Form {
     fn shaped(&self, text: &str) -> Option<CallToolResult> {
         let structured = |text: String| {
             let value = serde_json::from_str(&text).ok().filter(Value::is_object)?;
+            let too_large = "The output is large, so it is in the structured content only.";
+            let text = if text.len() > REPEATED_BYTES { too_large.into() } else { text };
             let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
             result.structured_content = Some(value);
             Some(result)

@@ -53,7 +53,7 @@ impl Bridge {
 
     pub fn say(&self, message: &str) {
         // A client that no longer reads also ends our input.
-        let _ = self.output.json_line(message);
+        let _ = self.output.document(&Value::Null, &format!("{message}\n"));
     }
 
     /// Other notifications, and responses, mean nothing to the gateway.

@@ -26,8 +26,8 @@ use crate::{
 /// How long answers may still come once the input has ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(10);
 
-pub fn run(output: Output) -> Result {
-    let bridge = Arc::new(Bridge::new(Link::new(Identity::current()?), output));
+pub fn run() -> Result {
+    let bridge = Arc::new(Bridge::new(Link::new(Identity::current()?), Output::new(false)));
     let mut input = io::stdin().lock();
     let unreadable = |cause| Error::failed(format!("Standard input cannot be read: {cause}."));
     while let Some(line) = lines::next(&mut input, BODY_BYTES).map_err(unreadable)? {

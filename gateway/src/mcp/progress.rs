@@ -1,0 +1,40 @@
+//! Progress notifications, which keep some clients from giving up on a call.
+
+use std::{pin::pin, time::Duration};
+
+use rmcp::{RoleServer, model::ProgressNotificationParam, service::RequestContext};
+use tokio::time::{Instant, timeout};
+
+pub const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+pub async fn with_progress<T>(
+    context: &RequestContext<RoleServer>,
+    work: impl Future<Output = T>,
+) -> T {
+    let (mut work, progress) = (pin!(work), Progress::new(context));
+    loop {
+        match timeout(PROGRESS_EVERY, &mut work).await {
+            Ok(done) => return done,
+            Err(_) => progress.say("Running").await,
+        }
+    }
+}
+
+/// Reports the seconds waited, to a client that asked for progress.
+pub struct Progress<'a> {
+    context: &'a RequestContext<RoleServer>,
+    began: Instant,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(context: &'a RequestContext<RoleServer>) -> Self {
+        Self { context, began: Instant::now() }
+    }
+
+    pub async fn say(&self, message: &str) {
+        let Some(token) = self.context.meta.get_progress_token() else { return };
+        let progress = ProgressNotificationParam::new(token, self.began.elapsed().as_secs_f64());
+        // A client that has left cancels the request.
+        let _ = self.context.peer.notify_progress(progress.with_message(message)).await;
+    }
+}

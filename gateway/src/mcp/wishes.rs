@@ -1,0 +1,38 @@
+//! What a call says to the door rather than to its tool.
+
+use std::time::Duration;
+
+use plexus_protocol::limits::MCP_WAIT;
+use rmcp::model::JsonObject;
+use serde_json::Value;
+
+use super::tools::{PURPOSE, STOP_RUN, is_free};
+use crate::{authority::admit::checked_purpose, catalog::Offer, refusal::Refusal};
+
+pub struct Wishes {
+    pub purpose: Option<String>,
+    pub stops_run: bool,
+    pub wait: Duration,
+}
+
+impl Wishes {
+    /// Leaves the tool's own input.
+    pub fn take(offer: &Offer, input: &mut JsonObject, meta: &JsonObject) -> Result<Self, Refusal> {
+        let mut take = |name| is_free(offer, name).then(|| input.shift_remove(name)).flatten();
+        let purpose = match take(PURPOSE).or_else(|| meta.get("plexus/purpose").cloned()) {
+            None | Some(Value::Null) => None,
+            Some(Value::String(purpose)) => checked_purpose(Some(purpose))?,
+            Some(_) => return Err(Refusal::invalid("`purpose` must be a text.")),
+        };
+        let stops_run = match offer.capability().long_running.then(|| take(STOP_RUN)).flatten() {
+            None | Some(Value::Null) => false,
+            Some(Value::Bool(stops)) => stops,
+            Some(_) => return Err(Refusal::invalid("`stopRun` must be true or false.")),
+        };
+        let wait = meta.get("plexus/wait").map_or(Some(MCP_WAIT), |seconds| {
+            Duration::try_from_secs_f64(seconds.as_f64()?.min(MCP_WAIT.as_secs_f64())).ok()
+        });
+        let odd = || Refusal::invalid("`plexus/wait` must be a number of seconds, 0 or more.");
+        Ok(Self { purpose, stops_run, wait: wait.ok_or_else(odd)? })
+    }
+}
