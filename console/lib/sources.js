@@ -6,7 +6,7 @@ import { api } from './api.js';
  * @typedef {object} Setting
  * @property {string} key
  * @property {string} help
- * @property {'folder' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'variables' | 'words'} shape
+ * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'variables' | 'words'} shape
  * @property {string[] | null} choices
  * @property {string | null} default
  * @property {boolean} required
@@ -20,6 +20,7 @@ import { api } from './api.js';
  * @property {string} kind
  * @property {string} label
  * @property {boolean} managed
+ * @property {boolean} listsTools Its capabilities are the tools that a server lists.
  * @property {string} defaultId
  * @property {Setting[]} settings
  * @property {{name: string, label: string, verb: string}[]} capabilities
@@ -48,6 +49,7 @@ import { api } from './api.js';
  * @property {string} [detail]
  * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
  * @property {Capability[]} capabilities
+ * @property {string[]} [withheld] The tools whose changes the owner has yet to accept.
  */
 
 /** @typedef {{kinds: Kind[], sources: Source[]}} Catalog */
@@ -70,19 +72,27 @@ export async function loadCatalog() {
     const saved = declared ? { ...declared.route, secretRef: declared.secretRef } : tuned.get(state.id)?.saved ?? {};
     const capabilities = state.capabilities.map((/** @type {string} */ id) => {
       const entry = offered.get(id);
-      const ofKind = kind.capabilities.find(({ name }) => `${state.id}.${name}` === id);
+      const name = id.slice(state.id.length + 1);
+      const tool = { label: name, verb: saved.readTools?.includes(name) ? 'read' : 'write' };
+      const ofKind = kind.listsTools ? tool : kind.capabilities.find((capability) => capability.name === name);
       return {
         id,
         label: entry?.label ?? ofKind?.label ?? id,
         verb: entry?.grants[0] ?? ofKind?.verb ?? 'execute',
         exposed: switches.get(id)?.enabled ?? false,
-        needsInput: entry?.io.input.required?.length > 0,
+        needsInput: entry?.io.input?.required?.length > 0,
       };
     });
     sources.push({ ...state, kind, enabled: declared?.enabled ?? true, values: tuned.get(state.id)?.settings ?? saved, saved, capabilities });
   }
   return { kinds, sources: sources.sort((a, b) => a.label.localeCompare(b.label)) };
 }
+
+/**
+ * A server's reads are chosen from the list of its tools, not typed.
+ * @param {Kind} kind
+ */
+export const formSettings = ({ settings }) => settings.filter(({ key }) => key !== 'readTools');
 
 /** @param {any[]} items */
 const byId = (items) => new Map(items.map((item) => [item.id, item]));

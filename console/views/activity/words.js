@@ -33,6 +33,7 @@ const TYPES = {
   'agent.revoked': 'Agent revoked',
   'agent.rate_limited': 'Agent slowed down',
   'source.exposure': 'Exposure changed',
+  'source.tools': 'Tools offered or withheld',
   'auth.refused': 'Unknown caller refused',
   'key.rotated': 'Owner key replaced',
   'gateway.started': 'Plexus started',

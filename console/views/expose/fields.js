@@ -2,14 +2,17 @@
 
 import { h, uniqueId } from '../../lib/dom.js';
 import { checkbox, field, input, textarea } from '../../ui/field.js';
+import { environmentField, parseVariables } from './environment.js';
 import { choiceWords, domainWords, settingLabel } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
 /** @typedef {import('../../lib/sources.js').Values} Values */
+/** @typedef {{name: string, value: string}} Secret */
 
 /**
  * `change` gives the value to save, or `undefined` if the owner left the field alone.
- * @typedef {{element: HTMLElement, change(sourceId: string): unknown}} Field
+ * `secrets` gives those that the value names, and that must be stored with it.
+ * @typedef {{element: HTMLElement, change(sourceId: string): unknown, secrets?(sourceId: string): Secret[]}} Field
  */
 
 /**
@@ -26,6 +29,8 @@ export function settingFields(settings, values, saved) {
      * @returns {Values}
      */
     changes: (sourceId) => Object.fromEntries(fields.map(({ key, change }) => [key, change(sourceId)]).filter(([, value]) => value !== undefined)),
+    /** @param {string} sourceId */
+    secrets: (sourceId) => fields.flatMap(({ secrets }) => secrets?.(sourceId) ?? []),
   };
 }
 
@@ -53,12 +58,17 @@ function fieldFor(setting, value, saved) {
       return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);
     case 'variables': {
       const text = Object.entries(value ?? {}).map((pair) => pair.join('=')).join('\n');
-      return textField(setting, textarea({ value: text, spellcheck: 'false' }), variables, `${setting.help}. One NAME=value on each line.`);
+      return textField(setting, textarea({ value: text, spellcheck: 'false' }), parseVariables, `${setting.help}. One NAME=value on each line.`);
     }
+    case 'environment':
+      return environmentField(settingLabel(setting), value ?? {});
+    case 'folders':
+      return textField(setting, textarea({ value: value?.join('\n'), rows: 2, spellcheck: 'false' }), (text) => lines(text).map((line) => line.trim()), `${setting.help}. One on each line.`);
     case 'folder': {
       const placeholder = follows ? `The ${follows.source} folder` : 'A path, such as ~/Documents/Notes';
       return textField(setting, input({ value: follows ? saved : value, placeholder, required }), (text) => text.trim() || null);
     }
+    case 'program':
     case 'loopbackUrl':
       return textField(setting, input({ value, placeholder: setting.default, required }), (text) => text.trim() || null);
   }
@@ -113,12 +123,3 @@ function secretField(setting, stored) {
 
 /** @param {string} text */
 const lines = (text) => text.split('\n').filter((line) => line.trim());
-
-/** @param {string} text */
-function variables(text) {
-  return Object.fromEntries(lines(text).map((line) => {
-    const sign = line.indexOf('=');
-    if (sign < 1) throw new Error('Write each variable as NAME=value.');
-    return [line.slice(0, sign).trim(), line.slice(sign + 1)];
-  }));
-}

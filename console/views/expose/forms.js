@@ -2,6 +2,7 @@
 
 import { api, messageOf } from '../../lib/api.js';
 import { fill, h, uniqueId } from '../../lib/dom.js';
+import { formSettings } from '../../lib/sources.js';
 import { dialog } from '../../ui/dialog.js';
 import { checkbox, field, input } from '../../ui/field.js';
 import { toast } from '../../ui/notice.js';
@@ -13,6 +14,9 @@ import { KIND_HELP, settingLabel } from './words.js';
 /** @typedef {import('../../lib/sources.js').Kind} Kind */
 /** @typedef {import('../../lib/sources.js').Source} Source */
 /** @typedef {import('../../lib/sources.js').Values} Values */
+
+const SERVER_NOTE = 'Beyond that it sees only system files, its own program and a scratch folder. Plexus starts it now, to list its tools. '
+  + 'Each counts as a write until you say otherwise.';
 
 /** @param {Catalog} catalog */
 export function addSource({ kinds, sources }) {
@@ -34,7 +38,7 @@ export function addSource({ kinds, sources }) {
  * @param {Source[]} sources
  */
 function newSourceForm(kind, sources) {
-  const fields = settingFields(kind.settings, {}, {});
+  const fields = settingFields(formSettings(kind), {}, {});
   const name = input({ placeholder: kind.label, maxlength: 200 });
   const id = input({ maxlength: 64, pattern: String.raw`\w[\w\-]*`, title: 'Letters, digits, _ and -' });
   function suggest() {
@@ -47,9 +51,13 @@ function newSourceForm(kind, sources) {
   async function submit() {
     const [sourceId, label] = [id.value || id.placeholder, name.value.trim() || name.placeholder];
     const route = fields.changes(sourceId);
-    const note = 'You choose for each agent which of these it gets.';
+    const note = kind.listsTools ? SERVER_NOTE : 'You choose for each agent which of these it gets.';
     const step = { title: `Expose ${label}?`, action: 'Add source', warnings: widenings(kind, {}, route), capabilities: kind.capabilities, note };
     if (!(await askFirst(step))) return false;
+    // A server is started as it is added, so its secrets come first. They must not replace those of another.
+    const secrets = fields.secrets(sourceId);
+    if (secrets.length > 0 && (await isTaken(sourceId))) throw new Error(`A source has the id ${sourceId} already.`);
+    await store(secrets);
     await inFormWords(kind, api.post('/sources', { id: sourceId, kind: kind.kind, label, route }));
     toast(`Added ${label}.`);
     return true;
@@ -57,6 +65,14 @@ function newSourceForm(kind, sources) {
 
   const names = h('div', { class: 'pair' }, field('Name', name, 'What you see here.'), field('Id', id, 'What agents call it.'));
   return { kind, submit, element: h('div', { class: 'stack', oninput: suggest }, fields.elements, names) };
+}
+
+/** @param {string} id */
+const isTaken = async (id) => (await api.get('/health')).sources.some((/** @type {{id: string}} */ source) => source.id === id);
+
+/** @param {import('./fields.js').Secret[]} secrets */
+async function store(secrets) {
+  for (const { name, value } of secrets) await api.post(`/secrets/${encodeURIComponent(name)}`, { value });
 }
 
 /** @param {string} name */
@@ -80,12 +96,14 @@ function freeId(wanted, sources) {
  */
 export function editSource(current, all) {
   const { id, kind, label, values, saved } = current();
-  const fields = settingFields(kind.settings.filter(({ shape }) => shape !== 'flag'), values, saved);
+  const fields = settingFields(formSettings(kind).filter(({ shape }) => shape !== 'flag'), values, saved);
   const name = input({ value: label, required: true, maxlength: 200 });
   async function onSubmit() {
     const changes = fields.changes(id);
     if (!(await agreesTo(current(), changes, all()))) return false;
     await save(current(), changes, name.value === label ? undefined : name.value);
+    // Last, so that an edit which is refused replaces no secret.
+    await store(fields.secrets(id));
     toast(`Saved ${name.value}.`);
     return true;
   }

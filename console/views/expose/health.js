@@ -23,11 +23,12 @@ const STATES = {
 
 /** @param {Source} source */
 export function healthBadge(source) {
-  const { enabled, status, worker, capabilities } = source;
-  if (!enabled || !capabilities.some(({ exposed }) => exposed)) return badge('Off');
+  const { enabled, status, worker, capabilities, withheld = [] } = source;
+  if (!enabled || (capabilities.length > 0 && !capabilities.some(({ exposed }) => exposed))) return badge('Off');
   if (worker.state === 'failed') return badge('Failed', 'danger');
   if (worker.state === 'backoff') return badge('Restarting', 'warn');
   if (status === 'unavailable') return lacksFolder(source) ? badge('Not set up') : badge('Unavailable', 'warn');
+  if (withheld.length > 0) return badge('To review', 'warn');
   if (status === 'degraded') return badge('Degraded', 'warn');
   if (status === 'unknown' || worker.state === 'starting') return badge('Starting');
   return badge(worker.state === 'running' ? 'Running' : 'Ready', 'ok');

@@ -4,7 +4,7 @@ import { h } from '../../lib/dom.js';
 import { confirm } from '../../ui/dialog.js';
 import { notice } from '../../ui/notice.js';
 import { verbBadge } from '../../ui/parts.js';
-import { domainWords, settingLabel } from './words.js';
+import { commandWords, domainWords, settingLabel } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Kind} Kind */
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
@@ -22,6 +22,7 @@ const ENDS = {
  * @returns {string[]} Empty if the changes only narrow.
  */
 export function widenings(kind, before, changes) {
+  if (kind.listsTools) return serverWidenings(before, changes);
   const changed = kind.settings.filter(({ key }) => key in changes);
   const own = changed.flatMap((setting) => widening(setting, before[setting.key], changes[setting.key]) ?? []);
   return [...(kind.kind === 'browser-control' ? browserWidenings(before, { ...before, ...changes }) : []), ...own];
@@ -50,10 +51,34 @@ function widening(setting, old, next) {
     case 'variables':
     case 'words':
       return `${settingLabel(setting)} change what the program does, and may change where it sends your files.`;
-    case 'choice':
-    case 'origins':
+    default:
       return null;
   }
+}
+
+/**
+ * Another program inherits all that the old one reached, so then all of it is said again.
+ * @param {Values} saved
+ * @param {Values} changes
+ * @returns {string[]}
+ */
+function serverWidenings(saved, changes) {
+  const after = { ...saved, ...changes };
+  const isOther = 'command' in changes || 'args' in changes;
+  const before = isOther ? {} : saved;
+  /** @type {(key: string, held: string[]) => string[]} */
+  const added = (key, held) => (after[key] ?? []).filter((/** @type {string} */ folder) => !held.includes(folder));
+  const { read = [], write = [] } = before;
+  const variables = isOther || 'env' in changes ? Object.entries(after.env ?? {}) : [];
+  const [plain, secret] = ['string', 'object'].map((type) => variables.filter(([, value]) => typeof value === type).map(([name]) => name).join(', '));
+  return [
+    isOther && `Plexus will run this program in a sandbox: ${commandWords(after)}`,
+    ...added('read', [...read, ...write]).map((folder) => `It can read everything in ${folder}.`),
+    ...added('write', write).map((folder) => `It can read, change and delete everything in ${folder}, even without a call that you approved.`),
+    after.network && !before.network && 'It can use the network, this computer’s own services included, and send anywhere what it reads.',
+    secret && `It gets the secret in ${secret}, with all the access that it gives.`,
+    plain && `It gets the variables ${plain}, which may change what it does.`,
+  ].filter(Boolean);
 }
 
 /**

@@ -1,7 +1,7 @@
 // One source in the tree: a row that opens on its settings, capabilities and health.
 
 import { h, uniqueId } from '../../lib/dom.js';
-import { folderOf, lacksFolder } from '../../lib/sources.js';
+import { folderOf, formSettings, lacksFolder } from '../../lib/sources.js';
 import { keyed, refill, showIf } from '../../lib/steady.js';
 import { button, toggle } from '../../ui/button.js';
 import { disclosure } from '../../ui/disclosure.js';
@@ -10,6 +10,7 @@ import { facts, verbBadge } from '../../ui/parts.js';
 import { editSource, setFlag } from './forms.js';
 import { healthBadge, healthNotice, workerPanel } from './health.js';
 import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
+import { toolsPanel } from './tools.js';
 import { settingLabel, valueWords } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Capability} Capability */
@@ -30,10 +31,11 @@ export function sourceRow(source, all) {
   const remark = h('div');
   const list = h('ul', { class: 'items' });
   const showCapabilities = keyed(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current, errors));
-  const panels = [settingsPanel(current, all, errors), workerPanel(current, errors)];
+  const [settings, worker] = [settingsPanel(current, all, errors), workerPanel(current, errors)];
+  const tools = source.kind.listsTools ? toolsPanel(current, errors) : null;
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source) });
-  const body = h('div', { class: 'source-body' }, remark, panels[0].element,
-    h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), panels[1].element, remove && h('div', { class: 'row end' }, remove));
+  const body = h('div', { class: 'source-body' }, remark, settings.element, tools?.element,
+    h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const power = toggle('', isOn(source), (on) => switchSource(source, on), errors);
   const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, power);
 
@@ -49,21 +51,21 @@ export function sourceRow(source, all) {
       power.ariaLabel = `Expose ${source.label}`;
       power.ariaChecked = String(isOn(source));
       showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));
-      for (const panel of panels) panel.update(source);
+      for (const panel of [settings, tools, worker]) panel?.update(source);
     },
   };
 }
 
 /** @param {Source} source */
 function summaryOf(source) {
-  const { capabilities, enabled, kind, values } = source;
+  const { capabilities, enabled, kind, values, withheld } = source;
   const on = capabilities.filter(({ exposed }) => exposed).length;
   const total = `${capabilities.length} ${capabilities.length === 1 ? 'capability' : 'capabilities'}`;
   const partly = enabled && on > 0 && on < capabilities.length;
   const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
   const lists = kind.settings.filter(({ shape }) => shape === 'choice' || shape === 'origins').map((setting) => valueWords(setting, values));
   const where = lacksFolder(source) ? 'No folder chosen' : folderOf(source) ?? lists.join(' · ');
-  return [where, partly ? `${on} of ${total} on` : !where && total, launch].filter(Boolean).join(' · ');
+  return [where, partly ? `${on} of ${total} on` : !where && total, launch, withheld?.length && `${withheld.length} withheld`].filter(Boolean).join(' · ');
 }
 
 /**
@@ -92,7 +94,8 @@ function capabilityRow(capability, current, errors) {
  * @returns {import('../../lib/steady.js').Part<Source>}
  */
 function settingsPanel(current, all, errors) {
-  const { settings, managed } = current().kind;
+  const { kind } = current();
+  const settings = formSettings(kind);
   const others = settings.filter(({ shape }) => shape !== 'flag');
   const flags = settings.filter(({ shape }) => shape === 'flag').map((setting) => {
     const power = toggle(settingLabel(setting), false, (on) => setFlag(current(), setting, on), errors);
@@ -101,7 +104,7 @@ function settingsPanel(current, all, errors) {
   });
   const shown = h('div', { class: 'grow' });
   const edit = button('Edit', { small: true, onClick: () => editSource(current, all) });
-  const editable = (managed || others.length > 0) && h('div', { class: 'panel-body' }, shown, edit);
+  const editable = (kind.managed || others.length > 0) && h('div', { class: 'panel-body' }, shown, edit);
   const element = h('div', { class: 'panel' }, h('h4', {}, 'Settings'), editable, flags.map((flag) => flag.element));
   showIf(element, editable || flags.length > 0);
   return {

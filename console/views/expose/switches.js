@@ -5,7 +5,7 @@ import { h } from '../../lib/dom.js';
 import { folderOf } from '../../lib/sources.js';
 import { confirm } from '../../ui/dialog.js';
 import { toast } from '../../ui/notice.js';
-import { askFirst } from './reach.js';
+import { askFirst, widenings } from './reach.js';
 
 /** @typedef {import('../../lib/sources.js').Capability} Capability */
 /** @typedef {import('../../lib/sources.js').Source} Source */
@@ -53,6 +53,7 @@ async function expose(capabilities, enabled) {
 function askToExpose(name, source, capabilities, onSubmit) {
   const folder = folderOf(source);
   const warnings = folder ? [`This reaches everything in ${folder}.`] : [];
+  if (source.kind.listsTools) warnings.push(...widenings(source.kind, {}, source.values));
   return askFirst({ title: `Expose ${name}?`, action: 'Expose', warnings, capabilities, note: 'Agents that had it before get it back at once.', onSubmit });
 }
 

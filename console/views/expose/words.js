@@ -9,14 +9,18 @@ const SETTINGS = {
   args: 'Arguments',
   authorizedDir: 'Folder',
   baseUrl: 'Address',
+  command: 'Program',
   env: 'Variables',
   mode: 'Browser',
+  network: 'Network',
   origins: 'Allowed domains',
   path: 'Folder',
+  read: 'Folders to read',
   realLaunch: 'Real launch',
   secretRef: 'API key',
   uploadDir: 'Upload folder',
   vaultPath: 'Vault folder',
+  write: 'Folders to change',
 };
 
 /** @type {Record<string, {label: string, help?: string}>} */
@@ -28,6 +32,7 @@ const CHOICES = {
 
 /** @type {Record<string, string>} */
 export const KIND_HELP = {
+  mcp: 'Run a stdio MCP server in a sandbox, and offer its tools.',
   'obsidian-fs': 'Read and search your notes. Needs no plugin.',
   'obsidian-rest': 'Also write notes, through Obsidian’s Local REST API plugin.',
   'workspace-dir': 'List, read and write the files in one folder.',
@@ -41,6 +46,12 @@ export const settingLabel = ({ key }) => SETTINGS[key] ?? key;
  * @param {string} origin
  */
 export const domainWords = (origin) => origin.replace(/^https:\/\//, '');
+
+/**
+ * A word with a space or a sign is quoted, so that it shows where each one ends.
+ * @param {import('../../lib/sources.js').Values} values
+ */
+export const commandWords = ({ command, args = [] }) => [command, ...args].map((word) => (/^[\w./:@=+,-]+$/.test(word) ? word : JSON.stringify(word))).join(' ');
 
 /** @param {string} choice */
 export const choiceWords = (choice) => CHOICES[choice] ?? { label: choice };
@@ -60,6 +71,9 @@ export function valueWords({ key, shape, default: fallback }, values) {
       return value?.map(domainWords).join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
     case 'secret':
       return value ? 'Stored' : null;
+    case 'folders':
+      return value?.join('\n') || 'None';
+    case 'environment':
     case 'variables':
       return Object.keys(value ?? {}).join(', ') || null;
     case 'words':

@@ -1,0 +1,77 @@
+// A program's variables: plain ones as lines, and secret ones in write-only rows.
+
+import { h } from '../../lib/dom.js';
+import { button } from '../../ui/button.js';
+import { field, input, textarea } from '../../ui/field.js';
+
+/** @typedef {Record<string, string | {secretRef: string}>} Environment */
+
+/** @param {string} text */
+export function parseVariables(text) {
+  return Object.fromEntries(text.split('\n').filter((line) => line.trim()).map((line) => {
+    const sign = line.indexOf('=');
+    if (sign < 1) throw new Error('Write each variable as NAME=value.');
+    return [line.slice(0, sign).trim(), line.slice(sign + 1)];
+  }));
+}
+
+/**
+ * A typed secret is stored under its source's name, so that replacing it changes no other source.
+ * @param {string} label
+ * @param {Environment} saved
+ * @returns {import('./fields.js').Field}
+ */
+export function environmentField(label, saved) {
+  const plain = Object.entries(saved).filter(([, value]) => typeof value === 'string');
+  const text = textarea({ value: plain.map((pair) => pair.join('=')).join('\n'), rows: 2, spellcheck: 'false' });
+  const first = text.value;
+  /** @type {Set<{name: HTMLInputElement, secret: HTMLInputElement, stored?: string}>} */
+  const rows = new Set();
+  const list = h('div', { class: 'stack tight' });
+  const add = button('Add a secret', { small: true, icon: 'plus', onClick: () => addRow('').focus() });
+
+  /**
+   * @param {string} variable
+   * @param {string} [stored]
+   */
+  function addRow(variable, stored) {
+    const name = input({ value: variable, required: true, readonly: Boolean(stored), pattern: String.raw`[A-Za-z_]\w*`, title: 'Letters, digits and _', placeholder: 'API_TOKEN' });
+    const secret = input({ type: 'password', autocomplete: 'new-password', required: !stored, pattern: String.raw`.*\S.*`, placeholder: stored && 'Unchanged' });
+    const row = { name, secret, stored };
+    const remove = button('Remove', { name: `Remove ${variable || 'this secret'}`, onClick: drop });
+    const element = h('div', { class: 'secret-row' }, field('Variable', name), field('Secret', secret), remove);
+    function drop() {
+      rows.delete(row);
+      element.remove();
+      add.focus();
+    }
+    rows.add(row);
+    list.append(element);
+    return name;
+  }
+  for (const [variable, value] of Object.entries(saved)) if (typeof value !== 'string') addRow(variable, value.secretRef);
+
+  const typed = () => [...rows].filter(({ secret }) => secret.value);
+  const help = 'One NAME=value on each line. Give a token as a secret, which Plexus never shows again.';
+  return {
+    element: h('div', { class: 'stack tight' }, field(label, text, help), list, h('div', { class: 'row' }, add)),
+    change(sourceId) {
+      const all = [
+        ...(text.value === first ? plain : Object.entries(parseVariables(text.value))),
+        ...[...rows].map(({ name, secret, stored }) => [name.value, { secretRef: secret.value ? secretName(sourceId, name.value) : stored }]),
+      ];
+      const twice = all.find(([name], place) => all.findIndex(([other]) => other === name) < place);
+      if (twice) throw new Error(`The variable ${twice[0]} is given twice.`);
+      const isSame = text.value === first && typed().length === 0 && all.length === Object.keys(saved).length;
+      return isSame ? undefined : Object.fromEntries(all);
+    },
+    secrets: (sourceId) => typed().map(({ name, secret }) => ({ name: secretName(sourceId, name.value), value: secret.value.trim() })),
+  };
+}
+
+/**
+ * An id has no dot, so two sources cannot come to the same name.
+ * @param {string} sourceId
+ * @param {string} variable
+ */
+const secretName = (sourceId, variable) => `${sourceId}.${variable}`;
