@@ -8,7 +8,7 @@ const EXTENSION = 'extension/*.js';
 const CONSOLE = 'console/**/*.js';
 
 module.exports = [
-  { ignores: ['target/'] },
+  { ignores: ['.tools/', 'target/'] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },

@@ -17,6 +17,18 @@ need_node_modules() {
     fi
 }
 
+# MCP's conformance suite needs Node 22. Beside an older one, conda-forge's goes into .tools/node.
+need_node_22() {
+    if [ -x .tools/node/bin/node ] || node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)'; then
+        return
+    fi
+    if ! command -v micromamba >/dev/null; then
+        echo "The tests need Node 22 or newer, or micromamba to fetch it. Install one and run this again." >&2
+        return 1
+    fi
+    micromamba create --yes --quiet --prefix "$PWD/.tools/node" --override-channels --channel conda-forge 'nodejs=22'
+}
+
 install_packages() {
     local as_root=()
     if [ "$(id -u)" != 0 ]; then
