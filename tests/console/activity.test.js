@@ -30,7 +30,7 @@ test('calls appear as they happen, in the list and the chart, with bookkeeping o
   await counted(page, 4);
   assert.deepEqual(await rows(page).locator('.badge').allTextContents(), ['Refused', 'Asked you', 'Failed', 'Done']);
   await rows(page).first().getByRole('button', { name: MARKUP }).waitFor();
-  for (const text of ['4 calls', '1 done', '2 refused or asked you', '1 failed']) await page.getByRole('figure').getByText(text).waitFor();
+  for (const text of ['4 calls', '1 done', '1 asked you', '1 refused', '1 failed']) await page.getByRole('figure').getByText(text).waitFor();
   assert.ok((await page.locator('.bar .refused').first().boundingBox()).height > 10);
   await checkAccess(page);
 
@@ -55,7 +55,11 @@ test('filters narrow the list, the chart and the export, and survive a reload', 
   const exported = fs.readFileSync(await download.path(), 'utf8').trim().split('\n').map((line) => JSON.parse(line));
   assert.deepEqual(exported.map(({ input }) => input.path), ['a.md', MARKUP]);
 
-  await page.getByLabel('Result').selectOption('Refused or asked you');
+  await page.getByLabel('Result').selectOption('Asked you');
+  await page.getByText('Nothing matches').waitFor();
+  await page.getByLabel('Capability').selectOption('All capabilities');
+  await rows(page).getByText('Asked you').waitFor();
+  await page.getByLabel('Result').selectOption('Refused');
   await page.getByText('Nothing matches').waitFor();
 });
 

@@ -3,12 +3,13 @@
 import { fill, h } from '../../lib/dom.js';
 import { clock, plural } from '../../lib/time.js';
 
-/** @typedef {{at: string, calls: number, refusals: number, errors: number}} Bucket */
+/** @typedef {{at: string, calls: number, asked: number, refusals: number, errors: number}} Bucket */
 
-/** From the bottom up. The audit counts a call that had to ask as refused. */
+/** From the bottom up. */
 const SERIES = [
-  { tone: 'done', label: 'done', of: (/** @type {Bucket} */ b) => b.calls - b.refusals - b.errors },
-  { tone: 'refused', label: 'refused or asked you', of: (/** @type {Bucket} */ b) => b.refusals },
+  { tone: 'done', label: 'done', of: (/** @type {Bucket} */ b) => b.calls - b.asked - b.refusals - b.errors },
+  { tone: 'asked', label: 'asked you', of: (/** @type {Bucket} */ b) => b.asked },
+  { tone: 'refused', label: 'refused', of: (/** @type {Bucket} */ b) => b.refusals },
   { tone: 'failed', label: 'failed', of: (/** @type {Bucket} */ b) => b.errors },
 ];
 

@@ -2,6 +2,7 @@ import { h } from '../../lib/dom.js';
 import { clock } from '../../lib/time.js';
 import { dialog } from '../../ui/dialog.js';
 import { anyValue, longText } from '../../ui/long-text.js';
+import { withCode } from '../../ui/notice.js';
 import { badge, facts, verbBadge } from '../../ui/parts.js';
 import { resultOf } from './words.js';
 
@@ -13,14 +14,15 @@ export function showDetail(event, title) {
   const { at, agentId, capabilityId, verbs, input, detail = {} } = event;
   const result = resultOf(event);
   const sent = Object.entries(input && typeof input === 'object' ? input : {});
-  const why = detail.message ?? detail.reason;
+  // What the agent was told about waiting means nothing to the owner.
+  const why = detail.code === 'approval_required' ? 'It needed your approval.' : detail.message ?? detail.reason;
   const summary = facts([
     ['When', clock(at)],
     ['Agent', agentId],
     ['Capability', capabilityId && h('span', { class: 'row' }, capabilityId, verbs?.map(verbBadge))],
     ['Source', detail.source],
     ['Result', result && badge(...result)],
-    ['Why', why && anyValue(why)],
+    ['Why', why && (why.includes('\n') ? longText(why) : withCode(why))],
     ['The agent’s own words', detail.purpose && anyValue(detail.purpose)],
   ]);
   dialog({

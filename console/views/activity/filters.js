@@ -20,7 +20,8 @@ const PERIODS = [
 const OUTCOMES = [
   { value: '', label: 'Any result' },
   { value: 'ok', label: 'Done' },
-  { value: 'denied', label: 'Refused or asked you' },
+  { value: 'asked', label: 'Asked you' },
+  { value: 'denied', label: 'Refused' },
   { value: 'error', label: 'Failed' },
   { value: 'unknown', label: 'Unknown' },
 ];

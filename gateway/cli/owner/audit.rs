@@ -67,8 +67,8 @@ struct Filters {
     /// Only this type, such as invoke or auth.refused
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
-    /// Only this outcome
-    #[arg(long, value_parser = ["ok", "error", "denied", "unknown"])]
+    /// Only this outcome; a call that had to wait for you is asked, not denied
+    #[arg(long, value_parser = ["ok", "error", "asked", "denied", "unknown"])]
     outcome: Option<String>,
     /// From this moment: 2h (ago), 2026-03-01 or 2026-03-01T09:30
     #[arg(long, value_name = "WHEN", value_parser = time::moment)]
@@ -126,7 +126,9 @@ fn row(event: Event) -> [String; 6] {
     };
     let cell = |text: Option<String>| text.map_or_else(|| "-".into(), |text| clip(&text));
     let (agent, capability) = (cell(event.agent_id), cell(event.capability_id));
-    [local_time(&event.at), event.kind, agent, capability, cell(event.outcome), clip(&detail)]
+    let has_asked = event.detail["code"] == "approval_required";
+    let outcome = if has_asked { "asked".into() } else { cell(event.outcome) };
+    [local_time(&event.at), event.kind, agent, capability, outcome, clip(&detail)]
 }
 
 fn clip(text: &str) -> String {

@@ -8,13 +8,14 @@ use serde::Serialize;
 use super::query::Filter;
 use crate::clock::Time;
 
-/// `calls` counts them all, the refused and the failed too.
+/// `calls` counts them all, whatever their outcome.
 #[derive(Serialize)]
 pub struct Bucket {
     at: Time,
     calls: u32,
     refusals: u32,
     errors: u32,
+    asked: u32,
 }
 
 /// Splits the time from `since` to `until` evenly. Each part is one walk along an index.
@@ -28,7 +29,8 @@ pub fn count(
     let mut select = db.prepare(&format!(
         "SELECT count(*),
                 count(*) FILTER (WHERE outcome = 'denied'),
-                count(*) FILTER (WHERE outcome IN ('error', 'unknown'))
+                count(*) FILTER (WHERE outcome IN ('error', 'unknown')),
+                count(*) FILTER (WHERE outcome = 'asked')
          FROM audit INDEXED BY audit_at WHERE {} AND at >= ? AND at < ?",
         tests.join(" AND ")
     ))?;
@@ -42,6 +44,7 @@ pub fn count(
                 calls: row.get(0)?,
                 refusals: row.get(1)?,
                 errors: row.get(2)?,
+                asked: row.get(3)?,
             })
         })
     };

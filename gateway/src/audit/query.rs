@@ -1,10 +1,10 @@
 //! Reading the audit: by id, and by filter in pages that cost the same at any depth.
 
 use rusqlite::{Connection, OptionalExtension, params_from_iter, types::Value as Sql};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::event::{CALL, Event, Outcome};
+use super::event::{CALL, Event};
 use crate::clock::Time;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -14,13 +14,24 @@ pub struct Filter {
     pub capability_id: Option<String>,
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<Ending>,
     pub since: Option<Time>,
     /// Not included.
     pub until: Option<Time>,
     /// Leaves out the bookkeeping.
     #[serde(default)]
     pub calls: bool,
+}
+
+/// An event's outcome, with the calls that had to ask told apart from the other `denied`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    Ok,
+    Error,
+    Asked,
+    Denied,
+    Unknown,
 }
 
 impl Filter {

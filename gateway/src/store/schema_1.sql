@@ -17,7 +17,8 @@ CREATE TABLE audit (
     type       TEXT AS (event ->> 'type'),
     agent      TEXT AS (event ->> 'agentId'),
     capability TEXT AS (event ->> 'capabilityId'),
-    outcome    TEXT AS (event ->> 'outcome')
+    -- A call that only had to ask is `denied` on the wire, but no refusal to the owner.
+    outcome    TEXT AS (iif(event ->> '$.detail.code' = 'approval_required', 'asked', event ->> 'outcome'))
 ) STRICT;
 CREATE INDEX audit_at         ON audit (at, type, outcome, agent, capability);
 CREATE INDEX audit_filters    ON audit (seq, at, type, outcome, agent, capability);

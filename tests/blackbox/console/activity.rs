@@ -29,9 +29,24 @@ fn calls_are_listed_and_counted_apart_from_the_bookkeeping() {
     let span = format!("since={}&until={}", at.time() - hour, at.time() + hour);
     let chart = owner.get(&format!("/audit/activity?agentId=b&buckets=2&{span}")).ok();
     assert_eq!(chart["buckets"][0]["calls"], 0);
-    assert_eq!(chart["buckets"][1], json!({ "at": at, "calls": 1, "refusals": 1, "errors": 0 }));
+    let counted = json!({ "at": at, "calls": 1, "refusals": 1, "errors": 0, "asked": 0 });
+    assert_eq!(chart["buckets"][1], counted);
 
     for query in ["buckets=0", "buckets=1001", "since=9000-01-01T00:00:00Z", "until=soon"] {
         owner.get(&format!("/audit/activity?{query}")).refused(422, "schema_validation_failed");
     }
+}
+
+#[test]
+fn a_call_that_had_to_ask_is_no_refusal() {
+    let gateway = Gateway::start();
+    let (owner, agent) = (gateway.owner(), gateway.agent("a", &[WRITE]));
+    agent.invoke(WRITE, file("a.txt", "")).pending();
+    agent.invoke(LIST, json!({})).refused(404, "unknown_capability");
+    for also in ["", "&calls=true"] {
+        assert_eq!(owner.audit(&format!("outcome=asked{also}")).column("capabilityId"), [WRITE]);
+        assert_eq!(owner.audit(&format!("outcome=denied{also}")).column("capabilityId"), [LIST]);
+    }
+    let chart = owner.get("/audit/activity?buckets=1").ok();
+    assert_eq!(["calls", "asked", "refusals"].map(|key| &chart["buckets"][0][key]), [2, 1, 1]);
 }
