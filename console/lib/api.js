@@ -39,11 +39,22 @@ export async function request(path, { method = 'GET', body, signal, key } = {}) 
 }
 
 /**
+ * Keeps the digits of a whole number that is too long for JavaScript, where the browser can.
+ * @param {string} _
+ * @param {unknown} value
+ * @param {{source: string}} [context]
+ */
+function exactly(_, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded && context ? /** @type {any} */ (JSON).rawJSON(context.source) : value;
+}
+
+/**
  * @param {string} method
  * @returns {(path: string, body?: unknown) => Promise<any>}
  */
 const json = (method) => async (path, body) => {
-  const reply = await (await request(path, { method, body })).json();
+  const reply = JSON.parse(await (await request(path, { method, body })).text(), exactly);
   if (reply.ok === false && reply.error) throw new ApiError(reply.error.message, 200, reply.error.code);
   return reply;
 };

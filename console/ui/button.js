@@ -3,10 +3,23 @@
 import { messageOf } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { icon } from './icon.js';
-import { toast } from './notice.js';
+import { toast, withCode } from './notice.js';
 
 /** @typedef {import('./notice.js').ErrorSlot} ErrorSlot */
 /** @typedef {import('./icon.js').IconName} IconName */
+
+/** @type {Element | null} */
+let firstClicked = null;
+
+// A double click's first half may close a dialog or open one, which puts another control under its second.
+addEventListener('click', (event) => {
+  if (event.detail === 0 || !(event.target instanceof Element)) return;
+  const control = event.target.closest('button');
+  if (event.detail === 1) firstClicked = control;
+  if (!control || control === firstClicked) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 
 /**
  * The control is not disabled meanwhile, since that would drop the keyboard's focus.
@@ -22,7 +35,7 @@ export async function busy(control, action, errors) {
     await action();
   } catch (error) {
     if (errors) errors.show(error);
-    else toast(messageOf(error), 'danger');
+    else toast(withCode(messageOf(error)), 'danger');
   }
   control.removeAttribute('aria-busy');
 }

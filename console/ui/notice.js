@@ -9,6 +9,13 @@ import { icon } from './icon.js';
 
 const ICONS = /** @type {const} */ ({ neutral: 'info', accent: 'info', ok: 'check', warn: 'warning', danger: 'warning' });
 const TOAST_MS = 6000;
+const QUOTED = /(?<![^\s(])`([^`]+)`(?![^\s.,:;)])/;
+
+/**
+ * The gateway's messages put names and commands in backticks. One inside a word belongs to that word.
+ * @param {string} message
+ */
+export const withCode = (message) => message.split(QUOTED).map((part, place) => (place % 2 ? h('code', {}, part) : part));
 
 /**
  * @param {Tone} tone
@@ -26,7 +33,7 @@ export function errorSlot() {
     element,
     show(error) {
       element.hidden = false;
-      fill(element, notice('danger', messageOf(error)));
+      fill(element, notice('danger', withCode(messageOf(error))));
     },
     clear() {
       element.hidden = true;
@@ -38,7 +45,7 @@ export function errorSlot() {
 export const toasts = h('div', { class: 'toasts', role: 'status' });
 
 /**
- * @param {string} message
+ * @param {import('../lib/dom.js').Child} message
  * @param {Tone} [tone]
  */
 export function toast(message, tone = 'ok') {

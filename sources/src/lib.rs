@@ -29,6 +29,7 @@ mod shortcuts;
 mod surrogates;
 #[cfg(test)]
 mod tests;
+mod words;
 mod workspace;
 mod workspace_dir;
 

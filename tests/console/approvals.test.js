@@ -86,21 +86,60 @@ test('a window can be limited to a folder that holds the request', async (t) => 
   assert.equal((await write('outside.md')).error.code, 'approval_required');
 });
 
-test('a card says whether the call will really launch, and offers no folder without a path', async (t) => {
-  const { owner, page, agent } = await writer(t);
-  await agent.call('shortcuts.run', { name: 'Lights', input: 'dim them' });
-  const recorded = card(page, 'Record, but do not run');
-  await recorded.getByText('Nothing will launch').waitFor();
-  await recorded.getByText('dim them', { exact: true }).waitFor();
-  await press(recorded, 'Approve for a while…');
+test('a window offers no folder for a call without a path', async (t) => {
+  const { page, agent } = await writer(t);
+  await agent.call('shortcuts.run', { name: 'Lights' });
+  await press(page, 'Approve for a while…');
   await page.getByLabel('How long').waitFor();
   assert.equal(await page.getByLabel('Only in one folder').count(), 0);
-  await page.keyboard.press('Escape');
+});
 
-  await owner.put('/source-settings/shortcuts', { realLaunch: true });
-  await agent.call('shortcuts.run', { name: 'Doors' });
-  await card(page, 'Doors').getByText('This will really launch').waitFor();
-  await checkAccess(page);
+test('an agent’s own limit never reads narrower than it is, and long numbers keep their digits', async (t) => {
+  const { page, agent } = await writer(t);
+  const ask = (constraint) => agent.put('/grants', JSON.stringify({ grants: { [WRITE]: { decision: 'allow', constraint } } }).replace('"LONG"', '9007199254740993'));
+  const limits = () => page.locator('dt:text-is("Its own limit") + dd').allTextContents();
+  await ask({ pathPrefix: { field: 'content', allow: ['drafts'] } });
+  await ask({ pathPrefix: { field: 'path', allow: ['drafts', './'] } });
+  await ask({ pathPrefix: { field: 'path', allow: ['drafts'] }, allow: { field: 'content', values: ['LONG'] } });
+  await page.getByRole('article').nth(2).waitFor();
+  assert.deepEqual((await limits()).sort(), ['Only in drafts, and where content is 9007199254740993', 'Only where content is a path in "drafts"']);
+});
+
+test('a reason being typed outlives a change of the request, and a window’s dialog does not', async (t) => {
+  const { gateway, page, agent, write } = await writer(t);
+  const { error } = await write('a.md');
+  async function change(content) {
+    gateway.write('workspace/a.md', content);
+    await write('a.md');
+    await page.getByText('What this would do has changed').waitFor();
+  }
+  await press(page, 'Approve for a while…');
+  await page.getByRole('dialog').waitFor();
+  await change('one');
+  await page.getByRole('dialog').waitFor({ state: 'hidden' });
+
+  await press(page, 'Review again');
+  await card(page, 'Replace a.md').waitFor();
+  await press(page, 'Deny…');
+  await page.getByLabel('Reason').fill('Leave it');
+  await change('two');
+  await press(page.getByRole('dialog'), 'Deny');
+  assert.equal((await agent.get(`/grants/status?pendingId=${error.pendingId}&wait=60`)).reason, 'Leave it');
+});
+
+test('the second half of a double click does not approve what the first uncovered', async (t) => {
+  const { owner, page, write } = await writer(t);
+  await write('a.md');
+  await press(page, 'Deny…');
+  await press(page, 'Cancel');
+  const approve = page.getByRole('button', { name: 'Approve once', disabled: false });
+  await approve.hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  assert.equal(await approve.getAttribute('aria-busy'), null);
+  assert.equal((await owner.get('/pending')).pending.length, 1);
+  await approve.dblclick();
+  await page.getByText('Nothing is waiting').waitFor();
 });
 
 test('a request shows each thing that it asks for, and warns of those with no input or preview', async (t) => {
@@ -117,7 +156,11 @@ test('a request shows each thing that it asks for, and warns of those with no in
   gateway.write('workspace/folder/file', '');
   await write('folder', 'the content');
   await page.getByText('Plexus could not preview this').waitFor();
+  await page.locator('.notice code').getByText('folder', { exact: true }).waitFor();
   await page.getByText('the content', { exact: true }).waitFor();
+  gateway.write('workspace/a`b/file', '');
+  await write('a`b');
+  await page.locator('.notice').getByText('a`b').waitFor();
   await checkAccess(page);
 });
 
@@ -201,6 +244,7 @@ test('a megabyte is drawn a portion at a time, and says how much is left', async
   await write('one-line.md', 'a\u200B'.repeat(250_000));
   const shown = card(page, 'lines.md');
   await shown.getByText('The diff is cut').waitFor();
+  await shown.getByText('1.2 MiB', { exact: true }).waitFor();
   await card(page, 'one-line.md').getByText('more lines not shown').waitFor();
   assert.ok((await page.locator('main *').count()) < 2500);
   await press(shown, 'Show more');

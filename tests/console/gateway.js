@@ -22,10 +22,10 @@ async function until(what, probe) {
   assert.fail(`gave up waiting for ${what}`);
 }
 
-/** `get`, `post`, `put` and `delete`, each giving the reply's JSON. A strict client fails on a refusal. */
+/** `get`, `post`, `put` and `delete`, each giving the reply's JSON. A string is sent as it is. A strict client fails on a refusal. */
 function client(base, headers, strict) {
   const send = (method) => async (route, body) => {
-    const sent = { method, headers: { 'Content-Type': 'application/json', ...headers() }, body: JSON.stringify(body) };
+    const sent = { method, headers: { 'Content-Type': 'application/json', ...headers() }, body: typeof body === 'string' ? body : JSON.stringify(body) };
     const reply = await fetch(base + route, sent);
     const text = await reply.text();
     assert.ok(reply.ok || !strict, `${method} ${route}: ${text}`);

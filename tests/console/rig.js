@@ -62,11 +62,10 @@ async function start(t, options = {}) {
     const page = await context.newPage();
     await page.goto((await gateway.owner.post('/console/link')).url);
     await page.waitForURL(/#\//);
-    if (route) {
-      await page.goto(`${gateway.url}/admin#/${route}`);
-      await page.reload();
-    }
     await page.locator('main h1').waitFor();
+    if (route && !page.url().endsWith(`#/${route}`)) {
+      await page.evaluate(`new Promise((shown) => { addEventListener('hashchange', () => shown()); location.hash = '#/${route}'; })`);
+    }
     return page;
   }
 
@@ -75,10 +74,12 @@ async function start(t, options = {}) {
 
 /** Fails on any finding of axe in either theme, and on sideways scrolling at 400 px. */
 async function checkAccess(page) {
-  await page.evaluate(axe.source);
-  for (const colorScheme of ['dark', 'light']) {
+  if (!(await page.evaluate('"axe" in globalThis'))) await page.evaluate(axe.source);
+  // The themes differ only in their colours.
+  for (const [colorScheme, runOnly] of [['dark', ['color-contrast', 'link-in-text-block']], ['light']]) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate('axe.run({ preload: false, resultTypes: ["violations"] })');
+    const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ runOnly, preload: false, resultTypes: ['violations'] })})
+      .then(({ violations }) => ({ violations }))`);
     const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
     assert.deepEqual(found, [], `in the ${colorScheme} theme`);
   }

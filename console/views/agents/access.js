@@ -2,6 +2,7 @@
 
 import { api } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
+import { limitWords } from '../../lib/limits.js';
 import { refill, showIf } from '../../lib/steady.js';
 import { relativeTime } from '../../lib/time.js';
 import { button } from '../../ui/button.js';
@@ -36,20 +37,6 @@ function termsOf(access) {
     return h('p', {}, what, h('span', { class: 'muted' }, ', ', ends), own);
   });
   return [held, !runsAtOnce(access) && h('p', { class: 'muted' }, 'Asks you each time'), limit && h('p', { class: 'limit' }, limitWords(limit))];
-}
-
-/**
- * @param {{pathPrefix?: {allow: string[]}, origins?: string[], allow?: {field: string, values: unknown[]},
- *   match?: {field: string, op: string, value?: unknown, values?: unknown[]}[]}} constraint
- */
-function limitWords({ pathPrefix, origins, allow, match = [] }) {
-  const parts = [
-    pathPrefix && `in ${pathPrefix.allow.join(' or ')}`,
-    origins && `on ${origins.join(' or ')}`,
-    allow && `where ${allow.field} is ${allow.values.join(' or ')}`,
-    ...match.map(({ field, op, value, values }) => `where ${field} ${op === 'prefix' ? 'starts with' : 'is'} ${values?.join(' or ') ?? value}`),
-  ].filter(Boolean);
-  return parts.length > 0 && `Only ${parts.join(', and ')}`;
 }
 
 /**

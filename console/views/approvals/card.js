@@ -37,6 +37,7 @@ export class CardView {
   #arming = 0;
   /** @type {{close(): void} | null} */
   #dialog = null;
+  #denying = false;
 
   /**
    * @param {Card} card
@@ -85,10 +86,15 @@ export class CardView {
    */
   #cover(state, tone, ...content) {
     this.state = state;
-    this.#dialog?.close();
+    this.#closeDialog();
     if (this.element.matches(':focus-within')) this.element.focus({ preventScroll: true });
     this.#body.inert = this.#actions.inert = true;
     fill(this.#news, h('div', { class: `notice ${tone} news`, role: 'status' }, ...content));
+  }
+
+  /** A denial holds whatever has changed, so its dialog stays, and with it the reason being typed. */
+  #closeDialog() {
+    if (this.state === 'settled' || (this.state === 'changed' && !this.#denying)) this.#dialog?.close();
   }
 
   /** @param {Card} card */
@@ -101,7 +107,8 @@ export class CardView {
     /** @param {typeof askReason | typeof askWindow} ask */
     const opening = (ask) => async () => {
       this.#dialog = await ask(card, decide);
-      if (this.state !== 'waiting') this.#dialog.close();
+      this.#denying = ask === askReason;
+      this.#closeDialog();
     };
     fill(this.#news);
     fill(this.#body, describe(card, this.element.getAttribute('aria-labelledby')));

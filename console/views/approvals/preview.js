@@ -1,9 +1,10 @@
 // What one ask would do, as the gateway saw it.
 
 import { h } from '../../lib/dom.js';
+import { limitWords } from '../../lib/limits.js';
 import { hidesSomething } from '../../lib/unseen.js';
 import { anyValue, longText } from '../../ui/long-text.js';
-import { notice } from '../../ui/notice.js';
+import { notice, withCode } from '../../ui/notice.js';
 import { facts } from '../../ui/parts.js';
 import { diffView } from './diff.js';
 
@@ -15,11 +16,12 @@ const HIDDEN = 'This request has invisible or direction-changing characters. Eac
 /** @param {Ask} ask */
 export function previewOf(ask) {
   const { preview, previewError, input, inputUnknown, constraint } = ask;
-  const rows = [...(preview?.facts ?? []), ...limits(constraint)];
+  const limit = constraint && limitWords(constraint);
+  const rows = [...(preview?.facts ?? []), ...(limit ? [{ label: 'Its own limit', value: limit }] : [])];
   const says = Boolean(preview?.diff || preview?.text || preview?.facts.length);
   return [
     inputUnknown && notice('danger', h('strong', {}, 'No preview. '), UNKNOWN),
-    previewError && notice('warn', h('strong', {}, 'Plexus could not preview this. '), previewError),
+    previewError && notice('warn', h('strong', {}, 'Plexus could not preview this. '), withCode(previewError)),
     preview?.launches === true && notice('danger', h('strong', {}, 'This will really launch'), ' on your computer.'),
     preview?.launches === false && notice('neutral', h('strong', {}, 'Nothing will launch. '), 'Real launch is off, so the call is only recorded.'),
     ...(preview?.warnings ?? []).map((warning) => notice('warn', warning)),
@@ -38,19 +40,6 @@ export function previewOf(ask) {
 function hides(value) {
   if (typeof value === 'string') return hidesSomething(value);
   return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hides);
-}
-
-/**
- * The limits that the agent put on its own request.
- * @param {Record<string, any>} [constraint]
- */
-function limits(constraint = {}) {
-  const { pathPrefix, origins, ...others } = constraint;
-  return [
-    { label: 'Only in', value: pathPrefix?.allow.join(', ') },
-    { label: 'Only on', value: origins?.join(', ') },
-    { label: 'Only if', value: Object.keys(others).length > 0 && JSON.stringify(others) },
-  ].filter(({ value }) => value);
 }
 
 /**

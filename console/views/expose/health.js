@@ -5,9 +5,8 @@ import { h } from '../../lib/dom.js';
 import { lacksFolder } from '../../lib/sources.js';
 import { refill, showIf } from '../../lib/steady.js';
 import { button } from '../../ui/button.js';
-import { notice, toast } from '../../ui/notice.js';
+import { notice, toast, withCode } from '../../ui/notice.js';
 import { badge, facts } from '../../ui/parts.js';
-import { withCode } from './words.js';
 
 /** @typedef {import('../../lib/sources.js').Source} Source */
 
@@ -70,7 +69,7 @@ export function workerPanel(current, errors) {
         ['Worker', [STATES[worker.state] ?? worker.state, worker.pid ? h('span', { class: 'muted' }, ` (process ${worker.pid})`) : null]],
         ['Sandbox', sandboxWords(worker.confinement)],
         ['Restarts', worker.restarts],
-        ['Last error', worker.lastExit],
+        ['Last error', worker.lastExit && withCode(worker.lastExit)],
       ]));
     },
   };

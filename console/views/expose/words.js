@@ -82,9 +82,3 @@ export function valueWords({ key, shape, default: fallback }, values) {
       return value ? h('code', {}, value) : 'Not chosen';
   }
 }
-
-/**
- * The gateway's messages put commands in backticks.
- * @param {string} message
- */
-export const withCode = (message) => message.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h('code', {}, part) : part));

@@ -19,6 +19,7 @@ use super::{
     wire::{self, End, LONGEST_RUN_MS, PROMPT_BYTES, Report, Request, USUAL_RUN_MS},
 };
 use crate::declare::{About, Context, Declared, Input, Limit, invalid, refused};
+use crate::words;
 
 /// The audit keeps only so many values of a record.
 const CHANGES_AUDITED: usize = 50;
@@ -107,7 +108,7 @@ fn preview<C: Cli>(source: &Coding<C>, input: RunInput, _: &Context) -> Result<P
     let facts = [
         ("Mode", mode(source)),
         ("Starts in", if cwd.is_root() { "The top of its folder".into() } else { cwd.into() }),
-        ("Time limit", format!("{} s", input.timeout().as_secs_f64())),
+        ("Time limit", words::time(input.timeout())),
     ];
     let preview = Preview {
         summary: format!("{verb} {} on this prompt", C::LABEL),

@@ -13,6 +13,7 @@ use super::{
     error::one_line,
     text::{self, Content, Decoded},
 };
+use crate::words;
 
 const SHOWN_BYTES: usize = 256 * KIB;
 const COMPARED_LINES: usize = 100_000;
@@ -32,8 +33,10 @@ pub fn describe(path: &RelativePath, old: Old, new: &str) -> Preview {
     let name = one_line(path);
     let verb = if matches!(old, Old::Absent) { "Create" } else { "Replace" };
     let size = match old {
-        Old::Bytes(bytes) => format!("{} bytes, was {}", new.len(), bytes.len()),
-        Old::Absent | Old::TooLarge => format!("{} bytes", new.len()),
+        Old::Bytes(bytes) => {
+            format!("{}, was {}", words::size(new.len()), words::size(bytes.len()))
+        }
+        Old::Absent | Old::TooLarge => words::size(new.len()),
     };
     let mut preview = Preview {
         summary: format!("{verb} {name}"),
@@ -106,8 +109,8 @@ fn line_end(text: &str) -> Option<&'static str> {
 pub fn clip(text: &str, what: &str, warnings: &mut Vec<String>) -> String {
     let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
     if shown.len() < text.len() {
-        let (limit, hidden) = (size_in_words(SHOWN_BYTES), text.len() - shown.len());
-        warnings.push(format!("The {what} is cut at {limit}: {hidden} more bytes are not shown."));
+        let (limit, hidden) = (size_in_words(SHOWN_BYTES), words::size(text.len() - shown.len()));
+        warnings.push(format!("The {what} is cut at {limit}, which leaves {hidden} not shown."));
     }
     shown.into()
 }

@@ -23,6 +23,7 @@ use crate::{
         one_line, subject,
         text::{self, Content},
     },
+    words,
 };
 
 pub fn declare_write() -> Declared<RestVault> {
@@ -106,11 +107,11 @@ fn preview_append(
     let FilePath(note) = &input.path;
     let old = current(source, note, context)?;
     check_appendable(note, old.as_deref())?;
-    let now = old.map_or("Missing, so it is created".into(), |old| format!("{} bytes", old.len()));
+    let now = old.map_or("Missing, so it is created".into(), |old| words::size(old.len()));
     let mut preview = Preview {
         summary: format!("Append to {}", one_line(note)),
         facts: vec![
-            Fact { label: "Added".into(), value: format!("{} bytes", input.content.len()) },
+            Fact { label: "Added".into(), value: words::size(input.content.len()) },
             Fact { label: "The note now".into(), value: now },
         ],
         ..Preview::default()

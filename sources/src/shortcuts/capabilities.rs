@@ -19,6 +19,7 @@ use super::{
 use crate::{
     declare::{About, Context, Declared, Input, Limit, invalid},
     fold::fold,
+    words,
 };
 
 const MOST_LISTED: usize = 1000;
@@ -148,7 +149,7 @@ fn preview(source: &Shortcuts, input: RunInput, _: &Context) -> Result<Previewed
     let facts = [
         ("Mode", mode(source)),
         ("Command", input.command()),
-        ("Time limit", format!("{} s", input.timeout().as_secs_f64())),
+        ("Time limit", words::time(input.timeout())),
     ];
     let preview = Preview {
         summary: format!("{verb} the shortcut “{}”", input.name),

@@ -6,7 +6,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use plexus_protocol::{
     capability::Verb,
     failure::{Failure, Reason},
-    limits::size_in_words,
     preview::{Preview, Previewed},
 };
 use schemars::JsonSchema;
@@ -22,6 +21,7 @@ use crate::{
     browser_control::{BrowserControl, driver::Seen},
     declare::{About, Context, Declared, Input},
     files::{self, DotNames, FilePath, Root},
+    words,
 };
 
 const NO_FOLDER: &str = "Uploads are off, because the owner has not set an upload folder. \
@@ -79,7 +79,7 @@ fn preview(
     let page = source.driver.page(input.target_id.as_deref(), context)?;
     let element = Described::of(&page, json!({ "selector": input.selector }))?;
     let name = file.name.escape_debug().to_string();
-    let size = size_in_words(file.bytes.len());
+    let size = words::size(file.bytes.len());
     let mut previewed = page.previewed(Preview {
         summary: format!("Upload {name} to {}", element.in_words()),
         facts: vec![fact("File", name), fact("Size", size), element.fact()],

@@ -1,0 +1,40 @@
+//! Sizes and times as the owner reads them in a preview.
+
+use std::time::Duration;
+
+use plexus_protocol::limits::{KIB, MIB};
+
+/// Rounded to a tenth, where `size_in_words` is exact: `12 bytes`, `1.2 MiB`.
+pub fn size(bytes: usize) -> String {
+    let tenths = |unit| (bytes as f64 * 10.0 / unit as f64).round() / 10.0;
+    match bytes {
+        1 => "1 byte".into(),
+        _ if bytes < KIB => format!("{bytes} bytes"),
+        _ if tenths(KIB) < KIB as f64 => format!("{} KiB", tenths(KIB)),
+        _ => format!("{} MiB", tenths(MIB)),
+    }
+}
+
+/// Exact: `20 min`, `1.5 s`.
+pub fn time(length: Duration) -> String {
+    if length.as_secs() >= 60 && length.as_millis().is_multiple_of(60_000) {
+        format!("{} min", length.as_secs() / 60)
+    } else {
+        format!("{} s", length.as_secs_f64())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_takes_the_unit_that_fits() {
+        assert_eq!(
+            [0, 1, 1023, 1024, 1500, MIB - 1, 1_238_890].map(size),
+            ["0 bytes", "1 byte", "1023 bytes", "1 KiB", "1.5 KiB", "1 MiB", "1.2 MiB"]
+        );
+        let times = [1500, 90_000, 1_200_000].map(Duration::from_millis).map(time);
+        assert_eq!(times, ["1.5 s", "90 s", "20 min"]);
+    }
+}
