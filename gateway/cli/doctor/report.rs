@@ -113,11 +113,11 @@ fn draw_source(source: &Examined, page: &mut Page) {
     page.blank();
     page.heading(format!("{}: {verdict}{}", source.id, if source.fake { " (fake)" } else { "" }));
     if !source.detail.is_empty() {
-        page.line(format!("  {}", source.detail));
+        page.message(format!("  {}", source.detail));
     }
     for check in &source.checks {
         let mark = if check.ok { "ok  " } else { "FAIL" };
-        page.line(format!("  {mark}  {}: {}", check.name, check.detail));
+        page.message(format!("  {mark}  {}: {}", check.name, check.detail));
     }
     if source.restarts > 0 {
         let times = count(source.restarts as usize, "time");

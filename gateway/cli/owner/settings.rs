@@ -179,19 +179,28 @@ fn read_key(input: impl Read) -> Result<String> {
     Err(Error::usage(format!("The key on standard input {fault}.")))
 }
 
+/// The kinds that take a flag, by what it means to them.
+type Meanings = BTreeMap<&'static str, Vec<&'static str>>;
+
 /// Kinds that share a key share its flag.
-fn every_flag() -> BTreeMap<String, (Setting, Vec<&'static str>)> {
+fn every_flag() -> BTreeMap<String, (Setting, Meanings)> {
     let mut flags = BTreeMap::new();
     for kind in plexus_sources::kinds() {
         for setting in kind.settings {
-            flags.entry(flag_of(&setting)).or_insert((setting, Vec::new())).1.push(kind.name);
+            let help = match setting.shape {
+                Shape::Secret => "The name of the stored key",
+                _ => setting.help.trim_end_matches('.'),
+            };
+            let flag = flags.entry(flag_of(&setting)).or_insert((setting, Meanings::new()));
+            flag.1.entry(help).or_default().push(kind.name);
         }
     }
     flags
 }
 
-fn argument(flag: String, setting: &Setting, kinds: &[&str]) -> Arg {
-    let help = format!("{} [{}]", setting.help.trim_end_matches('.'), kinds.join(", "));
+fn argument(flag: String, setting: &Setting, meanings: &Meanings) -> Arg {
+    let helps = meanings.iter().map(|(help, kinds)| format!("{help} [{}]", kinds.join(", ")));
+    let help = helps.collect::<Vec<_>>().join(". ");
     let one = Arg::new(&flag).long(flag).help(&help).help_heading("Settings");
     let many = one.clone().action(ArgAction::Append).help(format!("{help}. Repeat it for each"));
     match setting.shape {
@@ -202,9 +211,7 @@ fn argument(flag: String, setting: &Setting, kinds: &[&str]) -> Arg {
         Shape::Program => one.long(None).last(true).num_args(1..).value_name("COMMAND"),
         Shape::Flag => one.value_name("on|off").num_args(0..=1).default_missing_value("on"),
         Shape::LoopbackUrl { .. } => one.value_name("URL"),
-        Shape::Secret => one
-            .value_name("NAME")
-            .help(format!("The name of the stored key [{}]", kinds.join(", "))),
+        Shape::Secret => one.value_name("NAME"),
         Shape::Variables | Shape::Environment => many.value_name("NAME=VALUE"),
         Shape::Words => many.value_name("WORD").allow_hyphen_values(true),
     }
@@ -218,7 +225,7 @@ impl clap::Args for SettingFlags {
         let secret = (secret.value_name("NAME=SECRET").help_heading("Settings"))
             .help("A variable whose value is a stored secret. Repeat it for each");
         command
-            .args(flags.map(|(flag, (setting, kinds))| argument(flag, &setting, &kinds)))
+            .args(flags.map(|(flag, (setting, meanings))| argument(flag, &setting, &meanings)))
             .arg(secret)
             .arg(
                 key.help("Read the source's key from a pipe, and store it")

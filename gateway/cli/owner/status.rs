@@ -56,10 +56,10 @@ pub fn run(output: Output) -> Result {
                 page.line(format!("  {id}: {tools} withheld. See `plexus source tools {id}`."));
             }
             if let Some(detail) = detail {
-                page.line(format!("  {id}: {detail}"));
+                page.message(format!("  {id}: {detail}"));
             }
             if let Some(exit) = &worker.last_exit {
-                page.line(format!("  {id}, last exit: {exit}"));
+                page.message(format!("  {id}, last exit: {exit}"));
             }
         }
         page.blank();

@@ -41,7 +41,8 @@ pub fn run(owner: &Owner, args: &Args, output: Output) -> Result {
     let tools: Vec<Tool> = view(&reply["tools"])?;
     output.show(&reply, |page| {
         if let Some(cause) = reply["stale"].as_str() {
-            page.warning(format!("These are the tools as last listed. {cause}"));
+            page.warning("These are the tools as last listed.");
+            page.message(format!("  {cause}"));
         }
         let row = |tool: &Tool| {
             [tool.name.clone(), if tool.read { "read" } else { "write" }.into(), tool.state.clone()]

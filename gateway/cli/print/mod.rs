@@ -75,7 +75,7 @@ impl Output {
 
     pub fn error(self, error: &Error) {
         if !self.json || self.show(&error.to_json(), |_| {}).is_err() {
-            self.note(|page| page.line(format!("{ERROR_PREFIX}{error}")));
+            self.note(|page| page.message(format!("{ERROR_PREFIX}{error}")));
         }
     }
 

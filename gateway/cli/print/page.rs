@@ -41,6 +41,13 @@ impl Page {
         self.push(text.as_ref(), None);
     }
 
+    /// A message that may end in a program's output: all but its first line is quoted.
+    pub fn message(&mut self, text: impl AsRef<str>) {
+        let (first, rest) = text.as_ref().split_once('\n').unwrap_or((text.as_ref(), ""));
+        self.line(first);
+        self.quote(rest);
+    }
+
     pub fn heading(&mut self, text: impl AsRef<str>) {
         self.push(text.as_ref(), Some(BOLD));
     }

@@ -5,7 +5,7 @@ use std::fs::File;
 use super::{filesystem_server, stand_in, start, steer, with_stand_in};
 use crate::{
     cli::{Job, assert_has, connect, run},
-    support::json,
+    support::{json, wait_until},
 };
 
 #[test]
@@ -57,4 +57,27 @@ fn a_change_is_shown_as_text_and_accepted_by_its_digest() {
     let flag = shown.split_whitespace().last().unwrap().trim_matches('\'');
     run(place, &["source", "tools", "odd", flag]).ok();
     assert_eq!(gateway.owner().health("odd")["withheld"], json!([]));
+}
+
+#[test]
+fn error_output_is_quoted_line_by_line() {
+    const QUOTED: &str = "\n    │ noise\n    │ about to crash";
+    let gateway = with_stand_in(json!({}));
+    let (place, server) = (&gateway.place, stand_in());
+    steer(&gateway, json!({ "atStart": "crash" }));
+    let folder = place.path("odd");
+    let command = [server.to_str().unwrap(), folder.to_str().unwrap()];
+    let words = "source add mcp --read ../odd --".split(' ').chain(command);
+    run(place, &words.collect::<Vec<_>>()).fails(1, QUOTED);
+
+    run(place, &["source", "restart", "odd"]).ok();
+    wait_until("the last words", || run(place, &["status"]).ok().contains(QUOTED));
+}
+
+#[test]
+fn the_help_says_what_a_shared_flag_means_for_a_server() {
+    let help = run(&start().place, &["source", "add", "--help"]).ok();
+    let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&help, "The program's arguments [mcp]");
+    assert_has(&help, "each a text or a secret [mcp]");
 }
