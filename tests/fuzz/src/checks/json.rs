@@ -1,0 +1,46 @@
+//! Bodies, constraints, windows and JSON-RPC lines. What is stored must read back the same.
+
+use std::fmt::Debug;
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::product::{
+    constraint::Constraint,
+    harmless,
+    json::{canonical_digest, parse_body, typed},
+    message::Message,
+    redact, surrogates,
+    window::Window,
+};
+
+pub fn check(bytes: &[u8]) {
+    match Message::parse(bytes.to_vec()) {
+        Ok(message) => {
+            let is_safe = |value: &str| value.bytes().all(|byte| byte.is_ascii_graphic());
+            assert!(message.headers().iter().all(|(_, value)| is_safe(value)));
+        }
+        Err(answer) => assert!(!answer.contains('\n')),
+    }
+    let mut repaired = bytes.to_vec();
+    surrogates::repair(&mut repaired);
+    let Ok(value) = parse_body(bytes) else { return };
+    assert_eq!(repaired, bytes, "sound JSON needs no repair");
+
+    let shown = parse_body(harmless::json(&value.to_string()).as_bytes()).unwrap();
+    assert_eq!(canonical_digest(&shown), canonical_digest(&value), "{shown} was {value}");
+    redact::clip_value(&value);
+    stored::<Window>(&value);
+    if let Some(constraint) = stored::<Constraint>(&value) {
+        constraint.holds(&value);
+    }
+}
+
+fn stored<T: Serialize + DeserializeOwned + PartialEq + Debug>(value: &Value) -> Option<T> {
+    let parsed: T = typed(value.clone()).ok()?;
+    assert_eq!(
+        serde_json::from_str::<T>(&serde_json::to_string(&parsed).unwrap()).unwrap(),
+        parsed
+    );
+    Some(parsed)
+}

@@ -1,0 +1,33 @@
+//! Dates, key chords, and text on its way to a terminal or the audit.
+
+use jiff::tz::TimeZone;
+
+use crate::product::{
+    clock::Time,
+    credential::{Credential, scrub},
+    dates::{DateInput, iso},
+    harmless,
+    keys::Stroke,
+};
+
+pub fn check(bytes: &[u8]) {
+    let Some((text, after)) = super::two_texts(bytes) else { return };
+    if let Ok(date) = DateInput::try_from(text.to_owned()) {
+        let zone = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
+        assert!(date.start(&zone) <= date.end(&zone));
+        iso(date.end(&zone).as_millisecond(), &zone);
+    }
+    if let Ok(time) = serde_json::from_value::<Time>(text.into()) {
+        assert_eq!(serde_json::from_value::<Time>(time.to_string().into()).unwrap(), time);
+    }
+    if let Ok(stroke) = Stroke::parse(text) {
+        assert_eq!(stroke.down()["key"], stroke.up()["key"]);
+    }
+    assert!(!harmless::line(text).contains(char::is_control));
+    let digits = "5a".repeat(32);
+    for kind in [Credential::OwnerKey, Credential::Session] {
+        let pasted = format!("{text}{}{digits}{after}", kind.prefix());
+        let is_elsewhere = text.contains("5a5a5a5a") || after.contains("5a5a5a5a");
+        assert!(is_elsewhere || !scrub(&pasted).contains(&digits));
+    }
+}

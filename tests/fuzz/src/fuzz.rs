@@ -1,0 +1,25 @@
+//! One fuzzer for all our parsers. `FUZZ_TARGET` chooses which.
+
+#![no_main]
+
+mod checks;
+#[allow(dead_code, reason = "only the parsers are used")]
+mod product;
+
+use std::{env, sync::LazyLock};
+
+// The product's files look for each other at the root of their crate.
+use product::{clock, credential, files, fold, json, refusal};
+
+static CHECK: LazyLock<fn(&[u8])> =
+    LazyLock::new(|| match env::var("FUZZ_TARGET").unwrap_or_default().as_str() {
+        "frames" => checks::frames::check,
+        "paths" => checks::paths::check,
+        "origins" => checks::origins::check,
+        "json" => checks::json::check,
+        "text" => checks::text::check,
+        "words" => checks::words::check,
+        other => panic!("there is no fuzz target `{other}`"),
+    });
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| CHECK(bytes));

@@ -1,0 +1,47 @@
+//! The product's private parsers, compiled from their own files so that they can stay private.
+
+#[path = "../../../gateway/src/clock.rs"]
+pub mod clock;
+#[path = "../../../gateway/src/authority/constraint.rs"]
+pub mod constraint;
+#[path = "../../../gateway/src/credential.rs"]
+pub mod credential;
+#[path = "../../../sources/src/apple/dates.rs"]
+pub mod dates;
+#[path = "../../../sources/src/fold.rs"]
+pub mod fold;
+#[path = "../../../gateway/cli/print/harmless.rs"]
+pub mod harmless;
+#[path = "../../../gateway/src/json.rs"]
+pub mod json;
+#[path = "../../../sources/src/browser_control/page/keys.rs"]
+pub mod keys;
+#[path = "../../../gateway/cli/agent/mcp/lines.rs"]
+pub mod lines;
+#[path = "../../../gateway/cli/agent/mcp/message.rs"]
+pub mod message;
+#[path = "../../../sources/src/browser_control/host/frames.rs"]
+pub mod native_frames;
+#[path = "../../../gateway/src/audit/redact.rs"]
+pub mod redact;
+#[path = "../../../gateway/src/refusal.rs"]
+pub mod refusal;
+#[path = "../../../sources/src/obsidian_fs/snippet.rs"]
+pub mod snippet;
+#[path = "../../../sources/src/surrogates.rs"]
+pub mod surrogates;
+#[path = "../../../sources/src/files/text.rs"]
+pub mod text;
+#[path = "../../../gateway/src/authority/window.rs"]
+pub mod window;
+
+pub mod files {
+    pub use super::text;
+}
+
+/// As much of the file errors as `text` needs.
+pub mod error {
+    pub enum FileError {
+        Encoding(&'static str),
+    }
+}
