@@ -1,6 +1,6 @@
 //! JSON from outside: parsed within limits, typed with errors that name the field, and compared.
 
-use plexus_protocol::limits::JSON_DEPTH;
+use plexus_protocol::limits::{JSON_DEPTH, JSON_VALUES};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -18,13 +18,42 @@ pub fn parse_body(bytes: &[u8]) -> Result<Value, Refusal> {
     if bytes.trim_ascii().is_empty() {
         return Ok(Value::Object(Default::default()));
     }
+    check_extent(bytes)?;
     serde_json::from_slice(bytes).map_err(|error| {
-        if error.to_string().starts_with("recursion limit") {
-            Refusal::invalid(format!("The body reaches the JSON nesting limit of {JSON_DEPTH}."))
-        } else {
-            Refusal::new(Code::BadRequest, format!("The body is not valid JSON: {error}."))
-        }
+        Refusal::new(Code::BadRequest, format!("The body is not valid JSON: {error}."))
     })
+}
+
+/// Refuses JSON that is too deep or has too many values, before any memory is spent on it.
+pub fn check_extent(bytes: &[u8]) -> Result<(), Refusal> {
+    let (mut depth, mut values) = (0_usize, 1);
+    let mut rest = bytes.iter();
+    while let Some(byte) = rest.next() {
+        match byte {
+            b'"' => {
+                while rest.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
+                    rest.next();
+                }
+            }
+            b'[' | b'{' => {
+                depth += 1;
+                let is_empty = matches!(rest.as_slice().trim_ascii_start(), [b']' | b'}', ..]);
+                values += usize::from(!is_empty);
+            }
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {}
+        }
+        if depth >= JSON_DEPTH {
+            let message = format!("The body reaches the JSON nesting limit of {JSON_DEPTH}.");
+            return Err(Refusal::invalid(message));
+        }
+        if values > JSON_VALUES {
+            let message = format!("The body is over the limit of {JSON_VALUES} JSON values.");
+            return Err(Refusal::new(Code::TooLarge, message));
+        }
+    }
+    Ok(())
 }
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {

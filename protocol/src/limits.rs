@@ -11,12 +11,17 @@ const DAY: u64 = 24 * HOUR;
 
 pub const BODY_BYTES: usize = 8 * MIB;
 pub const ANONYMOUS_BODY_BYTES: usize = 64 * KIB;
-/// Enforced by `serde_json`, whose recursion limit this is.
+/// The recursion limit of `serde_json`, which refuses this many levels.
 pub const JSON_DEPTH: usize = 128;
+/// In one body. Parsed, a value takes some fifty times the two bytes that can spell it.
+pub const JSON_VALUES: usize = 100_000;
 pub const FILE_BYTES: usize = 16 * MIB;
 pub const FRAME_BYTES: usize = 32 * MIB;
 /// How long a client may take over its headers, and again over its body.
 pub const REQUEST_READ_TIME: Duration = Duration::from_secs(30);
+pub const CONNECTIONS: usize = 4096;
+/// All bodies that are still arriving, and all replies that their clients have yet to take.
+pub const TRANSFER_BYTES: usize = 256 * MIB;
 
 pub const CALLS_PER_SECOND: u32 = 100;
 /// A burst may use this many seconds' worth of calls at once.

@@ -95,6 +95,10 @@ impl Entry {
             if name.split('.').any(str::is_empty) {
                 return Err(refuse("has an empty part; write a domain such as example.com"));
             }
+            // URLs allow these, but here they are a list's quotes or separators, and match nothing.
+            if name.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)) {
+                return Err(refuse("has a sign that no domain has; put commas between entries"));
+            }
             let whole =
                 |suffix: psl::Suffix| suffix.is_known() && suffix.as_bytes() == name.as_bytes();
             if psl::suffix(name.as_bytes()).is_some_and(whole) {
@@ -193,6 +197,8 @@ mod tests {
             ("*.example.com", "wildcard"),
             ("example.com/inbox", "no path"),
             (".example.com", "empty part"),
+            ("a.test;b.test", "a sign"),
+            ("a%2Cb.test", "a sign"),
             ("ftp://example.com", "http or https"),
             ("", "http or https"),
         ] {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use crate::support::*;
 
 /// What `plexus serve` says when it must not start.
-fn refusal_to_serve(place: &Place) -> String {
+pub fn refusal_to_serve(place: &Place) -> String {
     let mut command = place.plexus(&["serve", "--port", "0"]);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let pid = format!("\"pid\":{}", child.id());

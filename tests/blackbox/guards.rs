@@ -90,8 +90,6 @@ fn no_owner_route_answers_without_the_owner_key() {
         with_key(&agent.pat),
         agent.bearer(&agent.pat),
     ] {
-        // A refusal leaves the body unread, so its connection may close under the next request.
-        let client = client.header("Connection", "close");
         for (method, path) in OWNER_ROUTES {
             client.send(method, &format!("/admin/api{path}"), "{}").refused(401, "unauthorized");
         }

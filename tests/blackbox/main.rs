@@ -13,6 +13,7 @@ mod apple_photos;
 mod apple_reminders;
 mod approvals;
 mod audit;
+mod bad_input;
 mod browser;
 mod browser_control;
 mod cli;

@@ -27,7 +27,7 @@ test('the route has the guards of every other', async (t) => {
   assert.equal((await door.fetch(PING, { Origin: 'http://site.invalid' })).status, 403);
   assert.equal((await door.fetch(' '.repeat(8 * MIB + 1))).status, 413);
   assert.equal((await (await door.fetch('{')).json()).error.code, -32700);
-  assert.equal((await door.fetch('['.repeat(100_000))).status, 400);
+  assert.equal((await door.fetch('['.repeat(100_000))).status, 422);
   assert.equal((await door.fetch({ ...PING, params: { _meta: { padding: 'x'.repeat(5 * MIB) } } })).status, 200);
   const flood = await Promise.all(Array.from({ length: 100 }, () => door.fetch(PING)));
   assert.ok(flood.some(({ status }) => status === 429));

@@ -71,6 +71,9 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>
 }
 
 impl Declared {
+    /// As it is written.
+    pub const KEYS: [&str; 6] = ["id", "kind", "label", "enabled", "route", SECRET_REF];
+
     pub fn new(id: &str, kind: &str, route: Settings) -> Self {
         Self { id: id.to_owned(), kind: kind.to_owned(), label: None, enabled: true, route }
     }

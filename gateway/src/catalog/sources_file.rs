@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Catalog, declared::Declared};
 use crate::{
     home::{Home, read_file, replace_file},
-    json::{typed, without_bom},
+    json::{clip, typed, without_bom},
 };
 
 const FILE: &str = "sources.json";
@@ -69,8 +69,23 @@ fn parse(bytes: &[u8]) -> Result<Vec<Declared>, String> {
     let value: Value =
         serde_json::from_slice(without_bom(bytes)).map_err(|error| error.to_string())?;
     match value["version"].as_u64() {
-        Some(VERSION) => Ok(typed::<Contents>(value)?.sources),
+        Some(VERSION) => {
+            check_keys(&value["sources"])?;
+            Ok(typed::<Contents>(value)?.sources)
+        }
         Some(other) => Err(format!("it has version {other}, but this Plexus knows only {VERSION}")),
-        None => Err(format!("it lacks `\"version\": {VERSION}`")),
+        None => Err(format!("it must hold `\"version\": {VERSION}`, with no quotes or point")),
     }
+}
+
+/// A misspelled `enabled` would otherwise leave its source on, and the next save would drop it.
+fn check_keys(sources: &Value) -> Result<(), String> {
+    for (number, source) in (1..).zip(sources.as_array().into_iter().flatten()) {
+        let source = source.as_object().ok_or(format!("source {number} is not an object"))?;
+        if let Some(key) = source.keys().find(|key| !Declared::KEYS.contains(&key.as_str())) {
+            let (key, known) = (clip(key, 80), Declared::KEYS.join(", "));
+            return Err(format!("source {number} has `{key}`, which is none of {known}"));
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The HTTP front door: the route table, and how a refusal becomes a response.
 
 mod agent;
+mod connections;
 mod console;
 mod entries;
 mod extract;
@@ -8,6 +9,7 @@ mod guard;
 mod owner;
 pub mod server;
 mod stream;
+mod traffic;
 
 use std::sync::Arc;
 

@@ -4,11 +4,12 @@ use std::{
     io,
     net::{Ipv4Addr, Ipv6Addr},
     pin::pin,
+    sync::Arc,
     time::Duration,
 };
 
 use axum::Router;
-use hyper::server::conn::http1;
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -20,10 +21,15 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Shared, router};
+use super::{
+    Shared,
+    connections::{Connection, Connections},
+    router,
+    traffic::{Watched, exchange},
+};
 
 /// How long a client may go on sending a body that has been refused.
-const LINGER: Duration = Duration::from_secs(2);
+const LINGER: Duration = Duration::from_secs(10);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Listeners {
@@ -53,21 +59,39 @@ impl Listeners {
 
     pub fn serve(self, services: &Shared) {
         let routes = router(services.clone());
+        let connections = Connections::new();
         for listener in self.bound {
-            tokio::spawn(accept(listener, routes.clone(), services.clone()));
+            tokio::spawn(accept(listener, connections.clone(), routes.clone(), services.clone()));
         }
     }
 }
 
-async fn accept(listener: TcpListener, routes: Router, services: Shared) {
+async fn accept(
+    listener: TcpListener,
+    connections: Arc<Connections>,
+    routes: Router,
+    services: Shared,
+) {
     let mut stopped = pin!(services.stopped());
     loop {
+        let next = async {
+            let (socket, _) = listener.accept().await?;
+            io::Result::Ok((socket, connections.admit().await))
+        };
         let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
+            accepted = next => accepted,
             () = &mut stopped => return,
         };
         match accepted {
-            Ok((socket, _)) => drop(tokio::spawn(attend(socket, routes.clone(), services.clone()))),
+            Ok((socket, (entry, displaced))) => {
+                let attended = attend(socket, entry, routes.clone(), services.clone());
+                tokio::spawn(async {
+                    tokio::select! {
+                        () = attended => {}
+                        _ = displaced => {}
+                    }
+                });
+            }
             Err(cause) => {
                 tracing::warn!(%cause, "cannot accept a connection");
                 sleep(ACCEPT_PAUSE).await;
@@ -76,16 +100,18 @@ async fn accept(listener: TcpListener, routes: Router, services: Shared) {
     }
 }
 
-async fn attend(mut socket: TcpStream, routes: Router, services: Shared) {
+async fn attend(mut socket: TcpStream, entry: Arc<Connection>, routes: Router, services: Shared) {
     let _ = socket.set_nodelay(true);
     {
         let _busy = services.stopping.subscribe();
+        let routes = TowerToHyperService::new(routes);
+        let service = service_fn(|request| exchange(entry.clone(), routes.clone(), request));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(REQUEST_READ_TIME)
                 .max_buf_size(ANONYMOUS_BODY_BYTES)
-                .serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(routes))
+                .serve_connection(TokioIo::new(Watched::new(&mut socket, &entry)), service)
         );
         tokio::select! {
             _ = &mut connection => {}
@@ -95,6 +121,7 @@ async fn attend(mut socket: TcpStream, routes: Router, services: Shared) {
             }
         }
     }
+    entry.release();
     // Closing with bytes unread resets the connection, and the client would lose our refusal.
     let _ = socket.shutdown().await;
     let _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await;

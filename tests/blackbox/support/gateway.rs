@@ -14,11 +14,18 @@ use super::{Agent, Client, Owner, Place, Process, Signal, Value, json, wait_for}
 pub struct Setup {
     variables: Vec<(String, OsString)>,
     without_landlock: bool,
+    ulimits: Vec<String>,
 }
 
 impl Setup {
     pub fn variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Arguments of the shell's `ulimit`, such as `-n 128`. Workers inherit the limit.
+    pub fn ulimit(mut self, arguments: &str) -> Self {
+        self.ulimits.push(format!("ulimit {arguments} && "));
         self
     }
 
@@ -48,6 +55,9 @@ impl Setup {
         let log = File::options().create(true).append(true).open(place.path(LOG)).unwrap();
         let mut command = place.plexus(&["serve", "--port", "0"]);
         command.args(flags).envs(self.variables.clone());
+        if !self.ulimits.is_empty() {
+            command = after_shell(&self.ulimits.concat(), &command);
+        }
         command.stdout(log.try_clone().unwrap()).stderr(log);
         if self.without_landlock {
             spawn_without_landlock(command)
@@ -157,6 +167,16 @@ impl Drop for Gateway {
             eprintln!("---- the gateway's log ----\n{}", self.log());
         }
     }
+}
+
+/// The shell becomes the command, so the process id is the same.
+fn after_shell(prelude: &str, command: &Command) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &format!(r#"{prelude}exec "$@""#), "sh"]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.current_dir(command.get_current_dir().unwrap()).stdin(std::process::Stdio::null());
+    shell
 }
 
 /// A seccomp filter binds one thread and all that it starts, so the test's own threads stay free.

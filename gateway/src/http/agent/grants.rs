@@ -31,6 +31,7 @@ use crate::{
     http::{
         Reply, Shared,
         extract::{Params, SESSION_HEADER, bearer, read_json, read_typed, shaped, text},
+        guard::noting,
     },
     invoke::prepare_card,
     json::{clip, typed},
@@ -74,7 +75,8 @@ pub async fn request(State(services): State<Shared>, request: Request) -> Reply 
             read_json(request, BODY_BYTES).await,
         ),
         None => {
-            let body = read_json(request, ANONYMOUS_BODY_BYTES).await?;
+            let body = read_json(request, ANONYMOUS_BODY_BYTES).await;
+            let body = noting(&services, "/grants", body).await?;
             let id = body["sessionId"].as_str().unwrap_or_default();
             (InSession::check(&services, "/grants", id).await?, Ok(body))
         }

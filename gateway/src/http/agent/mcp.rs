@@ -28,6 +28,7 @@ use crate::{
         extract::{bearer, read_bytes, text},
         guard::noting,
     },
+    json::check_extent,
     mcp::{Server, Toolbox, cancel::Scope, changes},
     refusal::{Code, Refusal},
 };
@@ -64,6 +65,7 @@ pub async fn post(
 ) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
     let body = read_bytes(&parts.headers, body, BODY_BYTES).await?;
+    check_extent(&body)?;
     let scope = text(&parts.headers, SESSION_HEADER)
         .map(|session| Scope { pat: toolbox.pat, session: Digest::of(session) });
     let Head { method } = serde_json::from_slice(&body).unwrap_or_default();

@@ -88,7 +88,7 @@ async fn sign_in(
 }
 
 fn checked_wait(seconds: f64) -> Result<Duration, Refusal> {
-    Duration::try_from_secs_f64(seconds.min(STATUS_WAIT.as_secs_f64()))
+    Duration::try_from_secs_f64(seconds.clamp(f64::MIN, STATUS_WAIT.as_secs_f64()))
         .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))
 }
 

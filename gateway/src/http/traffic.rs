@@ -1,0 +1,148 @@
+//! Tells a connection's entry who is waiting for whom, as requests and replies pass.
+
+use std::{
+    convert::Infallible,
+    io::{self, IoSlice},
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::{Context, Poll},
+};
+
+use axum::{
+    Router,
+    body::{Body, HttpBody},
+    http::{HeaderValue, Request, header},
+    response::Response,
+};
+use futures_util::{StreamExt, stream};
+use hyper::{body::Incoming, service::Service};
+use hyper_util::service::TowerToHyperService;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::TcpStream,
+};
+
+use super::connections::Connection;
+
+pub async fn exchange(
+    entry: Arc<Connection>,
+    routes: TowerToHyperService<Router>,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
+    let answering = Answering::begin(entry.clone());
+    let is_read = Arc::new(AtomicBool::new(request.body().is_end_stream()));
+    let request = request.map(|body| counted(Body::new(body), entry.clone(), is_read.clone()));
+    let mut response = routes.call(request).await?;
+    entry.release();
+    // hyper hangs up on an unread body that has not all arrived, but does not say so, and the
+    // client's next request would be lost. Waiting for the body would let it delay our refusal.
+    if !is_read.load(Relaxed) || entry.is_among_too_many() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    if response.body().size_hint().exact().is_some() {
+        return Ok(response);
+    }
+    // A stream is being answered until it ends.
+    Ok(response.map(|body| {
+        Body::from_stream(body.into_data_stream().inspect(move |_| {
+            let _kept = &answering;
+        }))
+    }))
+}
+
+struct Answering(Arc<Connection>);
+
+impl Answering {
+    fn begin(entry: Arc<Connection>) -> Self {
+        entry.set_idle(false);
+        Self(entry)
+    }
+}
+
+impl Drop for Answering {
+    fn drop(&mut self) {
+        self.0.set_idle(true);
+    }
+}
+
+fn counted(body: Body, entry: Arc<Connection>, is_read: Arc<AtomicBool>) -> Body {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), 0);
+    Body::from_stream(stream::poll_fn(move |context| {
+        let polled = chunks.poll_next_unpin(context);
+        match &polled {
+            Poll::Pending => entry.hold(bytes),
+            Poll::Ready(Some(chunk)) => bytes += chunk.as_ref().map_or(0, |chunk| chunk.len()),
+            Poll::Ready(None) => {
+                is_read.store(true, Relaxed);
+                entry.release();
+            }
+        }
+        polled
+    }))
+}
+
+/// A socket that reports a reply which its client is not taking.
+pub struct Watched<'a> {
+    socket: &'a mut TcpStream,
+    entry: &'a Connection,
+    /// The most that was offered since all was last written.
+    offered: usize,
+}
+
+impl<'a> Watched<'a> {
+    pub fn new(socket: &'a mut TcpStream, entry: &'a Connection) -> Self {
+        Self { socket, entry, offered: 0 }
+    }
+}
+
+impl AsyncRead for Watched<'_> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Watched<'_> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.offered = self.offered.max(parts.iter().map(|part| part.len()).sum());
+        let written = Pin::new(&mut self.socket).poll_write_vectored(context, parts);
+        if written.is_pending() {
+            self.entry.hold(self.offered);
+        }
+        written
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    /// hyper flushes once it has written all that it had.
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if std::mem::take(&mut self.offered) > 0 {
+            self.entry.release();
+        }
+        Pin::new(&mut self.socket).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_shutdown(context)
+    }
+}
