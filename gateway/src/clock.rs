@@ -1,6 +1,10 @@
 //! Wall-clock instants, to the millisecond, written as ISO-8601 in UTC.
 
-use std::{fmt, ops::Add, time::Duration};
+use std::{
+    fmt,
+    ops::Add,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -30,6 +34,27 @@ impl Time {
 
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+    }
+}
+
+/// Reads the wall clock beside the monotonic one, which nobody can set.
+pub struct Watch(Time, Instant);
+
+pub struct Reading {
+    pub now: Time,
+    /// Later than `now` if the clock was set back since the last reading.
+    pub reached: Time,
+}
+
+impl Watch {
+    pub fn start() -> Self {
+        Self(Time::now(), Instant::now())
+    }
+
+    pub fn read(&mut self) -> Reading {
+        let undisturbed = self.0 + self.1.elapsed();
+        *self = Self::start();
+        Reading { now: self.0, reached: self.0.max(undisturbed) }
     }
 }
 

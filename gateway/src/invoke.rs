@@ -124,6 +124,7 @@ impl Life {
                     let handle = services.sources.get(offer.source.id())?;
                     place = Some(handle.take_place()?);
                     handle.ensure_available(&offer.source).await?;
+                    handle.wake(offer.capability().deadline).await?;
                     findings.source_is_ready = true;
                 }
                 Admission::Preview(offer, bounds) => {
@@ -178,8 +179,13 @@ impl Life {
         };
         let event =
             Event { intent_id, ..self.event(Some(&offer), outcome, result.as_ref().err(), detail) };
+        let audit_id = Some(event.id.clone());
         match self.services.audit.record(event).await {
-            Ok(id) => Invoked { result, pending_id: None, audit_id: Some(id) },
+            Ok(_) => Invoked { result, pending_id: None, audit_id },
+            // The row is owed, so it reaches the disk before the run's end can.
+            Err(NotRecorded) if self.call.in_background => {
+                Invoked { result, pending_id: None, audit_id }
+            }
             Err(NotRecorded) if has_effect => {
                 let message = "The call was sent to its source, but the gateway cannot record how it ended. Check before you send it again.";
                 Invoked::refused(Failure::new(Reason::OutcomeUnknown, message).into(), None)

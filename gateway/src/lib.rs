@@ -15,6 +15,7 @@ mod http;
 mod invoke;
 mod json;
 mod mcp;
+mod narrowing;
 mod notice;
 mod refusal;
 mod runs;

@@ -27,6 +27,7 @@ use crate::{
         secrets::{NewSecret, Replaced},
     },
     mcp::Door,
+    narrowing::narrow,
     notice::Notices,
     refusal::{Code, Refusal},
     setup::Program,
@@ -151,6 +152,9 @@ impl Services {
         self: &Arc<Self>,
         mut edit: Edit,
     ) -> Result<Option<Arc<Source>>, Refusal> {
+        if edit.only_narrows() {
+            return self.detached(narrow(self.clone(), edit)).await?;
+        }
         let secret = edit.take_secret().map_err(Refusal::invalid)?;
         let edit = with_first_listing(self, edit, secret.clone()).await?;
         let services = self.clone();
@@ -179,11 +183,8 @@ impl Services {
             Ok::<_, Refusal>((registry, id, Arc::new(new), replaced))
         })
         .await??;
-        let is_kept = |source: &Arc<Source>| {
-            old.source(source.id()).is_some_and(|old| Arc::ptr_eq(old, source))
-        };
-        let changed: Vec<_> = new.sources().filter(|source| !is_kept(source)).collect();
-        let adopted = (id.is_some() || !changed.is_empty()).then(|| new.clone());
+        let adopted =
+            (id.is_some() || new.changed_since(&old).next().is_some()).then(|| new.clone());
         let decision = self.authority.decide(move |turn| {
             if let Some(detail) = saved {
                 turn.record(turn.event("secret.saved").detail(detail));
@@ -202,13 +203,18 @@ impl Services {
             .await;
             return Err(refusal);
         }
-        self.root.ask(root::Message::MatchCatalog).await;
-        for source in changed {
-            if let Ok(handle) = self.sources.get(source.id()) {
-                handle.refresh().await;
-            }
-        }
+        self.tell_sources(&old, &new).await;
         Ok(id.and_then(|id| new.source(&id).cloned()))
+    }
+
+    /// Brings the sources' actors in line with a catalog that has just been adopted.
+    pub async fn tell_sources(&self, old: &Catalog, new: &Catalog) {
+        self.root.ask(root::Message::MatchCatalog).await;
+        let handles: Vec<_> =
+            new.changed_since(old).flat_map(|source| self.sources.get(source.id())).collect();
+        for handle in handles {
+            handle.refresh().await;
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Starting and stopping the gateway.
 
+#[cfg(test)]
+mod tests;
+
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -16,7 +19,7 @@ use tokio::{
 };
 
 use crate::{
-    audit::{Audit, Event, Writer},
+    audit::{Audit, Event, Owed, Writer},
     authority::{Authority, Ledger, runs::close_interrupted, sources::adopt},
     catalog::{
         Catalog,
@@ -111,7 +114,8 @@ impl Gateway {
         let listen_error = |cause| StartError::Listen { port: config.port, cause };
         let listeners = Listeners::bind(config.port).await.map_err(listen_error)?;
         let owner_key = OwnerKey::load_or_create(&home)?;
-        let mut writer = Writer::open(&home)?;
+        let owed = Owed::default();
+        let mut writer = Writer::open(&home, owed.clone())?;
         writer.close_open_intents(Time::now())?;
         let host = Host {
             state_folder: home.path().to_owned(),
@@ -138,7 +142,7 @@ impl Gateway {
         };
         let root = Root {
             home: home.clone(),
-            audit: Audit::new(home.clone()),
+            audit: Audit::new(home.clone(), owed),
             authority: Authority::default(),
             sources: Sources::default(),
             notices: Notices::new(),

@@ -26,6 +26,7 @@ mod discovery;
 mod doctor;
 mod durability;
 mod events;
+mod faults;
 mod files;
 mod grants;
 mod guards;

@@ -4,6 +4,7 @@
 pub mod activity;
 pub mod chain;
 pub mod event;
+mod owed;
 pub mod query;
 mod redact;
 mod retention;
@@ -21,7 +22,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde_json::json;
 use tokio::sync::oneshot;
 
-pub use self::{event::Event, redact::audited_input, writer::Writer};
+pub use self::{event::Event, owed::Owed, redact::audited_input, writer::Writer};
 use crate::{
     clock::Time,
     home::Home,
@@ -54,6 +55,7 @@ impl From<NotRecorded> for Refusal {
 #[derive(Clone)]
 pub struct Audit {
     pub slot: Slot<Message>,
+    pub owed: Owed,
     failing: Arc<AtomicBool>,
     /// Every event once it is written. Apart from other notices, which it would crowd out.
     pub feed: Notices,
@@ -61,12 +63,18 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn new(home: Home) -> Self {
-        Self { slot: Slot::default(), failing: Arc::default(), feed: Notices::new(), home }
+    pub fn new(home: Home, owed: Owed) -> Self {
+        Self { slot: Slot::default(), owed, failing: Arc::default(), feed: Notices::new(), home }
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<(), NotRecorded> {
-        self.slot.ask(|done| Message::Commit(commit, done)).await.unwrap_or(Err(NotRecorded))
+        let already_true = commit.already_true();
+        self.slot.ask(|done| Message::Commit(commit, done)).await.unwrap_or_else(|| {
+            // The actor died with it. Its successor writes what cannot be taken back.
+            self.owed.add(already_true);
+            self.prune();
+            Err(NotRecorded)
+        })
     }
 
     /// Returns the event's id once it is written.
@@ -80,7 +88,7 @@ impl Audit {
         self.failing.load(Ordering::Relaxed)
     }
 
-    /// Drops the events that are older than the audit is kept.
+    /// Writes what is owed, and drops the events that are older than the audit is kept.
     pub fn prune(&self) {
         self.slot.tell(Message::Prune);
     }

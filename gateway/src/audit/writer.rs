@@ -4,7 +4,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use serde_json::json;
 
 use super::{
-    Commit, NotRecorded,
+    Commit, NotRecorded, Owed,
     chain::Head,
     event::{CALL, Event, INTENT, Outcome},
     retention,
@@ -20,14 +20,12 @@ pub struct Writer {
     reserve: Reserve,
     synced: Option<bool>,
     failing: bool,
-    /// What already happened but could not be written. It goes first in the next transaction.
-    owed: Commit,
+    owed: Owed,
 }
 
 impl Writer {
-    pub fn open(home: &Home) -> Result<Self, StoreError> {
+    pub fn open(home: &Home, owed: Owed) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
-        let owed = Commit::default();
         Ok(Self { db, reserve: Reserve::of(home), synced: None, failing: false, owed })
     }
 
@@ -44,7 +42,7 @@ impl Writer {
                 (event.agent_id, event.capability_id) = (intent.agent_id, intent.capability_id);
                 (event.verbs, event.input) = (intent.verbs, intent.input);
             }
-            self.owed.events.push(Event { intent_id: Some(id), ..event });
+            self.owed.lock().events.push(Event { intent_id: Some(id), ..event });
         }
         Ok(())
     }
@@ -74,21 +72,17 @@ impl Writer {
     }
 
     fn rescue(&mut self, commit: &Commit) -> Result<(), NotRecorded> {
-        if commit.revokes {
-            self.reserve.release();
-            if self.transact(std::slice::from_ref(commit)).is_ok() {
-                return Ok(());
-            }
-            // It is in force in memory already, and must reach the disk before anything else.
-            self.owed.rows.extend_from_slice(&commit.rows);
+        let alone = std::slice::from_ref(commit);
+        if commit.revokes && self.reserve.clone().spend(|| self.transact(alone)).is_ok() {
+            return Ok(());
         }
-        let happened = |event: &&Event| commit.revokes || event.intent_id.is_some();
-        self.owed.events.extend(commit.events.iter().filter(happened).cloned());
+        self.owed.add(commit.already_true());
         Err(NotRecorded)
     }
 
     fn transact(&mut self, commits: &[Commit]) -> Result<(), StoreError> {
-        let all = || std::iter::once(&self.owed).chain(commits);
+        let mut owed = self.owed.lock();
+        let all = || std::iter::once(&*owed).chain(commits);
         // NORMAL survives a crash but not a power cut, which is enough for a read's row.
         let synced = all().any(|c| !c.rows.is_empty() || c.events.iter().any(|e| e.kind == INTENT));
         if self.synced != Some(synced) {
@@ -107,7 +101,7 @@ impl Writer {
             }
         }
         change.commit()?;
-        self.owed = Commit::default();
+        *owed = Commit::default();
         Ok(())
     }
 

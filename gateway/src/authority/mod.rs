@@ -34,7 +34,7 @@ pub use self::{ledger::Ledger, turn::Turn};
 use crate::{
     audit::{Audit, Commit, NotRecorded},
     catalog::Catalog,
-    clock::Time,
+    clock::{Reading, Time, Watch},
     notice::Notices,
     refusal::Refusal,
     supervision::Slot,
@@ -80,29 +80,34 @@ pub struct AuthorityActor {
     pub catalog: watch::Sender<Arc<Catalog>>,
 }
 
+pub struct State {
+    ledger: Ledger,
+    clock: Watch,
+}
+
 impl Actor for AuthorityActor {
     type Msg = Question;
-    type State = Ledger;
+    type State = State;
     type Arguments = Ledger;
 
     async fn pre_start(
         &self,
         _: ActorRef<Question>,
         ledger: Ledger,
-    ) -> Result<Ledger, ActorProcessingErr> {
-        Ok(ledger)
+    ) -> Result<State, ActorProcessingErr> {
+        Ok(State { ledger, clock: Watch::start() })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Question>,
         question: Question,
-        ledger: &mut Ledger,
+        State { ledger, clock }: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let now = Time::now();
+        let Reading { now, reached } = clock.read();
         // What has expired is deleted before anyone can see it, so a clock set back revives nothing.
-        if ledger.next_expiry() <= now {
-            let mut turn = Turn::new(ledger, now);
+        if ledger.next_expiry() <= reached {
+            let mut turn = Turn::new(ledger, reached);
             withdraw::expired(&mut turn);
             let _ = self.enact(turn.into_effects(), ledger).await;
             ledger.recompute_next_expiry();

@@ -87,6 +87,10 @@ impl Catalog {
         self.sources().filter(|source| source.declared.enabled)
     }
 
+    pub fn changed_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = &'a Arc<Source>> {
+        self.sources().filter(|new| !old.source(new.id()).is_some_and(|old| Arc::ptr_eq(old, new)))
+    }
+
     /// A disabled source offers nothing.
     pub fn offer(&self, id: &str) -> Option<Offer> {
         let (source, name) = self.enabled_entry(id)?;

@@ -72,6 +72,18 @@ pub enum Edit {
 }
 
 impl Edit {
+    /// Whether it removes or disables a source, and does nothing else.
+    pub fn only_narrows(&self) -> bool {
+        match self {
+            Self::Remove { .. } => true,
+            Self::Reconfigure {
+                patch: Patch { enabled: Some(false), label: None, secret_ref: None, route, .. },
+                ..
+            } => route.is_empty(),
+            _ => false,
+        }
+    }
+
     /// `secretRef` may be `{name, value}`, to store the secret only if the edit is accepted. This
     /// takes the value out, and leaves the name.
     pub fn take_secret(&mut self) -> Result<Option<NewSecret>, String> {

@@ -8,6 +8,7 @@ use super::{Home, HomeError, replace_file};
 use crate::{
     credential::{Credential, Digest},
     json::without_bom,
+    store::reserve::Reserve,
 };
 
 const FILE: &str = "connection-key";
@@ -42,7 +43,9 @@ impl OwnerKey {
 
     pub fn rotate(&self) -> Result<(), HomeError> {
         let home = self.home.lock().unwrap_or_else(PoisonError::into_inner);
-        self.digest.send_replace(write_new(&home)?);
+        // It takes authority away, so it may use the reserve.
+        let digest = write_new(&home).or_else(|_| Reserve::of(&home).spend(|| write_new(&home)))?;
+        self.digest.send_replace(digest);
         Ok(())
     }
 

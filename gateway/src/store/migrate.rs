@@ -37,11 +37,19 @@ pub fn check_version(db: &Connection, path: &Path) -> Result<(), StoreError> {
 /// Checks the tables that hold authority. The audit can be huge, and has its own verification.
 pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
     check_version(db, path)?;
-    let mut tables = db
-        .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        .map_err(|cause| damaged(path, cause))?;
-    let present: Vec<String> = tables.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    // SQLite would read the lost end of a cut page as zeros. A log may still hold that page whole.
+    let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+    let page: u32 = db.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    if !has_log && !path.metadata()?.len().is_multiple_of(page.into()) {
+        return Err(damaged(path, "it ends in the middle of a page"));
+    }
+    let present = tables(db).map_err(|cause| damaged(path, cause))?;
     // An older version lacks the tables of later steps.
+    let mut model = Connection::open_in_memory()?;
+    apply(&mut model, &STEPS[..version(db)? as usize])?;
+    if let Some(lost) = tables(&model)?.iter().find(|table| !present.contains(table)) {
+        return Err(damaged(path, format!("it lacks the table `{lost}`")));
+    }
     for table in
         Table::LOADED.map(Table::name).iter().filter(|name| present.iter().any(|p| p == *name))
     {
@@ -53,6 +61,11 @@ pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
         }
     }
     Ok(())
+}
+
+fn tables(db: &Connection) -> rusqlite::Result<Vec<String>> {
+    let mut select = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+    select.query_map([], |row| row.get(0))?.collect()
 }
 
 #[cfg(test)]

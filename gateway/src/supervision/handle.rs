@@ -142,6 +142,16 @@ impl SourceHandle {
         }
     }
 
+    /// Starts a worker if none serves. Some reasons why none can are found only by trying.
+    pub async fn wake(&self, deadline: Duration) -> Result<(), Refusal> {
+        let cause = match timeout(deadline, self.slot.ask(Message::Wake)).await {
+            Ok(Some(Ok(()))) => return Ok(()),
+            Ok(Some(Err(cause))) => cause,
+            Ok(None) | Err(_) => "The source's worker did not start. Try again.".into(),
+        };
+        Err(Failure::new(Reason::Unavailable, cause).into())
+    }
+
     /// Takes the catalog's new settings now, rather than with the next call.
     pub async fn refresh(&self) {
         self.slot.ask(Message::Refresh).await;

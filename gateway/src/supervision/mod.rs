@@ -9,6 +9,8 @@ pub mod process;
 pub mod root;
 mod scrub;
 mod source_actor;
+#[cfg(test)]
+mod tests;
 pub mod trial;
 mod worker;
 

@@ -158,8 +158,11 @@ impl Root {
         let home = self.home.clone();
         match role {
             Role::Audit => {
-                let writer = spawn_blocking(move || Writer::open(&home)).await??;
-                self.start_audit(root, children, writer).await
+                let owed = self.audit.owed.clone();
+                let writer = spawn_blocking(move || Writer::open(&home, owed)).await??;
+                self.start_audit(root, children, writer).await?;
+                self.audit.prune();
+                Ok(())
             }
             Role::Authority => {
                 // Whatever the dead actor decided must be on disk before its successor loads.

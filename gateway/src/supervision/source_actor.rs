@@ -25,8 +25,12 @@ use crate::catalog::{Catalog, Source};
 /// Counts a source's workers, so that a late message from one is never taken for its successor's.
 type Generation = u64;
 
+type Waker = oneshot::Sender<Result<(), String>>;
+
 pub enum Message {
     Job(Job),
+    /// Answers once a worker serves, or with the reason why none will.
+    Wake(Waker),
     /// Nobody waits for this job any longer.
     Cancel(u64),
     /// The catalog has changed.
@@ -59,6 +63,7 @@ pub struct State {
     latest: Generation,
     /// Jobs for which no worker is ready yet.
     waiting: Vec<Job>,
+    wakers: Vec<Waker>,
     backoff: Backoff,
     last_used: Instant,
     closing: bool,
@@ -82,6 +87,7 @@ impl Actor for SourceActor {
             serving: None,
             latest: 0,
             waiting: Vec::new(),
+            wakers: Vec::new(),
             backoff: Backoff::default(),
             last_used: Instant::now(),
             closing: false,
@@ -100,6 +106,7 @@ impl Actor for SourceActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Job(job) => state.waiting.push(job),
+            Message::Wake(waker) => state.wakers.push(waker),
             Message::Cancel(id) => state.cancel(id),
             Message::Refresh(done) => {
                 state.forgive();
@@ -172,7 +179,7 @@ impl State {
         {
             let _ = done.send(());
         }
-        if self.waiting.is_empty() {
+        if self.waiting.is_empty() && self.wakers.is_empty() {
             // Its predecessor must be gone first: it may hold what the new one listens on.
             let is_due = self.phase() == Phase::Idle && self.workers.is_empty();
             if let Some(source) = source.filter(|source| is_due && source.plan.always_on) {
@@ -197,6 +204,7 @@ impl State {
         self.last_used = Instant::now();
         let serving = self.serving.and_then(|generation| self.workers.get_mut(&generation));
         let Some(worker) = serving.filter(|worker| !worker.is_doomed()) else { return };
+        self.wakers.drain(..).for_each(|waker| drop(waker.send(Ok(()))));
         for job in self.waiting.drain(..).filter(|job| !job.done.is_closed()) {
             if job.terms == worker.source.terms {
                 worker.begin(job);
@@ -208,6 +216,7 @@ impl State {
     }
 
     fn refuse_waiting(&mut self, cause: &str) {
+        self.wakers.drain(..).for_each(|waker| drop(waker.send(Err(cause.to_owned()))));
         for job in mem::take(&mut self.waiting) {
             let _ = job.done.send(Err(Lost::Unavailable(cause.to_owned())));
         }

@@ -66,9 +66,11 @@ impl Place {
         self.path(relative).symlink_metadata().is_ok()
     }
 
-    /// The built binary, with nothing of the real user's environment.
+    /// The built binary, or else one at `installed/plexus`, with nothing of the real user's environment.
     pub fn plexus(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_plexus"));
+        let installed = self.path("installed/plexus");
+        let built = Path::new(env!("CARGO_BIN_EXE_plexus"));
+        let mut command = Command::new(if installed.exists() { &installed } else { built });
         command
             .args(arguments)
             .current_dir(self.path("home"))

@@ -1,0 +1,101 @@
+//! A source's actor over a real process that breaks the protocol.
+
+use std::{fs, os::unix::fs::symlink, time::Duration};
+
+use futures_util::future::join_all;
+use nix::{sys::signal::kill, unistd::Pid};
+use plexus_protocol::{
+    codec,
+    frame::{Answer, FromWorker},
+    limits::FRAME_BYTES,
+    plan::{Host, Plan},
+    sandbox::Confinement,
+    source::{Registration, Settings, SourceKind},
+};
+use ractor::Actor;
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
+
+use super::{
+    Arc,
+    handle::SourceHandle,
+    health::{Phase, StatusBoard},
+    probe::Prober,
+    process::Launch,
+    source_actor::SourceActor,
+};
+use crate::{
+    catalog::{Catalog, Source, declared::Declared, folders::Protected},
+    notice::Notices,
+};
+
+const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/stand-ins/bad-worker.sh");
+const PATIENCE: Duration = Duration::from_secs(60);
+
+fn source() -> Source {
+    let kind = SourceKind {
+        name: "bad",
+        label: "bad",
+        registration: Registration::BuiltIn,
+        capabilities: vec![],
+        discovery: None,
+        skills: vec![],
+        settings: vec![],
+        fallbacks: &[],
+        plan: |_, _| Plan::default(),
+    };
+    let declared = Declared::new("bad", "bad", Settings::new());
+    Source::new(Arc::new(kind), declared, Settings::new(), Default::default(), &Host::default())
+}
+
+/// Why the source failed, whose every worker reports ready and then sends `bytes`.
+async fn failure_after(bytes: Vec<u8>) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    let ready = codec::encode(&FromWorker::Ready(Confinement::Enforced("test".into()))).unwrap();
+    fs::write(path("frames"), [ready, bytes].concat()).unwrap();
+    symlink(STAND_IN, path("worker")).unwrap();
+
+    let protected = Arc::new(Protected { state: path("state"), scratch: path("scratch") });
+    let board = StatusBoard::new("bad", Notices::new());
+    let prober = Prober::new(protected.clone(), board.clone());
+    let handle = SourceHandle::new(board.clone(), prober.clone());
+    let launch = Launch {
+        program: path("worker"),
+        protected,
+        cannot_confine: None,
+        allow_unconfined: false,
+    };
+    let (_sender, catalog) = watch::channel(Arc::new(Catalog::default().with(source())));
+    let actor = SourceActor { id: "bad".into(), catalog, launch: launch.into(), prober, board };
+    let (actor, _) = Actor::spawn(None, actor, ()).await.unwrap();
+    handle.slot.fill(actor.clone());
+
+    handle.restart().await;
+    while handle.status().state != Phase::Failed {
+        sleep(Duration::from_millis(10)).await;
+    }
+    assert!(handle.wake(PATIENCE).await.unwrap_err().message.contains("keeps crashing"));
+    actor.stop(None);
+    let pids = fs::read_to_string(path("pids")).unwrap();
+    let is_alive = |pid: &str| kill(Pid::from_raw(pid.parse().unwrap()), None).is_ok();
+    assert_eq!(pids.lines().map(is_alive).collect::<Vec<_>>(), [false; 5]);
+    handle.status().last_exit.unwrap()
+}
+
+#[tokio::test]
+async fn garbage_an_oversized_frame_or_an_unasked_reply_ends_the_worker_each_time() {
+    let unasked = FromWorker::Reply { id: u64::MAX, answer: Answer::Stale };
+    let cases = [
+        (vec![2, 0, 0, 0, 0xEE, 0xEE], "malformed"),
+        (u32::try_from(FRAME_BYTES + 1).unwrap().to_le_bytes().to_vec(), "32 MiB"),
+        (codec::encode(&unasked).unwrap(), "never made"),
+    ];
+    let checks = cases.map(async |(bytes, cause)| {
+        let failure = failure_after(bytes).await;
+        assert!(failure.contains(cause), "{failure:?} lacks {cause:?}");
+    });
+    timeout(PATIENCE, join_all(checks)).await.unwrap();
+}

@@ -1,0 +1,90 @@
+//! The wall clock jumps, through libfaketime, and the machine sleeps.
+
+use std::{fs, process::Command, thread};
+
+use jiff::Timestamp;
+use plexus_protocol::limits::{HEARTBEAT_INTERVAL, HEARTBEATS_MISSED};
+
+use crate::support::*;
+
+/// Its clock is off by what [`set_clock`] last said.
+fn start() -> Gateway {
+    let asked = Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]).output();
+    let library = String::from_utf8(asked.expect("the tests need faketime").stdout).unwrap();
+    let place = Place::new();
+    let setup = Setup::default()
+        .variable("LD_PRELOAD", library.trim())
+        .variable("FAKETIME_TIMESTAMP_FILE", place.write("clock", "+0"))
+        .variable("FAKETIME_NO_CACHE", "1")
+        .variable("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+        // Otherwise the library makes shared memory, which a killed process leaves behind.
+        .variable("FAKETIME_DISABLE_SHM", "1");
+    let workspace = place.path("workspace");
+    setup.start_in(place, &["--workspace", workspace.to_str().unwrap()])
+}
+
+fn set_clock(gateway: &Gateway, offset: &str) {
+    fs::rename(gateway.place.write("staged", offset), gateway.place.path("clock")).unwrap();
+}
+
+fn agent_for(gateway: &Gateway, window: Value) -> Agent {
+    gateway
+        .agent_from(json!({ "agentId": "a", "capabilities": [LIST, WRITE], "trustWindow": window }))
+}
+
+#[test]
+fn what_a_jump_ahead_ended_does_not_come_back_with_the_clock() {
+    let mut gateway = start();
+    let (owner, agent) = (gateway.owner(), agent_for(&gateway, json!({ "kind": "1d" })));
+    owner.approve(&agent.invoke(WRITE, file("approved", "")).pending());
+    let waiting = agent.invoke(WRITE, file("waiting", "")).pending();
+    let worker = owner.worker("workspace");
+
+    set_clock(&gateway, "+2d");
+    assert_eq!(owner.pending(), json!([]));
+    set_clock(&gateway, "-2d");
+    agent.invoke(LIST, json!({})).with_status(401);
+    owner.decide(&waiting, json!({ "action": "approve" })).with_status(404);
+    assert_eq!(Agent::begin(&gateway, &agent.pat).grants(), json!([]));
+    assert_eq!(owner.worker("workspace"), worker);
+
+    gateway.crash_and_restart();
+    let agent = Agent::begin(&gateway, &agent.pat);
+    agent.invoke(LIST, json!({})).pending();
+    agent.invoke(WRITE, file("approved", "")).pending();
+    assert_eq!(gateway.owner().get("/audit/verify").ok()["ok"], true);
+}
+
+#[test]
+fn a_grant_that_ran_out_unnoticed_does_not_come_back_with_the_clock() {
+    let gateway = start();
+    let agent = agent_for(&gateway, json!({ "kind": "custom", "ms": 1000 }));
+    let past_its_end = Timestamp::now().as_millisecond() + 1010;
+    wait_until("the grant's end", || Timestamp::now().as_millisecond() > past_its_end);
+    set_clock(&gateway, "-1h");
+    agent.invoke(LIST, json!({})).pending();
+    assert_eq!(gateway.owner().pending()[0]["createdAt"].minutes_ahead(), -60);
+}
+
+#[test]
+fn a_sleep_restarts_no_worker_and_ends_what_expired_meanwhile() {
+    let gateway = start();
+    let (owner, brief) = (gateway.owner(), agent_for(&gateway, json!({ "kind": "1h" })));
+    let lasting = gateway.agent("b", &[LIST]);
+    brief.invoke(LIST, json!({})).output();
+    let tree = [gateway.process(), owner.worker("workspace")];
+
+    tree.into_iter().for_each(Process::freeze);
+    set_clock(&gateway, "+8h");
+    // The fault itself: longer than a worker may be silent.
+    thread::sleep(HEARTBEAT_INTERVAL * (HEARTBEATS_MISSED + 2));
+    // The gateway wakes first, and has a turn before its worker can speak.
+    tree[0].signal(Signal::SIGCONT);
+    owner.health("workspace");
+    tree[1].signal(Signal::SIGCONT);
+
+    Agent::begin(&gateway, &lasting.pat).invoke(LIST, json!({})).output();
+    Agent::begin(&gateway, &brief.pat).invoke(LIST, json!({})).pending();
+    assert_eq!(owner.worker("workspace"), tree[1]);
+    assert_eq!(owner.health("workspace")["worker"]["restarts"], 0);
+}

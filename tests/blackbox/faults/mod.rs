@@ -1,0 +1,12 @@
+//! Faults of the machine under the gateway: its disks, its files and its clock.
+
+#[cfg(target_os = "linux")]
+mod clock;
+mod damage;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod promises;
+mod sample_state;
+#[cfg(target_os = "linux")]
+mod small_disk;
+mod workers;

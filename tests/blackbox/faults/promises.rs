@@ -1,0 +1,31 @@
+//! `docs/security.md` names tests for each promise. They must exist.
+
+use std::{fs, path::Path};
+
+fn read(relative: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(relative);
+    fs::read_to_string(path).unwrap_or_else(|cause| panic!("{relative}: {cause}"))
+}
+
+fn is_test_in(source: &str, name: &str) -> bool {
+    let Some((before, _)) = source.split_once(&format!("fn {name}(")) else { return false };
+    let before = before.trim_end_matches("async ").trim_end();
+    before.ends_with("#[test]") || before.ends_with("#[tokio::test]")
+}
+
+#[test]
+fn each_promise_names_tests_that_exist() {
+    let page = read("docs/security.md");
+    let section = page.split("\n## ").find(|section| section.starts_with("Promises\n")).unwrap();
+    let promises: Vec<_> = section.split("\n### ").skip(1).collect();
+    assert_eq!(promises.len(), 8);
+    for promise in promises {
+        // Each is a line such as: - [`name`](../path)
+        let links: Vec<_> = promise.lines().filter_map(|line| line.strip_prefix("- [`")).collect();
+        assert!(!links.is_empty(), "no test is named in: {promise}");
+        for link in links {
+            let (name, path) = link.trim_end_matches(')').split_once("`](../").unwrap();
+            assert!(is_test_in(&read(path), name), "{path} has no test {name}");
+        }
+    }
+}
