@@ -9,8 +9,7 @@ use std::{
 use plexus_protocol::failure::Failure;
 
 use super::{Jail, install, system, unavailable};
-
-const MAX_LINKS: usize = 40;
+use crate::programs::{MAX_LINKS, leads_through};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -63,9 +62,10 @@ impl View {
         let mut view = Self::default();
         view.show_system(jail.network, hidden);
         view.home = view.resolve(&jail.home).ok_or_else(|| gone("scratch folder"))?;
-        for executable in install::executables(&jail.program, search)? {
-            let real = view.resolve(&executable).ok_or_else(|| gone("program"))?;
-            for folder in install::folders(&executable, hidden) {
+        let executables = install::executables(&jail.program, search)?;
+        for executable in &executables {
+            let real = view.resolve(executable).ok_or_else(|| gone("program"))?;
+            for folder in install::folders(executable, hidden) {
                 // These are guesses, so one that may not be shown is only left out.
                 if !view.shows(&folder) {
                     let _ = view.show(folder, Access::Read, hidden);
@@ -83,6 +83,19 @@ impl View {
         for path in jail.write.iter().chain([&jail.home]) {
             let real = view.resolve(path).ok_or_else(|| gone("folder"))?;
             view.show(real, Access::Write, hidden)?;
+        }
+        // The jail shows what these need, so whoever could replace one could widen it.
+        let is_writable = |path: &&PathBuf| jail.write.iter().any(|to| leads_through(path, to));
+        if let Some(executable) = executables.iter().find(is_writable) {
+            let name = executable.file_name().unwrap_or_default().display();
+            return Err(unavailable(format!(
+                "`{name}` would come from a folder that the program may write. Install it \
+                 elsewhere, or take that folder off the PATH."
+            )));
+        }
+        // Moved with its parent, a read-only folder would be writable in the next jail.
+        for real in jail.read.iter().chain(&jail.write).flat_map(|path| path.canonicalize()) {
+            view.pin_folders_above(&real);
         }
         jail.frozen.iter().for_each(|path| view.freeze(path));
         let cwd = view.resolve(&jail.cwd).filter(|cwd| cwd.is_dir() && view.shows(cwd));

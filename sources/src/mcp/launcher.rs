@@ -69,7 +69,6 @@ pub fn open(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
         .map_err(|_| internal("The launcher's settings are malformed."))?;
     for folder in &settings.write {
         settings.jailer.avoid(folder);
-        // The jail shows what its program needs, so a server that rewrote itself could widen it.
         settings.program.avoid(folder);
     }
     let command = settings.program.command().ok_or_else(|| {

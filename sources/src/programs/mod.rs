@@ -16,6 +16,8 @@ pub use self::run::{Ending, Ran, run, watch};
 
 /// All of the gateway's environment that a program gets.
 const PASSED_ON: [&str; 6] = ["HOME", "PATH", "TMPDIR", "TZ", "USER", "LOGNAME"];
+/// As many as Linux follows in one path.
+pub const MAX_LINKS: usize = 40;
 
 /// Where a program may be, and the environment to run it in. It travels in a launcher's settings.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,9 +44,7 @@ impl Program {
 
     /// Never takes the program from this folder, or through it, because others write there.
     pub fn avoid(&mut self, folder: &Path) {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-        let is_inside = |path: &Path| path.canonicalize().is_ok_and(|at| at.starts_with(&folder));
-        self.candidates.retain(|path| !path.ancestors().any(is_inside));
+        self.candidates.retain(|path| !leads_through(path, folder));
     }
 
     pub fn prerequisite(&self, cure: impl Into<String>) -> Prerequisite {
@@ -69,6 +69,23 @@ impl Program {
         command.env_clear().envs(&self.environment).current_dir("/");
         Some(command)
     }
+}
+
+/// Whether the path, or any link on its way, lies in the folder.
+pub fn leads_through(path: &Path, folder: &Path) -> bool {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    let mut ways = vec![path.to_owned()];
+    for _ in 0..=MAX_LINKS {
+        let Some(way) = ways.pop() else { return false };
+        for step in way.ancestors() {
+            if step.canonicalize().is_ok_and(|real| real.starts_with(&folder)) {
+                return true;
+            }
+            let target = |to| Some(step.parent()?.canonicalize().ok()?.join(to));
+            ways.extend(step.read_link().ok().and_then(target));
+        }
+    }
+    !ways.is_empty()
 }
 
 /// A relative entry of `PATH` would depend on the working folder, so it does not count.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use super::{filesystem_server, stand_in, start, steer, with_stand_in};
+use super::{add, filesystem_server, stand_in, start, steer, with_stand_in};
 use crate::{
     cli::{Job, assert_has, connect, run},
     support::{json, wait_until},
@@ -72,6 +72,16 @@ fn error_output_is_quoted_line_by_line() {
 
     run(place, &["source", "restart", "odd"]).ok();
     wait_until("the last words", || run(place, &["status"]).ok().contains(QUOTED));
+}
+
+#[test]
+fn an_interpreter_in_a_writable_folder_is_refused_by_name() {
+    let gateway = start();
+    let place = &gateway.place;
+    steer(&gateway, json!({}));
+    std::os::unix::fs::symlink("/bin/sh", place.path("odd/node")).unwrap();
+    let refused = add(&gateway, json!({ "env": { "PATH": place.path("odd") } }));
+    assert_has(refused.body["reason"].as_str().unwrap(), "`node` would come from a folder");
 }
 
 #[test]

@@ -79,6 +79,26 @@ fn a_program_that_cannot_run_is_refused_by_its_cause() {
     }
 }
 
+#[test]
+fn nothing_that_runs_comes_from_a_writable_folder() {
+    let mut place = Place::new();
+    place.put_first_on_path("work/bin");
+    let planted = place.put("work/bin/knot", "#!/bin/sh\nexec /bin/sh \"$@\"\n");
+    place.link("work/hop", "/bin/sh");
+    let relayed = place.link("bin/relayed", "../work/hop");
+    for (program, name) in [
+        (place.put("a", "#!/usr/bin/env knot"), "`knot`"),
+        (place.put("b", &format!("#!{}", planted.display())), "`knot`"),
+        (place.put("c", &format!("#!{}\n", relayed.display())), "`relayed`"),
+        (planted, "`knot`"),
+    ] {
+        let jail = start(&place, program);
+        let refusal = place.refusal(&jail);
+        assert!(refusal.contains(name) && refusal.contains("may write"), "{refusal}");
+        place.output(&Jail { read: jail.write.clone(), write: Vec::new(), ..jail });
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_jail_that_cannot_start_is_told_from_a_program_that_fails() {

@@ -146,3 +146,13 @@ fn what_a_linked_hook_leads_to_is_frozen_too() {
     place.output(&jail);
     assert_eq!([script, place.at("work/scripts/new")].map(text), ["kept", "free\n"]);
 }
+
+#[test]
+fn a_read_only_folder_cannot_be_moved_with_its_parent() {
+    let place = Place::new();
+    place.put("work/shelf/books/one", "kept");
+    let script = "mv shelf moved; echo new > shelf/note; cat shelf/books/one";
+    let jail = Jail { read: vec![place.at("work/shelf/books")], ..place.shell(script) };
+    assert_eq!(place.output(&jail), "kept");
+    assert_eq!(text(place.at("work/shelf/note")), "new\n");
+}
