@@ -16,6 +16,8 @@ pub const JSON_DEPTH: usize = 128;
 /// In one body. Parsed, a value takes some fifty times the two bytes that can spell it.
 pub const JSON_VALUES: usize = 100_000;
 pub const FILE_BYTES: usize = 16 * MIB;
+/// Of one vault's text. Notes that do not fit are read for each search.
+pub const SEARCH_CACHE_BYTES: usize = 512 * MIB;
 pub const FRAME_BYTES: usize = 32 * MIB;
 /// How long a client may take over its headers, and again over its body.
 pub const REQUEST_READ_TIME: Duration = Duration::from_secs(30);

@@ -103,4 +103,8 @@ impl Host {
     pub fn is_on(&self, switch: &str) -> bool {
         self.variables.get(switch).is_some_and(|value| matches!(value.as_str(), "1" | "true"))
     }
+
+    pub fn is_off(&self, switch: &str) -> bool {
+        self.variables.get(switch).is_some_and(|value| matches!(value.as_str(), "0" | "false"))
+    }
 }

@@ -12,6 +12,8 @@ pub struct SandboxPolicy {
     pub write: Vec<PathBuf>,
     /// The TCP ports that the worker may connect to. Linux judges only the port, not the address.
     pub ports: Vec<u16>,
+    /// It may use inotify on Linux, which Landlock does not hold to these paths.
+    pub watches: bool,
 }
 
 impl SandboxPolicy {

@@ -1,5 +1,7 @@
 //! The form in which every search compares text: NFC, full case folding, and `İ` as plain `i`.
 
+use std::sync::OnceLock;
+
 use caseless::Caseless;
 use memchr::memmem::Finder;
 use unicode_normalization::{
@@ -28,21 +30,84 @@ impl Needle {
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let mut rest = text;
-    loop {
-        let ascii = encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes());
-        if ascii == rest.len() {
-            folded.push_str(rest);
-            folded.make_ascii_lowercase();
-            return folded;
-        }
-        // The last ASCII letter may take an accent from what follows.
-        let start = ascii.saturating_sub(1);
-        let end = rest.bytes().skip(ascii).position(|byte| byte.is_ascii());
-        let end = end.map_or(rest.len(), |length| ascii + length);
+    while let Some(start) = first_change(rest) {
         folded.push_str(&rest[..start]);
-        fold_run(&rest[start..end], &mut folded);
-        rest = &rest[end..];
+        rest = &rest[start..];
+        let end = rest.char_indices().skip(1).find(|&(_, c)| Letter::of(c).stands_alone());
+        let cluster;
+        (cluster, rest) = rest.split_at(end.map_or(rest.len(), |(end, _)| end));
+        match cluster.parse().map(Letter::of) {
+            Ok(Letter::Becomes(other)) => folded.push(other),
+            _ => fold_run(cluster, &mut folded),
+        }
     }
+    folded.push_str(rest);
+    folded.make_ascii_lowercase();
+    folded
+}
+
+/// Where the first letter starts that, with its marks, needs more than ASCII's lower case.
+fn first_change(text: &str) -> Option<usize> {
+    let (mut start, mut last_class, mut at) = (0, 0, 0);
+    loop {
+        if text.as_bytes().get(at)?.is_ascii() {
+            at += encoding_rs::Encoding::ascii_valid_up_to(&text.as_bytes()[at..]);
+            (start, last_class) = (at - 1, 0);
+        }
+        let c = text[at..].chars().next()?;
+        match Letter::of(c) {
+            Letter::Kept => (start, last_class) = (at, 0),
+            Letter::Mark(class) if class >= last_class => last_class = class,
+            Letter::Becomes(_) => return Some(at),
+            Letter::Mark(_) | Letter::Other => return Some(start),
+        }
+        at += c.len_utf8();
+    }
+}
+
+/// What folding does to one character. Unicode's own tables are too slow to ask for each.
+#[derive(Clone, Copy)]
+enum Letter {
+    Kept,
+    Becomes(char),
+    /// It joins no letter, and stays if marks are in the order of these classes.
+    Mark(u8),
+    Other,
+}
+
+impl Letter {
+    fn of(c: char) -> Self {
+        static PAGES: [OnceLock<Box<[Letter; 256]>>; 512] = [const { OnceLock::new() }; 512];
+        let code = u32::from(c);
+        let Some(page) = PAGES.get(code as usize >> 8) else { return Self::look_up(c) };
+        let fill = || {
+            let mut chars = (code & !0xff..).map(char::from_u32);
+            Box::new([(); 256].map(|()| chars.next().flatten().map_or(Self::Other, Self::look_up)))
+        };
+        page.get_or_init(fill)[code as usize & 0xff]
+    }
+
+    fn look_up(c: char) -> Self {
+        let mut folded = String::new();
+        fold_run(c.encode_utf8(&mut [0; 4]), &mut folded);
+        match folded.parse() {
+            Ok(other) if other == c && stands_alone(c) => Self::Kept,
+            Ok(other) if other == c && is_surely_nfc(&folded) => {
+                Self::Mark(canonical_combining_class(c))
+            }
+            Ok(other) if stands_alone(c) && stands_alone(other) => Self::Becomes(other),
+            _ => Self::Other,
+        }
+    }
+
+    fn stands_alone(self) -> bool {
+        matches!(self, Self::Kept | Self::Becomes(_))
+    }
+}
+
+/// Nothing that comes before it can join it or change places with it.
+fn stands_alone(c: char) -> bool {
+    canonical_combining_class(c) == 0 && is_nfc_quick(std::iter::once(c)) == IsNormalized::Yes
 }
 
 fn fold_run(run: &str, folded: &mut String) {
@@ -66,9 +131,6 @@ fn is_surely_nfc(text: &str) -> bool {
 
 /// The offset in `text` of the character that lies at `folded_offset` once folded.
 pub fn unfolded_offset(text: &str, folded_offset: usize) -> usize {
-    let stands_alone = |c: char| {
-        canonical_combining_class(c) == 0 && is_nfc_quick(std::iter::once(c)) == IsNormalized::Yes
-    };
     let ends = text.char_indices().filter(|&(_, c)| c.is_ascii() || stands_alone(c));
     let (mut start, mut folded_length) = (0, 0);
     for (end, _) in ends {
@@ -99,6 +161,27 @@ mod tests {
             ("\u{1112}\u{1161}\u{11ab}", "한"),
         ] {
             assert_eq!(fold(one), fold(other), "{one} and {other}");
+        }
+    }
+
+    fn folded_whole(text: &str) -> String {
+        text.nfc().map(|c| if c == 'İ' { 'i' } else { c }).default_case_fold().nfc().collect()
+    }
+
+    #[test]
+    fn every_character_folds_as_unicode_says() {
+        for c in '\0'..'\u{20100}' {
+            let text = format!("J{c}{c}\u{301}");
+            assert_eq!(fold(&text), folded_whole(&text), "{c:?}");
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_run_of_letters_and_marks_folds_as_unicode_says(
+            text in "[aIJ İßẞΐΣЖ한\u{300}-\u{308}\u{316}\u{323}\u{345}\u{5b0}\u{5b8}\u{93c}\u{94d}\u{915}\u{1112}\u{1161}\u{11ab}\u{212b}\u{e48}]{0,40}"
+        ) {
+            assert_eq!(fold(&text), folded_whole(&text));
         }
     }
 

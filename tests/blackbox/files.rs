@@ -47,6 +47,23 @@ fn a_search_sees_every_finished_edit_and_no_dot_folder() {
     assert_eq!(agent.invoke(VAULT_READ, at(".obsidian/plugin.md")).body["ok"], false);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_confined_worker_watches_its_notes_unless_the_owner_turns_that_off() {
+    for (switch, expected) in [("1", true), ("0", false)] {
+        let gateway = Setup::default().variable("PLEXUS_WATCH_FILES", switch).start();
+        let agent = gateway.agent("a", &[VAULT_SEARCH]);
+        for word in ["walnut", "quince"] {
+            gateway.place.write("vault/Projects/Garden.md", word);
+            let found = agent.invoke(VAULT_SEARCH, json!({ "query": word })).output();
+            assert_eq!(found["hits"].column("relativePath"), ["Projects/Garden.md"]);
+        }
+        let open = fs::read_dir(format!("/proc/{}/fdinfo", gateway.owner().worker("obsidian").0));
+        let mut facts = open.unwrap().filter_map(|fd| fs::read_to_string(fd.unwrap().path()).ok());
+        assert_eq!(facts.any(|facts| facts.contains("inotify wd:")), expected);
+    }
+}
+
 #[test]
 fn no_path_or_link_leaves_the_root_and_no_error_shows_a_host_path() {
     let gateway = Gateway::start();

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 14] = [
+const RECORDED: [&str; 15] = [
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "PATH",
@@ -30,6 +30,7 @@ const RECORDED: [&str; 14] = [
     "PLEXUS_NOTIFY",
     "PLEXUS_OBSIDIAN_TIMEOUT",
     "PLEXUS_RATE_LIMIT",
+    "PLEXUS_WATCH_FILES",
 ];
 
 /// No text here holds a control character, and every path is absolute.

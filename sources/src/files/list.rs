@@ -98,7 +98,7 @@ fn entry_kind(tree: &Tree, path: &RelativePath, kind: Kind) -> Result<EntryKind,
 }
 
 /// The entries of `place` that the root shows, as paths below `path`, sorted by name.
-pub fn children(
+pub(super) fn children(
     tree: &Tree,
     place: &Place,
     path: &RelativePath,

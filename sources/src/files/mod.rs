@@ -3,6 +3,7 @@
 mod atomic;
 pub mod diff;
 mod error;
+mod index;
 mod list;
 mod read;
 mod root;
@@ -13,10 +14,11 @@ mod write;
 
 pub use self::{
     error::{FileError, Skipped, one_line, subject},
-    list::{Listing, children, list},
+    index::{Candidates, Index},
+    list::{Listing, list},
     read::{FileContent, Window, load, read},
     root::{DotNames, Root, Tree},
     setting::{FolderConfig, FolderSetting},
-    walk::{Kind, Target},
+    walk::Target,
     write::{FilePath, preview_write, write},
 };

@@ -122,9 +122,13 @@ pub(super) fn open(place: &Place) -> Result<(File, Metadata), FileError> {
         Target::Special => return Err(FileError::Special),
         Target::Missing(_) => return Err(FileError::Missing),
     };
+    open_file(place.folder(), name)
+}
+
+pub(super) fn open_file(folder: &File, name: &str) -> Result<(File, Metadata), FileError> {
     // A FIFO may have taken the file's place since the walk, and opening one would block.
     let flags = OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
-    let file = File::from(openat(place.folder(), name, flags, Mode::empty())?);
+    let file = File::from(openat(folder, name, flags, Mode::empty())?);
     let metadata = file.metadata()?;
     if metadata.is_file() { Ok((file, metadata)) } else { Err(FileError::Changed) }
 }

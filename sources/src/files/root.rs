@@ -78,20 +78,6 @@ impl Tree<'_> {
     pub fn resolve(&self, path: &RelativePath) -> Result<Place<'_>, FileError> {
         walk::resolve(self, path)
     }
-
-    /// The topmost paths that the call's bounds admit. Without bounds, that is the root.
-    pub fn tops(&self) -> Vec<RelativePath> {
-        let root = RelativePath::default();
-        let named = std::iter::once(&root).chain(self.bounds.paths.iter().flatten());
-        let mut tops: Vec<RelativePath> = Vec::new();
-        for path in named.filter(|path| self.bounds.admit_path(path)) {
-            if !tops.iter().any(|top| path.is_within(top)) {
-                tops.retain(|top| !top.is_within(path));
-                tops.push(path.clone());
-            }
-        }
-        tops
-    }
 }
 
 impl DotNames {

@@ -3,6 +3,8 @@
 mod search;
 mod snippet;
 
+use std::sync::Mutex;
+
 use plexus_protocol::{
     call::Opening,
     capability::Skill,
@@ -18,13 +20,15 @@ use serde::{Deserialize, Serialize};
 use crate::{
     declare::{About, Context, Declared, Input, Kind, Positive, refused},
     files::{
-        self, DotNames, FileContent, FileError, FolderConfig, FolderSetting, Listing, Root, Target,
-        Window,
+        self, DotNames, FileContent, FileError, FolderConfig, FolderSetting, Index, Listing, Root,
+        Target, Window,
     },
 };
 
 /// `.obsidian` holds the keys of plugins, and Obsidian itself shows no name that starts with a dot.
 const DOT_NAMES: DotNames = DotNames::Hidden;
+
+const WATCH_SWITCH: &str = "PLEXUS_WATCH_FILES";
 
 const FOLDER: FolderSetting = FolderSetting {
     key: "vaultPath",
@@ -55,6 +59,8 @@ const SEARCH: About = About {
 
 pub struct Vault {
     root: Root,
+    /// Made by the first search.
+    index: Mutex<Option<Index>>,
 }
 
 impl Kind for Vault {
@@ -75,12 +81,14 @@ impl Kind for Vault {
         vec![Declared::read(READ, read), Declared::read(SEARCH, search::search)]
     }
 
-    fn plan(settings: &Settings, _: &Host) -> Plan {
-        FOLDER.plan(settings)
+    fn plan(settings: &Settings, host: &Host) -> Plan {
+        let mut plan = FOLDER.plan(settings);
+        plan.sandbox.watches = !host.is_off(WATCH_SWITCH);
+        plan
     }
 
     fn open(config: FolderConfig, _: &Opening) -> Result<Self, Failure> {
-        Ok(Self { root: Root::new(config.root, DOT_NAMES) })
+        Ok(Self { root: Root::new(config.root, DOT_NAMES), index: Mutex::default() })
     }
 }
 

@@ -1,6 +1,10 @@
-//! Substring search over the paths and text of a vault's notes, read afresh each time.
+//! Substring search over the paths and text of a vault's notes.
 
-use plexus_protocol::{call::Cancel, failure::Failure, path::RelativePath};
+use std::time::SystemTime;
+
+use plexus_protocol::{
+    call::Bounds, failure::Failure, limits::SEARCH_CACHE_BYTES, path::RelativePath,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +15,7 @@ use super::{
 use crate::{
     declare::{Context, Input, Limit, Query},
     files::{
-        self, FileError, Kind, Skipped, Target, Tree,
+        self, Candidates, FileError, Index, Skipped, Target, Tree,
         text::{self, Content},
     },
     fold::Needle,
@@ -66,8 +70,14 @@ enum Rank {
 pub fn search(vault: &Vault, input: SearchInput, context: &Context) -> Result<Found, Failure> {
     let tree = vault.root.open(&context.call.bounds)?;
     let needle = Needle::new(input.query.as_str());
-    let mut skipped = Skipped::default();
-    let notes = find_notes(&tree, &mut skipped, context.cancel)?;
+    let Candidates { files: mut notes, others, mut skipped } = candidates(vault, &needle, context)?;
+    for path in others {
+        context.cancel.check()?;
+        match leads_to_a_note(&tree, &path) {
+            Ok(is_note) => notes.extend(is_note.then_some(path)),
+            Err(error) => skipped.add(&path, &error),
+        }
+    }
     let mut notes: Vec<_> = notes.into_iter().map(|note| (rank(&note, &needle), note)).collect();
     notes.sort_unstable_by(|a, b| (a.0, a.1.as_str()).cmp(&(b.0, b.1.as_str())));
 
@@ -94,32 +104,26 @@ pub fn search(vault: &Vault, input: SearchInput, context: &Context) -> Result<Fo
     Ok(Found { r#type: FoundTag::Search, query: input.query, hits, truncated, skipped })
 }
 
-fn find_notes(
-    tree: &Tree,
-    skipped: &mut Skipped,
-    cancel: &Cancel,
-) -> Result<Vec<RelativePath>, Failure> {
-    let mut notes = Vec::new();
-    let mut waiting: Vec<_> = tree.tops().into_iter().map(|top| (top, Kind::Folder)).collect();
-    while let Some((path, kind)) = waiting.pop() {
-        cancel.check()?;
-        if let Kind::File | Kind::Special = kind {
-            notes.extend(is_note(&path).then_some(path));
-            continue;
-        }
-        let entered = tree.resolve(&path).and_then(|place| match place.target {
-            // Its notes are found under their real paths, and a link could close a circle.
-            Target::Folder if kind == Kind::Link => Ok(Vec::new()),
-            Target::Folder | Target::Missing(_) => files::children(tree, &place, &path, skipped),
-            Target::File(_) | Target::Special => Ok(vec![(path.clone(), Kind::File)]),
-        });
-        match entered {
-            Ok(children) => waiting.extend(children.into_iter().rev()),
-            Err(error) if path.is_root() => return Err(error.at(&path)),
-            Err(error) => skipped.add(&path, &error),
-        }
+fn candidates(vault: &Vault, needle: &Needle, context: &Context) -> Result<Candidates, Failure> {
+    let mut index = vault.index.lock().unwrap_or_else(|poisoned| {
+        vault.index.clear_poison();
+        let mut index = poisoned.into_inner();
+        *index = None;
+        index
+    });
+    let index = index.get_or_insert_with(|| Index::new(is_note, SEARCH_CACHE_BYTES));
+    // All callers share the index, so it covers the whole vault.
+    index.refresh(&vault.root.open(&Bounds::default())?, SystemTime::now(), context.cancel)?;
+    Ok(index.candidates(needle, |path| context.call.bounds.admit_path(path)))
+}
+
+fn leads_to_a_note(tree: &Tree, path: &RelativePath) -> Result<bool, FileError> {
+    match tree.resolve(path)?.target {
+        // Its notes are found under their real paths, and a link could close a circle.
+        Target::Folder => Ok(false),
+        Target::Missing(_) => Err(FileError::Missing),
+        Target::File(_) | Target::Special => Ok(is_note(path)),
     }
-    Ok(notes)
 }
 
 fn is_note(path: &RelativePath) -> bool {

@@ -7,9 +7,9 @@ use landlock::{
     RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
 };
 use nix::{errno::Errno, libc};
-use plexus_protocol::{frame::Start, sandbox::SandboxPolicy};
+use plexus_protocol::frame::Start;
 
-use super::seccomp;
+use super::seccomp::{self, Needs};
 use crate::anchor::{Access, Anchor, Anchors};
 
 /// The newest rights that we ask for. An older kernel enforces those that it knows.
@@ -76,10 +76,10 @@ pub fn drop_privileges() -> Result<(), ConfineError> {
 
 /// Binds this thread and those that it starts. Both mechanisms also set `no_new_privs`.
 pub fn enter(start: &Start, anchors: &Anchors) -> Result<&'static str, ConfineError> {
-    let SandboxPolicy { write, ports, .. } = &start.sandbox;
+    let ports = &start.sandbox.ports;
     let version = landlock_version()?;
     restrict(anchors, ports)?;
-    seccomp::apply(if write.is_empty() { Access::Read } else { Access::Write }, !ports.is_empty())?;
+    seccomp::apply(Needs::of(&start.sandbox))?;
     // Last, so that an owner who lets the worker run anyway gives up this rule alone.
     check_ports(ports, version)?;
     Ok("landlock+seccomp")
@@ -132,6 +132,8 @@ mod tests {
         time::Duration,
     };
 
+    use plexus_protocol::sandbox::SandboxPolicy;
+
     use super::*;
 
     #[test]
@@ -142,7 +144,7 @@ mod tests {
         let anchors = Anchors::hold(&SandboxPolicy::default(), scratch.path());
         let confined = || {
             restrict(&anchors, &[address.port()]).unwrap();
-            seccomp::apply(Access::Read, true).unwrap();
+            seccomp::apply(Needs { connects: true, ..Needs::default() }).unwrap();
             let wait = Duration::from_secs(30);
             let mut stream = TcpStream::connect_timeout(&address, wait).unwrap();
             stream.set_nodelay(true).unwrap();
@@ -182,7 +184,7 @@ mod tests {
         let policy = SandboxPolicy {
             read: vec![at("read"), at("late")],
             write: vec![at("write")],
-            ports: vec![],
+            ..SandboxPolicy::default()
         };
         let anchors = Anchors::hold(&policy, &at("scratch"));
         fs::write(at("late"), "missing when the policy was read").unwrap();

@@ -7,12 +7,11 @@
 use std::{collections::BTreeMap, env::consts::ARCH};
 
 use nix::{libc, unistd::getpid};
+use plexus_protocol::sandbox::SandboxPolicy;
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
     SeccompFilter, SeccompRule,
 };
-
-use crate::anchor::Access;
 
 /// A call is allowed if any of its rules holds, or if it has none.
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
@@ -62,28 +61,36 @@ const ALLOWED_OLDER_FORMS: &[i64] = {
 #[cfg(target_arch = "aarch64")]
 const ALLOWED_OLDER_FORMS: &[i64] = &[38];
 
-/// Binds this thread and those that it starts. `access` is the most that the policy gives, and
-/// `connects` whether it names a port.
-pub fn apply(access: Access, connects: bool) -> Result<(), seccompiler::Error> {
+/// What a worker gets beyond the calls that all may make.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    pub writes: bool,
+    pub connects: bool,
+    pub watches: bool,
+}
+
+impl Needs {
+    pub fn of(SandboxPolicy { write, ports, watches, .. }: &SandboxPolicy) -> Self {
+        Self { writes: !write.is_empty(), connects: !ports.is_empty(), watches: *watches }
+    }
+}
+
+/// Binds this thread and those that it starts.
+pub fn apply(needs: Needs) -> Result<(), seccompiler::Error> {
     let errno = |code: i32| SeccompAction::Errno(code.cast_unsigned());
     let arch = ARCH.try_into()?;
     let hidden = UNINSPECTABLE.map(|call| (call, vec![])).into();
     // A filter has one refusal, so two are stacked. The second forbids adding a third.
     let filters = [
         SeccompFilter::new(hidden, SeccompAction::Allow, errno(libc::ENOSYS), arch)?,
-        SeccompFilter::new(
-            allowed(access, connects)?,
-            errno(libc::EPERM),
-            SeccompAction::Allow,
-            arch,
-        )?,
+        SeccompFilter::new(allowed(needs)?, errno(libc::EPERM), SeccompAction::Allow, arch)?,
     ];
     filters
         .into_iter()
         .try_for_each(|filter| seccompiler::apply_filter(&BpfProgram::try_from(filter)?))
 }
 
-fn allowed(access: Access, connects: bool) -> Result<Rules, BackendError> {
+fn allowed(needs: Needs) -> Result<Rules, BackendError> {
     let plain = ALLOWED.iter().chain(ALLOWED_OLDER_FORMS).chain(&UNINSPECTABLE);
     let mut rules: Rules = plain.map(|call| (*call, vec![])).collect();
     let own = getpid().as_raw();
@@ -107,11 +114,16 @@ fn allowed(access: Access, connects: bool) -> Result<Rules, BackendError> {
         (libc::SYS_fcntl, one_of(1, FCNTL_COMMANDS)?),
         (libc::SYS_ioctl, one_of(1, &[FIONBIO])?),
     ]);
-    if access == Access::Write {
+    if needs.writes {
         // An atomic write gives its new file the mode of the old one.
         rules.insert(libc::SYS_fchmod, vec![]);
     }
-    if connects {
+    if needs.watches {
+        let calls =
+            [libc::SYS_inotify_init1, libc::SYS_inotify_add_watch, libc::SYS_inotify_rm_watch];
+        rules.extend(calls.map(|call| (call, vec![])));
+    }
+    if needs.connects {
         rules.extend(client_rules()?);
     }
     Ok(rules)
@@ -212,10 +224,11 @@ mod tests {
     };
 
     use super::*;
+    use crate::anchor::Access;
 
     fn filtered<T: Send>(access: Access, body: impl FnOnce() -> T + Send) -> T {
         let confined = || {
-            apply(access, false).unwrap();
+            apply(Needs { writes: access == Access::Write, ..Needs::default() }).unwrap();
             body()
         };
         thread::scope(|scope| scope.spawn(confined).join().unwrap())
@@ -252,6 +265,16 @@ mod tests {
     }
 
     #[test]
+    #[expect(unsafe_code)]
+    fn only_a_watcher_may_use_inotify() {
+        // SAFETY: the call takes only a number. Its descriptor closes with the test process.
+        let start = || Errno::result(unsafe { libc::inotify_init1(libc::IN_CLOEXEC) });
+        assert_refused(filtered(Access::Write, start));
+        let watcher = || apply(Needs { watches: true, ..Needs::default() }).map(|()| start());
+        thread::scope(|scope| scope.spawn(watcher).join()).unwrap().unwrap().unwrap();
+    }
+
+    #[test]
     fn no_socket_can_be_made_but_a_stream_pair() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("socket");
@@ -273,7 +296,7 @@ mod tests {
         // but to send nothing, and closes with the test process.
         let open = |kind, protocol| Errno::result(unsafe { socket(AF_INET, kind, protocol) });
         let confined = || {
-            apply(Access::Read, true).unwrap();
+            apply(Needs { connects: true, ..Needs::default() }).unwrap();
             assert_refused(open(SOCK_STREAM, IPPROTO_MPTCP));
             assert_refused(open(SOCK_STREAM, IPPROTO_SCTP));
             assert_refused(open(SOCK_DGRAM, 0));

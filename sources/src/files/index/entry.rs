@@ -1,0 +1,102 @@
+//! One file of the index.
+
+use std::{fs::File, sync::atomic::Ordering::Relaxed};
+
+use plexus_protocol::path::RelativePath;
+
+use super::{
+    Pass,
+    stamp::Stamp,
+    watcher::{Watch, Watcher},
+};
+use crate::{
+    files::{
+        FileError,
+        read::{open_file, read_all},
+        text::{self, Content},
+    },
+    fold::{Needle, fold},
+};
+
+pub struct Entry {
+    pub path: RelativePath,
+    folded_path: Box<str>,
+    /// `None` if the file is not text, cannot be read or does not fit.
+    folded: Option<Box<str>>,
+    stamp: Option<Stamp>,
+    /// On the file itself, because a folder's watch misses an edit through a hard link elsewhere.
+    pub watch: Option<Watch>,
+    /// The name still leads to the file that was read, and no notice has come for it.
+    is_confirmed: bool,
+}
+
+impl Entry {
+    pub fn new(path: RelativePath) -> Self {
+        let folded_path = fold(path.as_str()).into();
+        Self { path, folded_path, folded: None, stamp: None, watch: None, is_confirmed: false }
+    }
+
+    pub fn may_hold(&self, needle: &Needle) -> bool {
+        let holds = |folded: &str| needle.find(folded).is_some();
+        holds(&self.folded_path) || self.folded.as_deref().is_none_or(holds)
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.folded.as_deref().map_or(0, str::len)
+    }
+
+    pub fn needs_a_look(&self) -> bool {
+        self.watch.is_none() || !self.is_confirmed
+    }
+
+    /// Its folder changed, so the name may lead to another file.
+    pub fn doubt(&mut self) {
+        self.is_confirmed = false;
+    }
+
+    pub fn forget(&mut self) {
+        (self.is_confirmed, self.stamp) = (false, None);
+    }
+
+    pub fn refresh(&mut self, folder: &File, watcher: Option<&Watcher>, pass: &Pass) {
+        if !self.needs_a_look() || pass.cancel.is_set() {
+            return;
+        }
+        if !self.stamp.is_some_and(|stamp| stamp.is_at(folder, self.name())) {
+            pass.room.fetch_add(self.held_bytes(), Relaxed);
+            (self.folded, self.stamp, self.watch) = (None, None, None);
+            // The search reads this file itself, and names the fault.
+            if self.read(folder, watcher, pass).is_err() {
+                (self.stamp, self.watch) = (None, None);
+            }
+        }
+        self.is_confirmed = true;
+    }
+
+    /// The watch and the stamp come first, so an edit during the read shows in both.
+    fn read(
+        &mut self,
+        folder: &File,
+        watcher: Option<&Watcher>,
+        pass: &Pass,
+    ) -> Result<(), FileError> {
+        let (file, metadata) = open_file(folder, self.name())?;
+        self.watch = watcher.and_then(|watcher| watcher.add(&file));
+        self.stamp = Stamp::settled(&file, pass.began);
+        if metadata.len() > pass.room.load(Relaxed) as u64 {
+            return Ok(());
+        }
+        if let Ok(Content::Text(decoded)) = text::decode(&read_all(&file, &metadata)?) {
+            let folded = fold(&decoded.text);
+            let taken =
+                pass.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(folded.len()));
+            self.folded = taken.is_ok().then(|| folded.into());
+        }
+        Ok(())
+    }
+
+    fn name(&self) -> &str {
+        let path = self.path.as_str();
+        path.rsplit_once('/').map_or(path, |(_, name)| name)
+    }
+}
