@@ -1,4 +1,4 @@
-//! Sizes and times as the owner reads them in a preview.
+//! Sizes, times and quoted text, as people read them.
 
 use std::time::Duration;
 
@@ -24,9 +24,22 @@ pub fn time(length: Duration) -> String {
     }
 }
 
+/// Cuts between words, because the gateway could not mask the first half of a key.
+pub fn whole_words(text: &str, most_chars: usize) -> String {
+    let Some((end, next)) = text.char_indices().nth(most_chars) else { return text.into() };
+    let kept = text[..end + next.len_utf8()].trim_end_matches(|c: char| c.is_ascii_graphic());
+    format!("{}…", &kept[..kept.len().min(end)])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cut_leaves_no_part_of_a_key() {
+        let cuts = [9, 16, 17, 18].map(|most| whole_words("bad key hush-hush 日本語", most));
+        assert_eq!(cuts, ["bad key …", "bad key …", "bad key hush-hush…", "bad key hush-hush …"]);
+    }
 
     #[test]
     fn each_takes_the_unit_that_fits() {

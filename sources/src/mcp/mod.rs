@@ -29,7 +29,7 @@ use self::{
     server::{Server, Trouble},
     transport::LINE_BYTES,
 };
-use crate::declare::Registered;
+use crate::{declare::Registered, words::whole_words};
 
 pub const REGISTERED: Registered =
     Registered { name: plan::NAME, describe: plan::kind, open, open_launcher: launcher::open };
@@ -151,7 +151,7 @@ fn not_sent(trouble: Trouble) -> Failure {
 fn after_sending(trouble: Trouble, has_effect: bool) -> Failure {
     let (reason, cause) = match trouble {
         Trouble::Refused(words) => {
-            let words: String = words.chars().take(ERROR_CHARS).collect();
+            let words = whole_words(&words, ERROR_CHARS);
             return Failure::new(Reason::Upstream, format!("The MCP server says: {words}"));
         }
         Trouble::Oversized => {

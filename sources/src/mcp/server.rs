@@ -40,6 +40,7 @@ use super::{
     lock,
     transport::{Lines, Listener, OVERSIZED},
 };
+use crate::words::whole_words;
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 /// For a sign of life after a cancellation. It leaves time to say why the worker goes.
@@ -110,8 +111,8 @@ impl Server {
             Ok(Ok(session)) => session,
             Ok(Err(cause)) => {
                 return self.lost(&format!(
-                    "failed its handshake ({cause:.200})",
-                    cause = cause.to_string()
+                    "failed its handshake ({})",
+                    whole_words(&cause.to_string(), 200)
                 ));
             }
             Err(_) => return self.lost("did not answer the MCP handshake in time"),
@@ -214,7 +215,9 @@ impl Server {
             Trouble::Cancelled => "The listing was cancelled.".into(),
             Trouble::Stopped => self.runtime.block_on(self.last_words.wait()).clone(),
             Trouble::Oversized => "The MCP server's list of tools is too large.".into(),
-            Trouble::Refused(words) => format!("The MCP server lists no tools: {words:.500}"),
+            Trouble::Refused(words) => {
+                format!("The MCP server lists no tools: {}", whole_words(&words, 500))
+            }
             Trouble::Senseless(how) => format!("The MCP server cannot be used: {how}."),
         };
         Failure::new(Reason::Unavailable, message)
