@@ -16,11 +16,18 @@ fn start() -> Gateway {
         .variable("LD_PRELOAD", library.trim())
         .variable("FAKETIME_TIMESTAMP_FILE", place.write("clock", "+0"))
         .variable("FAKETIME_NO_CACHE", "1")
-        .variable("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-        // Otherwise the library makes shared memory, which a killed process leaves behind.
-        .variable("FAKETIME_DISABLE_SHM", "1");
+        .variable("FAKETIME_DONT_FAKE_MONOTONIC", "1");
     let workspace = place.path("workspace");
-    setup.start_in(place, &["--workspace", workspace.to_str().unwrap()])
+    let gateway = setup.start_in(place, &["--workspace", workspace.to_str().unwrap()]);
+    unlink_shared_memory(&gateway);
+    gateway
+}
+
+/// The library removes these only at a clean exit.
+fn unlink_shared_memory(gateway: &Gateway) {
+    for name in ["faketime_shm", "sem.faketime_sem"] {
+        let _ = fs::remove_file(format!("/dev/shm/{name}_{}", gateway.process().0));
+    }
 }
 
 fn set_clock(gateway: &Gateway, offset: &str) {
@@ -49,6 +56,7 @@ fn what_a_jump_ahead_ended_does_not_come_back_with_the_clock() {
     assert_eq!(owner.worker("workspace"), worker);
 
     gateway.crash_and_restart();
+    unlink_shared_memory(&gateway);
     let agent = Agent::begin(&gateway, &agent.pat);
     agent.invoke(LIST, json!({})).pending();
     agent.invoke(WRITE, file("approved", "")).pending();
