@@ -107,6 +107,14 @@ mod tests {
         assert_ne!(digest(r#"{"a":[1,2]}"#), digest(r#"{"a":[2,1]}"#));
     }
 
+    /// An input is written and parsed again on its way to the owner's card and to the worker.
+    #[test]
+    fn a_number_keeps_its_value_however_often_it_is_parsed() {
+        let parsed = parse_body(b"[180e083]").unwrap();
+        assert_eq!(parsed[0], 1.8e85);
+        assert_eq!(digest(&parsed.to_string()), canonical_digest(&parsed));
+    }
+
     #[test]
     fn clipping_keeps_characters_whole() {
         assert_eq!(clip("あいう", 3), "あいう");
