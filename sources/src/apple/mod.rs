@@ -5,6 +5,7 @@
 
 pub mod dates;
 mod osascript;
+pub mod period;
 mod trouble;
 mod turn;
 mod wire;

@@ -1,8 +1,8 @@
 //! List the mailboxes, search one, and read a message.
 
-use std::{cmp::Reverse, ops::Range};
+use std::cmp::Reverse;
 
-use jiff::tz::{TimeZone, offset};
+use jiff::tz::TimeZone;
 use plexus_protocol::{
     failure::{Failure, Reason},
     limits::APP_DEADLINE,
@@ -17,8 +17,11 @@ use super::{
     provider::{Header, Message},
 };
 use crate::{
-    apple::dates::{DateInput, iso},
-    declare::{About, Context, Declared, Input, Limit, Query, invalid},
+    apple::{
+        dates::{DateInput, iso},
+        period::{self, Period},
+    },
+    declare::{About, Context, Declared, Input, Limit, Query},
     fold::Needle,
 };
 
@@ -145,25 +148,15 @@ struct SearchInput {
 }
 
 impl SearchInput {
-    /// `None` if any time will do.
-    fn period(&self, zone: &TimeZone) -> Result<Option<Range<i64>>, Failure> {
-        let start =
-            |date: &Option<DateInput>| date.as_ref().map(|date| date.start(zone).as_millisecond());
-        match (start(&self.since), start(&self.before)) {
-            (None, None) => Ok(None),
-            (Some(since), Some(before)) if before <= since => {
-                Err(invalid("before", "must be later than `since`"))
-            }
-            (since, before) => Ok(Some(since.unwrap_or(i64::MIN)..before.unwrap_or(i64::MAX))),
-        }
+    fn period(&self, zone: &TimeZone) -> Result<Period, Failure> {
+        let start = |date: Option<DateInput>| date.map(|date| date.start(zone));
+        period::between(("since", start(self.since)), ("before", start(self.before)))
     }
 }
 
 impl Input for SearchInput {
     fn check(&self) -> Result<(), Failure> {
-        // The owner's zone is not known here, so refuse only what is backwards in every zone.
-        let at = |hours| self.period(&TimeZone::fixed(offset(hours)));
-        at(-12).or_else(|_| at(14)).map(drop)
+        period::check(|zone| self.period(zone))
     }
 }
 

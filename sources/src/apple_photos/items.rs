@@ -1,8 +1,8 @@
 //! Search the items, and export one.
 
-use std::{cmp::Reverse, ops::Range};
+use std::cmp::Reverse;
 
-use jiff::tz::{TimeZone, offset};
+use jiff::tz::TimeZone;
 use plexus_protocol::{
     failure::{Failure, Reason},
     limits::APP_DEADLINE,
@@ -15,8 +15,11 @@ use super::{
     provider::{Exported, Item},
 };
 use crate::{
-    apple::dates::{DateInput, iso},
-    declare::{About, Context, Declared, Input, Limit, Query, invalid},
+    apple::{
+        dates::{DateInput, iso},
+        period::{self, Period},
+    },
+    declare::{About, Context, Declared, Input, Limit, Query},
     fold::Needle,
 };
 
@@ -61,24 +64,15 @@ struct SearchInput {
 }
 
 impl SearchInput {
-    /// `None` if any time will do.
-    fn period(&self, zone: &TimeZone) -> Result<Option<Range<i64>>, Failure> {
-        let start = self.start.as_ref().map(|date| date.start(zone).as_millisecond());
-        match (start, self.end.as_ref().map(|date| date.end(zone).as_millisecond())) {
-            (None, None) => Ok(None),
-            (Some(start), Some(end)) if end <= start => {
-                Err(invalid("end", "must be later than `start`"))
-            }
-            (start, end) => Ok(Some(start.unwrap_or(i64::MIN)..end.unwrap_or(i64::MAX))),
-        }
+    fn period(&self, zone: &TimeZone) -> Result<Period, Failure> {
+        let start = self.start.map(|date| date.start(zone));
+        period::between(("start", start), ("end", self.end.map(|date| date.end(zone))))
     }
 }
 
 impl Input for SearchInput {
     fn check(&self) -> Result<(), Failure> {
-        // The owner's zone is not known here, so refuse only what is backwards in every zone.
-        let at = |hours| self.period(&TimeZone::fixed(offset(hours)));
-        at(-12).or_else(|_| at(14)).map(drop)
+        period::check(|zone| self.period(zone))
     }
 }
 
