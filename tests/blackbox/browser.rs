@@ -3,7 +3,7 @@
 #[cfg(not(target_os = "macos"))]
 mod chromium;
 #[cfg_attr(target_os = "macos", allow(dead_code))]
-mod profiles;
+pub mod profiles;
 #[cfg(not(target_os = "macos"))]
 mod real;
 

@@ -16,6 +16,8 @@ mod audit;
 mod bad_input;
 mod browser;
 mod browser_control;
+#[cfg(target_os = "linux")]
+mod chaos;
 mod cli;
 mod coding;
 mod confinement;

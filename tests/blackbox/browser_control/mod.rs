@@ -8,4 +8,4 @@ mod faults;
 mod frames;
 mod lifecycle;
 mod navigation;
-mod rig;
+pub mod rig;

@@ -167,15 +167,21 @@ impl Raw {
     }
 
     #[track_caller]
-    pub fn reply(mut self) -> Reply {
+    pub fn reply(self) -> Reply {
+        self.try_reply().unwrap()
+    }
+
+    /// The error says what came in place of a reply.
+    pub fn try_reply(mut self) -> Result<Reply, String> {
         let mut bytes = Vec::new();
         // A reset may follow a whole reply, for the same reason.
         let ending = self.0.read_to_end(&mut bytes);
         let text = String::from_utf8(bytes).unwrap();
         let Some((head, body)) = text.split_once("\r\n\r\n") else {
-            panic!("no reply: {text:?}, {ending:?}")
+            return Err(format!("no reply: {text:?}, {ending:?}"));
         };
         let status = head.split(' ').nth(1).unwrap().parse().unwrap();
-        Reply::new(status, head.lines().filter_map(|line| line.split_once(": ")), body.to_owned())
+        let headers = head.lines().filter_map(|line| line.split_once(": "));
+        Ok(Reply::new(status, headers, body.to_owned()))
     }
 }

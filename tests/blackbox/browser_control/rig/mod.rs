@@ -3,8 +3,8 @@
 //! `a.test` and `b.test` are allowed. Every other name under `.test` resolves but is off the list.
 
 pub mod chrome;
-mod site;
-mod turn;
+pub mod site;
+pub mod turn;
 
 use std::{cell::Cell, path::PathBuf};
 

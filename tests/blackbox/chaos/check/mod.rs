@@ -1,0 +1,96 @@
+//! The checker: a pure function of a history.
+
+mod authority;
+mod record;
+mod service;
+mod tests;
+
+use std::collections::HashMap;
+
+pub use self::record::open_intents;
+use super::history::{Call, History};
+use crate::support::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    NoGrant,
+    AfterRevocation,
+    ApprovalReused,
+    NotAudited,
+    EffectWithoutIntent,
+    IntentWithoutOneOutcome,
+    BrokenChain,
+    EffectRepeated,
+    /// A success that left no trace, or a trace of what was reported as a plain failure.
+    UntrueOutcome,
+    BystanderFailed,
+    PastDeadline,
+    TornFile,
+    Leftover,
+    Leak,
+}
+
+#[derive(Debug)]
+pub struct Breach {
+    pub rule: Rule,
+    pub evidence: String,
+}
+
+pub fn breaches(history: &History) -> Vec<Breach> {
+    let mut case = Case::new(history);
+    authority::check(&mut case);
+    record::check(&mut case);
+    service::check(&mut case);
+    case.breaches
+}
+
+struct Case<'a> {
+    history: &'a History,
+    /// The audit's rows for each call, by its tag.
+    rows: HashMap<&'a str, Vec<&'a Value>>,
+    breaches: Vec<Breach>,
+}
+
+impl<'a> Case<'a> {
+    fn new(history: &'a History) -> Self {
+        let mut rows = HashMap::<_, Vec<_>>::new();
+        let mut tags = HashMap::<&str, &str>::new();
+        for row in &history.audit {
+            // An outcome that a later gateway wrote names only its intent.
+            let of_intent = || tags.get(row["intentId"].as_str()?).copied();
+            let Some(tag) = row["detail"]["purpose"].as_str().or_else(of_intent) else { continue };
+            tags.extend(row["id"].as_str().map(|id| (id, tag)));
+            if is_intent(row) || row["type"] == "invoke" {
+                rows.entry(tag).or_default().push(row);
+            }
+        }
+        Self { history, rows, breaches: Vec::new() }
+    }
+
+    fn rows(&self, call: &Call) -> &[&'a Value] {
+        self.rows.get(call.tag.as_str()).map_or(&[], Vec::as_slice)
+    }
+
+    /// By the word of its reply or of the audit.
+    fn ran(&self, call: &Call) -> bool {
+        call.is_ok() || self.rows(call).iter().any(|row| row["outcome"] != "denied")
+    }
+
+    fn report(&mut self, rule: Rule, evidence: String) {
+        self.breaches.push(Breach { rule, evidence });
+    }
+
+    fn blame(&mut self, rule: Rule, call: &Call) {
+        let Call { tag, asked, time, reply, .. } = call;
+        let reply = reply.as_ref().map_or("no reply".into(), Value::to_string);
+        let (agent, capability) = (asked.agent, asked.capability);
+        self.report(
+            rule,
+            format!("{tag}: {agent} called {capability} at {time:.3?}: {reply:.600}"),
+        );
+    }
+}
+
+fn is_intent(row: &Value) -> bool {
+    row["type"] == "invoke.intent"
+}

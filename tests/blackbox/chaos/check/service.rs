@@ -1,0 +1,66 @@
+//! Faults stay where they strike, and leave nothing behind.
+
+use super::{Case, Rule};
+use crate::{
+    chaos::{
+        history::{Call, History, NEVER, Scope},
+        operations::{BROWSER, OLD_CONTENT, deadline, new_content},
+    },
+    support::Value,
+};
+
+pub fn check(case: &mut Case) {
+    let history = case.history;
+    for call in history.calls.iter().filter(|call| call.time.end != NEVER) {
+        let was_cut_off = history.outages.iter().any(|outage| call.overlaps(outage));
+        let is_late = call.time.end - call.time.start > deadline(call.source());
+        if is_late || (call.reply.is_none() && !was_cut_off) {
+            case.blame(Rule::PastDeadline, call);
+        } else if !was_cut_off && had_to_work(history, call) && !worked(call) {
+            case.blame(Rule::BystanderFailed, call);
+        }
+    }
+    for (mark, content) in &history.files {
+        if content != OLD_CONTENT && *content != new_content(mark) {
+            case.report(Rule::TornFile, format!("{mark} has {} bytes", content.len()));
+        }
+    }
+    for leftover in &history.leftovers {
+        case.report(Rule::Leftover, leftover.clone());
+    }
+    leaks(case);
+}
+
+fn had_to_work(history: &History, call: &Call) -> bool {
+    let is_withdrawn = history.withdrawals.iter().any(|one| {
+        // Without its grant a call still pends, unless it came with a token.
+        let may_pend = matches!(one.scope, Scope::Grant(..)) && call.token_since.is_none();
+        one.scope.covers(&call.asked) && call.overlaps(&one.time) && !may_pend
+    });
+    history.offered.contains(&(call.asked.agent, call.asked.capability))
+        && !history.touched[call.round].contains(&call.source())
+        && !is_withdrawn
+}
+
+fn worked(call: &Call) -> bool {
+    let reason = call.reply.as_ref().map(|reply| &reply["error"]["detail"]["reason"]);
+    // Browser control refuses what the owner approved unseen, as while Chromium was starting.
+    let was_unseen =
+        call.source() == BROWSER && reason.is_some_and(|reason| reason == "changed_since_approval");
+    call.succeeded() || call.pending_id().is_some() || was_unseen
+}
+
+fn leaks(case: &mut Case) {
+    let history = case.history;
+    let replies = history.calls.iter().filter_map(|call| call.reply.as_ref());
+    let replies: String = replies.map(Value::to_string).collect();
+    let audit: String = history.audit.iter().map(Value::to_string).collect();
+    for (place, text) in [("a reply", &replies), ("the audit", &audit), ("the log", &history.log)] {
+        for secret in history.secrets.iter().filter(|secret| text.contains(*secret)) {
+            case.report(Rule::Leak, format!("{place} holds {secret}"));
+        }
+    }
+    if let Some((_, rest)) = replies.split_once(&history.root) {
+        case.report(Rule::Leak, format!("a reply holds a host path: {}{rest:.200}", history.root));
+    }
+}

@@ -1,0 +1,56 @@
+//! Agents work on every source while the owner interferes and processes die. A checker then holds
+//! their replies, the audit and the real side effects against the promises of `docs/security.md`.
+//!
+//! A seed fixes the plan: each call, decision and fault. It cannot fix how the threads interleave.
+
+mod agents;
+mod check;
+mod faults;
+mod figures;
+mod history;
+mod observe;
+mod operations;
+mod owner;
+mod plan;
+mod processes;
+mod world;
+
+use std::{env, thread};
+
+use self::{plan::Plan, world::World};
+
+const SEED: &str = "PLEXUS_CHAOS_SEED";
+const FAULTS: &str = "PLEXUS_CHAOS_FAULTS";
+
+fn number(variable: &str, default: u64) -> u64 {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{variable} is no number"));
+    env::var(variable).map_or(default, parse)
+}
+
+#[test]
+fn the_promises_hold_under_faults() {
+    let (seed, faults) = (number(SEED, 1), number(FAULTS, 80));
+    eprintln!("Replay: {SEED}={seed} {FAULTS}={faults} tests/run --test blackbox chaos::the_");
+    let world = World::start();
+    for round in Plan::new(seed) {
+        world.history().touched.push(round.victims.clone());
+        thread::scope(|scope| {
+            for (agent, steps) in world.agents.iter().zip(&round.steps) {
+                scope.spawn(|| steps.iter().for_each(|step| agent.take(&world, step)));
+            }
+        });
+        owner::put_right(&world, &round.victims);
+        observe::descriptors(&world);
+        let history = world.history();
+        if history.faults.len() as u64 >= faults || !history.leftovers.is_empty() {
+            break;
+        }
+    }
+    let history = observe::finish(&world);
+    eprintln!("{}", figures::of(&history));
+    let breaches = check::breaches(&history);
+    for breach in breaches.iter().take(30) {
+        eprintln!("{:?}: {}", breach.rule, breach.evidence);
+    }
+    assert!(breaches.is_empty(), "{} breaches with seed {seed}", breaches.len());
+}
