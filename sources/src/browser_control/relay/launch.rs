@@ -93,7 +93,11 @@ impl Chrome {
             unavailable(format!("Chrome could not be started: {}.", error.kind()))
         };
         let mut command = self.program.command().ok_or_else(|| unavailable(&self.cure))?;
-        let profile = Profile::create(scratch).map_err(failed)?;
+        let temporary = command.get_envs().find(|(name, _)| *name == "TMPDIR");
+        let temporary = temporary.and_then(|(_, value)| value).map(Path::new);
+        let profile = Profile::create(scratch, temporary.filter(|root| root.is_absolute()));
+        let profile = profile.map_err(failed)?;
+        command.env("TMPDIR", profile.temporary());
         command.envs(&self.desktop).args(self.arguments(profile.path(), geteuid().is_root()));
         let line = Piped::spawn(command, profile, inbox).map_err(failed)?;
         // If Chrome has ended already, the worker learns that from the inbox.

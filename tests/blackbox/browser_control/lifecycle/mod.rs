@@ -122,7 +122,8 @@ fn a_launched_chrome_saves_no_download_and_leaves_no_profile() {
     assert!(rig.gateway.stop(Signal::SIGTERM).success());
     wait_until("Chrome to end", || chrome::processes(rig.gateway.place.root()).is_empty());
     let entries = |folder| fs::read_dir(rig.gateway.place.path(folder)).into_iter().flatten();
-    let left: Vec<_> = entries("home/Downloads").chain(entries("tmp")).collect();
+    wait_until("the temporary files to go", || entries("tmp").next().is_none());
+    let left: Vec<_> = entries("home/Downloads").collect();
     assert!(left.is_empty(), "{left:?}");
 }
 
