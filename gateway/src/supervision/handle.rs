@@ -39,9 +39,9 @@ use crate::{
 /// How often a job that was never begun is offered to a new worker.
 const HANDOVERS: u32 = 3;
 
-/// How long health waits for the first word of a worker that is always on.
-const FIRST_WORD: Duration = Duration::from_secs(3);
-const FIRST_WORD_POLL: Duration = Duration::from_millis(10);
+/// How long to wait for the word of a worker that is always on.
+const NEXT_WORD: Duration = Duration::from_secs(3);
+const NEXT_WORD_POLL: Duration = Duration::from_millis(10);
 
 static NEXT_JOB: AtomicU64 = AtomicU64::new(1);
 
@@ -123,15 +123,23 @@ impl SourceHandle {
 
     /// Otherwise a source that was just added would pass for healthy until its worker has looked.
     async fn hear_first_word(&self) -> bool {
+        self.listen_while(|status| status.is_unheard()).await
+    }
+
+    async fn listen_while(&self, is_open: impl Fn(WorkerStatus) -> bool) -> bool {
         let heard = async {
-            while self.status().is_unheard() {
-                sleep(FIRST_WORD_POLL).await;
+            while is_open(self.status()) {
+                sleep(NEXT_WORD_POLL).await;
             }
         };
-        timeout(FIRST_WORD, heard).await.is_ok()
+        timeout(NEXT_WORD, heard).await.is_ok()
     }
 
     pub async fn ensure_available(&self, source: &Arc<Source>) -> Result<(), Refusal> {
+        if source.plan.always_on {
+            // Its last word may be a heartbeat old, from just before the extension came back.
+            self.listen_while(|status| status.is_unheard() || status.only_complains()).await;
+        }
         match self.health(source).await {
             // Unless it watches for a change, a worker learns of one only by trying a call.
             _ if !source.plan.always_on && self.status().can_take_calls() => Ok(()),

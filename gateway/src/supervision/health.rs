@@ -79,6 +79,11 @@ impl WorkerStatus {
         Self { condition: None, ..self }.health("").status != Status::Unavailable
     }
 
+    /// Nothing is known against it but the worker's own latest account.
+    pub fn only_complains(self) -> bool {
+        matches!(self.condition, Some(Condition::Unavailable(_))) && self.can_take_calls()
+    }
+
     /// Nothing is known against it, but no worker has given its own account yet.
     pub fn is_unheard(&self) -> bool {
         self.condition.is_none() && self.health("").status == Status::Ok
