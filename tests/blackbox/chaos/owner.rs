@@ -31,7 +31,14 @@ pub fn decide(world: &World, pending: &str, asked: &Asked, approves: bool) {
 pub fn act(world: &World, act: Act, agent: &'static str, step: &Step) {
     let (id, source) = (step.operation.id, step.operation.source());
     let (path, body, scope) = match act {
-        Act::Restart => return post(world, &format!("/sources/{source}/restart"), json!({})),
+        Act::Restart => {
+            let reply = world.admin("POST", &format!("/sources/{source}/restart"), json!({}));
+            // Another of the owner's acts may have disabled it in this round.
+            return assert!(
+                reply["ok"] == true || reply.to_string().contains("is disabled"),
+                "{reply}"
+            );
+        }
         Act::RevokeGrant => (
             "/revoke".into(),
             json!({ "agentId": agent, "capabilityId": id }),
