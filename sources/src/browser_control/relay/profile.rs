@@ -1,10 +1,10 @@
 //! The profile of our own Chrome. It holds cookies, so it goes however the launcher ends.
 
 use std::{
-    fs::Permissions,
+    fs::DirBuilder,
     io,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
-    path::Path,
+    os::unix::{fs::DirBuilderExt, process::CommandExt},
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -24,7 +24,7 @@ pub struct Profile {
     folder: TempDir,
     /// Chrome's `TMPDIR`, since a killed Chrome leaves files there that nothing points to. The
     /// scratch folder's path is too long for its socket.
-    temporary: TempDir,
+    temporary: PathBuf,
     /// In a process group of its own, since ours is killed whole and gets no last word.
     sweeper: Child,
 }
@@ -33,20 +33,22 @@ impl Profile {
     pub fn create(scratch: &Path, temporary_root: Option<&Path>) -> io::Result<Self> {
         let folder = tempfile::tempdir_in(scratch)?;
         let root = temporary_root.filter(|root| root.as_os_str().len() <= TEMPORARY_ROOT_BYTES);
-        let temporary = tempfile::Builder::new()
-            .prefix("plx")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(root.unwrap_or(Path::new("/tmp")))?;
-        let sweeper = Command::new("/bin/sh")
-            .args(["-c", SWEEP, "plexus-sweeper"])
-            .args([folder.path(), temporary.path()])
-            .env("PATH", "/usr/bin:/bin")
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        Ok(Self { folder, temporary, sweeper })
+        let made = tempfile::Builder::new().prefix("plx").disable_cleanup(true).make_in(
+            root.unwrap_or(Path::new("/tmp")),
+            |temporary| {
+                // The sweeper comes first, so that no kill finds the folder without one.
+                let mut sweeper = start_sweeper(folder.path(), temporary)?;
+                if let Err(cause) = DirBuilder::new().mode(0o700).create(temporary) {
+                    // What has that name is not ours to sweep.
+                    let _ = sweeper.kill();
+                    let _ = sweeper.wait();
+                    return Err(cause);
+                }
+                Ok(sweeper)
+            },
+        )?;
+        let (sweeper, temporary) = made.into_parts();
+        Ok(Self { folder, temporary: temporary.to_path_buf(), sweeper })
     }
 
     pub fn path(&self) -> &Path {
@@ -54,8 +56,20 @@ impl Profile {
     }
 
     pub fn temporary(&self) -> &Path {
-        self.temporary.path()
+        &self.temporary
     }
+}
+
+fn start_sweeper(profile: &Path, temporary: &Path) -> io::Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", SWEEP, "plexus-sweeper"])
+        .args([profile, temporary])
+        .env("PATH", "/usr/bin:/bin")
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 impl Drop for Profile {
