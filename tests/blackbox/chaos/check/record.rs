@@ -35,7 +35,7 @@ fn replies(case: &mut Case) {
     for call in &history.calls {
         let Some(reply) = &call.reply else { continue };
         // A flood of strangers is not audited, and a revoked agent is one.
-        if reply["error"]["code"] == "session_expired" || reply["lostRun"].is_object() {
+        if [reply, &reply["lostRun"]].iter().any(|it| it["error"]["code"] == "session_expired") {
             continue;
         }
         let row = rows.get(&reply["auditId"].as_str());
