@@ -1,9 +1,16 @@
 //! Substring search over the paths and text of a vault's notes.
 
-use std::time::SystemTime;
+use std::{
+    sync::{MutexGuard, TryLockError},
+    thread,
+    time::{Duration, SystemTime},
+};
 
 use plexus_protocol::{
-    call::Bounds, failure::Failure, limits::SEARCH_CACHE_BYTES, path::RelativePath,
+    call::{Bounds, Cancel},
+    failure::Failure,
+    limits::SEARCH_CACHE_BYTES,
+    path::RelativePath,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +27,8 @@ use crate::{
     },
     fold::Needle,
 };
+
+const TURN_POLL: Duration = Duration::from_millis(1);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchInput {
@@ -105,16 +114,30 @@ pub fn search(vault: &Vault, input: SearchInput, context: &Context) -> Result<Fo
 }
 
 fn candidates(vault: &Vault, needle: &Needle, context: &Context) -> Result<Candidates, Failure> {
-    let mut index = vault.index.lock().unwrap_or_else(|poisoned| {
-        vault.index.clear_poison();
-        let mut index = poisoned.into_inner();
-        *index = None;
-        index
-    });
+    let mut index = take_turn(vault, context.cancel)?;
     let index = index.get_or_insert_with(|| Index::new(is_note, SEARCH_CACHE_BYTES));
     // All callers share the index, so it covers the whole vault.
     index.refresh(&vault.root.open(&Bounds::default())?, SystemTime::now(), context.cancel)?;
     Ok(index.candidates(needle, |path| context.call.bounds.admit_path(path)))
+}
+
+/// A first search can take seconds, and one that waits behind it must still heed a cancellation.
+fn take_turn<'a>(
+    vault: &'a Vault,
+    cancel: &Cancel,
+) -> Result<MutexGuard<'a, Option<Index>>, Failure> {
+    loop {
+        match vault.index.try_lock() {
+            Ok(index) => return Ok(index),
+            Err(TryLockError::Poisoned(poisoned)) => {
+                let mut half_made = poisoned.into_inner();
+                *half_made = None;
+                vault.index.clear_poison();
+            }
+            Err(TryLockError::WouldBlock) => thread::sleep(TURN_POLL),
+        }
+        cancel.check()?;
+    }
 }
 
 fn leads_to_a_note(tree: &Tree, path: &RelativePath) -> Result<bool, FileError> {
