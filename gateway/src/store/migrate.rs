@@ -40,8 +40,16 @@ pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
     // SQLite would read the lost end of a cut page as zeros. A log may still hold that page whole.
     let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
     let page: u32 = db.pragma_query_value(None, "page_size", |row| row.get(0))?;
-    if !has_log && !path.metadata()?.len().is_multiple_of(page.into()) {
+    let length = path.metadata()?.len();
+    if !has_log && !length.is_multiple_of(page.into()) {
         return Err(damaged(path, "it ends in the middle of a page"));
+    }
+    // After a crash, only reading it all tells whether the log holds each page that the file lacks.
+    let pages: u32 = db
+        .pragma_query_value(None, "page_count", |row| row.get(0))
+        .map_err(|cause| damaged(path, cause))?;
+    if length < u64::from(pages) * u64::from(page) {
+        quick_check(db, path, "1")?;
     }
     let present = tables(db).map_err(|cause| damaged(path, cause))?;
     // An older version lacks the tables of later steps.
@@ -53,14 +61,17 @@ pub fn check(db: &Connection, path: &Path) -> Result<(), StoreError> {
     for table in
         Table::LOADED.map(Table::name).iter().filter(|name| present.iter().any(|p| p == *name))
     {
-        let verdict: String = db
-            .query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get(0))
-            .map_err(|cause| damaged(path, cause))?;
-        if verdict != "ok" {
-            return Err(damaged(path, verdict));
-        }
+        quick_check(db, path, table)?;
     }
     Ok(())
+}
+
+/// `scope` is a table, or for the whole database the number of faults to stop at.
+fn quick_check(db: &Connection, path: &Path, scope: &str) -> Result<(), StoreError> {
+    let verdict: String = db
+        .query_row(&format!("PRAGMA quick_check({scope})"), [], |row| row.get(0))
+        .map_err(|cause| damaged(path, cause))?;
+    if verdict == "ok" { Ok(()) } else { Err(damaged(path, verdict)) }
 }
 
 fn tables(db: &Connection) -> rusqlite::Result<Vec<String>> {
@@ -73,6 +84,20 @@ mod tests {
     use super::*;
 
     const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (7);";
+
+    #[test]
+    fn a_cut_into_the_audit_is_found_though_a_crash_left_a_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = crate::home::Home::at(folder.path().into());
+        let crashed = crate::store::open_writer(&home).unwrap();
+        let row = "INSERT INTO audit (event, hash) VALUES ('{}', hex(zeroblob(50000)))";
+        crashed.execute_batch(&format!("{row}; PRAGMA wal_checkpoint(TRUNCATE); {row}")).unwrap();
+        crate::store::open_writer(&home).unwrap();
+
+        let file = std::fs::File::options().write(true).open(home.file("plexus.db")).unwrap();
+        file.set_len(file.metadata().unwrap().len() - 8192).unwrap();
+        assert!(matches!(crate::store::open_writer(&home), Err(StoreError::Damaged { .. })));
+    }
 
     #[test]
     fn later_steps_run_once_and_keep_the_data() {
