@@ -21,6 +21,7 @@ mod declare;
 mod files;
 mod fold;
 mod jail;
+mod locks;
 mod mcp;
 mod obsidian_fs;
 mod obsidian_rest;

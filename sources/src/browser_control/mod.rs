@@ -10,10 +10,7 @@ mod relay;
 mod screenshot;
 mod shield;
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::path::PathBuf;
 
 use plexus_protocol::{
     call::{Cancel, Condition, Finding, Opening},
@@ -27,7 +24,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{connection::Connector, driver::Driver, plan::Config, relay::Relay};
-use crate::declare::{Declared, Kind};
+use crate::{
+    declare::{Declared, Kind},
+    locks::lock,
+};
 
 pub struct BrowserControl {
     driver: Driver,
@@ -106,8 +106,4 @@ impl Kind for BrowserControl {
 
 fn internal(message: &str) -> Failure {
     Failure::new(Reason::Internal, message)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,7 +11,7 @@ mod transport;
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use plexus_protocol::{
@@ -29,7 +29,7 @@ use self::{
     server::{Server, Trouble},
     transport::LINE_BYTES,
 };
-use crate::{declare::Registered, words::whole_words};
+use crate::{declare::Registered, locks::lock, words::whole_words};
 
 pub const REGISTERED: Registered =
     Registered { name: plan::NAME, describe: plan::kind, open, open_launcher: launcher::open };
@@ -176,8 +176,4 @@ fn changed() -> Failure {
 
 fn internal(message: &str) -> Failure {
     Failure::new(Reason::Internal, message)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
