@@ -66,6 +66,20 @@ pub async fn invoke(services: &Arc<Services>, who: Identified, call: Invocation)
     answer.unwrap_or_else(|fault| Answer::Done(Invoked::refused(fault, None)))
 }
 
+/// Audits a known agent's call that ended before it could be judged. The message may quote the
+/// body, so it is left out.
+pub async fn refuse_unjudged(
+    services: &Services,
+    agent: &str,
+    id: &str,
+    refusal: Refusal,
+) -> Invoked {
+    let mut event = Event::new(CALL, Time::now()).agent(agent).outcome(Outcome::Denied);
+    event.capability_id = Some(id.to_owned()).filter(|id| !id.is_empty());
+    let recorded = services.audit.record(event.detail(json!({ "code": refusal.code.on_wire().0 })));
+    Invoked::refused(refusal, recorded.await.ok())
+}
+
 struct Life {
     services: Arc<Services>,
     who: Identified,

@@ -7,7 +7,6 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -21,13 +20,9 @@ use super::{
     wishes::Wishes,
 };
 use crate::{
-    audit::{
-        Event,
-        event::{CALL, Outcome},
-    },
     authority::{self, sessions::Caller},
     clock::Time,
-    invoke::{Answer, Identified},
+    invoke::{Answer, Identified, refuse_unjudged},
     json::{canonical_digest, clip},
     refusal::Refusal,
     runs,
@@ -54,7 +49,7 @@ impl Server {
         let mut input = request.arguments.unwrap_or_default();
         let wishes = match Wishes::take(offer, &mut input, &context.meta) {
             Ok(wishes) => wishes,
-            Err(refusal) => return Ok(self.refuse(offer.id(), &refusal).await),
+            Err(refusal) => return Ok(self.refuse(offer.id(), refusal).await),
         };
         let errand = Errand {
             services: self.services.clone(),
@@ -76,7 +71,7 @@ impl Server {
         }
         Ok(match self.wait(errand, &wishes, context).await {
             Ok(result) => result,
-            Err(refusal) => self.refuse(offer.id(), &refusal).await,
+            Err(refusal) => self.refuse(offer.id(), refusal).await,
         })
     }
 
@@ -144,17 +139,14 @@ impl Server {
         let mut ids = catalog.sources().flat_map(|source| source.offers()).map(|offer| offer.id());
         let meant = ids.find(|id| names::plain(id) == name);
         let message = format!("No tool named `{name}` is offered to you. List the tools again.");
-        self.refuse(meant.unwrap_or(name), &Refusal::not_found("")).await;
+        self.refuse(meant.unwrap_or(name), Refusal::not_found("")).await;
         ErrorData::invalid_params(message, None)
     }
 
-    /// Audits a call that ended before it could be judged.
-    async fn refuse(&self, id: String, refusal: &Refusal) -> CallToolResult {
-        let event = Event::new(CALL, Time::now()).agent(&self.toolbox.agent).capability(&id);
-        let detail = json!({ "code": refusal.code.on_wire().0 });
-        // The refusal stands whether or not it can be written.
-        let _ = self.services.audit.record(event.outcome(Outcome::Denied).detail(detail)).await;
-        results::refused(refusal)
+    async fn refuse(&self, id: String, refusal: Refusal) -> CallToolResult {
+        let result = results::refused(&refusal);
+        refuse_unjudged(&self.services, &self.toolbox.agent, &id, refusal).await;
+        result
     }
 }
 

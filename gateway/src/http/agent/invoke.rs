@@ -11,15 +11,10 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{approval_url, checked_purpose, runs, status_url};
 use crate::{
-    audit::{
-        Event,
-        event::{CALL, Outcome},
-    },
     authority::{
         admit::{Invocation, Remarks},
         sessions::Caller,
     },
-    clock::Time,
     credential::{Credential, Digest},
     http::{
         Shared,
@@ -27,7 +22,7 @@ use crate::{
         guard::note_stranger,
         respond,
     },
-    invoke::{Answer, Identified, Invoked, invoke},
+    invoke::{Answer, Identified, Invoked, invoke, refuse_unjudged},
     json::clip,
     refusal::{Code, Refusal},
     services::{Audited, Services},
@@ -72,7 +67,7 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
                 Answer::Done(invoked) => invoked,
                 Answer::Started(run) => return runs::started(&services, &run),
             },
-            Err(refusal) => refuse(&services, &who.agent, &id, refusal).await,
+            Err(refusal) => refuse_unjudged(&services, &who.agent, &id, refusal).await,
         },
         (Err(Unwelcome::OverRate((refusal, audit_id))), _) => Invoked::refused(refusal, audit_id),
         (Err(Unwelcome::Stranger(refusal)), body) => {
@@ -83,7 +78,7 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
             Invoked::refused(refusal, audit_id)
         }
         (Err(Unwelcome::Lapsed { agent, refusal }), _) => {
-            refuse(&services, &agent, &id, refusal).await
+            refuse_unjudged(&services, &agent, &id, refusal).await
         }
     };
     render(&services, &id, invoked)
@@ -136,15 +131,6 @@ fn parse_call(body: Value) -> Result<Invocation, Refusal> {
     let remarks = Remarks { purpose: checked_purpose(body.purpose)?, window: None };
     let input = body.input.unwrap_or_else(|| json!({}));
     Ok(Invocation { id: body.id, input, remarks, in_background: body.in_background == Some(true) })
-}
-
-/// Audits a known agent's call that ended before it could be judged. The message may quote the
-/// body, so it is left out.
-async fn refuse(services: &Services, agent: &str, id: &str, refusal: Refusal) -> Invoked {
-    let mut event = Event::new(CALL, Time::now()).agent(agent).outcome(Outcome::Denied);
-    event.capability_id = Some(id.to_owned()).filter(|id| !id.is_empty());
-    let recorded = services.audit.record(event.detail(json!({ "code": refusal.code.on_wire().0 })));
-    Invoked::refused(refusal, recorded.await.ok())
 }
 
 pub fn render(services: &Services, id: &str, invoked: Invoked) -> Response {
