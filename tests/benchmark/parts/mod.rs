@@ -1,0 +1,9 @@
+//! The measurements at ordinary size, each beside its baseline or its bound.
+
+pub mod idle;
+pub mod isolation;
+pub mod mcp;
+pub mod read;
+pub mod search;
+pub mod soak;
+pub mod start;

@@ -1,0 +1,46 @@
+//! A granted read of a 2 KB note, beside a bare axum echo.
+
+use std::time::Duration;
+
+use crate::{
+    Result, echo,
+    gateway::Gateway,
+    load::{Load, Sample},
+    place::Place,
+    report::{
+        Figure::{PerSecond, Time},
+        Goal, beside, note,
+    },
+    timing::{median, percentile},
+};
+
+/// The two servers take turns, so that a slow spell of the machine meets both.
+const ROUNDS: usize = 5;
+const ROUND: Duration = Duration::from_secs(1);
+
+pub fn run() -> Result {
+    let place = Place::new()?;
+    let gateway = Gateway::start(&place)?;
+    let agent = gateway.agent("reader")?;
+    let (_echo, url) = echo::start()?;
+    let (reads, echoes) = (Load::reads(&gateway, &agent)?, Load::echoes(&url, &agent));
+    let mut calls = reads.run(32, ROUND)?.latencies.len();
+    for (work, connections, share) in [("32 connections", 32, 3.0), ("1 connection", 1, 5.0)] {
+        let round = |_| Ok((reads.run(connections, ROUND)?, echoes.run(connections, ROUND)?));
+        let (ours, theirs): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).collect::<Result<_>>()?;
+        let rate = |rounds: &[Sample]| PerSecond(median(rounds.iter().map(|r| r.per_second)));
+        beside(work, rate(&ours), rate(&theirs), Goal::AtLeast(1.0 / share));
+        let latencies = || ours.iter().flat_map(|round| &round.latencies).copied();
+        let latency = |percent| Time(percentile(latencies(), percent));
+        if connections == 1 {
+            note("  median", latency(50));
+        } else {
+            beside("  p99, beside the median", latency(99), latency(50), Goal::AtMost(5.0));
+        }
+        calls += latencies().count();
+    }
+    let (worker, audited) = (gateway.worker("obsidian")?, gateway.audited()?);
+    ensure!(worker["confinement"].to_string().contains("seccomp"), "not confined: {worker}");
+    ensure!(audited > calls as u64, "{calls} calls left {audited} audit rows");
+    Ok(())
+}

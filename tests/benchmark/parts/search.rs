@@ -1,0 +1,92 @@
+//! A search that finds nothing, beside `rg -ilF`.
+
+use std::{fs, process::Command, time::Duration};
+
+use serde_json::json;
+
+use crate::{
+    Result,
+    client::{Client, rows},
+    gateway::{Gateway, READ, SEARCH, read_note},
+    place::Place,
+    report::{
+        Figure::{Bytes, Time},
+        Goal, beside,
+    },
+    timing::{median, timed, typical},
+    vault::{self, ABSENT, RARE, RARE_NOTES},
+};
+
+pub struct Searches {
+    pub note_bytes: u64,
+    pub ripgrep: Duration,
+    /// It includes the start of the worker.
+    pub first: Duration,
+    pub warm: Duration,
+    pub unwatched: Duration,
+    pub cache_bytes: u64,
+}
+
+pub fn run() -> Result {
+    let found = measure(6000, 5)?;
+    let ripgrep = Time(found.ripgrep);
+    beside("Warm", Time(found.warm), ripgrep, Goal::Faster(10.0));
+    beside("Warm, without change notifications", Time(found.unwatched), ripgrep, Goal::Faster(2.5));
+    beside("First after start", Time(found.first), ripgrep, Goal::AtMost(3.0));
+    let (cache, notes) = (Bytes(found.cache_bytes), Bytes(found.note_bytes));
+    beside("Memory of the cache, beside the notes' size", cache, notes, Goal::AtMost(1.5));
+    Ok(())
+}
+
+pub fn measure(notes: usize, starts: usize) -> Result<Searches> {
+    let place = Place::new()?;
+    let note_bytes = vault::fill(&place.path("vault"), notes)?;
+    let pat = Gateway::start(&place)?.enroll("searcher")?;
+    run_ripgrep(&place, RARE, RARE_NOTES)?;
+    let ripgrep = typical(3 * starts, || timed(|| run_ripgrep(&place, ABSENT, 0)))?;
+
+    let first_search = |_| {
+        let gateway = Gateway::start(&place)?;
+        let agent = gateway.session(&pat)?;
+        timed(|| search(&agent, ABSENT, 0))
+    };
+    let first = median((0..starts).map(first_search).collect::<Result<Vec<_>>>()?);
+    let warm_search = |variables| -> Result<_> {
+        let gateway = Gateway::start_with(&place, variables)?;
+        let agent = gateway.session(&pat)?;
+        read_note(&agent, READ)?;
+        let before = gateway.tree().pss()?;
+        search(&agent, RARE, RARE_NOTES)?;
+        let warm = typical(10 * starts, || timed(|| search(&agent, ABSENT, 0)))?;
+        let cache_bytes = gateway.tree().pss()?.saturating_sub(before);
+        see_an_edit(&place, &agent)?;
+        Ok((warm, cache_bytes))
+    };
+    let (warm, cache_bytes) = warm_search(&[])?;
+    let (unwatched, _) = warm_search(&[("PLEXUS_WATCH_FILES", "0")])?;
+    Ok(Searches { note_bytes, ripgrep, first, warm, unwatched, cache_bytes })
+}
+
+pub fn search(agent: &Client, query: &str, hits: usize) -> Result {
+    let output = agent.invoke(SEARCH, json!({ "query": query }))?;
+    ensure!(rows(&output["hits"])?.len() == hits, "a search for {hits} notes gave {output}");
+    Ok(())
+}
+
+pub fn see_an_edit(place: &Place, agent: &Client) -> Result {
+    let note = place.path("vault/Inbox/New.md");
+    fs::write(&note, ABSENT)?;
+    search(agent, ABSENT, 1)?;
+    fs::remove_file(note)?;
+    search(agent, ABSENT, 0)
+}
+
+fn run_ripgrep(place: &Place, query: &str, hits: usize) -> Result {
+    let mut command = Command::new("rg");
+    // The vault lies in a Git checkout, whose ignore rules would cost ripgrep time.
+    command.args(["--no-config", "--no-ignore", "-ilF", query]).arg(place.path("vault"));
+    let output = command.output()?;
+    let found = String::from_utf8_lossy(&output.stdout).lines().count();
+    ensure!(found == hits && output.stderr.is_empty(), "rg gave {output:?}");
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The benchmark: it drives the release binary from outside, beside its baselines.
+//!
+//! This file is not `main.rs`, which Cargo would also take for a test.
+
+/// Stops the benchmark, since a figure for a wrong reply means nothing.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+).into());
+        }
+    };
+}
+
+mod client;
+mod echo;
+mod gateway;
+mod load;
+mod parts;
+mod place;
+mod processes;
+mod report;
+mod scale;
+mod stdio;
+mod timing;
+mod vault;
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::{Parser, ValueEnum};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Measures Plexus with confinement, grants and the audit on, and only the rate limit lifted.
+/// A missed goal is printed. Only a wrong reply fails the run.
+#[derive(Parser)]
+#[command(bin_name = "tests/bench")]
+struct Args {
+    /// All of them, if none is named
+    parts: Vec<Part>,
+    /// The length of the soak
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=1440))]
+    minutes: u64,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+    #[arg(long, hide = true)]
+    echo: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Part {
+    /// A granted read over HTTP, beside a bare axum echo
+    Read,
+    /// The same read over MCP stdio, beside the official filesystem server
+    Mcp,
+    /// Searching 6,000 notes, beside ripgrep
+    Search,
+    /// Start to first reply, and a killed worker to the next good one
+    Start,
+    /// Memory and CPU time at rest
+    Idle,
+    /// Reads while another source is frozen or crash-looping
+    Isolation,
+    /// 60,000 notes, beside 6,000
+    Notes,
+    /// A million audit rows, beside 100,000
+    Audit,
+    /// 100 agents, beside 10
+    Agents,
+    /// 500,000 history rows, beside 50,000
+    History,
+    /// Memory, descriptors and the write-ahead log under mixed work
+    Soak,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    // `cargo test --all-targets` runs benchmarks too, unoptimised and without `--bench`.
+    let outcome = match (args.echo, args.bench) {
+        (true, _) => echo::serve(),
+        (_, true) => measure(&args),
+        _ => Ok(()),
+    };
+    outcome.map_or_else(
+        |cause| {
+            eprintln!("The benchmark failed: {cause}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn measure(args: &Args) -> Result {
+    report::machine()?;
+    for part in if args.parts.is_empty() { Part::value_variants() } else { &args.parts } {
+        report::heading(&format!("{part:?}"));
+        match part {
+            Part::Read => parts::read::run(),
+            Part::Mcp => parts::mcp::run(),
+            Part::Search => parts::search::run(),
+            Part::Start => parts::start::run(),
+            Part::Idle => parts::idle::run(),
+            Part::Isolation => parts::isolation::run(),
+            Part::Notes => scale::notes::run(),
+            Part::Audit => scale::audit::run(),
+            Part::Agents => scale::agents::run(),
+            Part::History => scale::history::run(),
+            Part::Soak => parts::soak::run(Duration::from_mins(args.minutes)),
+        }?;
+    }
+    Ok(())
+}
