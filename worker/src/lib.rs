@@ -5,6 +5,7 @@
 
 mod anchor;
 mod answer;
+mod baton;
 mod confine;
 mod launcher;
 mod probe;

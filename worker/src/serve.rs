@@ -1,128 +1,129 @@
-//! The serve loop. Calls run on blocking threads, so this thread is always free to answer a ping.
+//! The serve loop. A call runs on the thread that read it, and if it is slow another thread reads
+//! on, so pings, cancellations and other calls are still heard.
 
 use std::{
     collections::HashMap,
-    io,
-    os::{fd::OwnedFd, unix::net::UnixStream},
-    sync::Arc,
+    io::{self, BufReader, Write},
+    os::unix::net::UnixStream,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    thread,
 };
 
-use interprocess::os::unix::uds_local_socket::tokio::Stream;
 use plexus_protocol::{
     call::Cancel,
     codec::{self, CodecError},
-    frame::{FromWorker, ToWorker},
+    frame::{FromWorker, Request, ToWorker},
     limits::CANCEL_GRACE,
 };
-use tokio::{
-    io::{AsyncWriteExt, BufReader},
-    runtime,
-    sync::mpsc::{self, UnboundedReceiver, UnboundedSender},
-    task::JoinSet,
-    time::timeout,
-};
 
-use crate::answer::Answerer;
+use crate::{answer::Answerer, baton::Baton};
+
+type Input = BufReader<UnixStream>;
+type Outcome = Result<(), CodecError>;
 
 /// Returns once the gateway has closed the socket, even if calls are still running.
-pub fn serve(socket: UnixStream, answerer: Answerer) -> Result<(), CodecError> {
-    socket.set_nonblocking(true)?;
-    let runtime = runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
-    let answerer = Arc::new(answerer);
-    let ending = runtime.block_on(async {
-        let stream = Stream::try_from(OwnedFd::from(socket))?;
-        // Unbounded, so that reading never waits for writing. The gateway bounds the open calls.
-        let (received, inbox) = mpsc::unbounded_channel();
-        let (outbox, unsent) = mpsc::unbounded_channel();
-        tokio::select! {
-            ending = read(&stream, &received) => ending,
-            ending = dispatch(inbox, &outbox, answerer.clone()) => ending,
-            ending = write(&stream, unsent) => ending,
-        }
+pub fn serve(socket: UnixStream, answerer: Answerer) -> Outcome {
+    let input = BufReader::new(socket.try_clone()?);
+    let (output, cancels) = (Mutex::new(socket), Mutex::default());
+    let server = Arc::new(Server { answerer, output, cancels, baton: Baton::new() });
+    let read_on = |input| server.spawn(|server| server.read(input));
+    read_on(input);
+    let ending = server.baton.watch(read_on);
+    let (tidying, tidied) = mpsc::channel::<()>();
+    server.spawn(|server| {
+        server.answerer.source.close();
+        drop(tidying);
+        Ok(())
     });
-    let tidying = runtime.spawn_blocking(move || answerer.source.close());
-    let _ = runtime.block_on(async { timeout(CANCEL_GRACE, tidying).await });
-    runtime.shutdown_background();
+    let _ = tidied.recv_timeout(CANCEL_GRACE);
     ending
 }
 
-async fn read(stream: &Stream, received: &UnboundedSender<ToWorker>) -> Result<(), CodecError> {
-    let mut reader = BufReader::new(stream);
-    while let Some(message) = codec::read(&mut reader).await? {
-        if received.send(message).is_err() {
-            break;
-        }
-    }
-    Ok(())
+struct Server {
+    answerer: Answerer,
+    output: Mutex<UnixStream>,
+    cancels: Mutex<HashMap<u64, Cancel>>,
+    baton: Baton<Input, Outcome>,
 }
 
-async fn dispatch(
-    mut inbox: UnboundedReceiver<ToWorker>,
-    outbox: &UnboundedSender<Vec<u8>>,
-    answerer: Arc<Answerer>,
-) -> Result<(), CodecError> {
-    let mut cancels: HashMap<u64, Cancel> = HashMap::new();
-    let mut running = JoinSet::new();
-    loop {
-        let frame = tokio::select! {
-            message = inbox.recv() => match message {
-                Some(ToWorker::Request { id, request }) => {
-                    let cancel = cancels.entry(id).or_default().clone();
-                    let answerer = Arc::clone(&answerer);
-                    running.spawn_blocking(move || (id, answerer.reply(id, &request, &cancel)));
-                    continue;
+impl Server {
+    /// Returns at the end of the socket, or once another thread reads in its place.
+    fn read(self: &Arc<Self>, mut input: Input) -> Outcome {
+        while let Some(message) = codec::read_blocking(&mut input)? {
+            match message {
+                ToWorker::Request { id, request } => {
+                    let cancel = lock(&self.cancels).entry(id).or_default().clone();
+                    let server = self.clone();
+                    let call = move || server.end_on(server.answer(id, &request, &cancel));
+                    let elsewhere = |call| self.end_on(start_thread(call));
+                    let Some(kept) = self.baton.run(input, call, elsewhere) else { return Ok(()) };
+                    input = kept;
                 }
-                Some(ToWorker::Cancel { id }) => {
+                ToWorker::Cancel { id } => {
                     // An unknown id is a cancellation that crossed its reply.
-                    if let Some(cancel) = cancels.get(&id) {
+                    if let Some(cancel) = lock(&self.cancels).get(&id) {
                         cancel.set();
                     }
-                    continue;
                 }
-                Some(ToWorker::Configure(live)) => {
+                ToWorker::Configure(live) => {
                     let live = live.parse().map_err(io::Error::other)?;
-                    answerer.source.configure(live).map_err(io::Error::other)?;
-                    continue;
+                    self.answerer.source.configure(live).map_err(io::Error::other)?;
                 }
-                Some(ToWorker::Ping) => codec::encode(&FromWorker::Pong(answerer.source.condition()))?,
-                None => return Ok(()),
-            },
-            Some(finished) = running.join_next() => {
-                let (id, frame) = finished.map_err(io::Error::other)?;
-                cancels.remove(&id);
-                frame?
+                ToWorker::Ping => {
+                    let pong = FromWorker::Pong(self.answerer.source.condition());
+                    self.send(&codec::encode(&pong)?)?;
+                }
             }
-        };
-        if outbox.send(frame).is_err() {
-            return Ok(());
+        }
+        self.baton.end(Ok(()));
+        Ok(())
+    }
+
+    fn answer(&self, id: u64, request: &Request, cancel: &Cancel) -> Outcome {
+        let frame = self.answerer.reply(id, request, cancel)?;
+        lock(&self.cancels).remove(&id);
+        self.send(&frame)
+    }
+
+    /// It may block, since the gateway reads whatever it is waiting to write.
+    fn send(&self, frame: &[u8]) -> Outcome {
+        Ok(lock(&self.output).write_all(frame)?)
+    }
+
+    /// A failure or a panic of `work` ends the worker.
+    fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) -> Outcome + Send + 'static) {
+        let server = self.clone();
+        self.end_on(start_thread(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&server)));
+            server.end_on(outcome.unwrap_or_else(|_| Err(io::Error::other("a panic").into())));
+        }));
+    }
+
+    fn end_on(&self, outcome: Outcome) {
+        if outcome.is_err() {
+            self.baton.end(outcome);
         }
     }
 }
 
-async fn write(
-    mut stream: &Stream,
-    mut unsent: UnboundedReceiver<Vec<u8>>,
-) -> Result<(), CodecError> {
-    while let Some(frame) = unsent.recv().await {
-        stream.write_all(&frame).await?;
-    }
-    Ok(())
+fn start_thread(work: impl FnOnce() + Send + 'static) -> Outcome {
+    Ok(thread::Builder::new().spawn(work).map(drop)?)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{
-        fs,
-        io::Write,
-        thread::{self, JoinHandle},
-        time::Duration,
-    };
+    use std::{fs, thread::JoinHandle, time::Duration};
 
     use plexus_protocol::{
         call::{Bounds, Call, Output, Source},
         codec::Json,
         failure::{Failure, Reason},
-        frame::{Answer, Request},
+        frame::Answer,
         limits::FRAME_BYTES,
         preview::Previewed,
         sandbox::SandboxPolicy,
