@@ -1,4 +1,4 @@
-//! The life of each message: a thread carries it, so that a waiting call holds up no other.
+//! The life of each message, from the client to the gateway and back.
 
 use std::{
     sync::{
@@ -33,7 +33,7 @@ pub struct Bridge {
     listening: Once,
 }
 
-struct Open {
+pub struct Open {
     request: Message,
     is_cancelled: AtomicBool,
 }
@@ -56,11 +56,12 @@ impl Bridge {
         let _ = self.output.document(&Value::Null, &format!("{message}\n"));
     }
 
-    /// Other notifications, and responses, mean nothing to the gateway.
-    pub fn take(self: &Arc<Self>, message: Message) {
+    /// Returns a request, to [`Self::carry`]. Other notifications, and responses, mean nothing to
+    /// the gateway.
+    pub fn take(self: &Arc<Self>, message: Message) -> Option<Arc<Open>> {
         let bridge = self.clone();
         if message.method.is_some() && !message.id.is_null() {
-            self.begin(message);
+            return self.begin(message);
         } else if message.is("notifications/initialized") {
             self.listening.call_once(|| drop(thread::spawn(move || bridge.listen(None))));
         } else if message.is("notifications/cancelled")
@@ -70,6 +71,7 @@ impl Bridge {
         {
             thread::spawn(move || drop(bridge.link.send(Some(&message))));
         }
+        None
     }
 
     /// Waits for the answers that are still to come.
@@ -79,26 +81,25 @@ impl Bridge {
         drop(self.closed_one.wait_timeout_while(self.open(), patience, busy));
     }
 
-    fn begin(self: &Arc<Self>, request: Message) {
+    fn begin(&self, request: Message) -> Option<Arc<Open>> {
         if self.open().len() >= MCP_OPEN_REQUESTS {
             let cause = format!("You have reached the limit of {MCP_OPEN_REQUESTS} open requests.");
-            return self.say(&error(&request.id, REFUSED, &cause));
+            self.say(&error(&request.id, REFUSED, &cause));
+            return None;
         }
         let open = Arc::new(Open { request, is_cancelled: AtomicBool::new(false) });
         self.open().push(open.clone());
-        let bridge = self.clone();
-        thread::spawn(move || {
-            let answer = if open.request.is(LISTEN) {
-                bridge.listen(Some(&open))
-            } else {
-                bridge.ask(&open)
-            };
-            if !open.is_cancelled() {
-                bridge.say(&answer);
-            }
-            bridge.open().retain(|other| !Arc::ptr_eq(other, &open));
-            bridge.closed_one.notify_all();
-        });
+        Some(open)
+    }
+
+    /// Blocks until the request is answered.
+    pub fn carry(&self, open: &Arc<Open>) {
+        let answer = if open.request.is(LISTEN) { self.listen(Some(open)) } else { self.ask(open) };
+        if !open.is_cancelled() {
+            self.say(&answer);
+        }
+        self.open().retain(|other| !Arc::ptr_eq(other, open));
+        self.closed_one.notify_all();
     }
 
     /// Passes notifications on, and returns the answer.
