@@ -7,6 +7,8 @@ use serde_json::json;
 use super::event::{CALL, Event};
 use crate::clock::Time;
 
+const FEW_ROWS: usize = 5000;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Filter {
@@ -76,10 +78,7 @@ pub fn page(
         Cursor::After(seq) => ("seq > ?", "ASC", seq),
     };
     let (mut tests, mut values) = filter.tests();
-    // A column's own index answers one equality. With more to test, SQLite would parse every
-    // event that it passes, where this index has each answer ready.
-    let mixed = tests.len() > 1 || filter.since.or(filter.until).is_some();
-    let index = if mixed { "INDEXED BY audit_filters" } else { "" };
+    let index = best_index(db, &tests, &values)?;
     tests.push(bound);
     values.push(Sql::Integer(seq));
     let tests = tests.join(" AND ");
@@ -92,8 +91,58 @@ pub fn page(
     .collect()
 }
 
+/// Through a column's own index SQLite parses each event for the other tests, which pays only if
+/// that index leaves few. Otherwise it walks the index that has every answer ready.
+fn best_index(db: &Connection, tests: &[&str], values: &[Sql]) -> rusqlite::Result<String> {
+    let is_time = |test: &&str| test.starts_with("at ");
+    if tests.len() <= 1 && !tests.iter().any(is_time) {
+        return Ok(String::new());
+    }
+    let tests = || tests.iter().copied().zip(values);
+    for column in ["at", "outcome", "agent", "capability", "type"] {
+        let (own, values): (Vec<_>, Vec<_>) =
+            tests().filter(|(test, _)| test.starts_with(column)).unzip();
+        let (index, own) = (format!("INDEXED BY audit_{column}"), own.join(" AND "));
+        let many = format!("SELECT 1 FROM audit {index} WHERE {own} LIMIT 1 OFFSET {FEW_ROWS}");
+        if !own.is_empty() && !db.prepare(&many)?.exists(params_from_iter(values))? {
+            return Ok(index);
+        }
+    }
+    Ok("INDEXED BY audit_filters".into())
+}
+
 pub fn by_id(db: &Connection, id: &str) -> rusqlite::Result<Option<String>> {
     let Some(at) = Event::time_of(id) else { return Ok(None) };
     let sql = "SELECT event FROM audit WHERE at = ? AND event ->> 'id' = ?";
     db.query_row(sql, (at.to_string(), id), |row| row.get(0)).optional()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{audit::chain::Head, home::Home, store};
+
+    #[test]
+    fn a_page_is_the_same_through_every_index_and_the_rarest_test_chooses_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut db = store::open_writer(&Home::at(folder.path().into())).unwrap();
+        let (db, mut head) = (db.transaction().unwrap(), Head::empty());
+        for seq in 1..=5100 {
+            let agent = if seq <= 3 { "rare" } else { "busy" };
+            head.append(&db, &Event::new(CALL, Time::from_millis(seq)).agent(agent)).unwrap();
+        }
+        let at = |millis| Some(Time::from_millis(millis));
+        for (agent, until, index, newest) in [
+            ("rare", None, "audit_agent", [3, 2]),
+            ("busy", None, "audit_filters", [5100, 5099]),
+            ("busy", at(9), "audit_at", [8, 7]),
+        ] {
+            let filter =
+                Filter { agent_id: Some(agent.into()), until, calls: true, ..Filter::default() };
+            let (tests, values) = filter.tests();
+            assert_eq!(best_index(&db, &tests, &values).unwrap(), format!("INDEXED BY {index}"));
+            let rows = page(&db, &filter, Cursor::Before(i64::MAX), 2).unwrap();
+            assert_eq!(rows.iter().map(|row| row.seq).collect::<Vec<_>>(), newest);
+        }
+    }
 }
