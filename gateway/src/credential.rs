@@ -68,6 +68,10 @@ pub fn random_hex<const BYTES: usize>() -> String {
 /// Hides every credential of ours in a text, since agents paste them where they do not belong.
 pub fn scrub(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
+    // Every prefix has one, and most texts have none.
+    if !text.contains('_') {
+        return text;
+    }
     for prefix in Credential::ALL.map(Credential::prefix) {
         if !text.contains(prefix) {
             continue;

@@ -20,7 +20,7 @@ use std::{
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde_json::json;
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, task::yield_now};
 
 pub use self::{event::Event, owed::Owed, redact::audited_input, writer::Writer};
 use crate::{
@@ -107,6 +107,16 @@ impl Audit {
             .map_err(|panic| unreadable(panic.to_string()))?
             .map_err(|cause| unreadable(cause.to_string()))
     }
+
+    fn announce(&self, commit: Commit, done: Done, result: Result<(), NotRecorded>) {
+        if result.is_ok() && self.feed.has_listeners() {
+            for event in commit.events {
+                let data = json!({ "event": event.clipped() });
+                self.feed.send(Notice { audience: Audience::OwnerOnly, kind: "audit", data });
+            }
+        }
+        let _ = done.send(result);
+    }
 }
 
 type Done = oneshot::Sender<Result<(), NotRecorded>>;
@@ -114,6 +124,8 @@ type Done = oneshot::Sender<Result<(), NotRecorded>>;
 pub enum Message {
     Commit(Commit, Done),
     Prune,
+    /// Whoever was about to commit has done so.
+    Gathered,
     /// The writer comes back from its thread, or `None` if it panicked there.
     Returned(Option<Box<Writer>>),
 }
@@ -125,6 +137,7 @@ pub struct State {
     writer: Option<Box<Writer>>,
     waiting: Vec<(Commit, Done)>,
     prune_due: bool,
+    is_gathering: bool,
 }
 
 impl Actor for AuditActor {
@@ -137,7 +150,8 @@ impl Actor for AuditActor {
         _: ActorRef<Message>,
         writer: Writer,
     ) -> Result<State, ActorProcessingErr> {
-        Ok(State { writer: Some(Box::new(writer)), waiting: Vec::new(), prune_due: false })
+        let writer = Some(Box::new(writer));
+        Ok(State { writer, waiting: Vec::new(), prune_due: false, is_gathering: false })
     }
 
     async fn handle(
@@ -149,14 +163,35 @@ impl Actor for AuditActor {
         match message {
             Message::Commit(commit, done) => state.waiting.push((commit, done)),
             Message::Prune => state.prune_due = true,
+            Message::Gathered => self.write(&myself, state),
             Message::Returned(writer) => state.writer = Some(writer.ok_or("the writer panicked")?),
         }
         let has_work = state.prune_due || !state.waiting.is_empty();
-        if let Some(writer) = state.writer.take_if(|_| has_work) {
-            let work = (mem::take(&mut state.waiting), mem::take(&mut state.prune_due));
-            tokio::spawn(write_batch(self.0.clone(), myself, writer, work));
+        if has_work && state.writer.is_some() && !mem::replace(&mut state.is_gathering, true) {
+            tokio::spawn(async move {
+                yield_now().await;
+                let _ = myself.send_message(Message::Gathered);
+            });
         }
         Ok(())
+    }
+}
+
+impl AuditActor {
+    fn write(&self, myself: &ActorRef<Message>, state: &mut State) {
+        state.is_gathering = false;
+        let Some(mut writer) = state.writer.take() else { return };
+        let (mut batch, prune) = (mem::take(&mut state.waiting), mem::take(&mut state.prune_due));
+        // A lone row takes less time than the way to another thread and back.
+        if batch.len() == 1
+            && !prune
+            && let Some((commit, done)) = batch.pop_if(|(commit, _)| writer.write_at_once(commit))
+        {
+            state.writer = Some(writer);
+            self.0.announce(commit, done, Ok(()));
+        } else {
+            tokio::spawn(write_batch(self.0.clone(), myself.clone(), writer, (batch, prune)));
+        }
     }
 }
 
@@ -182,12 +217,6 @@ async fn write_batch(
         audit.prune();
     }
     for ((commit, done), result) in commits.into_iter().zip(waiters).zip(results) {
-        if result.is_ok() && audit.feed.has_listeners() {
-            for event in commit.events {
-                let data = json!({ "event": event.clipped() });
-                audit.feed.send(Notice { audience: Audience::OwnerOnly, kind: "audit", data });
-            }
-        }
-        let _ = done.send(result);
+        audit.announce(commit, done, result);
     }
 }

@@ -1,5 +1,7 @@
 //! The blocking side of the audit actor: transactions on the one connection that writes.
 
+use std::{slice, time::Duration};
+
 use rusqlite::{Connection, TransactionBehavior};
 use serde_json::json;
 
@@ -12,10 +14,12 @@ use super::{
 use crate::{
     clock::Time,
     home::Home,
-    store::{self, StoreError, reserve::Reserve},
+    store::{self, BUSY_WAIT, StoreError, checkpoint::Checkpoints, reserve::Reserve},
 };
 
 pub struct Writer {
+    /// Dropped first, so that `db` is the last connection and takes the log away with it.
+    checkpoints: Checkpoints,
     db: Connection,
     reserve: Reserve,
     synced: Option<bool>,
@@ -26,7 +30,8 @@ pub struct Writer {
 impl Writer {
     pub fn open(home: &Home, owed: Owed) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
-        Ok(Self { db, reserve: Reserve::of(home), synced: None, failing: false, owed })
+        let checkpoints = Checkpoints::of(home, &db)?;
+        Ok(Self { checkpoints, db, reserve: Reserve::of(home), synced: None, failing: false, owed })
     }
 
     /// Records as unknown the outcome of every call that the last gateway died in.
@@ -51,8 +56,23 @@ impl Writer {
         self.failing
     }
 
+    /// Writes a commit that has no sync, lock or checkpoint to wait for. If this returns false,
+    /// nothing was written and the commit is for [`Self::write`].
+    pub fn write_at_once(&mut self, commit: &Commit) -> bool {
+        let is_routine = !self.failing && self.synced == Some(false) && self.owed.lock().is_empty();
+        if !is_routine || commit.needs_sync() || self.checkpoints.is_due() {
+            return false;
+        }
+        let written = self.reserve.hold().is_ok()
+            && self.db.busy_timeout(Duration::ZERO).is_ok()
+            && self.transact(slice::from_ref(commit)).is_ok();
+        let _ = self.db.busy_timeout(BUSY_WAIT);
+        written
+    }
+
     /// Writes the commits together. If that fails, each revocation is tried alone on the reserve.
     pub fn write(&mut self, commits: &[Commit]) -> Vec<Result<(), NotRecorded>> {
+        self.checkpoints.before_commit(&self.db);
         let together = match self.reserve.hold() {
             Ok(()) => self.transact(commits),
             Err(cause) => Err(cause.into()),
@@ -72,7 +92,7 @@ impl Writer {
     }
 
     fn rescue(&mut self, commit: &Commit) -> Result<(), NotRecorded> {
-        let alone = std::slice::from_ref(commit);
+        let alone = slice::from_ref(commit);
         if commit.revokes && self.reserve.clone().spend(|| self.transact(alone)).is_ok() {
             return Ok(());
         }
@@ -83,8 +103,7 @@ impl Writer {
     fn transact(&mut self, commits: &[Commit]) -> Result<(), StoreError> {
         let mut owed = self.owed.lock();
         let all = || std::iter::once(&*owed).chain(commits);
-        // NORMAL survives a crash but not a power cut, which is enough for a read's row.
-        let synced = all().any(|c| !c.rows.is_empty() || c.events.iter().any(|e| e.kind == INTENT));
+        let synced = all().any(Commit::needs_sync);
         if self.synced != Some(synced) {
             self.db.pragma_update(None, "synchronous", if synced { "FULL" } else { "NORMAL" })?;
             self.synced = Some(synced);
@@ -101,17 +120,33 @@ impl Writer {
             }
         }
         change.commit()?;
+        self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
         *owed = Commit::default();
         Ok(())
     }
 
     /// Drops one batch of old events, and says whether more remain.
     pub fn prune(&mut self, now: Time) -> bool {
-        !self.failing
-            && retention::prune(&mut self.db, now).unwrap_or_else(|cause| {
-                tracing::warn!(%cause, "cannot drop old audit events");
-                false
-            })
+        if self.failing {
+            return false;
+        }
+        let pruned = retention::prune(&mut self.db, now);
+        self.checkpoints.after_commit(&self.db, false);
+        pruned.unwrap_or_else(|cause| {
+            tracing::warn!(%cause, "cannot drop old audit events");
+            false
+        })
+    }
+}
+
+impl Commit {
+    /// Without a sync a commit survives a crash but not a power cut, which is enough for a read's row.
+    fn needs_sync(&self) -> bool {
+        !self.rows.is_empty() || self.events.iter().any(|event| event.kind == INTENT)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.events.is_empty()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The SQLite database. It stores rows and knows nothing of what they mean.
 
+pub mod checkpoint;
 mod migrate;
 pub mod reserve;
 
@@ -14,9 +15,9 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use crate::home::{Home, draft_of, open_private, publish_draft};
 
 const FILE: &str = "plexus.db";
-const BUSY_WAIT: Duration = Duration::from_secs(5);
+pub const BUSY_WAIT: Duration = Duration::from_secs(5);
 /// After a large transaction the write-ahead log is cut back to this size.
-const WAL_KEPT_BYTES: i64 = 8 << 20;
+const WAL_KEPT_BYTES: i64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

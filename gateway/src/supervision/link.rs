@@ -23,7 +23,7 @@ use plexus_protocol::{
 };
 use tempfile::TempDir;
 use tokio::{
-    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, BufWriter},
     sync::{mpsc, oneshot},
     time::{MissedTickBehavior, interval, timeout},
 };
@@ -37,6 +37,9 @@ use crate::catalog::Source;
 
 /// After a worker exits, how long the replies that it had already sent may take to be read.
 const DRAIN_WAIT: Duration = Duration::from_millis(200);
+
+/// Room for many replies, so that they share one read.
+const READ_BYTES: usize = 64 << 10;
 
 const WORKER_SCRATCH: &str = "worker";
 const LAUNCHER_SCRATCH: &str = "launcher";
@@ -179,7 +182,7 @@ async fn converse(
     let (reader, writer) = tokio::io::split(stream);
     let pulse = Pulse::default();
     let speaking = async {
-        match speak(writer, start, frames, &pulse).await {
+        match speak(BufWriter::new(writer), start, frames, &pulse).await {
             Ok(()) => End::Stopped,
             // The reader has the better account of why the socket closed.
             Err(_) => std::future::pending().await,
@@ -187,7 +190,7 @@ async fn converse(
     };
     tokio::select! {
         biased;
-        end = listen(BufReader::new(reader), pid, &pulse, report) => end,
+        end = listen(BufReader::with_capacity(READ_BYTES, reader), pid, &pulse, report) => end,
         end = speaking => end,
         end = watch_pulse(&pulse) => end,
     }
@@ -205,6 +208,10 @@ async fn speak(
     // Health should not wait a whole beat for the worker's condition.
     beats.reset_immediately();
     loop {
+        // Frames that wait together share one write.
+        if frames.is_empty() {
+            writer.flush().await?;
+        }
         let frame = tokio::select! {
             frame = frames.recv() => frame,
             _ = beats.tick() => {
@@ -212,7 +219,7 @@ async fn speak(
                 Some(ping.clone())
             }
         };
-        let Some(frame) = frame else { return Ok(()) };
+        let Some(frame) = frame else { return Ok(writer.flush().await?) };
         writer.write_all(&frame).await?;
     }
 }
