@@ -32,6 +32,15 @@ pub fn signal(pid: u32, signal: Signal) -> Result {
     Ok(kill(Pid::from_raw(pid.try_into()?), signal)?)
 }
 
+/// Returns once every thread has stopped.
+pub fn freeze(pid: u32) -> Result {
+    signal(pid, Signal::SIGSTOP)?;
+    while of_threads(pid, "status").iter().any(|(_, facts)| !facts.contains("T (stopped)")) {
+        std::thread::yield_now();
+    }
+    Ok(())
+}
+
 /// A process and all its descendants.
 #[derive(Clone, Copy)]
 pub struct Tree(pub u32);

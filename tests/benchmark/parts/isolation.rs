@@ -13,7 +13,7 @@ use crate::{
     gateway::{Gateway, OTHER_READ, read_note},
     load::Load,
     place::Place,
-    processes::signal,
+    processes::{freeze, signal},
     report::{Figure::Time, Goal, beside},
     timing::median,
 };
@@ -46,7 +46,7 @@ pub fn run() -> Result {
 
 fn while_frozen<T>(gateway: &Gateway, other: &Client, work: impl Fn() -> Result<T>) -> Result<T> {
     let worker = gateway.tree().worker("workspace")?;
-    signal(worker, Signal::SIGSTOP)?;
+    freeze(worker)?;
     thread::scope(|scope| {
         let stuck: Vec<_> =
             (0..STUCK_CALLS).map(|_| scope.spawn(|| read_note(other, OTHER_READ))).collect();
