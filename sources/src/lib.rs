@@ -65,7 +65,14 @@ const REGISTRY: &[Registered] = &[
 
 /// Every kind of source, as the gateway knows it.
 pub fn kinds() -> Vec<SourceKind> {
-    REGISTRY.iter().map(|registered| (registered.describe)()).collect()
+    let whole =
+        |kind: &Registered| SourceKind { capabilities: (kind.capabilities)(), ..(kind.outline)() };
+    REGISTRY.iter().map(whole).collect()
+}
+
+/// [`kinds`] without their capabilities. It is quick, for what every command does at its start.
+pub fn outlines() -> Vec<SourceKind> {
+    REGISTRY.iter().map(|kind| (kind.outline)()).collect()
 }
 
 /// Builds a source inside its worker.

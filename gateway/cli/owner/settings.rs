@@ -185,7 +185,7 @@ type Meanings = BTreeMap<&'static str, Vec<&'static str>>;
 /// Kinds that share a key share its flag.
 fn every_flag() -> BTreeMap<String, (Setting, Meanings)> {
     let mut flags = BTreeMap::new();
-    for kind in plexus_sources::kinds() {
+    for kind in plexus_sources::outlines() {
         for setting in kind.settings {
             let help = match setting.shape {
                 Shape::Secret => "The name of the stored key",

@@ -221,7 +221,7 @@ fn default_id(kind: &SourceKind) -> Option<&'static str> {
 }
 
 fn managed_kinds() -> PossibleValuesParser {
-    let managed = plexus_sources::kinds().into_iter().filter(|kind| default_id(kind).is_some());
+    let managed = plexus_sources::outlines().into_iter().filter(|kind| default_id(kind).is_some());
     let describe = |kind: SourceKind| format!("{}; takes {}", kind.label, flags_in_words(&kind));
     PossibleValuesParser::new(
         managed.map(|kind| PossibleValue::new(kind.name).help(describe(kind))),

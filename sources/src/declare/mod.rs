@@ -11,7 +11,7 @@ mod schema;
 
 use plexus_protocol::{
     call::{Call, Cancel, Condition, Finding, Opening, Output, Source},
-    capability::Skill,
+    capability::{Capability, Skill},
     failure::{Failure, Reason},
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
@@ -76,7 +76,9 @@ pub trait Kind: Send + Sync + Sized + 'static {
 /// A [`Kind`] with its type erased: one line of the registry.
 pub struct Registered {
     pub name: &'static str,
-    pub describe: fn() -> SourceKind,
+    /// Without the capabilities, whose schemas take milliseconds to make.
+    pub outline: fn() -> SourceKind,
+    pub capabilities: fn() -> Vec<Capability>,
     pub open: fn(&Opening) -> Result<Box<dyn Source>, Failure>,
     pub open_launcher: fn(&LauncherOpening) -> Result<Box<dyn Launcher>, Failure>,
 }
@@ -85,19 +87,22 @@ impl Registered {
     pub const fn of<K: Kind>() -> Self {
         Self {
             name: K::NAME,
-            describe: describe::<K>,
+            outline: outline::<K>,
+            capabilities: || {
+                K::capabilities().into_iter().map(Declared::into_description).collect()
+            },
             open: open::<K>,
             open_launcher: K::open_launcher,
         }
     }
 }
 
-fn describe<K: Kind>() -> SourceKind {
+fn outline<K: Kind>() -> SourceKind {
     SourceKind {
         name: K::NAME,
         label: K::LABEL,
         registration: K::REGISTRATION,
-        capabilities: K::capabilities().into_iter().map(Declared::into_description).collect(),
+        capabilities: Vec::new(),
         discovery: None,
         skills: K::SKILLS.to_vec(),
         settings: K::SETTINGS.to_vec(),

@@ -31,8 +31,13 @@ use self::{
 };
 use crate::{declare::Registered, locks::lock, words::whole_words};
 
-pub const REGISTERED: Registered =
-    Registered { name: plan::NAME, describe: plan::kind, open, open_launcher: launcher::open };
+pub const REGISTERED: Registered = Registered {
+    name: plan::NAME,
+    outline: plan::kind,
+    capabilities: Vec::new,
+    open,
+    open_launcher: launcher::open,
+};
 
 const ERROR_CHARS: usize = 2000;
 
