@@ -1,11 +1,9 @@
 //! Counting calls over time, for the console's chart.
 
-use std::time::Duration;
-
-use rusqlite::{Connection, params_from_iter, types::Value as Sql};
+use rusqlite::Connection;
 use serde::Serialize;
 
-use super::query::Filter;
+use super::{blocks, filter::Filter};
 use crate::clock::Time;
 
 /// `calls` counts them all, whatever their outcome.
@@ -18,35 +16,63 @@ pub struct Bucket {
     asked: u32,
 }
 
-/// Splits the time from `since` to `until` evenly. Each part is one walk along an index.
+impl Bucket {
+    fn add(&mut self, outcome: Option<&str>) {
+        self.calls += 1;
+        match outcome {
+            Some("denied") => self.refusals += 1,
+            Some("error" | "unknown") => self.errors += 1,
+            Some("asked") => self.asked += 1,
+            _ => {}
+        }
+    }
+}
+
+/// Splits the time from `since` to `until` evenly. Only blocks that cross an edge are read.
 pub fn count(
     db: &Connection,
     filter: Filter,
     (since, until): (Time, Time),
     buckets: u32,
 ) -> rusqlite::Result<Vec<Bucket>> {
-    let (tests, values) = Filter { calls: true, since: None, until: None, ..filter }.tests();
+    let edge = |n| since + until.since(since) * n / buckets;
+    let empty = |n| Bucket { at: edge(n), calls: 0, refusals: 0, errors: 0, asked: 0 };
+    let edges: Vec<_> = (0..=buckets).map(|n| edge(n).to_string()).collect();
+    let mut buckets: Vec<_> = (0..buckets).map(empty).collect();
+    let bucket_of = |at: String| edges.partition_point(|edge| *edge <= at).checked_sub(1);
+
+    let tests = Filter { calls: true, since: Some(since), until: Some(until), ..filter }.tests();
+    let db = db.unchecked_transaction()?;
     let mut select = db.prepare(&format!(
-        "SELECT count(*),
-                count(*) FILTER (WHERE outcome = 'denied'),
-                count(*) FILTER (WHERE outcome IN ('error', 'unknown')),
-                count(*) FILTER (WHERE outcome = 'asked')
-         FROM audit INDEXED BY audit_at WHERE {} AND at >= ? AND at < ?",
-        tests.join(" AND ")
+        "SELECT min(first_seq), max(last_seq), min(first_at), max(last_at), sum(events),
+                sum(events) FILTER (WHERE outcome = 'denied'),
+                sum(events) FILTER (WHERE outcome IN ('error', 'unknown')),
+                sum(events) FILTER (WHERE outcome = 'asked')
+         FROM {} GROUP BY block",
+        tests.summaries(&db)?
     ))?;
-    let span: Duration = until.since(since);
-    let edge = |n| since + span * n / buckets;
-    let bucket = |n| {
-        let edges = [edge(n), edge(n + 1)].map(|time| Sql::Text(time.to_string()));
-        select.query_row(params_from_iter(values.iter().chain(&edges)), |row| {
-            Ok(Bucket {
-                at: edge(n),
-                calls: row.get(0)?,
-                refusals: row.get(1)?,
-                errors: row.get(2)?,
-                asked: row.get(3)?,
-            })
-        })
-    };
-    (0..buckets).map(bucket).collect()
+    let mut to_read = vec![blocks::tail(&db)?];
+    let mut summaries = select.query(tests.and(&[i64::MIN, i64::MAX]))?;
+    while let Some(block) = summaries.next()? {
+        let (first, last) = (bucket_of(block.get(2)?), bucket_of(block.get(3)?));
+        let Some(bucket) = first.filter(|_| first == last).and_then(|n| buckets.get_mut(n)) else {
+            to_read.push(block.get(0)?..=block.get(1)?);
+            continue;
+        };
+        let sum = |column| block.get::<_, Option<u32>>(column).map(Option::unwrap_or_default);
+        bucket.calls += sum(4)?;
+        bucket.refusals += sum(5)?;
+        bucket.errors += sum(6)?;
+        bucket.asked += sum(7)?;
+    }
+    let mut select = db.prepare(&format!("SELECT at, outcome FROM {}", tests.rows()))?;
+    for span in to_read {
+        let mut rows = select.query(tests.and(&[*span.start(), *span.end()]))?;
+        while let Some(row) = rows.next()? {
+            if let Some(bucket) = bucket_of(row.get(0)?).and_then(|n| buckets.get_mut(n)) {
+                bucket.add(row.get_ref(1)?.as_str_or_null()?);
+            }
+        }
+    }
+    Ok(buckets)
 }

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{event::Event, retention};
+use super::{blocks, event::Event, retention};
 use crate::{
     home::Home,
     store::{self, StoreError},
@@ -86,6 +86,11 @@ pub fn verify(db: &Connection, kept_head: Option<&str>) -> rusqlite::Result<Verd
     if problem.is_none() && !kept_seen {
         problem = Some(
             "The kept head is not in the chain: the audit was cut or rewritten, or that event is older than the audit is kept.".into(),
+        );
+    }
+    if problem.is_none() && !blocks::are_true(&snapshot)? {
+        problem = Some(
+            "The audit's summaries do not match its rows, so a filter may miss some. To have them made again, stop the gateway and empty the table `audit_blocks`.".into(),
         );
     }
     Ok(Verdict { ok: problem.is_none(), events, head: head.hash, problem })

@@ -2,12 +2,16 @@
 //! share one transaction, and everything that waits at one moment shares one commit.
 
 pub mod activity;
+mod blocks;
 pub mod chain;
 pub mod event;
+pub mod filter;
 mod owed;
 pub mod query;
 mod redact;
 mod retention;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::{
@@ -72,7 +76,7 @@ impl Audit {
         self.slot.ask(|done| Message::Commit(commit, done)).await.unwrap_or_else(|| {
             // The actor died with it. Its successor writes what cannot be taken back.
             self.owed.add(already_true);
-            self.prune();
+            self.tidy();
             Err(NotRecorded)
         })
     }
@@ -88,9 +92,10 @@ impl Audit {
         self.failing.load(Ordering::Relaxed)
     }
 
-    /// Writes what is owed, and drops the events that are older than the audit is kept.
-    pub fn prune(&self) {
-        self.slot.tell(Message::Prune);
+    /// Writes what is owed, drops the events that are older than the audit is kept, and summarises
+    /// full blocks.
+    pub fn tidy(&self) {
+        self.slot.tell(Message::Tidy);
     }
 
     /// Runs a query off the runtime's thread, on a connection of its own.
@@ -123,7 +128,7 @@ type Done = oneshot::Sender<Result<(), NotRecorded>>;
 
 pub enum Message {
     Commit(Commit, Done),
-    Prune,
+    Tidy,
     /// Whoever was about to commit has done so.
     Gathered,
     /// The writer comes back from its thread, or `None` if it panicked there.
@@ -136,7 +141,7 @@ pub struct State {
     /// Away while it writes.
     writer: Option<Box<Writer>>,
     waiting: Vec<(Commit, Done)>,
-    prune_due: bool,
+    tidy_due: bool,
     is_gathering: bool,
 }
 
@@ -151,7 +156,7 @@ impl Actor for AuditActor {
         writer: Writer,
     ) -> Result<State, ActorProcessingErr> {
         let writer = Some(Box::new(writer));
-        Ok(State { writer, waiting: Vec::new(), prune_due: false, is_gathering: false })
+        Ok(State { writer, waiting: Vec::new(), tidy_due: false, is_gathering: false })
     }
 
     async fn handle(
@@ -162,11 +167,11 @@ impl Actor for AuditActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Commit(commit, done) => state.waiting.push((commit, done)),
-            Message::Prune => state.prune_due = true,
+            Message::Tidy => state.tidy_due = true,
             Message::Gathered => self.write(&myself, state),
             Message::Returned(writer) => state.writer = Some(writer.ok_or("the writer panicked")?),
         }
-        let has_work = state.prune_due || !state.waiting.is_empty();
+        let has_work = state.tidy_due || !state.waiting.is_empty();
         if has_work && state.writer.is_some() && !mem::replace(&mut state.is_gathering, true) {
             tokio::spawn(async move {
                 yield_now().await;
@@ -181,16 +186,17 @@ impl AuditActor {
     fn write(&self, myself: &ActorRef<Message>, state: &mut State) {
         state.is_gathering = false;
         let Some(mut writer) = state.writer.take() else { return };
-        let (mut batch, prune) = (mem::take(&mut state.waiting), mem::take(&mut state.prune_due));
+        let (mut batch, tidy) = (mem::take(&mut state.waiting), mem::take(&mut state.tidy_due));
         // A lone row takes less time than the way to another thread and back.
         if batch.len() == 1
-            && !prune
+            && !tidy
             && let Some((commit, done)) = batch.pop_if(|(commit, _)| writer.write_at_once(commit))
         {
+            state.tidy_due = writer.take_has_filled_a_block();
             state.writer = Some(writer);
             self.0.announce(commit, done, Ok(()));
         } else {
-            tokio::spawn(write_batch(self.0.clone(), myself.clone(), writer, (batch, prune)));
+            tokio::spawn(write_batch(self.0.clone(), myself.clone(), writer, (batch, tidy)));
         }
     }
 }
@@ -199,22 +205,22 @@ async fn write_batch(
     audit: Audit,
     actor: ActorRef<Message>,
     mut writer: Box<Writer>,
-    (batch, prune): (Vec<(Commit, Done)>, bool),
+    (batch, tidy): (Vec<(Commit, Done)>, bool),
 ) {
     let (commits, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let written = tokio::task::spawn_blocking(move || {
         let results = writer.write(&commits);
-        let more_to_prune = prune && writer.prune(Time::now());
-        (writer, commits, results, more_to_prune)
+        let more_to_tidy = (tidy && writer.tidy(Time::now())) | writer.take_has_filled_a_block();
+        (writer, commits, results, more_to_tidy)
     });
-    let Ok((writer, commits, results, more_to_prune)) = written.await else {
+    let Ok((writer, commits, results, more_to_tidy)) = written.await else {
         let _ = actor.send_message(Message::Returned(None));
         return;
     };
     audit.failing.store(writer.is_failing(), Ordering::Relaxed);
     let _ = actor.send_message(Message::Returned(Some(writer)));
-    if more_to_prune {
-        audit.prune();
+    if more_to_tidy {
+        audit.tidy();
     }
     for ((commit, done), result) in commits.into_iter().zip(waiters).zip(results) {
         audit.announce(commit, done, result);

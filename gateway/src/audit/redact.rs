@@ -36,6 +36,10 @@ fn withheld(value: &Value) -> Value {
 }
 
 pub fn clip_text(text: &str, chars: usize) -> String {
+    if text.len() <= chars {
+        // A mask is shorter than what it hides.
+        return scrub(text).into_owned();
+    }
     // Cut loosely first, so that scrubbing is cheap yet sees a credential across the final cut.
     clip(&scrub(&clip(text, 2 * chars + 100)), chars)
 }
@@ -62,7 +66,7 @@ fn clip_within(value: &Value, depth: usize, budget: &mut usize) -> Value {
             kept.into()
         }
         Value::Object(members) => {
-            let mut kept = Map::new();
+            let mut kept = Map::with_capacity(members.len().min(VALUES));
             for (key, member) in members {
                 if *budget == 0 {
                     kept.insert(CUT.into(), CUT.into());

@@ -5,7 +5,7 @@ use plexus_protocol::limits::AUDIT_RETENTION;
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
 
-use super::{chain::Head, event::Event};
+use super::{blocks, chain::Head, event::Event};
 use crate::clock::Time;
 
 const PRUNED: &str = "audit.pruned";
@@ -18,7 +18,7 @@ pub fn prune(db: &mut Connection, now: Time) -> rusqlite::Result<bool> {
     let change = db.transaction()?;
     let (mut count, mut last) = (0, None);
     {
-        let mut select = change.prepare("SELECT seq, hash, at FROM audit ORDER BY seq")?;
+        let mut select = change.prepare_cached("SELECT seq, hash, at FROM audit ORDER BY seq")?;
         let mut rows = select.query([])?;
         while count < BATCH_ROWS
             && let Some(row) = rows.next()?
@@ -31,15 +31,20 @@ pub fn prune(db: &mut Connection, now: Time) -> rusqlite::Result<bool> {
     let detail = json!({ "events": count, "throughSeq": last.seq, "throughHash": last.hash });
     Head::read(&change)?.append(&change, &Event::new(PRUNED, now).detail(detail))?;
     change.execute("DELETE FROM audit WHERE seq <= ?", [last.seq])?;
+    blocks::forget_through(&change, last.seq)?;
     change.commit()?;
     Ok(count == BATCH_ROWS)
 }
 
 /// The last event that retention dropped, from which the stored chain goes on.
 pub fn dropped_head(db: &Connection) -> rusqlite::Result<Head> {
+    // Spares a search of the whole audit.
+    if db.prepare("SELECT 1 FROM audit WHERE seq = 1")?.exists([])? {
+        return Ok(Head::empty());
+    }
     db.query_row(
         "SELECT event ->> '$.detail.throughSeq', event ->> '$.detail.throughHash'
-         FROM audit WHERE type = ? ORDER BY seq DESC LIMIT 1",
+         FROM audit WHERE json_valid(event) AND type = ? ORDER BY seq DESC LIMIT 1",
         [PRUNED],
         Head::from_row,
     )

@@ -1,12 +1,12 @@
 //! The blocking side of the audit actor: transactions on the one connection that writes.
 
-use std::{slice, time::Duration};
+use std::{mem, slice, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior};
 use serde_json::json;
 
 use super::{
-    Commit, NotRecorded, Owed,
+    Commit, NotRecorded, Owed, blocks,
     chain::Head,
     event::{CALL, Event, INTENT, Outcome},
     retention,
@@ -24,6 +24,7 @@ pub struct Writer {
     reserve: Reserve,
     synced: Option<bool>,
     failing: bool,
+    has_filled_a_block: bool,
     owed: Owed,
 }
 
@@ -31,7 +32,15 @@ impl Writer {
     pub fn open(home: &Home, owed: Owed) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
         let checkpoints = Checkpoints::of(home, &db)?;
-        Ok(Self { checkpoints, db, reserve: Reserve::of(home), synced: None, failing: false, owed })
+        Ok(Self {
+            checkpoints,
+            db,
+            reserve: Reserve::of(home),
+            synced: None,
+            failing: false,
+            has_filled_a_block: false,
+            owed,
+        })
     }
 
     /// Records as unknown the outcome of every call that the last gateway died in.
@@ -54,6 +63,11 @@ impl Writer {
 
     pub fn is_failing(&self) -> bool {
         self.failing
+    }
+
+    /// Whether [`Self::tidy`] has got work since this was last asked.
+    pub fn take_has_filled_a_block(&mut self) -> bool {
+        mem::take(&mut self.has_filled_a_block)
     }
 
     /// Writes a commit that has no sync, lock or checkpoint to wait for. If this returns false,
@@ -102,6 +116,9 @@ impl Writer {
 
     fn transact(&mut self, commits: &[Commit]) -> Result<(), StoreError> {
         let mut owed = self.owed.lock();
+        if commits.is_empty() && owed.is_empty() && !self.failing {
+            return Ok(());
+        }
         let all = || std::iter::once(&*owed).chain(commits);
         let synced = all().any(Commit::needs_sync);
         if self.synced != Some(synced) {
@@ -110,6 +127,7 @@ impl Writer {
         }
         let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut head = Head::read(&change)?;
+        let open_block = blocks::of(head.seq);
         for commit in all() {
             for row in &commit.rows {
                 store::write_row(&change, row)?;
@@ -121,21 +139,27 @@ impl Writer {
         }
         change.commit()?;
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
+        self.has_filled_a_block |= blocks::of(head.seq) != open_block;
         *owed = Commit::default();
         Ok(())
     }
 
-    /// Drops one batch of old events, and says whether more remain.
-    pub fn prune(&mut self, now: Time) -> bool {
+    /// Drops one batch of old events and summarises one of new, and says whether more remain.
+    pub fn tidy(&mut self, now: Time) -> bool {
         if self.failing {
             return false;
         }
-        let pruned = retention::prune(&mut self.db, now);
+        let steps = [
+            ("drop old audit events", retention::prune(&mut self.db, now)),
+            ("summarise audit events", blocks::catch_up(&mut self.db)),
+        ];
         self.checkpoints.after_commit(&self.db, false);
-        pruned.unwrap_or_else(|cause| {
-            tracing::warn!(%cause, "cannot drop old audit events");
-            false
-        })
+        let mut more = false;
+        for (step, outcome) in steps {
+            more |=
+                outcome.inspect_err(|cause| tracing::warn!(%cause, "cannot {step}")) == Ok(true);
+        }
+        more
     }
 }
 

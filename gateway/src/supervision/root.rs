@@ -110,7 +110,7 @@ impl Actor for Root {
                 let _ = done.send(());
             }
             Message::Chores => {
-                self.audit.prune();
+                self.audit.tidy();
                 let authority = self.authority.clone();
                 // Any question makes the authority end what has expired.
                 tokio::spawn(async move { authority.read(|_, _| ()).await });
@@ -161,7 +161,7 @@ impl Root {
                 let owed = self.audit.owed.clone();
                 let writer = spawn_blocking(move || Writer::open(&home, owed)).await??;
                 self.start_audit(root, children, writer).await?;
-                self.audit.prune();
+                self.audit.tidy();
                 Ok(())
             }
             Role::Authority => {

@@ -18,7 +18,8 @@ use crate::{
     audit::{
         activity,
         chain::{self, Verdict},
-        query::{self, Cursor, Filter, Stored},
+        filter::Filter,
+        query::{self, Cursor, Stored},
     },
     clock::Time,
     http::{

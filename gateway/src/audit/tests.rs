@@ -1,0 +1,166 @@
+//! Queries through the summaries, held to what reading every event gives.
+
+use std::time::Duration;
+
+use plexus_protocol::limits::AUDIT_RETENTION;
+use proptest::prelude::*;
+use rusqlite::Connection;
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{
+    Event, activity, blocks,
+    chain::{Head, verify},
+    event::{CALL, Outcome},
+    filter::{Ending, Filter},
+    query::{self, Cursor},
+    retention,
+};
+use crate::{clock::Time, home::Home, store};
+
+/// Of many kinds, so that both ways of finding summaries are used. The clock is set back once.
+fn events(count: i64) -> Vec<Event> {
+    let event = |n: i64| {
+        let at = Time::from_millis(if (900..1000).contains(&n) { n - 700 } else { n });
+        let agent = if n % 500 == 7 { "rare".into() } else { format!("agent-{}", n % 2) };
+        let outcome = match n % 7 {
+            0 => Outcome::Denied,
+            1 => Outcome::Error,
+            _ => Outcome::Ok,
+        };
+        let event = Event::new(if n % 11 == 0 { "other" } else { CALL }, at);
+        event.agent(&agent).capability(&format!("tool-{}", n % 13)).outcome(outcome)
+    };
+    (1..=count).map(event).collect()
+}
+
+fn stored(events: &[Event]) -> (TempDir, Connection) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut db = store::open_writer(&Home::at(folder.path().into())).unwrap();
+    let change = db.transaction().unwrap();
+    let mut head = Head::empty();
+    for event in events {
+        head.append(&change, event).unwrap();
+    }
+    change.commit().unwrap();
+    (folder, db)
+}
+
+fn summarised(events: &[Event]) -> (TempDir, Connection) {
+    let (folder, mut db) = stored(events);
+    while blocks::catch_up(&mut db).unwrap() {}
+    (folder, db)
+}
+
+fn passes(filter: &Filter, event: &Event) -> bool {
+    (filter.agent_id.is_none() || filter.agent_id == event.agent_id)
+        && (filter.capability_id.is_none() || filter.capability_id == event.capability_id)
+        && filter.outcome.is_none_or(|outcome| json!(outcome) == json!(event.outcome))
+        && filter.since.is_none_or(|since| event.at >= since)
+        && filter.until.is_none_or(|until| event.at < until)
+        && (!filter.calls || event.kind == CALL)
+}
+
+fn filters() -> impl Strategy<Value = Filter> {
+    use proptest::option::of;
+    let time = || of((0..2700_i64).prop_map(Time::from_millis));
+    let outcome = of(prop_oneof![Just(Ending::Ok), Just(Ending::Denied)]);
+    (of("rare|agent-0|nobody"), of("tool-[0-9]"), outcome, time(), time(), any::<bool>()).prop_map(
+        |(agent_id, capability_id, outcome, since, until, calls)| Filter {
+            agent_id,
+            capability_id,
+            kind: None,
+            outcome,
+            since,
+            until,
+            calls,
+        },
+    )
+}
+
+/// `events` are those from the row `first` on.
+fn assert_queries_hold(db: &Connection, events: &[Event], first: i64) {
+    proptest!(ProptestConfig::with_cases(60), |(filter in filters(), from in 0..2700_i64)| {
+        let matching = (first..).zip(events).filter(|(_, event)| passes(&filter, event));
+        let seqs: Vec<_> = matching.map(|(seq, _)| seq).collect();
+        let page = |cursor| {
+            let rows = query::page(db, &filter, cursor, 150).unwrap();
+            rows.iter().map(|row| row.seq).collect::<Vec<_>>()
+        };
+        let before = seqs.iter().copied().rev().filter(|&seq| seq < from).take(150);
+        assert_eq!(page(Cursor::Before(from)), before.collect::<Vec<_>>());
+        let after = seqs.iter().copied().filter(|&seq| seq > from).take(150);
+        assert_eq!(page(Cursor::After(from)), after.collect::<Vec<_>>());
+
+        let edge = |n: i64| Time::from_millis(from / 2 + 400 * n);
+        let chart = json!(activity::count(db, filter.clone(), (edge(0), edge(3)), 3).unwrap());
+        for (n, bucket) in (0..).zip(chart.as_array().unwrap()) {
+            let (since, until) = (Some(edge(n)), Some(edge(n + 1)));
+            let within = Filter { since, until, calls: true, ..filter.clone() };
+            let calls = || events.iter().filter(|event| passes(&within, event));
+            let ended = |outcome| calls().filter(|event| event.outcome == Some(outcome)).count();
+            assert_eq!(bucket["calls"], calls().count());
+            assert_eq!(bucket["refusals"], ended(Outcome::Denied));
+            assert_eq!(bucket["errors"], ended(Outcome::Error));
+        }
+    });
+    for event in events.iter().step_by(97) {
+        let found = query::by_id(db, &event.id).unwrap().unwrap();
+        assert_eq!(serde_json::from_str::<Event>(&found).unwrap(), *event);
+    }
+    assert_eq!(verify(db, None).unwrap().problem, None);
+}
+
+#[test]
+fn queries_hold_with_no_summaries_with_some_and_with_all() {
+    let events = events(2600);
+    let (_folder, mut db) = stored(&events);
+    assert_queries_hold(&db, &events, 1);
+    for (more, tail) in [(true, 2048), (false, 2560)] {
+        assert_eq!(blocks::catch_up(&mut db), Ok(more));
+        assert_eq!(*blocks::tail(&db).unwrap().start(), tail);
+        assert_queries_hold(&db, &events, 1);
+    }
+}
+
+#[test]
+fn queries_hold_once_retention_has_cut_into_a_block() {
+    let mut events = events(1500);
+    let (_folder, mut db) = summarised(&events);
+    let now = Time::from_millis(0) + AUDIT_RETENTION + Duration::from_millis(301);
+    retention::prune(&mut db, now).unwrap();
+    let newest = query::page(&db, &Filter::default(), Cursor::Before(i64::MAX), 1).unwrap();
+    events.push(serde_json::from_str(&newest[0].event).unwrap());
+    assert_queries_hold(&db, &events[300..], 301);
+}
+
+#[test]
+fn edited_summaries_fail_verification_and_emptied_ones_are_made_again() {
+    let events = events(600);
+    for edit in [
+        "DELETE FROM audit_blocks WHERE agent = 'rare'",
+        "DELETE FROM audit_blocks WHERE block = 0",
+        "UPDATE audit_blocks SET outcome = 'ok' WHERE outcome = 'denied' AND block = 2",
+        "INSERT INTO audit_blocks SELECT * FROM audit_blocks LIMIT 1",
+        "UPDATE audit_blocks SET block = 9223372036854775807 WHERE agent = 'rare'",
+    ] {
+        let (_folder, mut db) = summarised(&events);
+        assert!(db.execute(edit, []).unwrap() > 0);
+        assert!(verify(&db, None).unwrap().problem.unwrap().contains("audit_blocks"), "{edit}");
+        db.execute("DELETE FROM audit_blocks", []).unwrap();
+        blocks::catch_up(&mut db).unwrap();
+        assert!(verify(&db, None).unwrap().ok);
+    }
+}
+
+#[test]
+fn rows_that_follow_a_cut_end_are_found() {
+    let mut events = events(600);
+    let (_folder, mut db) = summarised(&events);
+    db.execute("DELETE FROM audit WHERE seq > 300", []).unwrap();
+    blocks::catch_up(&mut db).unwrap();
+    events.truncate(300);
+    events.push(Event::new(CALL, Time::from_millis(2000)).agent("nobody"));
+    Head::read(&db).unwrap().append(&db, &events[300]).unwrap();
+    assert_queries_hold(&db, &events, 1);
+}
