@@ -1,6 +1,9 @@
 //! The form in which every search compares text: NFC, full case folding, and `İ` as plain `i`.
 
-use std::sync::OnceLock;
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use caseless::Caseless;
 use memchr::memmem::Finder;
@@ -16,18 +19,37 @@ impl Needle {
         Self(Finder::new(&fold(query)).into_owned())
     }
 
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.needle()
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
         self.find(&fold(text)).is_some()
     }
 
     /// The offset of the first match in text that is folded already.
-    pub fn find(&self, folded: &str) -> Option<usize> {
-        self.0.find(folded.as_bytes())
+    pub fn find(&self, folded: &(impl AsRef<[u8]> + ?Sized)) -> Option<usize> {
+        self.0.find(folded.as_ref())
     }
 }
 
 /// Line ends stay as they are, so folded text has the same lines.
 pub fn fold(text: &str) -> String {
+    let mut folded = fold_all_but_ascii(text);
+    folded.make_ascii_lowercase();
+    folded
+}
+
+/// The bytes of [`fold`], sooner for a long text: pieces of a fixed size compile to SIMD.
+pub fn fold_to_bytes(text: &str) -> Vec<u8> {
+    let mut folded = fold_all_but_ascii(text).into_bytes();
+    let (pieces, rest) = folded.as_chunks_mut::<32>();
+    pieces.iter_mut().for_each(|piece| piece.make_ascii_lowercase());
+    rest.make_ascii_lowercase();
+    folded
+}
+
+fn fold_all_but_ascii(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(start) = first_change(rest) {
@@ -42,7 +64,6 @@ pub fn fold(text: &str) -> String {
         }
     }
     folded.push_str(rest);
-    folded.make_ascii_lowercase();
     folded
 }
 
@@ -50,18 +71,62 @@ pub fn fold(text: &str) -> String {
 fn first_change(text: &str) -> Option<usize> {
     let (mut start, mut last_class, mut at) = (0, 0, 0);
     loop {
-        if text.as_bytes().get(at)?.is_ascii() {
-            at += encoding_rs::Encoding::ascii_valid_up_to(&text.as_bytes()[at..]);
-            (start, last_class) = (at - 1, 0);
+        let next = text.floor_char_boundary(at + KEPT.span(&text.as_bytes()[at..]));
+        if next > at {
+            (start, last_class, at) = (text.floor_char_boundary(next - 1), 0, next);
         }
         let c = text[at..].chars().next()?;
         match Letter::of(c) {
-            Letter::Kept => (start, last_class) = (at, 0),
+            Letter::Kept => {
+                KEPT.add(c);
+                (start, last_class) = (at, 0);
+            }
             Letter::Mark(class) if class >= last_class => last_class = class,
             Letter::Becomes(_) => return Some(at),
             Letter::Mark(_) | Letter::Other => return Some(start),
         }
         at += c.len_utf8();
+    }
+}
+
+/// The letters of two and three bytes that were found to be [`Letter::Kept`], a bit for each by its
+/// bytes. Text is passed over without decoding it, which would mispredict a branch at every space.
+struct Kept([AtomicU64; 64 * 64]);
+
+static KEPT: Kept = Kept([const { AtomicU64::new(0) }; _]);
+
+impl Kept {
+    fn word(&self, first: u8, second: u8) -> &AtomicU64 {
+        &self.0[usize::from(first & 63) * 64 + usize::from(second & 63)]
+    }
+
+    fn add(&self, c: char) {
+        match *c.encode_utf8(&mut [0; 4]).as_bytes() {
+            [first, second] => self.word(first, second).store(u64::MAX, Relaxed),
+            [first, second, third] => {
+                self.word(first, second).fetch_or(1 << (third & 63), Relaxed);
+            }
+            _ => {}
+        }
+    }
+
+    /// How many bytes at the start surely begin no other letter than these and ASCII's.
+    fn span(&self, text: &[u8]) -> usize {
+        const STEP: usize = 16;
+        let begins_another = |&[first, second, third]: &[u8; 3]| {
+            let is_first_byte = u64::from((first >> 7) & (first >> 6));
+            is_first_byte & !(self.word(first, second).load(Relaxed) >> (third & 63)) != 0
+        };
+        let mut at = 0;
+        while let Some(step) = text[at..].first_chunk::<{ STEP + 2 }>() {
+            if step.iter().fold(0, |all, byte| all | byte) > 127
+                && let Some(found) = step.array_windows().position(begins_another)
+            {
+                return at + found;
+            }
+            at += STEP;
+        }
+        at + text[at..].iter().take_while(|byte| byte.is_ascii()).count()
     }
 }
 
@@ -171,7 +236,7 @@ mod tests {
     #[test]
     fn every_character_folds_as_unicode_says() {
         for c in '\0'..'\u{20100}' {
-            let text = format!("J{c}{c}\u{301}");
+            let text = format!("J{c}{c}\u{301} and sixteen bytes{c}");
             assert_eq!(fold(&text), folded_whole(&text), "{c:?}");
         }
     }
@@ -181,7 +246,9 @@ mod tests {
         fn any_run_of_letters_and_marks_folds_as_unicode_says(
             text in "[aIJ İßẞΐΣЖ한\u{300}-\u{308}\u{316}\u{323}\u{345}\u{5b0}\u{5b8}\u{93c}\u{94d}\u{915}\u{1112}\u{1161}\u{11ab}\u{212b}\u{e48}]{0,40}"
         ) {
+            // The second time, its letters are known.
             assert_eq!(fold(&text), folded_whole(&text));
+            assert_eq!(fold_to_bytes(&text), folded_whole(&text).into_bytes());
         }
     }
 

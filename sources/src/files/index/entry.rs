@@ -7,6 +7,7 @@ use plexus_protocol::path::RelativePath;
 use super::{
     Pass,
     stamp::Stamp,
+    text::Text,
     watcher::{Watch, Watcher},
 };
 use crate::{
@@ -22,7 +23,7 @@ pub struct Entry {
     pub path: RelativePath,
     folded_path: Box<str>,
     /// `None` if the file is not text, cannot be read or does not fit.
-    folded: Option<Box<str>>,
+    text: Option<Text>,
     stamp: Option<Stamp>,
     /// On the file itself, because a folder's watch misses an edit through a hard link elsewhere.
     pub watch: Option<Watch>,
@@ -33,16 +34,16 @@ pub struct Entry {
 impl Entry {
     pub fn new(path: RelativePath) -> Self {
         let folded_path = fold(path.as_str()).into();
-        Self { path, folded_path, folded: None, stamp: None, watch: None, is_confirmed: false }
+        Self { path, folded_path, text: None, stamp: None, watch: None, is_confirmed: false }
     }
 
     pub fn may_hold(&self, needle: &Needle) -> bool {
-        let holds = |folded: &str| needle.find(folded).is_some();
-        holds(&self.folded_path) || self.folded.as_deref().is_none_or(holds)
+        needle.find(&*self.folded_path).is_some()
+            || self.text.as_ref().is_none_or(|text| text.holds(needle))
     }
 
     pub fn held_bytes(&self) -> usize {
-        self.folded.as_deref().map_or(0, str::len)
+        self.text.as_ref().map_or(0, Text::bytes)
     }
 
     pub fn needs_a_look(&self) -> bool {
@@ -64,7 +65,7 @@ impl Entry {
         }
         if !self.stamp.is_some_and(|stamp| stamp.is_at(folder, self.name())) {
             pass.room.fetch_add(self.held_bytes(), Relaxed);
-            (self.folded, self.stamp, self.watch) = (None, None, None);
+            (self.text, self.stamp, self.watch) = (None, None, None);
             // The search reads this file itself, and names the fault.
             if self.read(folder, watcher, pass).is_err() {
                 (self.stamp, self.watch) = (None, None);
@@ -87,10 +88,10 @@ impl Entry {
             return Ok(());
         }
         if let Ok(Content::Text(decoded)) = text::decode(&read_all(&file, &metadata)?) {
-            let folded = fold(&decoded.text);
+            let text = Text::new(&decoded.text);
             let taken =
-                pass.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(folded.len()));
-            self.folded = taken.is_ok().then(|| folded.into());
+                pass.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(text.bytes()));
+            self.text = taken.is_ok().then_some(text);
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod folder;
 mod stamp;
 #[cfg(test)]
 mod tests;
+mod text;
 #[cfg_attr(target_os = "linux", path = "inotify.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unwatched.rs")]
 mod watcher;
