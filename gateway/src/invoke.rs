@@ -62,7 +62,7 @@ impl Invoked {
 /// Goes on to the call's audit row even if the client disconnects.
 pub async fn invoke(services: &Arc<Services>, who: Identified, call: Invocation) -> Answer {
     let life = Life { services: services.clone(), who, call: Arc::new(call) };
-    let answer = services.detached(life.run()).await;
+    let answer = services.detached(Box::pin(life.run())).await;
     answer.unwrap_or_else(|fault| Answer::Done(Invoked::refused(fault, None)))
 }
 
@@ -106,9 +106,9 @@ impl Life {
                     Code::ApprovalRequired,
                     "This call waits for the owner. GET `grantStatusUrl` with your session (add `&wait=60` to hold), and once it is approved send the same call again.",
                 );
-                self.refuse(refusal, Some(id)).await
+                Box::pin(self.refuse(refusal, Some(id))).await
             }
-            Err(refusal) => self.refuse(refusal, None).await,
+            Err(refusal) => Box::pin(self.refuse(refusal, None)).await,
         })
     }
 
@@ -137,14 +137,15 @@ impl Life {
                 Admission::CheckSource(offer) => {
                     let handle = services.sources.get(offer.source.id())?;
                     place = Some(handle.take_place()?);
-                    handle.ensure_available(&offer.source).await?;
-                    handle.wake(offer.capability().deadline).await?;
+                    // Boxed, as below, or every granted read would copy these large futures.
+                    Box::pin(handle.ensure_available(&offer.source)).await?;
+                    Box::pin(handle.wake(offer.capability().deadline)).await?;
                     findings.source_is_ready = true;
                 }
                 Admission::Preview(offer, bounds) => {
                     let card =
                         prepare_card(services, &self.who.agent, offer, &self.call.input, bounds);
-                    findings.card = Some(card.await?);
+                    findings.card = Some(Box::pin(card).await?);
                 }
             }
         }

@@ -77,7 +77,7 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
 
 /// At most `chars` characters, the last of them `…` if the text was cut.
 pub fn clip(text: &str, chars: usize) -> String {
-    if text.chars().nth(chars).is_none() {
+    if text.len() <= chars || text.chars().nth(chars).is_none() {
         return text.to_owned();
     }
     text.chars().take(chars.saturating_sub(1)).chain(['…']).collect()

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
+use futures_util::FutureExt;
 use plexus_protocol::limits::{
     AUDITED_STRANGERS, BURST_SECONDS, LONG_POLLS_PER_AGENT, STREAMS_PER_AGENT,
 };
@@ -126,7 +127,7 @@ impl Services {
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
         let busy = self.stopping.subscribe();
-        tokio::spawn(async move { (work.await, busy).0 })
+        tokio::spawn(work.inspect(move |_| drop(busy)))
     }
 
     /// Counts one request against an agent's rate.

@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use crate::limits::{FRAME_BYTES, size_in_words};
 
 const HEADER_BYTES: usize = 4;
+const USUAL_BYTES: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CodecError {
@@ -24,7 +25,8 @@ pub enum CodecError {
 
 /// A whole frame, header included, ready for one write.
 pub fn encode<T: Serialize>(message: &T) -> Result<Vec<u8>, CodecError> {
-    let mut frame = vec![0; HEADER_BYTES];
+    let mut frame = Vec::with_capacity(USUAL_BYTES);
+    frame.resize(HEADER_BYTES, 0);
     let length = bincode::serde::encode_into_std_write(message, &mut frame, config())
         .map_err(|error| CodecError::Malformed(error.to_string()))?;
     let header = u32::try_from(length).ok().filter(|_| length <= FRAME_BYTES);

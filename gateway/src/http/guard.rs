@@ -3,15 +3,17 @@
 use std::time::{Duration, Instant};
 
 use axum::{
-    extract::{Request, State},
+    Router,
+    extract::Request,
     http::{HeaderMap, HeaderValue, header},
-    middleware::Next,
     response::{IntoResponse, Response},
 };
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
 use plexus_protocol::limits::BODY_BYTES;
 use serde_json::json;
 
-use super::{Shared, agent::invoke, extract};
+use super::{agent::invoke, extract};
 use crate::{
     audit::{Event, event::Outcome},
     clock::Time,
@@ -24,16 +26,17 @@ use crate::{
 /// How long each refusal is held back during a flood. Valid credentials are never held.
 const FLOOD_DELAY: Duration = Duration::from_millis(250);
 
-pub async fn check(State(services): State<Shared>, request: Request, next: Next) -> Response {
+/// It is no axum layer, since each of those costs a request several allocations.
+pub async fn check(services: &Services, routes: Router, request: Request) -> Response {
     let checked = check_host(request.headers(), services.port)
         .and_then(|()| extract::check_length(request.headers(), BODY_BYTES));
     let mut response = match checked {
-        Ok(()) => next.run(request).await,
+        Ok(()) => TowerToHyperService::new(routes).call(request).await.into_response(),
         Err(refusal) => {
             let path = request.uri().path().to_owned();
-            let audit_id = note_stranger(&services, &path, &refusal).await;
+            let audit_id = Box::pin(note_stranger(services, &path, &refusal)).await;
             match path.as_str() {
-                invoke::PATH => invoke::render(&services, "", Invoked::refused(refusal, audit_id)),
+                invoke::PATH => invoke::render(services, "", Invoked::refused(refusal, audit_id)),
                 _ => refusal.into_response(),
             }
         }
@@ -65,7 +68,10 @@ fn check_host(headers: &HeaderMap, port: u16) -> Result<(), Refusal> {
 }
 
 fn is_own(authority: &str, port: u16) -> bool {
-    let host = authority.strip_suffix(&format!(":{port}")).or((port == 80).then_some(authority));
+    let is_port =
+        |(_, digits): &(_, &str)| !digits.starts_with(['0', '+']) && digits.parse() == Ok(port);
+    let host = authority.rsplit_once(':').filter(is_port).map(|(host, _)| host);
+    let host = host.or((port == 80).then_some(authority));
     host.is_some_and(|host| {
         ["127.0.0.1", "localhost", "[::1]"].iter().any(|h| h.eq_ignore_ascii_case(host))
     })

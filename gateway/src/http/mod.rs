@@ -16,7 +16,6 @@ use std::sync::Arc;
 use axum::{
     Json, Router,
     http::{HeaderValue, StatusCode, header},
-    middleware::from_fn_with_state,
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
@@ -30,13 +29,13 @@ use crate::{
 type Shared = Arc<Services>;
 type Reply = Result<Json<Value>, Refusal>;
 
+/// Only [`guard::check`] may hand it a request.
 fn router(services: Shared) -> Router {
     agent::routes()
         .merge(console::routes())
         .nest("/admin/api", owner::routes(services.clone()))
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
-        .layer(from_fn_with_state(services.clone(), guard::check))
         .with_state(services)
 }
 

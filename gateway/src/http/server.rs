@@ -10,10 +10,7 @@ use std::{
 
 use axum::Router;
 use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, REQUEST_READ_TIME};
 use tokio::{
     io::AsyncWriteExt,
@@ -104,8 +101,7 @@ async fn attend(mut socket: TcpStream, entry: Arc<Connection>, routes: Router, s
     let _ = socket.set_nodelay(true);
     {
         let _busy = services.stopping.subscribe();
-        let routes = TowerToHyperService::new(routes);
-        let service = service_fn(|request| exchange(entry.clone(), routes.clone(), request));
+        let service = service_fn(|request| exchange(entry.clone(), (&services, &routes), request));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())

@@ -18,24 +18,24 @@ use axum::{
     response::Response,
 };
 use futures_util::{StreamExt, stream};
-use hyper::{body::Incoming, service::Service};
-use hyper_util::service::TowerToHyperService;
+use hyper::body::Incoming;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
 };
 
-use super::connections::Connection;
+use super::{connections::Connection, guard};
+use crate::services::Services;
 
 pub async fn exchange(
     entry: Arc<Connection>,
-    routes: TowerToHyperService<Router>,
+    (services, routes): (&Services, &Router),
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let answering = Answering::begin(entry.clone());
     let is_read = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let request = request.map(|body| counted(Body::new(body), entry.clone(), is_read.clone()));
-    let mut response = routes.call(request).await?;
+    let mut response = guard::check(services, routes.clone(), request).await;
     entry.release();
     // hyper hangs up on an unread body that has not all arrived, but does not say so, and the
     // client's next request would be lost. Waiting for the body would let it delay our refusal.

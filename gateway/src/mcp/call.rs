@@ -69,7 +69,7 @@ impl Server {
                 _ => {}
             }
         }
-        Ok(match self.wait(errand, &wishes, context).await {
+        Ok(match Box::pin(self.wait(errand, &wishes, context)).await {
             Ok(result) => result,
             Err(refusal) => self.refuse(offer.id(), refusal).await,
         })

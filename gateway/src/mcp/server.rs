@@ -71,7 +71,8 @@ impl ServerHandler for Server {
             () = self.abandoned(&context) => {
                 Err(ErrorData::new(REFUSED, "The request was cancelled.", None))
             }
-            result = self.call(request, &context) => result.map(Into::into),
+            // Boxed, or rmcp would copy this large future several times.
+            result = Box::pin(self.call(request, &context)) => result.map(Into::into),
         }
     }
 

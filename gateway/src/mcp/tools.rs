@@ -1,6 +1,6 @@
 //! An agent's capabilities and skills as tools.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use plexus_protocol::{capability::Skill, limits::NOTE_CHARS};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
@@ -36,6 +36,8 @@ impl Toolbox {
         let agent = sessions::holder_of_pat(ledger, pat)?;
         let mut items = Vec::new();
         let mut last_source = None;
+        let standing: BTreeSet<_> =
+            ledger.grants_of(agent).map(|g| &g.subject.capability).collect();
         for id in ledger.agents.get(agent).into_iter().flat_map(|agent| &agent.subset) {
             let Some(offer) = ledger.offer_for(agent, id) else { continue };
             // The subset is sorted, so a source's ids lie together.
@@ -44,7 +46,7 @@ impl Toolbox {
                     (id, Item::Skill { source: offer.source.id().into(), skill: skill.clone() })
                 }));
             }
-            let is_standing = ledger.grants_of(agent).any(|grant| grant.subject.capability == *id);
+            let is_standing = standing.contains(id);
             items.push((id.clone(), Item::Capability { offer, is_standing }));
         }
         items.sort_by(|(a, _), (b, _)| a.cmp(b));

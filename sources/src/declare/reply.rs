@@ -6,15 +6,16 @@ use plexus_protocol::{
     capability::Verb,
     codec::Json,
     failure::{Failure, Reason},
-    limits::{FRAME_BYTES, MIB, size_in_words},
+    limits::{FRAME_BYTES, KIB, MIB, size_in_words},
 };
 use serde::Serialize;
 
 /// The rest of the frame is left for its envelope and the facts for the audit.
 const REPLY_BYTES: usize = FRAME_BYTES - MIB;
+const USUAL_BYTES: usize = 4 * KIB;
 
 pub fn encode(output: &impl Serialize, verb: Verb) -> Result<Json, Failure> {
-    let mut buffer = Bounded(Vec::new());
+    let mut buffer = Bounded(Vec::with_capacity(USUAL_BYTES));
     let Err(error) = serde_json::to_writer(&mut buffer, output) else {
         return Ok(Json(buffer.0));
     };

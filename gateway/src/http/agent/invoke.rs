@@ -2,7 +2,7 @@
 
 use axum::{
     extract::{Request, State},
-    http::HeaderMap,
+    http::{HeaderMap, HeaderValue, header},
     response::{IntoResponse, Response},
 };
 use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES};
@@ -31,6 +31,7 @@ use crate::{
 pub const PATH: &str = "/invoke";
 /// Of an id that is only echoed.
 const ID_CHARS: usize = 500;
+const ENVELOPE_BYTES: usize = 80;
 
 #[derive(Deserialize)]
 struct CallBody {
@@ -136,7 +137,15 @@ fn parse_call(body: Value) -> Result<Invocation, Refusal> {
 pub fn render(services: &Services, id: &str, invoked: Invoked) -> Response {
     match invoked.result.as_ref().err().map(|refusal| refusal.code) {
         Some(code) => respond(code, CallReply::of(services, id, invoked)),
-        None => axum::Json(CallReply::of(services, id, invoked)).into_response(),
+        None => {
+            // `axum::Json` would grow its buffer step by step.
+            let output = invoked.result.as_ref().map_or(0, |output| output.get().len());
+            let mut body = Vec::with_capacity(output + id.len() + ENVELOPE_BYTES);
+            serde_json::to_writer(&mut body, &CallReply::of(services, id, invoked))
+                .expect("a reply always serializes");
+            let json = HeaderValue::from_static("application/json");
+            ([(header::CONTENT_TYPE, json)], body).into_response()
+        }
     }
 }
 
