@@ -1,6 +1,6 @@
 //! Notes from a fixture, kept in memory.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use jiff::tz::TimeZone;
 use plexus_protocol::{
@@ -10,7 +10,7 @@ use plexus_protocol::{
 use serde::Deserialize;
 
 use super::provider::{Created, Detail, Draft, Entry, Folder, Note, Provider};
-use crate::apple::dates::DateInput;
+use crate::{apple::dates::DateInput, locks::lock};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/notes.json");
 const DAY_MILLIS: i64 = 86_400_000;
@@ -72,17 +72,13 @@ impl Fake {
     }
 
     fn add(&self, draft: &Draft, folder: &str, time: i64, locked: bool) -> String {
-        let mut notes = self.lock();
+        let mut notes = lock(&self.notes);
         let id = format!("x-coredata://{}/ICNote/p{}", self.store, notes.len() + 1);
         let (text, html) = if locked { Default::default() } else { (draft.text(), draft.html()) };
         let (title, folder) = (draft.title.into(), folder.into());
         let entry = Entry { id: id.clone(), title, folder, modified: time, locked, text };
         notes.push(Note { entry, created: time, html });
         id
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Note>> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -96,11 +92,11 @@ impl Provider for Fake {
             Detail::Texts => note.entry.clone(),
             Detail::Titles => Entry { text: String::new(), ..note.entry.clone() },
         };
-        Ok(self.lock().iter().map(entry).collect())
+        Ok(lock(&self.notes).iter().map(entry).collect())
     }
 
     fn note(&self, id: &str, _: &Cancel) -> Result<Option<Note>, Failure> {
-        Ok(self.lock().iter().find(|note| note.entry.id == id).cloned())
+        Ok(lock(&self.notes).iter().find(|note| note.entry.id == id).cloned())
     }
 
     fn create(

@@ -1,6 +1,6 @@
 //! Reminders made from a fixture and kept in memory. The first list is the default one.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use jiff::tz::TimeZone;
 use plexus_protocol::{
@@ -13,7 +13,7 @@ use super::{
     due,
     provider::{Added, Draft, List, Provider, Reminder, Status},
 };
-use crate::apple::dates::DateInput;
+use crate::{apple::dates::DateInput, locks::lock};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/reminders.json");
 
@@ -89,7 +89,7 @@ impl Fake {
     }
 
     fn store(&self) -> MutexGuard<'_, Vec<Stored>> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.store)
     }
 }
 

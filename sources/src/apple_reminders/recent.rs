@@ -2,10 +2,11 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use super::provider::Status;
+use crate::locks::lock;
 
 /// Four full answers of `reminders.list`.
 const MOST: usize = 2000;
@@ -42,7 +43,7 @@ impl Recent {
     }
 
     fn rows(&self) -> MutexGuard<'_, VecDeque<Seen>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

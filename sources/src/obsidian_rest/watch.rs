@@ -1,7 +1,7 @@
 //! Keeps looking whether Obsidian runs and takes the key, so that health knows before any call.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError, mpsc},
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::{Duration, Instant},
 };
@@ -15,6 +15,7 @@ use super::{
     client::{Client, Endpoint},
     trouble::Trouble,
 };
+use crate::locks::lock;
 
 /// A refused connection costs next to nothing, and calls are turned away until the next look.
 const PAUSE_WHILE_CLOSED: Duration = Duration::from_secs(2);
@@ -53,7 +54,7 @@ impl Watch {
     }
 
     pub fn condition(&self) -> Condition {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.latest).clone()
     }
 }
 
@@ -73,7 +74,7 @@ fn keep_looking(
             Err(Trouble::NotRunning) => PAUSE_WHILE_CLOSED,
             Err(_) => PAUSE_IN_TROUBLE,
         };
-        *latest.lock().unwrap_or_else(PoisonError::into_inner) = seen
+        *lock(&latest) = seen
             .map_or_else(|trouble| Condition::Unavailable(trouble.to_string()), Condition::Good);
         let _ = looked.send(());
         if woken.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) {

@@ -3,7 +3,7 @@
 use std::{
     io::{self, Read, Write},
     process::{Child, Command, ExitStatus, Stdio},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -12,6 +12,8 @@ use plexus_protocol::{
     call::Cancel,
     limits::{FRAME_BYTES, KIB, MIB},
 };
+
+use crate::locks::lock;
 
 /// The rest of a frame is left for its envelope.
 const STDOUT_BYTES: usize = FRAME_BYTES - MIB;
@@ -114,7 +116,7 @@ impl Drain {
         let reader = thread::spawn(move || {
             let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * KIB]) else { return };
             while let Ok(count @ 1..) = pipe.read(&mut chunk) {
-                let mut kept = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut kept = lock(&shared);
                 kept.extend_from_slice(&chunk[..count]);
                 if !trim(&mut kept) {
                     return;
@@ -125,7 +127,7 @@ impl Drain {
     }
 
     fn with<T>(&self, read: impl FnOnce(&mut Vec<u8>) -> T) -> T {
-        read(&mut self.kept.lock().unwrap_or_else(PoisonError::into_inner))
+        read(&mut lock(&self.kept))
     }
 
     fn finish(self, by: Instant) -> Vec<u8> {

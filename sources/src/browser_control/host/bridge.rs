@@ -6,7 +6,7 @@ use std::{
     net::Shutdown,
     os::unix::net::UnixStream,
     path::Path,
-    sync::{Arc, Mutex, PoisonError, mpsc},
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::Duration,
 };
@@ -15,6 +15,7 @@ use super::{
     frames::{self, ToExtension},
     socket,
 };
+use crate::locks::lock;
 
 const RETRY: Duration = Duration::from_millis(250);
 
@@ -24,11 +25,11 @@ struct Latest(Mutex<Option<(u64, Arc<UnixStream>)>>);
 
 impl Latest {
     fn set(&self, line: u64, stream: Arc<UnixStream>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some((line, stream));
+        *lock(&self.0) = Some((line, stream));
     }
 
     fn numbered(&self, wanted: u64) -> Option<Arc<UnixStream>> {
-        let latest = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let latest = lock(&self.0).clone();
         latest.and_then(|(line, stream)| (line == wanted).then_some(stream))
     }
 }
