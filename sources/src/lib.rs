@@ -30,6 +30,7 @@ mod shortcuts;
 mod surrogates;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod words;
 mod workspace;
 mod workspace_dir;

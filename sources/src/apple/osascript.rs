@@ -16,10 +16,12 @@ use serde_json::{Value, json};
 use super::{
     App, Permission, Script, bug,
     trouble::{SCRIPT_THREW, Trouble, needs_macos},
-    turn::Turn,
-    wire,
+    turn, wire,
 };
-use crate::programs::{self, Ending, Program};
+use crate::{
+    programs::{self, Ending, Program},
+    turns::Turn,
+};
 
 const PRELUDE: &str = include_str!("prelude.js");
 /// The prelude does all the work: it says so if the app is closed.
@@ -47,7 +49,7 @@ struct Session<'a> {
     app: &'a App,
     deadline: Instant,
     cancel: &'a Cancel,
-    _turn: Turn,
+    _turn: Turn<'static>,
 }
 
 impl Osascript {
@@ -107,7 +109,7 @@ impl Osascript {
 
     fn session<'a>(&'a self, app: &'a App, cancel: &'a Cancel) -> Result<Session<'a>, Trouble> {
         let deadline = Instant::now() + self.limit;
-        let turn = Turn::take(app.bundle_id, deadline, cancel)?;
+        let turn = turn::take(app.bundle_id, deadline, cancel)?;
         Ok(Session { programs: self, app, deadline, cancel, _turn: turn })
     }
 }
