@@ -18,6 +18,7 @@ mod claudecode;
 mod codex;
 mod coding;
 mod declare;
+mod failures;
 mod files;
 mod fold;
 mod jail;

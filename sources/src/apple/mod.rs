@@ -15,12 +15,14 @@ use std::sync::Arc;
 use plexus_protocol::{
     call::{Cancel, Opening},
     codec::Json,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
+
+use crate::failures::internal;
 
 pub use self::osascript::Osascript;
 
@@ -93,8 +95,8 @@ struct Operations {
 impl Launcher for Operations {
     fn perform(&self, operation: &str, data: &Json, cancel: &Cancel) -> Result<Json, Failure> {
         let script = self.scripts.iter().find(|script| script.name == operation);
-        let script = script.ok_or_else(|| bug("The launcher has no such operation."))?;
-        let data = data.parse().map_err(|_| bug("The operation's data is not JSON."))?;
+        let script = script.ok_or_else(|| internal("The launcher has no such operation."))?;
+        let data = data.parse().map_err(|_| internal("The operation's data is not JSON."))?;
         Ok(Json::from(&self.osascript.run(self.app, script, &data, cancel)?))
     }
 }
@@ -105,7 +107,7 @@ pub struct Scripts(Arc<dyn Launcher>);
 
 impl Scripts {
     pub fn new(opening: &Opening) -> Result<Self, Failure> {
-        opening.launcher.clone().map(Self).ok_or_else(|| bug("The source has no launcher."))
+        opening.launcher.clone().map(Self).ok_or_else(|| internal("The source has no launcher."))
     }
 
     pub fn run<T: DeserializeOwned>(
@@ -114,14 +116,11 @@ impl Scripts {
         input: &impl Serialize,
         cancel: &Cancel,
     ) -> Result<T, Failure> {
-        let data = serde_json::to_vec(input).map_err(|_| bug("A script's input is not JSON."))?;
+        let data =
+            serde_json::to_vec(input).map_err(|_| internal("A script's input is not JSON."))?;
         let answer = self.0.perform(script.name, &Json(data), cancel)?;
         // The parser's own words could quote the owner's data.
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&answer.0))
             .map_err(|error| trouble::misshapen(script, &error.path().to_string()))
     }
-}
-
-pub(crate) fn bug(message: &str) -> Failure {
-    Failure::new(Reason::Internal, message)
 }

@@ -14,11 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    App, Permission, Script, bug,
+    App, Permission, Script,
     trouble::{SCRIPT_THREW, Trouble, needs_macos},
     turn, wire,
 };
 use crate::{
+    failures::internal,
     programs::{self, Ending, Program},
     turns::Turn,
 };
@@ -71,7 +72,7 @@ impl Osascript {
     }
 
     pub fn new(settings: &Value) -> Result<Self, Failure> {
-        Self::deserialize(settings).map_err(|_| bug("The launcher's settings are malformed."))
+        Self::deserialize(settings).map_err(|_| internal("The launcher's settings are malformed."))
     }
 
     /// Shortens the deadline of every call to at most `limit`.

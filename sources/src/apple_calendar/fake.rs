@@ -3,13 +3,11 @@
 use std::ops::Range;
 
 use jiff::{Span, civil::DateTime, tz::TimeZone};
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde::Deserialize;
 
 use super::provider::{CalendarName, Occurrence, Provider};
+use crate::failures::internal;
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/calendar.json");
 
@@ -104,5 +102,5 @@ impl Provider for Fake {
 }
 
 fn broken(error: impl std::fmt::Display) -> Failure {
-    Failure::new(Reason::Internal, format!("The fake calendar's data is broken: {error}."))
+    internal(format!("The fake calendar's data is broken: {error}."))
 }

@@ -1,12 +1,10 @@
 //! An address book made from a fixture.
 
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde::Deserialize;
 
 use super::provider::{Card, Entry, Person, Provider};
+use crate::failures::internal;
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/contacts.json");
 
@@ -40,9 +38,8 @@ impl Row {
 
 impl Fake {
     pub fn new() -> Result<Self, Failure> {
-        let fixture: Fixture = serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake contacts are broken: {error}."))
-        })?;
+        let fixture: Fixture = serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake contacts are broken: {error}.")))?;
         Ok(Self(fixture.people.into_iter().flat_map(Row::into_cards).collect()))
     }
 }

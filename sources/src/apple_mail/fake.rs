@@ -1,14 +1,11 @@
 //! Mail from a fixture.
 
 use jiff::tz::TimeZone;
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde::Deserialize;
 
 use super::provider::{Account, Address, Header, Mailbox, Message, Provider};
-use crate::apple::dates::DateInput;
+use crate::{apple::dates::DateInput, failures::internal};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/mail.json");
 const DAY_MILLIS: i64 = 86_400_000;
@@ -70,9 +67,8 @@ impl FixtureMessage {
 
 impl Fake {
     pub fn load() -> Result<Self, Failure> {
-        serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake mail is malformed: {error}."))
-        })
+        serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake mail is malformed: {error}.")))
     }
 
     fn messages(&self, address: Option<&Address>) -> Vec<Message> {

@@ -14,7 +14,10 @@ use super::{
     APP,
     provider::{Account, Address, Header, Message, Provider},
 };
-use crate::apple::{Osascript, Script, Scripts, bug};
+use crate::{
+    apple::{Osascript, Script, Scripts},
+    failures::internal,
+};
 
 const READ: Script = Script { name: "read", text: include_str!("read.js"), has_effect: false };
 const OPENINGS: Script = Script { name: "openings", ..READ };
@@ -39,8 +42,8 @@ impl Launcher for Operations {
         let (script, osascript) = [(READ, &self.patient), (OPENINGS, &self.brief)]
             .into_iter()
             .find(|(script, _)| script.name == operation)
-            .ok_or_else(|| bug("The launcher has no such operation."))?;
-        let data = data.parse().map_err(|_| bug("The operation's data is not JSON."))?;
+            .ok_or_else(|| internal("The launcher has no such operation."))?;
+        let data = data.parse().map_err(|_| internal("The operation's data is not JSON."))?;
         Ok(Json::from(&osascript.run(&APP, &script, &data, cancel)?))
     }
 }

@@ -10,7 +10,7 @@ use plexus_protocol::{
 use serde::Deserialize;
 
 use super::provider::{Created, Detail, Draft, Entry, Folder, Note, Provider};
-use crate::{apple::dates::DateInput, locks::lock};
+use crate::{apple::dates::DateInput, failures::internal, locks::lock};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/notes.json");
 const DAY_MILLIS: i64 = 86_400_000;
@@ -51,9 +51,8 @@ pub struct Fake {
 
 impl Fake {
     pub fn load() -> Result<Self, Failure> {
-        let Fixture { store, now, folders } = serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake notes are malformed: {error}."))
-        })?;
+        let Fixture { store, now, folders } = serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake notes are malformed: {error}.")))?;
         let now = now.start(&TimeZone::UTC).as_millisecond();
         let mut fake = Self { store, now, folders: Vec::new(), notes: Mutex::default() };
         for FixtureFolder { name, account, notes } in folders {

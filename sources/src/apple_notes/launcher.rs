@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{provider::Draft, real::CREATE};
-use crate::apple::bug;
+use crate::failures::internal;
 
 pub struct Escaping(pub Box<dyn Launcher>);
 
@@ -28,7 +28,7 @@ impl Launcher for Escaping {
 
 fn script_input(data: &Json) -> Result<Value, Failure> {
     let Request { title, body, folder_id } = serde_json::from_slice(&data.0)
-        .map_err(|_| bug("A new note takes only a title, a body and a folder id."))?;
+        .map_err(|_| internal("A new note takes only a title, a body and a folder id."))?;
     let draft = Draft { title: &title, body: &body };
     draft.check()?;
     Ok(json!({ "html": draft.html(), "folderId": folder_id }))

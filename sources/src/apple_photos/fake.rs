@@ -3,17 +3,14 @@
 use std::{fs, path::Path};
 
 use jiff::tz::TimeZone;
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde::Deserialize;
 
 use super::{
     export::{Exporter, not_saved},
     provider::{Address, Album, Exported, Folder, Item, Level, Provider},
 };
-use crate::apple::dates::DateInput;
+use crate::{apple::dates::DateInput, failures::internal};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/photos.json");
 const STILL: &[u8] = include_bytes!("../../../fixtures/apple/photo.jpeg");
@@ -88,9 +85,8 @@ pub struct Fake {
 
 impl Fake {
     pub fn load(exporter: Exporter) -> Result<Self, Failure> {
-        let fixture = serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake library is malformed: {error}."))
-        })?;
+        let fixture = serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake library is malformed: {error}.")))?;
         Ok(Self { fixture, exporter })
     }
 

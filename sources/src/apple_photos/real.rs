@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use plexus_protocol::{
     call::Cancel,
     codec::Json,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
 };
 use serde::Deserialize;
@@ -16,7 +16,10 @@ use super::{
     export::Exporter,
     provider::{Address, Exported, Item, Level, Provider},
 };
-use crate::apple::{Osascript, Script, Scripts};
+use crate::{
+    apple::{Osascript, Script, Scripts},
+    failures::internal,
+};
 
 const READ: Script = Script { name: "read", text: include_str!("read.js"), has_effect: false };
 /// It writes only into a folder that is thrown away, so running it again is harmless.
@@ -58,7 +61,7 @@ impl Operations {
     pub fn open(opening: &LauncherOpening) -> Result<Self, Failure> {
         let LauncherSettings { osascript, exports } =
             LauncherSettings::deserialize(&opening.settings)
-                .map_err(|_| bug("The launcher's settings are malformed."))?;
+                .map_err(|_| internal("The launcher's settings are malformed."))?;
         let exporter = Exporter { exports, scratch: opening.scratch.clone() };
         Ok(Self { osascript: Osascript::new(&osascript)?, exporter })
     }
@@ -73,17 +76,13 @@ impl Operations {
 
 impl Launcher for Operations {
     fn perform(&self, operation: &str, data: &Json, cancel: &Cancel) -> Result<Json, Failure> {
-        let data = data.parse().map_err(|_| bug("The operation's data is not JSON."))?;
+        let data = data.parse().map_err(|_| internal("The operation's data is not JSON."))?;
         let answer = match &data {
             // An id is all that the worker may say about an export.
             Value::String(id) if operation == EXPORT.name => json!(self.export(id, cancel)?),
             _ if operation == READ.name => self.osascript.run(&APP, &READ, &data, cancel)?,
-            _ => return Err(bug("The launcher has no such operation.")),
+            _ => return Err(internal("The launcher has no such operation.")),
         };
         Ok(Json::from(&answer))
     }
-}
-
-fn bug(message: &str) -> Failure {
-    Failure::new(Reason::Internal, message)
 }

@@ -13,7 +13,7 @@ use super::{
     due,
     provider::{Added, Draft, List, Provider, Reminder, Status},
 };
-use crate::{apple::dates::DateInput, locks::lock};
+use crate::{apple::dates::DateInput, failures::internal, locks::lock};
 
 const FIXTURE: &str = include_str!("../../../fixtures/apple/reminders.json");
 
@@ -64,9 +64,8 @@ impl Row {
 
 impl Fake {
     pub fn new(zone: &TimeZone) -> Result<Self, Failure> {
-        let fixture: Fixture = serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake reminders are broken: {error}."))
-        })?;
+        let fixture: Fixture = serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake reminders are broken: {error}.")))?;
         let mut store = Vec::new();
         for FixtureList { list, reminders } in &fixture.lists {
             for row in reminders {

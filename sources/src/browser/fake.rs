@@ -1,13 +1,11 @@
 //! Made-up tabs, bookmarks and history for tests and the demo.
 
 use jiff::Timestamp;
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde::Deserialize;
 
 use super::provider::{App, Bookmark, Found, Period, Provider, Tab, Visit};
+use crate::failures::internal;
 
 const FIXTURE: &str = include_str!("../../../fixtures/browser.json");
 const HOUR_MILLIS: i64 = 3_600_000;
@@ -89,5 +87,5 @@ fn fill(pattern: &str, n: i64) -> String {
 }
 
 fn damaged(error: impl std::fmt::Display) -> Failure {
-    Failure::new(Reason::Internal, format!("The fake browsers are damaged: {error}."))
+    internal(format!("The fake browsers are damaged: {error}."))
 }

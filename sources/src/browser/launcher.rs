@@ -4,14 +4,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use plexus_protocol::{
     call::Cancel,
     codec::Json,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{profiles::Roots, tabs};
-use crate::apple::Osascript;
+use crate::{apple::Osascript, failures::internal};
 
 pub const TABS: &str = "tabs";
 pub const SURVEY: &str = "survey";
@@ -57,5 +57,5 @@ fn parse<T: DeserializeOwned>(data: &Json) -> Result<T, Failure> {
 }
 
 fn misuse() -> Failure {
-    Failure::new(Reason::Internal, "The browser launcher got a request that it does not know.")
+    internal("The browser launcher got a request that it does not know.")
 }

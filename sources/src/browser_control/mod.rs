@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use plexus_protocol::{
     call::{Cancel, Condition, Finding, Opening},
     capability::Skill,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     source::{Registration, Setting, Settings},
@@ -26,6 +26,7 @@ use serde_json::Value;
 use self::{connection::Connector, driver::Driver, plan::Config, relay::Relay};
 use crate::{
     declare::{Declared, Kind},
+    failures::internal,
     locks::lock,
 };
 
@@ -102,8 +103,4 @@ impl Kind for BrowserControl {
         self.driver.close();
         self.driver.connector().close();
     }
-}
-
-fn internal(message: &str) -> Failure {
-    Failure::new(Reason::Internal, message)
 }

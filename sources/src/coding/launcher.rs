@@ -31,6 +31,7 @@ use super::{
 };
 use crate::{
     declare::refused,
+    failures::internal,
     files::{DotNames, Root, Target},
     jail::{Jail, Jailer, later},
     programs::{Ending, Program},
@@ -227,5 +228,5 @@ fn cut(mut text: String, bytes: usize) -> (String, bool) {
 }
 
 fn misuse() -> Failure {
-    Failure::new(Reason::Internal, "The CLI's launcher got a request that it does not know.")
+    internal("The CLI's launcher got a request that it does not know.")
 }

@@ -19,7 +19,7 @@ use plexus_protocol::{
     call::{Cancel, Finding, Opening},
     capability::Skill,
     codec::Json,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     source::{Fallback, Registration, Setting, Settings},
@@ -30,6 +30,7 @@ use serde_json::json;
 use self::login::{Lent, Store};
 use crate::{
     declare::{Declared, Kind},
+    failures::internal,
     programs::Ran,
 };
 
@@ -131,7 +132,7 @@ impl<C> Coding<C> {
         data: &impl Serialize,
         cancel: &Cancel,
     ) -> Result<T, Failure> {
-        let broken = || Failure::new(Reason::Internal, "The launcher made no sense.");
+        let broken = || internal("The launcher made no sense.");
         let launcher = self.launcher.as_ref().ok_or_else(broken)?;
         let answer = launcher.perform(operation, &Json::from(&json!(data)), cancel)?;
         answer.parse().map_err(|_| broken())

@@ -10,6 +10,8 @@ use plexus_protocol::{
 };
 use serde::Serialize;
 
+use crate::failures::internal;
+
 /// The rest of the frame is left for its envelope and the facts for the audit.
 const REPLY_BYTES: usize = FRAME_BYTES - MIB;
 const USUAL_BYTES: usize = 4 * KIB;
@@ -20,7 +22,7 @@ pub fn encode(output: &impl Serialize, verb: Verb) -> Result<Json, Failure> {
         return Ok(Json(buffer.0));
     };
     if !error.is_io() {
-        return Err(Failure::new(Reason::Internal, format!("The result is not JSON: {error}.")));
+        return Err(internal(format!("The result is not JSON: {error}.")));
     }
     let advice =
         if verb.has_effect() { "The call did run: do not repeat it." } else { "Ask for less." };

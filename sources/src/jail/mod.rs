@@ -19,14 +19,14 @@ use std::{
 };
 
 use plexus_protocol::{
-    failure::{Failure, Reason},
+    failure::Failure,
     plan::{Host, Prerequisite},
 };
 use serde::{Deserialize, Serialize};
 
 pub use self::running::{Jailed, Running};
 use self::view::{Hidden, View};
-use crate::programs::Program;
+use crate::{failures::unavailable, programs::Program};
 
 const ON_MACOS: bool = cfg!(target_os = "macos");
 /// All of the gateway's environment that reaches a jail. `HOME`, `PATH` and `TMPDIR` are its own.
@@ -141,7 +141,3 @@ impl Jailer {
 }
 
 type Environment = BTreeMap<String, OsString>;
-
-fn unavailable(message: impl Into<String>) -> Failure {
-    Failure::new(Reason::Unavailable, message)
-}

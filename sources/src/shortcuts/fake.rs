@@ -7,6 +7,7 @@ use plexus_protocol::{
 use serde::Deserialize;
 
 use super::provider::{End, Library, Provider, Request, Run, Shortcut};
+use crate::failures::internal;
 
 const FIXTURE: &str = include_str!("../../../fixtures/shortcuts.json");
 
@@ -31,9 +32,8 @@ struct Entry {
 
 impl Fake {
     pub fn load() -> Result<Self, Failure> {
-        serde_json::from_str(FIXTURE).map_err(|error| {
-            Failure::new(Reason::Internal, format!("The fake shortcuts are damaged: {error}."))
-        })
+        serde_json::from_str(FIXTURE)
+            .map_err(|error| internal(format!("The fake shortcuts are damaged: {error}.")))
     }
 }
 

@@ -26,7 +26,10 @@ use super::{
     command,
     provider::{End, LONGEST_RUN_MS, Library, Request, Run, Shortcut},
 };
-use crate::programs::{self, Ending, Program, Ran};
+use crate::{
+    failures::internal,
+    programs::{self, Ending, Program, Ran},
+};
 
 pub const NAMES: &str = "names";
 pub const LIBRARY: &str = "library";
@@ -175,7 +178,7 @@ fn unknown(cause: &str) -> Failure {
 }
 
 fn misuse() -> Failure {
-    Failure::new(Reason::Internal, "The Shortcuts launcher got a request that it does not know.")
+    internal("The Shortcuts launcher got a request that it does not know.")
 }
 
 #[cfg(test)]

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use plexus_protocol::{
-    call::Cancel,
-    codec::Json,
-    failure::{Failure, Reason},
-    launch::Launcher,
-};
+use plexus_protocol::{call::Cancel, codec::Json, failure::Failure, launch::Launcher};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -15,6 +10,7 @@ use super::{
     launcher::{LIBRARY, NAMES, RUN},
     provider::{Library, Provider, Request, Run},
 };
+use crate::failures::internal;
 
 pub struct Real(pub Arc<dyn Launcher>);
 
@@ -26,7 +22,7 @@ impl Real {
         cancel: &Cancel,
     ) -> Result<T, Failure> {
         let answer = self.0.perform(operation, &Json::from(data), cancel)?;
-        answer.parse().map_err(|_| Failure::new(Reason::Internal, "The launcher made no sense."))
+        answer.parse().map_err(|_| internal("The launcher made no sense."))
     }
 }
 

@@ -22,7 +22,8 @@ pub use self::{
     client::{Connection, Pending},
     message::{CdpError, Event},
 };
-use super::{Mode, internal, lock, relay::operation};
+use super::{Mode, lock, relay::operation};
+use crate::failures::internal;
 
 const CONDITION_INTERVAL: Duration = Duration::from_millis(500);
 const START_PATIENCE: Duration = Duration::from_secs(45);

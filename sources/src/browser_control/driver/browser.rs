@@ -6,10 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 use serde_json::{Value, json};
 
 use super::{
@@ -19,9 +16,12 @@ use super::{
     state::{State, Tab},
     text,
 };
-use crate::browser_control::{
-    Mode,
-    connection::{CdpError, Connection, Connector, Pending},
+use crate::{
+    browser_control::{
+        Mode,
+        connection::{CdpError, Connection, Connector, Pending},
+    },
+    failures::internal,
 };
 
 /// For one command.
@@ -66,9 +66,9 @@ impl Browser {
         });
         let listener = Arc::clone(&browser);
         let thread = thread::Builder::new().name("browser-events".into());
-        thread.spawn(move || events::listen(&listener, &events)).map_err(|error| {
-            Failure::new(Reason::Internal, format!("A thread could not be started: {error}."))
-        })?;
+        thread
+            .spawn(move || events::listen(&listener, &events))
+            .map_err(|error| internal(format!("A thread could not be started: {error}.")))?;
         browser.ask("Target.setDiscoverTargets", json!({ "discover": true }))?;
         browser.refresh()?;
         if let Some(earlier) = earlier {

@@ -14,13 +14,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plexus_protocol::{
-    call::Cancel,
-    failure::{Failure, Reason},
-};
+use plexus_protocol::{call::Cancel, failure::Failure};
 
 use super::{Line, SharedInbox, WRITE_PATIENCE, lock, unavailable};
-use crate::browser_control::host::socket;
+use crate::{browser_control::host::socket, failures::internal};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(25);
@@ -173,7 +170,7 @@ struct HostLine {
 impl Line for HostLine {
     fn send(&self, message: &str) -> Result<(), Failure> {
         if message.as_bytes().contains(&socket::END) {
-            return Err(Failure::new(Reason::Internal, "A browser command held a NUL byte."));
+            return Err(internal("A browser command held a NUL byte."));
         }
         let _turn = lock(&self.turn);
         let mut stream = self.stream.as_ref();

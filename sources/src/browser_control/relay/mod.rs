@@ -34,7 +34,8 @@ use self::{
     operation::{LineId, Sending},
     route::Transport,
 };
-use super::{internal, lock};
+use super::lock;
+use crate::failures::{internal, unavailable};
 
 /// How often a wait looks at its cancellation. Nothing else waits for this.
 const CANCEL_POLL: Duration = Duration::from_millis(50);
@@ -155,8 +156,4 @@ fn parse<T: DeserializeOwned>(data: &Json) -> Result<T, Failure> {
 
 fn lost() -> Failure {
     unavailable("The connection to the browser was lost.")
-}
-
-fn unavailable(message: impl Into<String>) -> Failure {
-    Failure::new(Reason::Unavailable, message)
 }
