@@ -27,6 +27,7 @@ mod mcp;
 mod obsidian_fs;
 mod obsidian_rest;
 mod programs;
+mod providers;
 mod shortcuts;
 mod surrogates;
 #[cfg(test)]

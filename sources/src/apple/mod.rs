@@ -22,7 +22,10 @@ use plexus_protocol::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use crate::failures::internal;
+use crate::{
+    failures::internal,
+    providers::{fake_plan, launcher_of},
+};
 
 pub use self::osascript::Osascript;
 
@@ -66,8 +69,7 @@ pub fn plan(app: &App, host: &Host) -> Plan {
     let fake = host.is_on(FAKE_SWITCH);
     let config = json!(Config { fake, zone: host.variables.get("TZ").cloned() });
     if fake {
-        let note = format!("This is a fake provider with sample data ({FAKE_SWITCH} is set).");
-        return Plan { config, holds_state: true, note: Some(note), ..Plan::default() };
+        return Plan { holds_state: true, ..fake_plan(FAKE_SWITCH, config) };
     }
     Plan {
         config,
@@ -107,7 +109,7 @@ pub struct Scripts(Arc<dyn Launcher>);
 
 impl Scripts {
     pub fn new(opening: &Opening) -> Result<Self, Failure> {
-        opening.launcher.clone().map(Self).ok_or_else(|| internal("The source has no launcher."))
+        launcher_of(opening).map(Self)
     }
 
     pub fn run<T: DeserializeOwned>(

@@ -34,6 +34,7 @@ use self::{
 use crate::{
     apple::{Config, Osascript},
     declare::{Declared, Kind},
+    providers::{fake_plan, launcher_of},
 };
 
 const FAKE_SWITCH: &str = "PLEXUS_FAKE_BROWSER";
@@ -65,8 +66,7 @@ impl Kind for Browser {
         let fake = host.is_on(FAKE_SWITCH);
         let config = json!(Config { fake, zone: host.variables.get("TZ").cloned() });
         if fake {
-            let note = format!("This is a fake provider with sample data ({FAKE_SWITCH} is set).");
-            return Plan { config, note: Some(note), ..Plan::default() };
+            return fake_plan(FAKE_SWITCH, config);
         }
         let roots = Roots::of(host);
         let cure = "No profile of Safari, Chrome or Chromium was found. Open one of them once.";
@@ -81,10 +81,10 @@ impl Kind for Browser {
     }
 
     fn open(Config { fake, zone }: Config, opening: &Opening) -> Result<Self, Failure> {
-        let provider: Box<dyn Provider> = match &opening.launcher {
-            _ if fake => Box::new(Fake::load()?),
-            Some(launcher) => Box::new(Real::new(launcher.clone(), &opening.scratch)),
-            None => return Err(Failure::new(Reason::Internal, "The source has no launcher.")),
+        let provider: Box<dyn Provider> = if fake {
+            Box::new(Fake::load()?)
+        } else {
+            Box::new(Real::new(launcher_of(opening)?, &opening.scratch))
         };
         Ok(Self { provider, zone })
     }

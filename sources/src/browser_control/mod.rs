@@ -28,6 +28,7 @@ use crate::{
     declare::{Declared, Kind},
     failures::internal,
     locks::lock,
+    providers::launcher_of,
 };
 
 pub struct BrowserControl {
@@ -76,8 +77,7 @@ impl Kind for BrowserControl {
     }
 
     fn open(Config { mode, upload_folder }: Config, opening: &Opening) -> Result<Self, Failure> {
-        let launcher = opening.launcher.clone();
-        let launcher = launcher.ok_or_else(|| internal("The source has no launcher."))?;
+        let launcher = launcher_of(opening)?;
         Ok(Self { driver: Driver::new(Connector::new(mode, launcher)), upload_folder })
     }
 

@@ -10,7 +10,7 @@ mod real;
 use plexus_protocol::{
     call::{Cancel, Finding, Opening},
     capability::Skill,
-    failure::{Failure, Reason},
+    failure::Failure,
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     source::{OnChange, Registration, Setting, Settings, Shape},
@@ -22,6 +22,7 @@ use self::{fake::Fake, provider::Provider, real::Real};
 use crate::{
     declare::{Declared, Kind},
     programs::Program,
+    providers::{fake_plan, launcher_of},
 };
 
 const FAKE_SWITCH: &str = "PLEXUS_FAKE_SHORTCUTS";
@@ -69,26 +70,23 @@ impl Kind for Shortcuts {
     fn plan(settings: &Settings, host: &Host) -> Plan {
         let real_launch = settings.get(REAL_LAUNCH.key) == Some(&Value::Bool(true));
         let fake = host.is_on(FAKE_SWITCH);
-        let plan = Plan { config: json!(Config { fake, real_launch }), ..Plan::default() };
+        let config = json!(Config { fake, real_launch });
         if fake {
-            let note = format!("This is a fake provider with sample data ({FAKE_SWITCH} is set).");
-            return Plan { note: Some(note), ..plan };
+            return fake_plan(FAKE_SWITCH, config);
         }
         let program = Program::of_macos("shortcuts", host);
         Plan {
+            config,
             prerequisites: vec![program.prerequisite(NOT_INSTALLED)],
             launcher: Some(json!(launcher::Settings { program, real_launch })),
             note: (!real_launch).then(|| "Record mode: approved calls do not run.".into()),
-            ..plan
+            ..Plan::default()
         }
     }
 
     fn open(Config { fake, real_launch }: Config, opening: &Opening) -> Result<Self, Failure> {
-        let provider: Box<dyn Provider> = match &opening.launcher {
-            _ if fake => Box::new(Fake::load()?),
-            Some(launcher) => Box::new(Real(launcher.clone())),
-            None => return Err(Failure::new(Reason::Internal, "The source has no launcher.")),
-        };
+        let provider: Box<dyn Provider> =
+            if fake { Box::new(Fake::load()?) } else { Box::new(Real(launcher_of(opening)?)) };
         Ok(Self { provider, real_launch })
     }
 
