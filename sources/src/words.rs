@@ -24,6 +24,11 @@ pub fn time(length: Duration) -> String {
     }
 }
 
+/// The first `chars` characters, and whether there were more.
+pub fn clip(text: &str, chars: usize) -> (&str, bool) {
+    text.char_indices().nth(chars).map_or((text, false), |(end, _)| (&text[..end], true))
+}
+
 /// Cuts between words, because the gateway could not mask the first half of a key.
 pub fn whole_words(text: &str, most_chars: usize) -> String {
     let Some((end, next)) = text.char_indices().nth(most_chars) else { return text.into() };

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::provider::Occurrence;
-use crate::apple::dates::iso;
+use crate::{apple::dates::iso, words::clip};
 
 /// An invitation can carry pages of boilerplate, and a series repeats it.
 const NOTES_CHARS: usize = 2000;
@@ -39,6 +39,7 @@ impl Event {
             (iso(start, zone), iso(end, zone))
         };
         let notes = notes.filter(|text| !text.is_empty());
+        let notes = notes.as_deref().map(|text| clip(text, NOTES_CHARS));
         Self {
             id: format!("{series}@{start}"),
             title,
@@ -47,8 +48,8 @@ impl Event {
             all_day,
             calendar,
             location: location.filter(|text| !text.is_empty()),
-            notes_truncated: notes.as_ref().is_some_and(|text| text.chars().count() > NOTES_CHARS),
-            notes: notes.map(|text| text.chars().take(NOTES_CHARS).collect()),
+            notes_truncated: notes.is_some_and(|(_, is_cut)| is_cut),
+            notes: notes.map(|(text, _)| text.into()),
         }
     }
 }

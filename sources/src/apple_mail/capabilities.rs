@@ -23,6 +23,7 @@ use crate::{
     },
     declare::{About, Context, Declared, Input, Limit, Query},
     fold::Needle,
+    words::clip,
 };
 
 const SNIPPET_CHARS: usize = 200;
@@ -255,11 +256,11 @@ fn read(mail: &Mail, input: ReadInput, context: &Context) -> Result<Content, Fai
                        downloaded yet. Ask the owner to open it in Mail, then try again.";
         return Err(Failure::new(Reason::Upstream, message));
     };
-    let total_chars = content.chars().count();
+    let (shown, truncated) = clip(&content, input.max_chars.get());
     Ok(Content {
         envelope: mail.envelope(header, &chosen),
-        content: content.chars().take(input.max_chars.get()).collect(),
-        truncated: total_chars > input.max_chars.get(),
-        total_chars,
+        content: shown.into(),
+        truncated,
+        total_chars: content.chars().count(),
     })
 }

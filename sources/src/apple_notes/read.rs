@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::{
     Notes, lookup,
     provider::{Detail, Note},
-    text::{clip, snippet},
+    text::snippet,
 };
 use crate::{
     apple::dates::iso,
     declare::{About, Context, Declared, Input, Limit, Query, invalid},
     fold::Needle,
+    words::clip,
 };
 
 /// The most of a note's text, and of its HTML, that a read returns.

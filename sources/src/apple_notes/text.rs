@@ -1,7 +1,10 @@
 //! A note's text: as HTML for the app, and as a snippet for a search.
 
 use super::provider::Draft;
-use crate::fold::{Needle, fold, unfolded_offset};
+use crate::{
+    fold::{Needle, fold, unfolded_offset},
+    words::clip,
+};
 
 const SNIPPET_CHARS: usize = 200;
 /// How much is shown before the match.
@@ -48,11 +51,6 @@ pub fn snippet(text: &str, needle: &Needle) -> String {
     let (window, _) = clip(&text[start..], SNIPPET_CHARS);
     let words = window.split(|c: char| c.is_whitespace() || c == ATTACHMENT);
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
-}
-
-/// The first `chars` characters, and whether there were more.
-pub fn clip(text: &str, chars: usize) -> (&str, bool) {
-    text.char_indices().nth(chars).map_or((text, false), |(end, _)| (&text[..end], true))
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! What an agent may see of a page, and how many bytes of it.
 
+use crate::words::clip;
+
 const TITLE_CHARS: usize = 500;
 const URL_CHARS: usize = 2000;
 /// Files, PDF viewers and editors' links all put host paths in their addresses.
@@ -14,20 +16,20 @@ pub fn address(url: &str) -> Option<String> {
     if !SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
         return None;
     }
-    let Some((scheme, rest)) = url.split_once("://") else { return Some(clip(url, URL_CHARS)) };
+    let Some((scheme, rest)) = url.split_once("://") else { return Some(shorten(url, URL_CHARS)) };
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     let host_start = authority.rfind('@').map_or(0, |at| at + 1);
-    Some(clip(&format!("{scheme}://{}", &rest[host_start..]), URL_CHARS))
+    Some(shorten(&format!("{scheme}://{}", &rest[host_start..]), URL_CHARS))
 }
 
 pub fn title(text: &str) -> String {
-    clip(text, TITLE_CHARS)
+    shorten(text, TITLE_CHARS)
 }
 
-fn clip(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
+fn shorten(text: &str, most: usize) -> String {
+    match clip(text, most) {
+        (start, true) => format!("{start}…"),
+        (whole, false) => whole.into(),
     }
 }
 
