@@ -9,6 +9,7 @@ pub mod exposure;
 pub mod grants;
 pub mod key;
 mod pattern;
+mod piped_key;
 mod settings;
 pub mod sources;
 pub mod status;

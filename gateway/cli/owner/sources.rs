@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     Owner,
-    settings::{SettingFlags, flag_of, flags_in_words, piped_key, ways_to_give},
+    piped_key::piped_key,
+    settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
     tools,
 };
 use crate::{

@@ -1,0 +1,128 @@
+//! The flags of `source add` and `source reconfigure`, made from each kind's settings.
+
+mod arguments;
+mod names;
+
+use std::collections::BTreeMap;
+
+use plexus_protocol::source::{SECRET_REF, Setting, Settings, Shape, SourceKind};
+use serde_json::{Value, json};
+
+use self::names::{KEY_FLAG, SECRET_FLAG, environment_setting, no_such_flag, secret_setting};
+pub use self::names::{flag_of, flags_in_words, ways_to_give};
+use super::piped_key::piped_key;
+use crate::{
+    environment,
+    error::{Error, Result},
+};
+
+/// What was typed. Which flags apply is known only once the source's kind is.
+pub struct SettingFlags {
+    typed: BTreeMap<String, Vec<String>>,
+    key_from_stdin: bool,
+    secret_variables: Vec<String>,
+}
+
+impl SettingFlags {
+    /// Each flag in `cleared` becomes `null`. A key from standard input is stored under the name
+    /// that was typed, or else under `usual_name`.
+    pub fn for_kind(
+        &self,
+        kind: &SourceKind,
+        cleared: &[String],
+        usual_name: &str,
+    ) -> Result<Settings> {
+        let mut settings = Settings::new();
+        for (flag, typed) in &self.typed {
+            let setting = find(kind, flag)?;
+            settings.insert(setting.key.into(), value(setting, typed)?);
+            if matches!(setting.shape, Shape::Program) {
+                add_arguments(kind, &typed[1..], &mut settings)?;
+            }
+        }
+        for pair in &self.secret_variables {
+            let setting =
+                environment_setting(kind).ok_or_else(|| no_such_flag(kind, SECRET_FLAG))?;
+            let (name, secret) = (pair.split_once('='))
+                .ok_or_else(|| Error::usage(format!("--{SECRET_FLAG} takes NAME=SECRET.")))?;
+            settings.entry(setting.key).or_insert(json!({}))[name] = json!({ SECRET_REF: secret });
+        }
+        if self.key_from_stdin {
+            let setting = secret_setting(kind).ok_or_else(|| no_such_flag(kind, KEY_FLAG))?;
+            let name = settings.entry(setting.key).or_insert(usual_name.into());
+            *name = json!({ "name": name, "value": piped_key(&format!("--{KEY_FLAG}"))? });
+        }
+        for flag in cleared {
+            if settings
+                .insert(find(kind, flag)?.key.into(), Value::Null)
+                .is_some_and(|v| !v.is_null())
+            {
+                return Err(Error::usage(format!("--{flag} is both set and cleared.")));
+            }
+        }
+        Ok(settings)
+    }
+}
+
+/// The words after a command replace all of its arguments, even if there are none.
+fn add_arguments(kind: &SourceKind, words: &[String], settings: &mut Settings) -> Result {
+    match settings.insert(find(kind, "arg")?.key.into(), words.into()) {
+        Some(_) => Err(Error::usage("Give arguments after the command or with --arg, not both.")),
+        None => Ok(()),
+    }
+}
+
+fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
+    let is_named = |setting: &&Setting| flag_of(setting) == flag || setting.key == flag;
+    kind.settings.iter().find(is_named).ok_or_else(|| no_such_flag(kind, flag))
+}
+
+fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
+    let flag = flag_of(setting);
+    match (setting.shape, typed.last().map_or("", String::as_str)) {
+        (Shape::Folder, one) => Ok(environment::folder_text(one)?.into()),
+        (Shape::Folders, _) => typed.iter().map(|one| environment::folder_text(one)).collect(),
+        (Shape::Program, _) => match typed.first().map_or("", String::as_str) {
+            path if path.contains('/') => Ok(environment::folder_text(path)?.into()),
+            name => Ok(name.into()),
+        },
+        (Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. }, one) => {
+            Ok(one.into())
+        }
+        (Shape::Flag, one @ ("on" | "off")) => Ok((one == "on").into()),
+        (Shape::Flag, one) => Err(Error::usage(format!("--{flag} takes on or off, not `{one}`."))),
+        (Shape::Words, _) => Ok(typed.into()),
+        (Shape::Variables | Shape::Environment, _) => {
+            let pairs: Option<Value> = typed.iter().map(|pair| pair.split_once('=')).collect();
+            pairs.ok_or_else(|| Error::usage(format!("--{flag} takes NAME=VALUE.")))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use plexus_protocol::source::OnChange;
+
+    use super::*;
+
+    fn typed(key: &'static str, shape: Shape, words: &[&str]) -> Result<Value> {
+        let on_change = OnChange::EndsApprovals;
+        let setting = Setting { key, help: "", shape, required: false, on_change, variable: None };
+        value(&setting, &words.iter().map(ToString::to_string).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_flag_setting_takes_on_or_off() {
+        let flag = |word| typed("realLaunch", Shape::Flag, &[word]);
+        assert_eq!(flag("on").unwrap(), true);
+        assert_eq!(flag("off").unwrap(), false);
+        assert!(flag("yes").unwrap_err().message.starts_with("--real-launch takes"));
+    }
+
+    #[test]
+    fn variables_split_at_the_first_equals_sign_and_a_fault_quotes_nothing() {
+        let variables = |words| typed("env", Shape::Variables, words);
+        assert_eq!(variables(&["A=b=c", "D="]).unwrap(), json!({ "A": "b=c", "D": "" }));
+        assert_eq!(variables(&["hush"]).unwrap_err().message, "--env takes NAME=VALUE.");
+    }
+}

@@ -1,0 +1,81 @@
+//! Which flag gives which setting, and how messages name them.
+
+use std::collections::BTreeMap;
+
+use plexus_protocol::source::{Setting, Shape, SourceKind};
+
+use crate::error::Error;
+
+pub const KEY_FLAG: &str = "api-key-stdin";
+pub const SECRET_FLAG: &str = "env-secret";
+
+/// `vaultPath` is `vault-path`. A list's flag gives one item, so `args` is `arg`.
+pub fn flag_of(setting: &Setting) -> String {
+    let key = match setting.shape {
+        Shape::Secret => setting.key.replace("Ref", "Name"),
+        Shape::Words => setting.key.trim_end_matches('s').to_owned(),
+        _ => setting.key.to_owned(),
+    };
+    let spell = |c: char| match c.is_ascii_uppercase() {
+        true => format!("-{}", c.to_ascii_lowercase()),
+        false => c.to_string(),
+    };
+    key.chars().map(spell).collect()
+}
+
+pub fn flags_in_words(kind: &SourceKind) -> String {
+    let more = [
+        secret_setting(kind).and(Some(KEY_FLAG)),
+        environment_setting(kind).and(Some(SECRET_FLAG)),
+    ];
+    let more = more.into_iter().flatten().map(|flag| format!("--{flag}"));
+    let flags: Vec<String> = kind.settings.iter().map(spelled).chain(more).collect();
+    if flags.is_empty() { "no settings".into() } else { flags.join(", ") }
+}
+
+/// The flags that would give a setting, for the error that it is missing.
+pub fn ways_to_give(setting: &Setting) -> String {
+    match setting.shape {
+        Shape::Secret => format!("--{KEY_FLAG}, or --{} for a stored key", flag_of(setting)),
+        _ => spelled(setting),
+    }
+}
+
+fn spelled(setting: &Setting) -> String {
+    match setting.shape {
+        Shape::Program => "-- COMMAND [ARGS]".into(),
+        _ => format!("--{}", flag_of(setting)),
+    }
+}
+
+pub fn no_such_flag(kind: &SourceKind, flag: &str) -> Error {
+    let typed = every_flag().get(flag).map_or(format!("--{flag}"), |(setting, _)| spelled(setting));
+    Error::usage(format!("{} has no {typed}. It takes {}.", kind.name, flags_in_words(kind)))
+}
+
+pub fn environment_setting(kind: &SourceKind) -> Option<&Setting> {
+    kind.settings.iter().find(|setting| matches!(setting.shape, Shape::Environment))
+}
+
+pub fn secret_setting(kind: &SourceKind) -> Option<&Setting> {
+    kind.settings.iter().find(|setting| matches!(setting.shape, Shape::Secret))
+}
+
+/// The kinds that take a flag, by what it means to them.
+pub type Meanings = BTreeMap<&'static str, Vec<&'static str>>;
+
+/// Kinds that share a key share its flag.
+pub fn every_flag() -> BTreeMap<String, (Setting, Meanings)> {
+    let mut flags = BTreeMap::new();
+    for kind in plexus_sources::outlines() {
+        for setting in kind.settings {
+            let help = match setting.shape {
+                Shape::Secret => "The name of the stored key",
+                _ => setting.help.trim_end_matches('.'),
+            };
+            let flag = flags.entry(flag_of(&setting)).or_insert((setting, Meanings::new()));
+            flag.1.entry(help).or_default().push(kind.name);
+        }
+    }
+    flags
+}
