@@ -3,9 +3,12 @@
 use std::{env::consts, fs};
 
 use crate::{
-    cli::{Job, assert_has, run},
     mac::Provider,
-    support::{Gateway, Place, Setup, Value, json},
+    support::{
+        Gateway, Place, Setup, Value,
+        command::{Job, assert_has, run},
+        json,
+    },
 };
 
 #[track_caller]

@@ -10,9 +10,10 @@ use std::{
 
 use nix::{sys::signal::kill, unistd::Pid};
 
-use crate::{
-    cli::{Ended, Job, assert_has, run},
-    support::{Place, Process, Setup, Signal, Value, json},
+use crate::support::{
+    Place, Process, Setup, Signal, Value,
+    command::{Ended, Job, assert_has, run},
+    json,
 };
 
 const HOSTILE: &str = r#"it's "50%h" ${HOME} $$ <a> &amp; \n 語"#;

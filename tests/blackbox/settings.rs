@@ -3,9 +3,11 @@
 use std::{collections::BTreeSet, fs::File};
 
 use crate::{
-    cli::{Ended, Job, run},
     obsidian_rest::plugin::Plugin,
-    support::*,
+    support::{
+        command::{Ended, Job, run},
+        *,
+    },
 };
 
 #[test]

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::*;
+use crate::support::command::{assert_has, run};
 
 for_both!(
     nothing_outside_the_workspace_is_read_or_written,
@@ -108,9 +109,6 @@ fn a_tool_that_a_run_puts_on_the_path_is_not_run_outside_the_jail() {
     );
     assert_eq!(changed(&rig.shell(&plant)), ["tools/bwrap", "tools/security"]);
     rig.shell("true");
-    crate::cli::assert_has(
-        &crate::cli::run(place, &["doctor", "claudecode"]).stdout,
-        "Claude Code)",
-    );
+    assert_has(&run(place, &["doctor", "claudecode"]).stdout, "Claude Code)");
     assert!(!place.has("outside"));
 }

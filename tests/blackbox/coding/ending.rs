@@ -3,9 +3,10 @@
 use std::{fs::File, process::Command};
 
 use super::*;
-use crate::{
-    cli::{Job, connect},
-    support::{Signal, wait_until},
+use crate::support::{
+    Signal,
+    command::{Job, connect},
+    wait_until,
 };
 
 for_both!(a_cancel_ends_the_whole_tree_and_is_audited);

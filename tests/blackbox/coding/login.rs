@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jiff::Timestamp;
 
 use super::*;
-use crate::cli::{assert_has, run};
+use crate::support::command::{assert_has, run};
 
 const REFRESH: &str = "made-up-refresh-token";
 const SHOW_ALL: &str = "env; cat ~/.claude/.credentials.json ~/.codex/auth.json; true";

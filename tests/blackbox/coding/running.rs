@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::*;
-use crate::cli::{assert_has, run};
+use crate::support::command::{assert_has, run};
 
 for_both!(
     builds_a_file_that_the_workspace_returns,

@@ -3,9 +3,9 @@
 use std::fs::File;
 
 use super::{add, filesystem_server, stand_in, start, steer, with_stand_in};
-use crate::{
-    cli::{Job, assert_has, connect, run},
-    support::{json, wait_until},
+use crate::support::{
+    command::{Job, assert_has, connect, run},
+    json, wait_until,
 };
 
 #[test]

@@ -1,9 +1,11 @@
 //! Background runs from the command line.
 
 use super::{RUN, SLOW, launching, programs};
-use crate::{
-    cli::{Job, assert_has, connect, run},
-    support::{Gateway, Place, Process, Setup, Signal, ValueExt, model::install_clis, wait_for},
+use crate::support::{
+    Gateway, Place, Process, Setup, Signal, ValueExt,
+    command::{Job, assert_has, connect, run},
+    model::install_clis,
+    wait_for,
 };
 
 fn with_agent() -> Gateway {

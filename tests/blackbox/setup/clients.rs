@@ -3,13 +3,12 @@
 use plexus_gateway::setup::quote;
 
 use super::{Printed, terminal};
-use crate::{
-    cli::Job,
-    support::{
-        Gateway, READ, Value, ValueExt, WRITE, file, json,
-        model::{Model, Step, install_clis},
-        wait_for,
-    },
+use crate::support::{
+    Gateway, READ, Value, ValueExt, WRITE,
+    command::Job,
+    file, json,
+    model::{Model, Step, install_clis},
+    wait_for,
 };
 
 const CLAUDE: &str = "claude --print 'Do it.' --allowedTools mcp__plexus";

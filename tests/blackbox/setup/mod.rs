@@ -4,9 +4,10 @@ mod clients;
 
 use std::{os::unix::fs::symlink, path::PathBuf, process::Command};
 
-use crate::{
-    cli::{Ended, Job},
-    support::{Gateway, Place, READ, Setup, Value, ValueExt, json},
+use crate::support::{
+    Gateway, Place, READ, Setup, Value, ValueExt,
+    command::{Ended, Job},
+    json,
 };
 
 /// A folder's name with all that a shell, TOML or JSON could trip over.

@@ -5,6 +5,7 @@
 //! and no file, and prints the gateway's log if the test failed.
 
 mod agent;
+pub mod command;
 mod events;
 mod gateway;
 mod http;
