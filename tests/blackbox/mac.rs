@@ -1,8 +1,8 @@
 //! A gateway on the fake providers, or on the real ones with `fixtures/stand-ins` as the Mac.
 
-use std::{env, fs, path::Path};
+use std::{env, fs};
 
-use crate::support::{Gateway, Place, Process, Setup, Value, json, wait_for};
+use crate::support::{Gateway, Place, Process, Setup, Value, in_repository, json, wait_for};
 
 const FAKE_SWITCHES: [&str; 4] =
     ["PLEXUS_FAKE_APPLE", "PLEXUS_FAKE_CODING", "PLEXUS_FAKE_SHORTCUTS", "PLEXUS_FAKE_BROWSER"];
@@ -71,7 +71,7 @@ pub fn stand_in_path() -> String {
     let path = env::var_os("PATH").unwrap_or_default();
     let node = env::split_paths(&path).find(|folder| folder.join("node").is_file());
     let node = node.expect("the tests need node");
-    let bin = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stand-ins/bin");
+    let bin = in_repository("fixtures/stand-ins/bin");
     format!("{}:{}:/usr/bin:/bin", bin.display(), node.display())
 }
 

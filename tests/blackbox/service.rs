@@ -13,7 +13,7 @@ use nix::{sys::signal::kill, unistd::Pid};
 use crate::support::{
     Place, Process, Setup, Signal, Value,
     command::{Ended, Job, assert_has, run},
-    json,
+    in_repository, json,
 };
 
 const HOSTILE: &str = r#"it's "50%h" ${HOME} $$ <a> &amp; \n 語"#;
@@ -45,7 +45,7 @@ struct User<'a> {
 impl<'a> User<'a> {
     fn new(place: &'a Place, manager: Manager) -> Self {
         let tools = place.folder("tools");
-        let stand_ins = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stand-ins/bin");
+        let stand_ins = in_repository("fixtures/stand-ins/bin");
         let node = Command::new("node").args(["-p", "process.execPath"]).output();
         let node = String::from_utf8(node.expect("the tests need Node").stdout).unwrap();
         symlink(node.trim(), tools.join("node")).unwrap();

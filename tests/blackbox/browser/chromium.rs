@@ -4,7 +4,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     net::TcpListener,
     os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
+    process::{Child, Stdio},
     thread,
 };
 
@@ -32,7 +32,7 @@ impl Chromium {
         place.write("extension/manifest.json", manifest.to_string());
         let bookmark = json!({ "title": TITLE, "url": url });
         place.write("extension/add.js", format!("chrome.bookmarks.create({bookmark});"));
-        let mut command = Command::new("chromium");
+        let mut command = place.command("chromium");
         command
             .args(["--headless", "--disable-gpu", "--no-first-run", "--disable-sync"])
             .args(["--disable-background-networking", "--disable-component-update"])
@@ -41,11 +41,6 @@ impl Chromium {
             .arg(format!("--user-data-dir={}", place.path(PROFILE).display()))
             .arg(format!("--load-extension={}", place.path("extension").display()))
             .arg(url)
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", place.path("home"))
-            .env("TMPDIR", place.path("tmp"))
-            .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         Self(command.process_group(0).spawn().expect("the tests need chromium"))

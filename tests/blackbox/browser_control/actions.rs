@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::symlink};
 
 use super::rig::{CAPABILITIES, Rig, SOURCE, in_each_mode};
-use crate::support::{Value, ValueExt, json, wait_for};
+use crate::support::{Value, ValueExt, in_repository, json, wait_for};
 
 const UPLOAD_FORM: &str = r#"<title>Apply</title>
     <form method=post action=/sent enctype=multipart/form-data oninput="window.heard = true">
@@ -304,8 +304,7 @@ fn a_frame_below_the_fold_takes_input(rig: &Rig) {
 
 fn serve_react(rig: &Rig) {
     for name in ["react", "react-dom"] {
-        let root = env!("CARGO_MANIFEST_DIR");
-        let path = format!("{root}/node_modules/{name}/umd/{name}.production.min.js");
+        let path = in_repository(&format!("node_modules/{name}/umd/{name}.production.min.js"));
         let code =
             fs::read_to_string(path).expect("the tests need React, which tests/run installs");
         rig.respond(&format!("/{name}.js"), "200 OK", &["Content-Type: text/javascript"], &code);

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     os::unix::fs::symlink,
-    path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, RwLock, RwLockReadGuard},
     time::{Duration, Instant},
 };
@@ -144,10 +143,6 @@ pub fn answer(sent: Raw) -> Option<Value> {
 }
 
 const MODEL_KEY: &str = "made-up-key-81c7e0";
-
-fn in_repository(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
-}
 
 fn start_gateway() -> Gateway {
     let place = Place::new();

@@ -1,13 +1,13 @@
 //! Serving the console's files.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use crate::support::*;
 
 #[test]
 fn every_file_is_served_as_it_is_and_revalidated() {
     let gateway = Gateway::start();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("console");
+    let root = in_repository("console");
     let (mut left, mut served) = (vec![root.clone()], 0);
     while let Some(path) = left.pop() {
         if path.is_dir() {

@@ -1,9 +1,11 @@
 //! `docs/security.md` names tests for each promise. They must exist.
 
-use std::{fs, path::Path};
+use std::fs;
+
+use crate::support::in_repository;
 
 fn read(relative: &str) -> String {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(relative);
+    let path = in_repository(relative);
     fs::read_to_string(path).unwrap_or_else(|cause| panic!("{relative}: {cause}"))
 }
 

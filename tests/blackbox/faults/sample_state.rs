@@ -1,6 +1,6 @@
 //! A state folder that an earlier Plexus wrote is opened and found whole.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use crate::support::*;
 
@@ -9,8 +9,7 @@ const CREATE: &str = "apple-reminders.reminders.create";
 
 #[test]
 fn a_state_folder_of_format_version_1_is_found_whole() {
-    let (sample, place) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/state-1"), Place::new());
+    let (sample, place) = (in_repository("fixtures/state-1"), Place::new());
     let copied = Command::new("cp").arg("-R").arg(sample.join("state")).arg(place.root()).status();
     assert!(copied.unwrap().success());
     let known: Value =

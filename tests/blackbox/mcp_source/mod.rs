@@ -6,12 +6,9 @@ mod faults;
 mod filesystem;
 mod pins;
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::{env, fs, path::PathBuf};
 
-use crate::support::{Gateway, Reply, Setup, Value, json};
+use crate::support::{Gateway, Reply, Setup, Value, in_repository, json};
 
 const ECHO: &str = "odd.echo";
 const FAIL: &str = "odd.fail";
@@ -21,18 +18,18 @@ fn start() -> Gateway {
     Setup::default().variable("PATH", env::var_os("PATH").unwrap()).start()
 }
 
-fn in_repository(relative: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(relative);
+fn installed(relative: &str) -> PathBuf {
+    let path = in_repository(relative);
     assert!(path.is_file(), "the tests need {relative}, which tests/run installs");
     path
 }
 
 fn filesystem_server() -> PathBuf {
-    in_repository("node_modules/.bin/mcp-server-filesystem")
+    installed("node_modules/.bin/mcp-server-filesystem")
 }
 
 fn stand_in() -> PathBuf {
-    in_repository("fixtures/stand-ins/bin/mcp-server")
+    installed("fixtures/stand-ins/bin/mcp-server")
 }
 
 /// The server reads them at any moment, so they are replaced whole.

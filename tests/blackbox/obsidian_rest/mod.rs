@@ -66,8 +66,3 @@ fn add(gateway: &Gateway, id: &str, url: &str, key: &str) -> Reply {
     let source = json!({ "id": id, "kind": "obsidian-rest", "route": route, "secretRef": secret });
     gateway.owner().post("/sources", source)
 }
-
-/// For [`Owner::wait_for_health`].
-fn says(words: &str) -> impl Fn(&Value) -> bool {
-    move |health| health["detail"].as_str().is_some_and(|detail| detail.contains(words))
-}

@@ -21,8 +21,8 @@ pub use gateway::{Gateway, Setup};
 pub use http::{Client, Raw, Reply};
 pub use json::ValueExt;
 pub use nix::sys::signal::Signal;
-pub use owner::Owner;
-pub use place::Place;
+pub use owner::{Owner, says};
+pub use place::{Place, in_repository};
 pub use process::{PATIENCE, Process, wait_for, wait_until};
 pub use serde_json::{Value, json};
 

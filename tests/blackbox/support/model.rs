@@ -6,7 +6,7 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     os::unix::fs::symlink,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering},
@@ -14,7 +14,7 @@ use std::{
     thread,
 };
 
-use super::{Place, Value, json};
+use super::{Place, Value, in_repository, json};
 
 /// One turn of the model. A request gets the step that follows the tool results which it holds.
 #[derive(Clone)]
@@ -112,7 +112,7 @@ impl Drop for Model {
 
 /// Links the real `claude` and `codex` into the place's `bin`, and gives a `PATH` that finds them.
 pub fn install_clis(place: &Place) -> String {
-    let modules = Path::new(env!("CARGO_MANIFEST_DIR")).join("node_modules");
+    let modules = in_repository("node_modules");
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     // Install scripts are off, so npm's own `claude` is only a placeholder.

@@ -71,3 +71,8 @@ impl Deref for Owner {
         &self.0
     }
 }
+
+/// For [`Owner::wait_for_health`].
+pub fn says(words: &str) -> impl Fn(&Value) -> bool {
+    move |health| health["detail"].as_str().is_some_and(|detail| detail.contains(words))
+}

@@ -1,6 +1,7 @@
 //! A temporary stand-in for a user's machine.
 
 use std::{
+    ffi::OsStr,
     fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -66,22 +67,33 @@ impl Place {
         self.path(relative).symlink_metadata().is_ok()
     }
 
-    /// The built binary, or else one at `installed/plexus`, with nothing of the real user's environment.
+    /// The built binary, or else one at `installed/plexus`.
     pub fn plexus(&self, arguments: &[&str]) -> Command {
         let installed = self.path("installed/plexus");
         let built = Path::new(env!("CARGO_BIN_EXE_plexus"));
-        let mut command = Command::new(if installed.exists() { &installed } else { built });
+        let mut command = self.command(if installed.exists() { &installed } else { built });
         command
             .args(arguments)
             .current_dir(self.path("home"))
+            .env("PLEXUS_HOME", self.path("state"))
+            .env("PLEXUS_AGENT_HOME", self.path("agent"))
+            .env("PLEXUS_NOTIFY", "0");
+        command
+    }
+
+    /// A program with nothing of the real user's environment, and no input.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", self.path("home"))
             .env("TMPDIR", self.path("tmp"))
-            .env("PLEXUS_HOME", self.path("state"))
-            .env("PLEXUS_AGENT_HOME", self.path("agent"))
-            .env("PLEXUS_NOTIFY", "0")
             .stdin(Stdio::null());
         command
     }
+}
+
+pub fn in_repository(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }

@@ -12,7 +12,7 @@ use super::rig::{
     chrome::{self, PROFILE},
     in_each_mode,
 };
-use crate::support::{Agent, Place, Setup, Signal, Value, ValueExt, json, wait_until};
+use crate::support::{Agent, Place, Setup, Signal, Value, ValueExt, json, says, wait_until};
 
 const TABS: &str = "browser-control.tabs.list";
 
@@ -26,10 +26,6 @@ fn cure(agent: &Agent) -> String {
 
 fn titles(listing: &Value) -> Vec<&str> {
     listing["tabs"].as_array().unwrap().iter().map(|tab| tab["title"].text()).collect()
-}
-
-fn says(words: &str) -> impl Fn(&Value) -> bool {
-    move |health| health["detail"].as_str().is_some_and(|detail| detail.contains(words))
 }
 
 #[test]

@@ -43,16 +43,11 @@ pub struct OwnersChrome {
 impl OwnersChrome {
     pub fn start(place: &Place, flag: &str, url: &str) -> Self {
         let _ = fs::remove_file(place.path(PROFILE).join("DevToolsActivePort"));
-        let mut command = Command::new(place.path(WRAPPER));
+        let mut command = place.command(place.path(WRAPPER));
         command
             .args(Uid::effective().is_root().then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", place.folder(PROFILE).display()))
             .args([flag, url])
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", place.path("home"))
-            .env("TMPDIR", place.path("tmp"))
-            .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         Self { child: command.spawn().unwrap(), root: place.root().to_owned() }
