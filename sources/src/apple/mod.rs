@@ -22,12 +22,11 @@ use plexus_protocol::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
+pub use self::osascript::Osascript;
 use crate::{
     failures::internal,
     providers::{fake_plan, launcher_of},
 };
-
-pub use self::osascript::Osascript;
 
 const FAKE_SWITCH: &str = "PLEXUS_FAKE_APPLE";
 
