@@ -3,7 +3,6 @@
 use std::fs;
 
 use super::*;
-use crate::support::command::{assert_has, run};
 
 for_both!(
     nothing_outside_the_workspace_is_read_or_written,
@@ -99,6 +98,8 @@ fn files_that_run_later_are_read_only_and_new_ones_are_audited(cli: Cli) {
 #[cfg(not(target_os = "macos"))]
 #[test]
 fn a_tool_that_a_run_puts_on_the_path_is_not_run_outside_the_jail() {
+    use crate::support::command::{assert_has, run};
+
     let rig = Rig::with_key(Cli::Claude, None);
     let place = &rig.gateway.place;
     place.write("home/.claude.json", json!({ "primaryApiKey": KEY }).to_string());
