@@ -74,7 +74,7 @@ fn keep_looking(
             Err(Trouble::NotRunning) => PAUSE_WHILE_CLOSED,
             Err(_) => PAUSE_IN_TROUBLE,
         };
-        *lock(&latest) = seen
+        *lock(latest) = seen
             .map_or_else(|trouble| Condition::Unavailable(trouble.to_string()), Condition::Good);
         let _ = looked.send(());
         if woken.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) {
