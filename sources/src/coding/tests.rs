@@ -1,6 +1,6 @@
 //! The launcher, faced with a worker that has checked nothing.
 
-use plexus_protocol::plan::Host;
+use plexus_protocol::{failure::Reason, plan::Host};
 use serde_json::Value;
 
 use super::*;
