@@ -61,6 +61,9 @@ pub fn config(port: Option<u16>) -> Result<Config> {
         None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
     };
     let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
+    for name in ["PLEXUS_APPLE_TIMEOUT", "PLEXUS_OBSIDIAN_TIMEOUT"] {
+        environment::parsed::<u64>(name, "a whole number of seconds")?;
+    }
     log::level()?;
     let kinds = plexus_sources::kinds();
     Ok(Config {

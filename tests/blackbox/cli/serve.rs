@@ -15,6 +15,8 @@ fn serve_names_a_bad_variable_and_creates_nothing() {
         ("PORT", "70000"),
         ("RATE_LIMIT", "-1"),
         ("ALLOW_UNCONFINED", "yes"),
+        ("APPLE_TIMEOUT", "1m"),
+        ("OBSIDIAN_TIMEOUT", "-5"),
         ("LOG", "loud"),
         ("FAKE_APPLE", "yes"),
         ("FAKE_BROWSER", "on"),
