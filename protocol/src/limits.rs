@@ -1,4 +1,4 @@
-//! The limits that hold across sources. `docs/protocol.md` lists them, with each source's own.
+//! The limits that hold across sources. `docs/protocol.md` lists them.
 
 use std::time::Duration;
 

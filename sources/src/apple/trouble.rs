@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use plexus_protocol::{
     failure::{Failure, Reason},
-    limits::{FRAME_BYTES, size_in_words},
+    limits::size_in_words,
 };
 
 use super::{App, Permission, Script};
+use crate::programs::STDOUT_BYTES;
 
 const NOT_RUNNING: i32 = -600;
 const CONNECTION_INVALID: i32 = -609;
@@ -109,7 +110,7 @@ impl Trouble {
             Self::Refused(Failure { reason, message, .. }) => (reason, message),
             Self::TooMuchOutput => (
                 Reason::TooLarge,
-                format!("{name} answered with more than {}.", size_in_words(FRAME_BYTES)),
+                format!("{name} answered with more than {}.", size_in_words(STDOUT_BYTES)),
             ),
             Self::NoVerdict => {
                 (Reason::Upstream, format!("The script for {name} ended without a result."))

@@ -12,7 +12,7 @@ use std::{
 use plexus_protocol::plan::{Host, Prerequisite};
 use serde::{Deserialize, Serialize};
 
-pub use self::run::{Ending, Ran, run, watch};
+pub use self::run::{Ending, Ran, STDOUT_BYTES, run, watch};
 
 /// All of the gateway's environment that a program gets.
 const PASSED_ON: [&str; 6] = ["HOME", "PATH", "TMPDIR", "TZ", "USER", "LOGNAME"];

@@ -16,7 +16,7 @@ use plexus_protocol::{
 use crate::locks::lock;
 
 /// The rest of a frame is left for its envelope.
-const STDOUT_BYTES: usize = FRAME_BYTES - MIB;
+pub const STDOUT_BYTES: usize = FRAME_BYTES - MIB;
 const STDERR_TAIL_BYTES: usize = 16 * KIB;
 const POLL: Duration = Duration::from_millis(5);
 /// How long the pipes may stay open after the program has ended. Its children can hold them.
