@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use nix::{
@@ -21,6 +21,7 @@ use super::{
     error::FileError,
     walk::{self, Place},
 };
+use crate::locks::lock;
 
 pub struct Root {
     /// Absolute, and free of links.
@@ -69,7 +70,7 @@ impl Root {
 
     /// Held from the check of a fingerprint to the end of its write.
     pub(super) fn lock(&self) -> MutexGuard<'_, ()> {
-        self.writing.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.writing)
     }
 }
 

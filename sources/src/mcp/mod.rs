@@ -29,7 +29,7 @@ use self::{
     server::{Server, Trouble},
     transport::LINE_BYTES,
 };
-use crate::{declare::Registered, locks::lock, words::whole_words};
+use crate::{declare::Registered, failures::internal, locks::lock, words::whole_words};
 
 pub const REGISTERED: Registered = Registered {
     name: plan::NAME,
@@ -177,8 +177,4 @@ fn changed() -> Failure {
     let message = "The server has changed or dropped this tool, so it was not called. It is \
                    withheld until the owner accepts the change.";
     Failure::new(Reason::ChangedSinceApproval, message)
-}
-
-fn internal(message: &str) -> Failure {
-    Failure::new(Reason::Internal, message)
 }

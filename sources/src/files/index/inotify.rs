@@ -5,7 +5,7 @@ use std::{
     fs::File,
     os::fd::AsRawFd,
     sync::{
-        Mutex, PoisonError,
+        Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
@@ -17,6 +17,8 @@ use nix::{
         statfs::{self, fstatfs},
     },
 };
+
+use crate::locks::lock;
 
 pub use nix::sys::inotify::WatchDescriptor as Watch;
 
@@ -60,7 +62,7 @@ impl Watcher {
         let path = format!("/proc/self/fd/{}", file.as_raw_fd());
         let watch = self.inotify.add_watch(path.as_str(), EDITS).ok();
         match watch {
-            Some(watch) => self.added.lock().unwrap_or_else(PoisonError::into_inner).push(watch),
+            Some(watch) => lock(&self.added).push(watch),
             None => self.failed.store(true, Relaxed),
         }
         watch
@@ -71,11 +73,11 @@ impl Watcher {
     }
 
     pub fn has_grown(&self) -> bool {
-        !self.added.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+        !lock(&self.added).is_empty()
     }
 
     pub fn keep_only(&mut self, used: HashSet<Watch>) {
-        let added = std::mem::take(self.added.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let added = std::mem::take(&mut *lock(&self.added));
         for unused in self.kept.drain().chain(added).filter(|watch| !used.contains(watch)) {
             // A deleted file's watch is gone already.
             let _ = self.inotify.rm_watch(unused);
