@@ -66,6 +66,11 @@ impl Tree {
         self.pids().into_iter().map(|pid| bytes(pid, "smaps_rollup", "Pss:")).sum()
     }
 
+    /// The share of it that is no page of a file, and so cannot be dropped and read again.
+    pub fn own_pss(self) -> Result<u64> {
+        self.pids().into_iter().map(|pid| bytes(pid, "smaps_rollup", "Pss_Anon:")).sum()
+    }
+
     /// The sum of each process's largest resident size.
     pub fn peak_memory(self) -> Result<u64> {
         self.pids().into_iter().map(|pid| bytes(pid, "status", "VmHWM:")).sum()

@@ -32,6 +32,7 @@ pub fn run() -> Result {
         Bytes(tree.pss()?),
         Bytes(12 << 20),
     );
+    note("  of it not mapped from files", Bytes(tree.own_pss()?));
     let agent = gateway.session(&pat)?;
     read_note(&agent, READ)?;
     read_note(&agent, OTHER_READ)?;
