@@ -26,6 +26,9 @@ pub fn time(length: Duration) -> String {
 
 /// The first `chars` characters, and whether there were more.
 pub fn clip(text: &str, chars: usize) -> (&str, bool) {
+    if text.len() <= chars {
+        return (text, false);
+    }
     text.char_indices().nth(chars).map_or((text, false), |(end, _)| (&text[..end], true))
 }
 

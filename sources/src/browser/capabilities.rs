@@ -218,13 +218,14 @@ fn history(source: &Browser, input: HistoryInput, context: &Context) -> Result<V
 /// One visit for each address: its last, with the last title that it had.
 fn last_visits(mut visits: Vec<Visit>) -> impl Iterator<Item = Visit> {
     visits.sort_by_key(|visit| Reverse(visit.millis));
-    let mut pages = HashMap::<String, (i64, String)>::new();
+    let mut pages = HashMap::<String, (i64, String, u32)>::with_capacity(visits.len());
     for visit in visits {
         let Some(url) = shape::address(&visit.url) else { continue };
-        let (_, title) = pages.entry(url).or_insert((visit.millis, String::new()));
+        let (_, title, count) = pages.entry(url).or_insert((visit.millis, String::new(), 0));
+        *count += visit.count;
         if title.is_empty() {
             *title = visit.title;
         }
     }
-    pages.into_iter().map(|(url, (millis, title))| Visit { title, url, millis })
+    pages.into_iter().map(|(url, (millis, title, count))| Visit { title, url, millis, count })
 }

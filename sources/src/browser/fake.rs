@@ -71,7 +71,8 @@ impl Provider for Fake {
             let first: Timestamp = page.at.parse().map_err(damaged)?;
             let millis = first.as_millisecond() + (n - 1) * HOUR_MILLIS;
             if period.contains(&millis) {
-                visits.push(Visit { title: fill(&page.title, n), url: fill(&page.url, n), millis });
+                let (title, url) = (fill(&page.title, n), fill(&page.url, n));
+                visits.push(Visit { title, url, millis, count: 1 });
             }
         }
         Ok(visits.into())

@@ -1,4 +1,6 @@
-//! The visits in a copy of a browser's history database.
+//! The last visit of each address and title, from a copy of a browser's history database.
+//!
+//! Sorting the visits is quicker than to fetch them through an index, hence `NOT INDEXED`.
 
 use std::path::Path;
 
@@ -9,15 +11,22 @@ use super::provider::{App, Period, Visit};
 
 /// Seconds since 2001. The title belongs to the visit.
 const SAFARI: &str = "
-    SELECT url, title, CAST(round((visit_time + 978307200) * 1000) AS INTEGER) AS millis
-    FROM history_visits JOIN history_items ON history_items.id = history_item
-    WHERE millis BETWEEN ?1 AND ?2";
+    SELECT url, title, last, times FROM (
+        SELECT history_item, title, max(millis) AS last, count(*) AS times FROM (
+            SELECT history_item, title,
+                   CAST(round((visit_time + 978307200) * 1000) AS INTEGER) AS millis
+            FROM history_visits NOT INDEXED)
+        WHERE millis BETWEEN ?1 AND ?2 GROUP BY history_item, title)
+    JOIN history_items ON history_items.id = history_item";
 
 /// Microseconds since 1601, where 0 means never. Hidden addresses are those of embedded frames.
 const CHROME: &str = "
-    SELECT urls.url, urls.title, visit_time / 1000 - 11644473600000 AS millis
-    FROM visits JOIN urls ON urls.id = visits.url
-    WHERE visit_time > 0 AND NOT urls.hidden AND millis BETWEEN ?1 AND ?2";
+    SELECT urls.url, urls.title, last, times FROM (
+        SELECT page, max(millis) AS last, count(*) AS times FROM (
+            SELECT url AS page, visit_time / 1000 - 11644473600000 AS millis
+            FROM visits NOT INDEXED WHERE visit_time > 0)
+        WHERE millis BETWEEN ?1 AND ?2 GROUP BY page)
+    JOIN urls ON urls.id = page WHERE NOT urls.hidden";
 
 /// Stops early if the call is cancelled.
 pub fn read(
@@ -27,7 +36,8 @@ pub fn read(
     cancel: &Cancel,
 ) -> rusqlite::Result<Vec<Visit>> {
     // For writing, so that SQLite can take in the `-wal` file or roll back the `-journal`.
-    let database = Connection::open_with_flags(copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let database = Connection::open_with_flags(copy, flags)?;
     // No shared memory, no temporary file outside the sandbox, and no syncing of a mere copy.
     database.execute_batch(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA synchronous = OFF",
@@ -37,7 +47,12 @@ pub fn read(
         App::Chrome => CHROME,
     })?;
     let visits = query.query_map([period.start(), period.end()], |row| {
-        Ok(Visit { url: text(row, 0)?, title: text(row, 1)?, millis: row.get(2)? })
+        Ok(Visit {
+            url: text(row, 0)?,
+            title: text(row, 1)?,
+            millis: row.get(2)?,
+            count: row.get(3)?,
+        })
     })?;
     visits.take_while(|_| !cancel.is_set()).collect()
 }

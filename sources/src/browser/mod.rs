@@ -97,9 +97,9 @@ impl Kind for Browser {
         let (provider, always) = (&self.provider, i64::MIN..=i64::MAX);
         let of = |app| {
             [
-                finding(app, "bookmarks", provider.bookmarks(app, cancel)),
-                finding(app, "visits", provider.visits(app, &always, cancel)),
-                finding(app, "tabs", provider.tabs(app, cancel)),
+                finding(app, "bookmarks", provider.bookmarks(app, cancel), |_| 1),
+                finding(app, "visits", provider.visits(app, &always, cancel), |last| last.count),
+                finding(app, "tabs", provider.tabs(app, cancel), |_| 1),
             ]
         };
         status::on_both(of).concat()
@@ -107,10 +107,16 @@ impl Kind for Browser {
 }
 
 /// Having only one of the browsers, or no Mac to list tabs on, is no fault.
-fn finding<T>(app: App, things: &str, found: Result<Found<T>, Failure>) -> Finding {
+fn finding<T>(
+    app: App,
+    things: &str,
+    found: Result<Found<T>, Failure>,
+    count: fn(&T) -> u32,
+) -> Finding {
     let (ok, detail) = match found {
         Ok(Found { rows, notes, complete }) => {
-            (complete, format!("{} {things}. {}", rows.len(), notes.join(" ")).trim_end().into())
+            let total: u32 = rows.iter().map(count).sum();
+            (complete, format!("{total} {things}. {}", notes.join(" ")).trim_end().into())
         }
         Err(Failure { reason, message, .. }) => (reason == Reason::NotFound, message),
     };

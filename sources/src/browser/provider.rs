@@ -13,7 +13,7 @@ pub trait Provider: Send + Sync {
 
     fn bookmarks(&self, app: App, cancel: &Cancel) -> Result<Found<Bookmark>, Failure>;
 
-    /// Every visit in the period, in any order.
+    /// The visits in the period, in any order. Those with one address and title may come as one.
     fn visits(&self, app: App, period: &Period, cancel: &Cancel) -> Result<Found<Visit>, Failure>;
 }
 
@@ -73,4 +73,6 @@ pub struct Visit {
     pub title: String,
     pub url: String,
     pub millis: i64,
+    /// How many visits this, the last of them, stands for.
+    pub count: u32,
 }
