@@ -40,11 +40,17 @@ pub fn fold(text: &str) -> String {
     folded
 }
 
-/// The bytes of [`fold`], sooner for a long text: pieces of a fixed size compile to SIMD.
+/// The bytes of [`fold`], sooner for a long text: ASCII is lowered eight bytes at a time.
 pub fn fold_to_bytes(text: &str) -> Vec<u8> {
     let mut folded = fold_all_but_ascii(text).into_bytes();
-    let (pieces, rest) = folded.as_chunks_mut::<32>();
-    pieces.iter_mut().for_each(|piece| piece.make_ascii_lowercase());
+    let (words, rest) = folded.as_chunks_mut();
+    for bytes in words {
+        let word = u64::from_ne_bytes(*bytes);
+        // Sets the high bit of each byte whose other bits reach `letter`.
+        let reach = |letter: u8| (word & each_byte(127)) + each_byte(128 - letter);
+        let capitals = reach(b'A') & !reach(b'Z' + 1) & !word & each_byte(128);
+        *bytes = (word | capitals >> 2).to_ne_bytes();
+    }
     rest.make_ascii_lowercase();
     folded
 }
@@ -71,7 +77,7 @@ fn fold_all_but_ascii(text: &str) -> String {
 fn first_change(text: &str) -> Option<usize> {
     let (mut start, mut last_class, mut at) = (0, 0, 0);
     loop {
-        let next = text.floor_char_boundary(at + KEPT.span(&text.as_bytes()[at..]));
+        let next = at + KEPT.span(&text.as_bytes()[at..]);
         if next > at {
             (start, last_class, at) = (text.floor_char_boundary(next - 1), 0, next);
         }
@@ -93,6 +99,9 @@ fn first_change(text: &str) -> Option<usize> {
 /// bytes. Text is passed over without decoding it, which would mispredict a branch at every space.
 struct Kept([AtomicU64; 64 * 64]);
 
+/// The bytes that are looked at together.
+const STEP: usize = 64;
+
 static KEPT: Kept = Kept([const { AtomicU64::new(0) }; _]);
 
 impl Kept {
@@ -110,24 +119,41 @@ impl Kept {
         }
     }
 
-    /// How many bytes at the start surely begin no other letter than these and ASCII's.
+    /// The length of the text's start that has only these letters and ASCII.
     fn span(&self, text: &[u8]) -> usize {
-        const STEP: usize = 16;
-        let begins_another = |&[first, second, third]: &[u8; 3]| {
-            let is_first_byte = u64::from((first >> 7) & (first >> 6));
-            is_first_byte & !(self.word(first, second).load(Relaxed) >> (third & 63)) != 0
-        };
-        let mut at = 0;
-        while let Some(step) = text[at..].first_chunk::<{ STEP + 2 }>() {
-            if step.iter().fold(0, |all, byte| all | byte) > 127
-                && let Some(found) = step.array_windows().position(begins_another)
-            {
-                return at + found;
+        let mut padded = [0; STEP + 2];
+        for at in (0..text.len()).step_by(STEP) {
+            let rest = &text[at..];
+            if rest.len() < padded.len() {
+                padded.fill(0);
+                padded[..rest.len()].copy_from_slice(rest);
             }
-            at += STEP;
+            let step = rest.first_chunk().unwrap_or(&padded);
+            let mut starts = starts_of_long_letters(step);
+            while starts != 0 {
+                let n = starts.trailing_zeros() as usize % STEP;
+                if self.word(step[n], step[n + 1]).load(Relaxed) >> (step[n + 2] & 63) & 1 == 0 {
+                    return at + n;
+                }
+                starts &= starts - 1;
+            }
         }
-        at + text[at..].iter().take_while(|byte| byte.is_ascii()).count()
+        text.len()
     }
+}
+
+/// A bit for each of the first [`STEP`] bytes that has its two high bits set.
+fn starts_of_long_letters(step: &[u8; STEP + 2]) -> u64 {
+    step.as_chunks().0.iter().rfold(0, |starts, &bytes| {
+        let word = u64::from_le_bytes(bytes);
+        let marks = ((word & word << 1) >> 7) & each_byte(1);
+        // The product gathers the eight marks in its top byte.
+        starts << 8 | marks.wrapping_mul(0x0102_0408_1020_4080) >> 56
+    })
+}
+
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
 }
 
 /// What folding does to one character. Unicode's own tables are too slow to ask for each.
@@ -236,19 +262,31 @@ mod tests {
     #[test]
     fn every_character_folds_as_unicode_says() {
         for c in '\0'..'\u{20100}' {
-            let text = format!("J{c}{c}\u{301} and sixteen bytes{c}");
+            let text = format!("J{c}{c}\u{301}{c} at last");
             assert_eq!(fold(&text), folded_whole(&text), "{c:?}");
+            assert_eq!(fold_to_bytes(&text), fold(&text).into_bytes(), "{c:?}");
         }
     }
 
     proptest::proptest! {
         #[test]
         fn any_run_of_letters_and_marks_folds_as_unicode_says(
-            text in "[aIJ İßẞΐΣЖ한\u{300}-\u{308}\u{316}\u{323}\u{345}\u{5b0}\u{5b8}\u{93c}\u{94d}\u{915}\u{1112}\u{1161}\u{11ab}\u{212b}\u{e48}]{0,40}"
+            text in "[aIJ İßẞΐΣЖ한\u{300}-\u{308}\u{316}\u{323}\u{345}\u{5b0}\u{5b8}\u{93c}\u{94d}\u{915}\u{1112}\u{1161}\u{11ab}\u{212b}\u{e48}]{0,90}"
         ) {
             // The second time, its letters are known.
             assert_eq!(fold(&text), folded_whole(&text));
             assert_eq!(fold_to_bytes(&text), folded_whole(&text).into_bytes());
+        }
+    }
+
+    #[test]
+    fn a_letter_that_changes_is_found_at_any_offset() {
+        for (kept, offset) in
+            ["a", "ж", "한"].into_iter().flat_map(|k| (0..140).map(move |n| (k, n)))
+        {
+            let text =
+                format!("{}{}Ж{}e\u{301}", " ".repeat(offset), kept.repeat(9), kept.repeat(30));
+            assert_eq!(fold(&text), folded_whole(&text));
         }
     }
 
