@@ -79,7 +79,9 @@ impl Tests {
 
     /// What follows `FROM`, for the matching rows from one `seq` to another.
     pub fn rows(&self) -> String {
-        format!("audit WHERE {}seq BETWEEN ? AND ?", self.conditions(|test| test.of_row))
+        // Asking a damaged row for its columns would fail the whole query.
+        let is_sound = if self.is_empty() { "" } else { "json_valid(event) AND " };
+        format!("audit WHERE {is_sound}{}seq BETWEEN ? AND ?", self.conditions(|test| test.of_row))
     }
 
     /// What follows `FROM`, for the summaries that may match, from one block to another.

@@ -164,3 +164,25 @@ fn rows_that_follow_a_cut_end_are_found() {
     Head::read(&db).unwrap().append(&db, &events[300]).unwrap();
     assert_queries_hold(&db, &events, 1);
 }
+
+#[test]
+fn a_damaged_row_fails_verification_and_hides_no_other() {
+    let events = events(300);
+    let (folder, db) = stored(&events);
+    drop(db);
+    let path = folder.path().join("plexus.db");
+    let mut bytes = std::fs::read(&path).unwrap();
+    let start = format!(r#"{{"id":"{}""#, events[59].id);
+    let found: Vec<_> =
+        (0..bytes.len()).filter(|&at| bytes[at..].starts_with(start.as_bytes())).collect();
+    found.into_iter().for_each(|at| bytes[at] = b'x');
+    std::fs::write(&path, bytes).unwrap();
+
+    let mut db = store::open_writer(&Home::at(folder.path().into())).unwrap();
+    for _ in 0..2 {
+        let since = Filter { since: Some(Time::from_millis(0)), ..Filter::default() };
+        assert_eq!(query::page(&db, &since, Cursor::After(0), 1000).unwrap().len(), 299);
+        assert_eq!(verify(&db, None).unwrap().problem.unwrap(), "Audit row 60 was changed.");
+        blocks::catch_up(&mut db).unwrap();
+    }
+}

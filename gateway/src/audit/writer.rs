@@ -24,6 +24,7 @@ pub struct Writer {
     reserve: Reserve,
     synced: Option<bool>,
     failing: bool,
+    log_starts_over: bool,
     has_filled_a_block: bool,
     owed: Owed,
 }
@@ -38,6 +39,7 @@ impl Writer {
             reserve: Reserve::of(home),
             synced: None,
             failing: false,
+            log_starts_over: false,
             has_filled_a_block: false,
             owed,
         })
@@ -74,7 +76,7 @@ impl Writer {
     /// nothing was written and the commit is for [`Self::write`].
     pub fn write_at_once(&mut self, commit: &Commit) -> bool {
         let is_routine = !self.failing && self.synced == Some(false) && self.owed.lock().is_empty();
-        if !is_routine || commit.needs_sync() || self.checkpoints.is_due() {
+        if !is_routine || commit.needs_sync() || self.log_starts_over || self.checkpoints.is_due() {
             return false;
         }
         let written = self.reserve.hold().is_ok()
@@ -86,7 +88,7 @@ impl Writer {
 
     /// Writes the commits together. If that fails, each revocation is tried alone on the reserve.
     pub fn write(&mut self, commits: &[Commit]) -> Vec<Result<(), NotRecorded>> {
-        self.checkpoints.before_commit(&self.db);
+        self.log_starts_over |= self.checkpoints.before_commit(&self.db);
         let together = match self.reserve.hold() {
             Ok(()) => self.transact(commits),
             Err(cause) => Err(cause.into()),
@@ -138,6 +140,7 @@ impl Writer {
             }
         }
         change.commit()?;
+        self.log_starts_over = false;
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
         self.has_filled_a_block |= blocks::of(head.seq) != open_block;
         *owed = Commit::default();

@@ -43,12 +43,15 @@ impl Checkpoints {
     }
 
     /// The log starts over only once all of it is folded in, which takes a pause of the writer.
-    pub fn before_commit(&mut self, writer: &Connection) {
-        if self.is_due() {
+    /// True if it may now, in which case the next commit syncs the log's header.
+    pub fn before_commit(&mut self, writer: &Connection) -> bool {
+        let is_due = self.is_due();
+        if is_due {
             self.join();
             self.new_pages = 0;
             report(checkpoint(writer, "PASSIVE").map_err(Into::into));
         }
+        is_due
     }
 
     pub fn after_commit(&mut self, writer: &Connection, was_small: bool) {

@@ -91,9 +91,10 @@ pub fn open_writer(home: &Home) -> Result<Connection, StoreError> {
     // Only macOS needs these, where a plain fsync stops at the drive's cache.
     db.pragma_update(None, "fullfsync", true)?;
     db.pragma_update(None, "checkpoint_fullfsync", true)?;
-    // A settled request's input must not linger in free pages.
-    db.pragma_update(None, "secure_delete", true)?;
     migrate::apply(&mut db, migrate::STEPS)?;
+    // A settled request's input must not linger in free pages. It comes after the migration, which
+    // would otherwise need as much free disk as it frees.
+    db.pragma_update(None, "secure_delete", true)?;
     Ok(db)
 }
 
