@@ -2,18 +2,29 @@
 
 use std::{fs, process::Command};
 
-use crate::support::*;
+use crate::support::{command::run, *};
 
 const LISTS: &str = "apple-reminders.lists.list";
 const CREATE: &str = "apple-reminders.reminders.create";
 
 #[test]
 fn a_state_folder_of_format_version_1_is_found_whole() {
-    let (sample, place) = (in_repository("fixtures/state-1"), Place::new());
+    assert_found_whole("fixtures/state-1");
+}
+
+#[test]
+fn a_state_folder_of_format_version_2_is_found_whole() {
+    assert_found_whole("fixtures/state-2");
+}
+
+fn assert_found_whole(sample: &str) {
+    let (sample, place) = (in_repository(sample), Place::new());
     let copied = Command::new("cp").arg("-R").arg(sample.join("state")).arg(place.root()).status();
     assert!(copied.unwrap().success());
     let known: Value =
         serde_json::from_slice(&fs::read(sample.join("known.json")).unwrap()).unwrap();
+    let unopened = run(&place, &["audit", "verify", "--json"]).json(0);
+    assert_eq!(unopened["head"], known["auditHead"]);
     let gateway = Setup::default().variable("PLEXUS_FAKE_APPLE", "1").start_in(place, &[]);
     let (owner, agent) = (gateway.owner(), Agent::begin(&gateway, known["pat"].text()));
 
