@@ -12,7 +12,6 @@ macro_rules! ensure {
 }
 
 mod client;
-mod echo;
 mod gateway;
 mod load;
 mod parts;
@@ -77,7 +76,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     // `cargo test --all-targets` runs benchmarks too, unoptimised and without `--bench`.
     let outcome = match (args.echo, args.bench) {
-        (true, _) => echo::serve(),
+        (true, _) => plexus_echo::serve().map_err(Into::into),
         (_, true) => measure(&args),
         _ => Ok(()),
     };

@@ -14,6 +14,8 @@ pub static NOTE: LazyLock<String> = LazyLock::new(|| {
 
 /// Of letters that the notes are full of, and in none of them.
 pub const ABSENT: &str = "Lantern Orchard";
+/// In none of them either.
+pub const SHORT: &str = "e,t";
 /// In [`RARE_NOTES`] notes, in capitals.
 pub const RARE: &str = "überraschung в саду";
 pub const RARE_NOTES: usize = 3;

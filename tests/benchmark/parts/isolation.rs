@@ -11,10 +11,10 @@ use crate::{
     Result,
     client::Client,
     gateway::{Gateway, OTHER_READ, read_note},
-    load::Load,
+    load::{Load, Sample},
     place::Place,
     processes::{freeze, signal},
-    report::{Figure::Time, Goal, beside},
+    report::{Figure::Time, Goal, beside, note},
     timing::median,
 };
 
@@ -29,18 +29,21 @@ pub fn run() -> Result {
     let gateway = Gateway::start(&place)?;
     let other = gateway.agent("other")?;
     let reads = Load::reads(&gateway, &gateway.agent("reader")?)?;
-    let p99 = || Ok(reads.run(CONNECTIONS, ROUND)?.latency(99));
+    let round = || reads.run(CONNECTIONS, ROUND);
     let (mut calm, mut frozen, mut looping) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         gateway.restart("workspace")?;
         read_note(&other, OTHER_READ)?;
-        calm.push(p99()?);
-        frozen.push(while_frozen(&gateway, &other, p99)?);
-        looping.push(while_crashing(&gateway, &other, p99)?);
+        calm.push(round()?);
+        frozen.push(while_frozen(&gateway, &other, round)?);
+        looping.push(while_crashing(&gateway, &other, round)?);
     }
-    let calm = Time(median(calm));
-    beside("Read p99, another source frozen", Time(median(frozen)), calm, Goal::AtMost(2.0));
-    beside("Read p99, another crash-looping", Time(median(looping)), calm, Goal::AtMost(2.0));
+    let of = |rounds: &[Sample], percent| Time(median(rounds.iter().map(|r| r.latency(percent))));
+    beside("Read p99, another source frozen", of(&frozen, 99), of(&calm, 99), Goal::AtMost(2.0));
+    beside("Read p99, another crash-looping", of(&looping, 99), of(&calm, 99), Goal::AtMost(2.0));
+    // Too few reads meet a crash for a stall to show in the p99.
+    note("  the slowest of a round", of(&looping, 100));
+    note("  the slowest, undisturbed", of(&calm, 100));
     Ok(())
 }
 

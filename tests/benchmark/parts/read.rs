@@ -1,12 +1,17 @@
 //! A granted read of a 2 KB note, beside a bare axum echo.
 
-use std::time::Duration;
+use std::{
+    env,
+    process::{Command, Stdio},
+    time::Duration,
+};
 
 use crate::{
-    Result, echo,
+    Result,
     gateway::Gateway,
     load::{Load, Sample},
     place::Place,
+    processes::Running,
     report::{
         Figure::{PerSecond, Time},
         Goal, beside, note,
@@ -22,7 +27,9 @@ pub fn run() -> Result {
     let place = Place::new()?;
     let gateway = Gateway::start(&place)?;
     let agent = gateway.agent("reader")?;
-    let (_echo, url) = echo::start()?;
+    let mut echo = Command::new(env::current_exe()?);
+    let mut echo = Running(echo.arg("--echo").stdout(Stdio::piped()).spawn()?);
+    let url = echo.announced_url()?;
     let (reads, echoes) = (Load::reads(&gateway, &agent)?, Load::echoes(&url, &agent));
     let mut calls = reads.run(32, ROUND)?.latencies.len();
     for (work, connections, share) in [("32 connections", 32, 3.0), ("1 connection", 1, 5.0)] {

@@ -11,10 +11,10 @@ use crate::{
     place::Place,
     report::{
         Figure::{Bytes, Time},
-        Goal, beside,
+        Goal, beside, note,
     },
     timing::{median, timed, typical},
-    vault::{self, ABSENT, RARE, RARE_NOTES},
+    vault::{self, ABSENT, RARE, RARE_NOTES, SHORT},
 };
 
 pub struct Searches {
@@ -22,18 +22,31 @@ pub struct Searches {
     pub ripgrep: Duration,
     /// It includes the start of the worker.
     pub first: Duration,
-    pub warm: Duration,
-    pub unwatched: Duration,
+    pub watched: Warm,
+    pub unwatched: Warm,
+}
+
+pub struct Warm {
+    /// It makes the filters that later searches use.
+    pub second: Duration,
+    pub absent: Duration,
+    pub rare: Duration,
+    /// Too short for those filters.
+    pub short: Duration,
     pub cache_bytes: u64,
 }
 
 pub fn run() -> Result {
     let found = measure(6000, 5)?;
     let ripgrep = Time(found.ripgrep);
-    beside("Warm", Time(found.warm), ripgrep, Goal::Faster(10.0));
-    beside("Warm, without change notifications", Time(found.unwatched), ripgrep, Goal::Faster(2.5));
+    let (warm, unwatched) = (found.watched, Time(found.unwatched.absent));
+    beside("Warm", Time(warm.absent), ripgrep, Goal::Faster(10.0));
+    note("  with three hits", Time(warm.rare));
+    note("  for three letters", Time(warm.short));
+    beside("Warm, without change notifications", unwatched, ripgrep, Goal::Faster(2.5));
     beside("First after start", Time(found.first), ripgrep, Goal::AtMost(3.0));
-    let (cache, notes) = (Bytes(found.cache_bytes), Bytes(found.note_bytes));
+    note("  the second", Time(warm.second));
+    let (cache, notes) = (Bytes(warm.cache_bytes), Bytes(found.note_bytes));
     beside("Memory of the cache, beside the notes' size", cache, notes, Goal::AtMost(1.5));
     Ok(())
 }
@@ -57,14 +70,16 @@ pub fn measure(notes: usize, starts: usize) -> Result<Searches> {
         read_note(&agent, READ)?;
         let before = gateway.tree().pss()?;
         search(&agent, RARE, RARE_NOTES)?;
-        let warm = typical(10 * starts, || timed(|| search(&agent, ABSENT, 0)))?;
+        let second = timed(|| search(&agent, ABSENT, 0))?;
+        let warm = |query, hits| typical(10 * starts, || timed(|| search(&agent, query, hits)));
+        let (absent, rare, short) = (warm(ABSENT, 0)?, warm(RARE, RARE_NOTES)?, warm(SHORT, 0)?);
         let cache_bytes = gateway.tree().pss()?.saturating_sub(before);
         see_an_edit(&place, &agent)?;
-        Ok((warm, cache_bytes))
+        Ok(Warm { second, absent, rare, short, cache_bytes })
     };
-    let (warm, cache_bytes) = warm_search(&[])?;
-    let (unwatched, _) = warm_search(&[("PLEXUS_WATCH_FILES", "0")])?;
-    Ok(Searches { note_bytes, ripgrep, first, warm, unwatched, cache_bytes })
+    let watched = warm_search(&[])?;
+    let unwatched = warm_search(&[("PLEXUS_WATCH_FILES", "0")])?;
+    Ok(Searches { note_bytes, ripgrep, first, watched, unwatched })
 }
 
 pub fn search(agent: &Client, query: &str, hits: usize) -> Result {

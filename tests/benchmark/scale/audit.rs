@@ -1,6 +1,6 @@
 //! Calls and audit pages at a million rows, all of them written by real calls.
 
-use std::time::Duration;
+use std::{thread, time::Duration};
 
 use super::{IN_STEP, Row, UNCHANGED, compare};
 use crate::{
@@ -15,29 +15,26 @@ use crate::{
 };
 
 const REFUSALS: usize = 20;
+const BUSY_AGENTS: [&str; 4] = ["reader", "second", "third", "fourth"];
 
 pub fn run() -> Result {
     let place = Place::new()?;
     let gateway = Gateway::start(&place)?;
-    let pat = gateway.enroll("reader")?;
+    let pats = BUSY_AGENTS.iter().map(|id| gateway.enroll(id)).collect::<Result<Vec<_>>>()?;
     // The rare rows are the oldest, so a filter has the whole audit to get past.
     let rare = gateway.agent("rare")?;
     for _ in 0..REFUSALS {
         ensure!(read_note(&rare, "no.such.capability").is_err(), "an unknown call ran");
     }
     drop(gateway);
-    compare(&measure(&place, &pat, 100_000)?, &measure(&place, &pat, 1_000_000)?);
+    compare(&measure(&place, &pats, 100_000)?, &measure(&place, &pats, 1_000_000)?);
     Ok(())
 }
 
-fn measure(place: &Place, pat: &str, size: usize) -> Result<Vec<Row>> {
+fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
     let gateway = Gateway::start(place)?;
-    let agent = gateway.session(pat)?;
-    let reads = Load::reads(&gateway, &agent)?;
-    let mut written = usize::try_from(gateway.audited()?)?;
-    while written < size {
-        written += reads.run(32, Duration::from_millis(200))?.latencies.len();
-    }
+    fill(&gateway, pats, size)?;
+    let agent = gateway.session(&pats[0])?;
     let page = |query: &str, events| {
         let get = || {
             let page = gateway.owner.get(&format!("/audit?{query}"))?;
@@ -57,11 +54,45 @@ fn measure(place: &Place, pat: &str, size: usize) -> Result<Vec<Row>> {
         ("Page before an early time", page(&format!("until={}", text(&early)?), 100)?, UNCHANGED),
         ("Memory (PSS)", Bytes(gateway.tree().pss()?), UNCHANGED),
     ];
-    let chart = || gateway.owner.get("/audit/activity").map(drop);
-    figures.push(("Chart that counts every row", Time(typical(5, || timed(chart))?), IN_STEP));
+    let middle = gateway.owner.get(&format!("/audit?before={}&limit=1", size / 2))?;
+    let by_id = || {
+        let event = &middle["events"][0];
+        let found = gateway.owner.get(&format!("/audit/{}", text(&event["id"])?))?;
+        ensure!(found["event"] == *event, "an id gave {found}");
+        Ok(())
+    };
+    figures.push((
+        "An event in the middle, by id",
+        Time(typical(101, || timed(by_id))?),
+        UNCHANGED,
+    ));
+    let chart = || {
+        let chart = gateway.owner.get("/audit/activity")?;
+        let calls: u64 = rows(&chart["buckets"])?.iter().filter_map(|b| b["calls"].as_u64()).sum();
+        ensure!(calls >= size as u64, "the chart counts {calls} calls");
+        Ok(())
+    };
+    figures.push(("Chart that counts every row", Time(typical(21, || timed(chart))?), IN_STEP));
     let verify = || gateway.audited().map(drop);
     figures.push(("Verifying the chain", Time(typical(3, || timed(verify))?), IN_STEP));
     drop(gateway);
-    figures.push(("Start to first reply", Time(starts(place, pat)?.0), UNCHANGED));
+    figures.push(("Start to first reply", Time(starts(place, &pats[0])?.0), UNCHANGED));
     Ok(figures)
+}
+
+/// The agents call at once, so that their rows are mixed.
+fn fill(gateway: &Gateway, pats: &[String], size: usize) -> Result {
+    let loads = pats.iter().map(|pat| Load::reads(gateway, &gateway.session(pat)?));
+    let loads = loads.collect::<Result<Vec<_>>>()?;
+    let mut written = usize::try_from(gateway.audited()?)?;
+    while written < size {
+        thread::scope(|scope| -> Result {
+            let press = |load| scope.spawn(move || Load::run(load, 8, Duration::from_millis(200)));
+            for running in loads.iter().map(press).collect::<Vec<_>>() {
+                written += running.join().map_err(|_| "a load panicked")??.latencies.len();
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
 }

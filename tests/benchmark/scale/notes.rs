@@ -15,10 +15,10 @@ pub fn run() -> Result {
 fn measure(notes: usize) -> Result<Vec<Row>> {
     let found = search::measure(notes, 3)?;
     Ok(vec![
-        ("Warm search, 60,000 notes beside 6,000", Time(found.warm), IN_STEP),
-        ("Warm, without change notifications", Time(found.unwatched), IN_STEP),
+        ("Warm search, 60,000 notes beside 6,000", Time(found.watched.absent), IN_STEP),
+        ("Warm, without change notifications", Time(found.unwatched.absent), IN_STEP),
         ("First after start", Time(found.first), IN_STEP),
-        ("Memory of the cache", Bytes(found.cache_bytes), IN_STEP),
+        ("Memory of the cache", Bytes(found.watched.cache_bytes), IN_STEP),
         ("(rg -ilF)", Time(found.ripgrep), IN_STEP),
     ])
 }
