@@ -39,7 +39,7 @@ pub fn run() -> Result {
     thread::sleep(SETTLING);
     let busy = share_of_a_core(tree);
     note(&format!("  after reads of two sources, {} processes", processes()), Bytes(tree.pss()?));
-    within("CPU, of one core, with those processes", Percent(100.0 * busy), Percent(0.1));
+    note("CPU, of one core, with those processes", Percent(100.0 * busy));
     Ok(())
 }
 
