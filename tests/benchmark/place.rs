@@ -47,8 +47,9 @@ impl Place {
         command
     }
 
-    /// Adds a source of each kind that is not there from the start.
-    pub fn add_other_sources(&self, gateway: &Gateway) -> Result {
+    /// Adds a source of each kind that is not there from the start, and an agent. Returns its PAT.
+    pub fn furnish(&self) -> Result<String> {
+        let gateway = Gateway::start(self)?;
         let (owner, shelf) = (&gateway.owner, self.path("shelf"));
         owner.post("/secrets/rest-key", &json!({ "value": "a key that opens nothing" }))?;
         let rest = json!({ "baseUrl": format!("https://{}", self.closed_app.local_addr()?) });
@@ -60,7 +61,7 @@ impl Place {
         ] {
             owner.post("/sources", &source)?;
         }
-        Ok(())
+        gateway.enroll("reader")
     }
 }
 

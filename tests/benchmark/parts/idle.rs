@@ -18,11 +18,7 @@ const REST: Duration = Duration::from_secs(15);
 
 pub fn run() -> Result {
     let place = Place::new()?;
-    let gateway = Gateway::start(&place)?;
-    place.add_other_sources(&gateway)?;
-    let pat = gateway.enroll("reader")?;
-    drop(gateway);
-
+    let pat = place.furnish()?;
     let gateway = Gateway::start(&place)?;
     let tree = gateway.tree();
     thread::sleep(SETTLING);

@@ -17,10 +17,7 @@ const TIMES: usize = 21;
 
 pub fn run() -> Result {
     let place = Place::new()?;
-    let gateway = Gateway::start(&place)?;
-    place.add_other_sources(&gateway)?;
-    let pat = gateway.enroll("reader")?;
-    drop(gateway);
+    let pat = place.furnish()?;
     let (reply, read) = starts(&place, &pat)?;
     let millis = |count| Time(Duration::from_millis(count));
     within("Start to first reply, all kinds of source", Time(reply), millis(30));
