@@ -155,6 +155,16 @@ fn a_vanished_folder_is_unavailable_until_it_is_back() {
 }
 
 #[test]
+fn an_upload_folder_from_a_variable_may_not_hold_the_state_folder() {
+    let (place, read) = (Place::new(), "browser-control.page.read");
+    let setup = Setup::default().variable("PLEXUS_BROWSER_CONTROL_UPLOAD_DIR", place.root());
+    let gateway = setup.start_in(place, &[]);
+    let error =
+        gateway.agent("a", &[read]).invoke(read, json!({})).refused(503, "source_unavailable");
+    error["message"].assert_mentions("state folder");
+}
+
+#[test]
 fn a_replaced_folder_is_served_from_the_next_call_on() {
     let gateway = Gateway::start();
     let place = &gateway.place;

@@ -67,6 +67,10 @@ fn try_of(settings: &Settings, host: &Host) -> Result<Plan, String> {
         gateway_port: host.gateway_port,
     };
     let route = Route::of(mode, host)?;
+    let folder_is_usable = upload_folder.clone().map(|path| Prerequisite::Folder {
+        path,
+        cure: "The owner can restore the upload folder, or change `uploadDir`.".into(),
+    });
     Ok(Plan {
         sandbox: SandboxPolicy {
             read: upload_folder.iter().cloned().collect(),
@@ -76,7 +80,7 @@ fn try_of(settings: &Settings, host: &Host) -> Result<Plan, String> {
         live: Some(json!(allowlist)),
         always_on: mode == Mode::Extension,
         holds_state: true,
-        prerequisites: route.prerequisite().into_iter().collect(),
+        prerequisites: route.prerequisite().into_iter().chain(folder_is_usable).collect(),
         launcher: Some(
             serde_json::to_value(relay::Settings { route, gateway_port: host.gateway_port })
                 .map_err(|_| "The path of the state folder is not UTF-8.")?,

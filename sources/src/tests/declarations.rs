@@ -1,6 +1,7 @@
 use plexus_protocol::{
     capability::{Capability, Verb},
     plan::Prerequisite,
+    source::Shape,
 };
 
 use super::*;
@@ -128,6 +129,29 @@ fn the_vault_has_no_way_to_write() {
     assert_eq!((sandbox.read, sandbox.write), (vec!["/vault".into()], vec![]));
     assert!(vault.capabilities.iter().all(|capability| capability.verb == Verb::Read));
     assert_eq!(Fixture::vault().write("a.md", "").unwrap_err().reason, Reason::Internal);
+}
+
+/// The probe is what keeps a folder from a variable away from the state folder.
+#[test]
+fn every_folder_of_every_kind_is_probed() {
+    let mut unprobed = Vec::new();
+    for kind in crate::kinds() {
+        for setting in kind.settings.iter() {
+            let value = match setting.shape {
+                Shape::Folder => json!("/chosen"),
+                Shape::Folders => json!(["/chosen"]),
+                _ => continue,
+            };
+            let settings = [(setting.key.into(), value), ("command".into(), json!("/server"))];
+            let plan = (kind.plan)(&Settings::from_iter(settings), &Host::default());
+            let is_it =
+                |each| matches!(each, Prerequisite::Folder { path, .. } if path == *"/chosen");
+            if !plan.prerequisites.into_iter().any(is_it) {
+                unprobed.push(format!("{} {}", kind.name, setting.key));
+            }
+        }
+    }
+    assert_eq!(unprobed, [""; 0]);
 }
 
 #[test]
