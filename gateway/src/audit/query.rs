@@ -70,6 +70,16 @@ pub fn by_id(db: &Connection, id: &str) -> rusqlite::Result<Option<String>> {
     let is_it = |text: &String| {
         serde_json::from_str::<serde_json::Value>(text).is_ok_and(|event| event["id"] == id)
     };
+    if let Some(near) = blocks::near(db, at)? {
+        let tests = filter.tests();
+        let mut select = db.prepare(&format!("SELECT event FROM {}", tests.rows()))?;
+        for event in select.query_map(tests.and(&[*near.start(), *near.end()]), |row| row.get(0))? {
+            let event = event?;
+            if is_it(&event) {
+                return Ok(Some(event));
+            }
+        }
+    }
     let of_that_time = page(db, &filter, Cursor::After(0), usize::MAX)?;
     Ok(of_that_time.into_iter().map(|row| row.event).find(is_it))
 }

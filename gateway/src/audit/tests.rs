@@ -112,6 +112,18 @@ fn assert_queries_hold(db: &Connection, events: &[Event], first: i64) {
 }
 
 #[test]
+fn an_id_is_looked_for_near_its_time_and_found_even_where_the_clock_was_set_back() {
+    let events = events(2600);
+    let (_folder, db) = summarised(&events);
+    let is_near = |seq| {
+        let event = &events[usize::try_from(seq).unwrap() - 1];
+        assert!(query::by_id(&db, &event.id).unwrap().unwrap().contains(&event.id));
+        blocks::near(&db, event.at).unwrap().is_some_and(|rows| rows.contains(&seq))
+    };
+    assert_eq!([1, 127, 128, 1500, 950, 2600].map(is_near), [true, true, true, true, false, false]);
+}
+
+#[test]
 fn queries_hold_with_no_summaries_with_some_and_with_all() {
     let events = events(2600);
     let (_folder, mut db) = stored(&events);

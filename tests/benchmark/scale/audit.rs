@@ -44,6 +44,14 @@ fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
         typical(101, || timed(get)).map(Time)
     };
     let early = gateway.owner.get("/audit?before=1000&limit=1")?["events"][0]["at"].take();
+    let middle = gateway.owner.get(&format!("/audit?before={}&limit=1", size / 2))?;
+    let middle = &middle["events"][0];
+    let until = |time| page(&format!("until={}", text(time)?), 100);
+    let by_id = || {
+        let found = gateway.owner.get(&format!("/audit/{}", text(&middle["id"])?))?;
+        ensure!(found["event"] == *middle, "an id gave {found}");
+        Ok(())
+    };
     let read = typical(3001, || timed(|| read_note(&agent, READ)))?;
     let mut figures = vec![
         ("Read, 1,000,000 audit rows beside 100,000", Time(read), UNCHANGED),
@@ -51,21 +59,11 @@ fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
         ("Oldest page", page("before=200", 100)?, UNCHANGED),
         ("Page of a busy agent's calls", page("agentId=reader&calls=true", 100)?, UNCHANGED),
         ("Page of old refusals", page("outcome=denied&calls=true", REFUSALS)?, UNCHANGED),
-        ("Page before an early time", page(&format!("until={}", text(&early)?), 100)?, UNCHANGED),
+        ("Page before an early time", until(&early)?, UNCHANGED),
+        ("Page before a time in the middle", until(&middle["at"])?, UNCHANGED),
+        ("An event in the middle, by id", Time(typical(101, || timed(by_id))?), UNCHANGED),
         ("Memory (PSS)", Bytes(gateway.tree().pss()?), UNCHANGED),
     ];
-    let middle = gateway.owner.get(&format!("/audit?before={}&limit=1", size / 2))?;
-    let by_id = || {
-        let event = &middle["events"][0];
-        let found = gateway.owner.get(&format!("/audit/{}", text(&event["id"])?))?;
-        ensure!(found["event"] == *event, "an id gave {found}");
-        Ok(())
-    };
-    figures.push((
-        "An event in the middle, by id",
-        Time(typical(101, || timed(by_id))?),
-        UNCHANGED,
-    ));
     let chart = || {
         let chart = gateway.owner.get("/audit/activity")?;
         let calls: u64 = rows(&chart["buckets"])?.iter().filter_map(|b| b["calls"].as_u64()).sum();
