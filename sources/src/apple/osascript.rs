@@ -40,11 +40,11 @@ const LOGGED_CHARS: usize = 300;
 pub struct Osascript {
     osascript: Program,
     open: Program,
-    /// For a whole call, with its wait for the turn and for the app to open.
+    /// For one script, with its wait for the turn and for the app to open.
     limit: Duration,
 }
 
-/// One call that has its app's turn.
+/// One script that has its app's turn.
 struct Session<'a> {
     programs: &'a Osascript,
     app: &'a App,
@@ -75,7 +75,7 @@ impl Osascript {
         Self::deserialize(settings).map_err(|_| internal("The launcher's settings are malformed."))
     }
 
-    /// Shortens the deadline of every call to at most `limit`.
+    /// Shortens the deadline of every script to at most `limit`.
     #[must_use]
     pub fn within(self, limit: Duration) -> Self {
         Self { limit: self.limit.min(limit), ..self }
