@@ -283,7 +283,7 @@ fn a_frame_below_the_fold_takes_input(rig: &Rig) {
          <iframe src='http://b.test:{port}/inner'></iframe>",
     );
     rig.ok("page.wait", json!({}));
-    let frames = rig.ok("frames.list", json!({}))["frames"].take();
+    let frames = rig.frames_with("/inner");
     let frame = &frames.find("url", &rig.url("b.test", "/inner"))["targetId"];
     rig.ok("page.click", json!({ "targetId": frame, "selector": "button" }));
     let held = || rig.ok("page.elements", json!({ "targetId": frame }))["elements"][0].take();

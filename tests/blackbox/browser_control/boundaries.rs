@@ -110,8 +110,7 @@ in_each_mode! {
         let gateway = rig.gateway.url("/.well-known/plexus");
         rig.serve("/framing", &format!("<iframe src='{gateway}'></iframe><iframe src=/plain></iframe>"));
         rig.ok("page.navigate", json!({ "url": rig.url("127.0.0.1", "/framing") }));
-        let frames = rig.ok("frames.list", json!({}))["frames"].take();
-        frames.find("url", &rig.url("127.0.0.1", "/plain"));
+        let frames = rig.frames_with(&rig.url("127.0.0.1", "/plain"));
         assert!(!frames.column("url").contains(&gateway.as_str()), "{frames}");
         assert_eq!(rig.fails("page.click", json!({ "x": 50, "y": 50 })).0, FORBIDDEN);
 

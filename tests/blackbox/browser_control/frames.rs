@@ -61,11 +61,9 @@ fn open_gallery(rig: &Rig) {
 }
 
 fn frame_id(rig: &Rig, url_end: &str) -> Value {
-    wait_for("the frame to be listed", || {
-        let frames = rig.ok("frames.list", json!({}))["frames"].take();
-        let frame = frames.as_array()?.iter().find(|frame| frame["url"].text().ends_with(url_end));
-        Some(frame?["targetId"].clone())
-    })
+    let frames = rig.frames_with(url_end);
+    let frame = frames.items().iter().find(|frame| frame["url"].text().ends_with(url_end));
+    frame.unwrap()["targetId"].clone()
 }
 
 /// The hosts that have reported input.

@@ -153,7 +153,7 @@ in_each_mode! {
              <iframe src='data:text/html,<title>Data</title>'></iframe>",
         );
         assert!(!opened.to_string().contains("evil.test"), "{opened}");
-        let frames = rig.ok("frames.list", json!({}))["frames"].take();
+        let frames = rig.frames_with(&rig.url("b.test", "/inner"));
         let mut titles = frames.column("title");
         titles.sort_unstable();
         assert_eq!(titles, ["Inner", "Made"]);

@@ -14,7 +14,9 @@ use self::{
     site::{HTML, Site},
     turn::Turn,
 };
-use crate::support::{Agent, Gateway, Place, Process, Setup, Value, ValueExt, json, wait_until};
+use crate::support::{
+    Agent, Gateway, Place, Process, Setup, Value, ValueExt, json, wait_for, wait_until,
+};
 
 pub const SOURCE: &str = "browser-control";
 pub const CAPABILITIES: [&str; 14] = [
@@ -184,6 +186,14 @@ impl Rig {
     #[track_caller]
     pub fn eval(&self, expression: &str) -> Value {
         self.ok("page.evaluate", json!({ "expression": expression }))["value"].take()
+    }
+
+    /// The first listing with this frame. One whose process is slow to answer is left out of a listing.
+    pub fn frames_with(&self, url_end: &str) -> Value {
+        wait_for("the frame to be listed", || {
+            let frames = self.ok("frames.list", json!({}))["frames"].take();
+            frames.column("url").iter().any(|url| url.ends_with(url_end)).then_some(frames)
+        })
     }
 
     #[track_caller]
