@@ -1,4 +1,4 @@
-//! Reading the audit: by id, and by filter in pages that cost the same at any depth.
+//! Reading the audit: by id, and by filter in pages that start from a cursor.
 
 use std::{iter::once, ops::RangeInclusive, time::Duration};
 

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::rig::{Rig, in_each_mode};
-use crate::support::{Value, ValueExt, json, wait_for, wait_until};
+use crate::support::{Value, ValueExt, json, wait_until};
 
 pub const RED: [u8; 3] = [255, 0, 0];
 pub const GREEN: [u8; 3] = [0, 255, 0];
