@@ -41,8 +41,8 @@ pub fn count(
     let mut buckets: Vec<_> = (0..buckets).map(empty).collect();
     let bucket_of = |at: String| edges.partition_point(|edge| *edge <= at).checked_sub(1);
 
-    let tests = Filter { calls: true, since: Some(since), until: Some(until), ..filter }.tests();
-    let db = db.unchecked_transaction()?;
+    let filter = Filter { calls: true, since: Some(since), until: Some(until), ..filter };
+    let (db, tests) = (db.unchecked_transaction()?, filter.tests());
     let mut select = db.prepare(&format!(
         "SELECT min(first_seq), max(last_seq), min(first_at), max(last_at), sum(events),
                 sum(events) FILTER (WHERE outcome = 'denied'),
@@ -52,7 +52,7 @@ pub fn count(
         tests.summaries(&db)?
     ))?;
     let mut to_read = vec![blocks::tail(&db)?];
-    let mut summaries = select.query(tests.and(&[i64::MIN, i64::MAX]))?;
+    let mut summaries = select.query(tests.and(&filter.blocks(&db)?))?;
     while let Some(block) = summaries.next()? {
         let (first, last) = (bucket_of(block.get(2)?), bucket_of(block.get(3)?));
         let Some(bucket) = first.filter(|_| first == last).and_then(|n| buckets.get_mut(n)) else {

@@ -4,11 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::{
-    Connection, OptionalExtension, Row, TransactionBehavior, params_from_iter, types::Value,
-};
-
-use crate::clock::Time;
+use rusqlite::{Connection, Row, TransactionBehavior, params_from_iter, types::Value};
 
 const ROWS: i64 = 128;
 /// Calls wait while a batch is summarised.
@@ -41,14 +37,6 @@ fn number(db: &Connection, select: &str, given: &[i64]) -> rusqlite::Result<Opti
 pub fn tail(db: &Connection) -> rusqlite::Result<RangeInclusive<i64>> {
     let last = number(db, "SELECT max(block) FROM audit_blocks", &[])?;
     Ok(last.map_or(i64::MIN, |block| rows_of(block).end().saturating_add(1))..=i64::MAX)
-}
-
-/// Where the rows of a time lie, unless the clock was ever set back across it.
-pub fn near(db: &Connection, at: Time) -> rusqlite::Result<Option<RangeInclusive<i64>>> {
-    let select = "SELECT block FROM audit_blocks WHERE last_at >= ? ORDER BY last_at LIMIT 1";
-    let block = db.query_row(select, [at.to_string()], |row| row.get::<_, i64>(0)).optional()?;
-    // One millisecond may straddle two blocks.
-    Ok(block.map(|block| *rows_of(block).start()..=*rows_of(block.saturating_add(1)).end()))
 }
 
 fn first_block_from(db: &Connection, seq: i64) -> rusqlite::Result<Option<i64>> {

@@ -4,7 +4,7 @@ use rusqlite::{Connection, params_from_iter};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::event::CALL;
+use super::{eras, event::CALL};
 use crate::clock::Time;
 
 /// This many summaries are sorted in less time than a page takes to read.
@@ -48,6 +48,11 @@ struct Test {
 }
 
 impl Filter {
+    /// The first and the last summarised block that its times allow.
+    pub(super) fn blocks(&self, db: &Connection) -> rusqlite::Result<[i64; 2]> {
+        eras::blocks_of(db, (self.since, self.until))
+    }
+
     pub(super) fn tests(&self) -> Tests {
         let outcome = self.outcome.and_then(|outcome| json!(outcome).as_str().map(str::to_owned));
         let tests = [
@@ -96,12 +101,11 @@ impl Tests {
         self.0.iter().map(|test| format!("{} {} ? AND ", column(test), test.operator)).collect()
     }
 
-    /// That of a test which few pass. Otherwise a walk in order soon fills a page.
+    /// That of a name which few have. Otherwise a walk in order soon fills a page.
     fn best_index(&self, db: &Connection) -> rusqlite::Result<&'static str> {
-        for Test { of_summary: column, operator, value, .. } in &self.0 {
-            let many = format!(
-                "SELECT 1 FROM audit_blocks WHERE {column} {operator} ? LIMIT 1 OFFSET {FEW}"
-            );
+        for Test { of_summary: column, value, .. } in self.0.iter().filter(|t| t.operator == "=") {
+            let many =
+                format!("SELECT 1 FROM audit_blocks WHERE {column} = ? LIMIT 1 OFFSET {FEW}");
             if !db.prepare(&many)?.exists([value])? {
                 return Ok(column);
             }

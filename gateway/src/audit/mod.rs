@@ -4,6 +4,7 @@
 pub mod activity;
 mod blocks;
 pub mod chain;
+mod eras;
 pub mod event;
 pub mod filter;
 mod owed;
@@ -26,6 +27,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde_json::json;
 use tokio::{sync::oneshot, task::yield_now};
 
+use self::writer::Chores;
 pub use self::{event::Event, owed::Owed, redact::audited_input, writer::Writer};
 use crate::{
     clock::Time,
@@ -95,7 +97,7 @@ impl Audit {
     /// Writes what is owed, drops the events that are older than the audit is kept, and summarises
     /// full blocks.
     pub fn tidy(&self) {
-        self.slot.tell(Message::Tidy);
+        self.slot.tell(Message::Tidy(Chores::All));
     }
 
     /// Runs a query off the runtime's thread, on a connection of its own.
@@ -128,7 +130,7 @@ type Done = oneshot::Sender<Result<(), NotRecorded>>;
 
 pub enum Message {
     Commit(Commit, Done),
-    Tidy,
+    Tidy(Chores),
     /// Whoever was about to commit has done so.
     Gathered,
     /// The writer comes back from its thread, or `None` if it panicked there.
@@ -141,7 +143,7 @@ pub struct State {
     /// Away while it writes.
     writer: Option<Box<Writer>>,
     waiting: Vec<(Commit, Done)>,
-    tidy_due: bool,
+    chores: Chores,
     is_gathering: bool,
 }
 
@@ -156,7 +158,7 @@ impl Actor for AuditActor {
         writer: Writer,
     ) -> Result<State, ActorProcessingErr> {
         let writer = Some(Box::new(writer));
-        Ok(State { writer, waiting: Vec::new(), tidy_due: false, is_gathering: false })
+        Ok(State { writer, waiting: Vec::new(), chores: Chores::None, is_gathering: false })
     }
 
     async fn handle(
@@ -167,11 +169,11 @@ impl Actor for AuditActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Commit(commit, done) => state.waiting.push((commit, done)),
-            Message::Tidy => state.tidy_due = true,
+            Message::Tidy(chores) => state.chores = state.chores.max(chores),
             Message::Gathered => self.write(&myself, state),
             Message::Returned(writer) => state.writer = Some(writer.ok_or("the writer panicked")?),
         }
-        let has_work = state.tidy_due || !state.waiting.is_empty();
+        let has_work = state.chores != Chores::None || !state.waiting.is_empty();
         if has_work && state.writer.is_some() && !mem::replace(&mut state.is_gathering, true) {
             tokio::spawn(async move {
                 yield_now().await;
@@ -186,17 +188,17 @@ impl AuditActor {
     fn write(&self, myself: &ActorRef<Message>, state: &mut State) {
         state.is_gathering = false;
         let Some(mut writer) = state.writer.take() else { return };
-        let (mut batch, tidy) = (mem::take(&mut state.waiting), mem::take(&mut state.tidy_due));
+        let (mut batch, chores) = (mem::take(&mut state.waiting), mem::take(&mut state.chores));
         // A lone row takes less time than the way to another thread and back.
         if batch.len() == 1
-            && !tidy
+            && chores == Chores::None
             && let Some((commit, done)) = batch.pop_if(|(commit, _)| writer.write_at_once(commit))
         {
-            state.tidy_due = writer.take_has_filled_a_block();
+            state.chores = writer.take_chores();
             state.writer = Some(writer);
             self.0.announce(commit, done, Ok(()));
         } else {
-            tokio::spawn(write_batch(self.0.clone(), myself.clone(), writer, (batch, tidy)));
+            tokio::spawn(write_batch(self.0.clone(), myself.clone(), writer, (batch, chores)));
         }
     }
 }
@@ -205,22 +207,23 @@ async fn write_batch(
     audit: Audit,
     actor: ActorRef<Message>,
     mut writer: Box<Writer>,
-    (batch, tidy): (Vec<(Commit, Done)>, bool),
+    (batch, chores): (Vec<(Commit, Done)>, Chores),
 ) {
     let (commits, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let written = tokio::task::spawn_blocking(move || {
         let results = writer.write(&commits);
-        let more_to_tidy = (tidy && writer.tidy(Time::now())) | writer.take_has_filled_a_block();
-        (writer, commits, results, more_to_tidy)
+        writer.tidy(chores, Time::now());
+        (writer, commits, results)
     });
-    let Ok((writer, commits, results, more_to_tidy)) = written.await else {
+    let Ok((mut writer, commits, results)) = written.await else {
         let _ = actor.send_message(Message::Returned(None));
         return;
     };
     audit.failing.store(writer.is_failing(), Ordering::Relaxed);
+    let left = writer.take_chores();
     let _ = actor.send_message(Message::Returned(Some(writer)));
-    if more_to_tidy {
-        audit.tidy();
+    if left != Chores::None {
+        let _ = actor.send_message(Message::Tidy(left));
     }
     for ((commit, done), result) in commits.into_iter().zip(waiters).zip(results) {
         audit.announce(commit, done, result);

@@ -37,9 +37,10 @@ pub fn page(
     let mut select_spans = db.prepare(&format!(
         "SELECT min(first_seq), max(last_seq) FROM {summaries} GROUP BY block ORDER BY block {order}"
     ))?;
-    let summarised = select_spans.query_map(tests.and(&[least, most].map(blocks::of)), |row| {
-        Ok(row.get(0)?..=row.get(1)?)
-    })?;
+    let [first, last] = filter.blocks(&db)?;
+    let within = [first.max(blocks::of(least)), last.min(blocks::of(most))];
+    let summarised =
+        select_spans.query_map(tests.and(&within), |row| Ok(row.get(0)?..=row.get(1)?))?;
     let spans: Spans = match cursor {
         _ if tests.is_empty() => Box::new(once(Ok(least..=most))),
         Cursor::Before(_) => Box::new(tail.chain(summarised)),
@@ -70,16 +71,6 @@ pub fn by_id(db: &Connection, id: &str) -> rusqlite::Result<Option<String>> {
     let is_it = |text: &String| {
         serde_json::from_str::<serde_json::Value>(text).is_ok_and(|event| event["id"] == id)
     };
-    if let Some(near) = blocks::near(db, at)? {
-        let tests = filter.tests();
-        let mut select = db.prepare(&format!("SELECT event FROM {}", tests.rows()))?;
-        for event in select.query_map(tests.and(&[*near.start(), *near.end()]), |row| row.get(0))? {
-            let event = event?;
-            if is_it(&event) {
-                return Ok(Some(event));
-            }
-        }
-    }
     let of_that_time = page(db, &filter, Cursor::After(0), usize::MAX)?;
     Ok(of_that_time.into_iter().map(|row| row.event).find(is_it))
 }

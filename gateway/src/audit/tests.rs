@@ -9,12 +9,13 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{
-    Event, activity, blocks,
+    Commit, Event, Owed, Writer, activity, blocks,
     chain::{Head, verify},
     event::{CALL, Outcome},
     filter::{Ending, Filter},
     query::{self, Cursor},
     retention,
+    writer::Chores,
 };
 use crate::{clock::Time, home::Home, store};
 
@@ -112,18 +113,6 @@ fn assert_queries_hold(db: &Connection, events: &[Event], first: i64) {
 }
 
 #[test]
-fn an_id_is_looked_for_near_its_time_and_found_even_where_the_clock_was_set_back() {
-    let events = events(2600);
-    let (_folder, db) = summarised(&events);
-    let is_near = |seq| {
-        let event = &events[usize::try_from(seq).unwrap() - 1];
-        assert!(query::by_id(&db, &event.id).unwrap().unwrap().contains(&event.id));
-        blocks::near(&db, event.at).unwrap().is_some_and(|rows| rows.contains(&seq))
-    };
-    assert_eq!([1, 127, 128, 1500, 950, 2600].map(is_near), [true, true, true, true, false, false]);
-}
-
-#[test]
 fn queries_hold_with_no_summaries_with_some_and_with_all() {
     let events = events(2600);
     let (_folder, mut db) = stored(&events);
@@ -144,6 +133,19 @@ fn queries_hold_once_retention_has_cut_into_a_block() {
     let newest = query::page(&db, &Filter::default(), Cursor::Before(i64::MAX), 1).unwrap();
     events.push(serde_json::from_str(&newest[0].event).unwrap());
     assert_queries_hold(&db, &events[300..], 301);
+}
+
+#[test]
+fn a_full_block_is_summarised_and_only_the_regular_chores_drop_old_events() {
+    let (folder, db) = stored(&[]);
+    let mut writer = Writer::open(&Home::at(folder.path().into()), Owed::default()).unwrap();
+    assert!(writer.write(&[Commit { events: events(200), ..Commit::default() }])[0].is_ok());
+    let due = writer.take_chores();
+    writer.tidy(due, Time::now());
+    assert_eq!(*blocks::tail(&db).unwrap().start(), 128);
+    assert_eq!(verify(&db, None).unwrap().events, 200);
+    writer.tidy(Chores::All, Time::now());
+    assert_eq!(verify(&db, None).unwrap().events, 1);
 }
 
 #[test]

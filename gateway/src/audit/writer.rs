@@ -17,6 +17,16 @@ use crate::{
     store::{self, BUSY_WAIT, StoreError, checkpoint::Checkpoints, reserve::Reserve},
 };
 
+/// Work that no call waits for. Each includes those before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Chores {
+    #[default]
+    None,
+    Summaries,
+    /// Retention too, which adds an event each time that it drops any.
+    All,
+}
+
 pub struct Writer {
     /// Dropped first, so that `db` is the last connection and takes the log away with it.
     checkpoints: Checkpoints,
@@ -25,7 +35,7 @@ pub struct Writer {
     synced: Option<bool>,
     failing: bool,
     log_starts_over: bool,
-    has_filled_a_block: bool,
+    chores: Chores,
     owed: Owed,
 }
 
@@ -40,7 +50,7 @@ impl Writer {
             synced: None,
             failing: false,
             log_starts_over: false,
-            has_filled_a_block: false,
+            chores: Chores::None,
             owed,
         })
     }
@@ -67,9 +77,9 @@ impl Writer {
         self.failing
     }
 
-    /// Whether [`Self::tidy`] has got work since this was last asked.
-    pub fn take_has_filled_a_block(&mut self) -> bool {
-        mem::take(&mut self.has_filled_a_block)
+    /// The work that [`Self::tidy`] has got since this was last asked.
+    pub fn take_chores(&mut self) -> Chores {
+        mem::take(&mut self.chores)
     }
 
     /// Writes a commit that has no sync, lock or checkpoint to wait for. If this returns false,
@@ -142,27 +152,30 @@ impl Writer {
         change.commit()?;
         self.log_starts_over = false;
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
-        self.has_filled_a_block |= blocks::of(head.seq) != open_block;
+        if blocks::of(head.seq) != open_block {
+            self.chores = self.chores.max(Chores::Summaries);
+        }
         *owed = Commit::default();
         Ok(())
     }
 
-    /// Drops one batch of old events and summarises one of new, and says whether more remain.
-    pub fn tidy(&mut self, now: Time) -> bool {
-        if self.failing {
-            return false;
+    /// Does one batch of each chore. [`Self::take_chores`] then tells what remains.
+    pub fn tidy(&mut self, chores: Chores, now: Time) {
+        if self.failing || chores == Chores::None {
+            return;
         }
-        let steps = [
-            ("drop old audit events", retention::prune(&mut self.db, now)),
-            ("summarise audit events", blocks::catch_up(&mut self.db)),
-        ];
+        let has_more = |step: &str, outcome: rusqlite::Result<bool>| {
+            outcome.inspect_err(|cause| tracing::warn!(%cause, "cannot {step}")) == Ok(true)
+        };
+        if chores == Chores::All
+            && has_more("drop old audit events", retention::prune(&mut self.db, now))
+        {
+            self.chores = Chores::All;
+        }
+        if has_more("summarise audit events", blocks::catch_up(&mut self.db)) {
+            self.chores = self.chores.max(Chores::Summaries);
+        }
         self.checkpoints.after_commit(&self.db, false);
-        let mut more = false;
-        for (step, outcome) in steps {
-            more |=
-                outcome.inspect_err(|cause| tracing::warn!(%cause, "cannot {step}")) == Ok(true);
-        }
-        more
     }
 }
 

@@ -24,5 +24,5 @@ CREATE INDEX audit_blocks_type       ON audit_blocks (type);
 CREATE INDEX audit_blocks_agent      ON audit_blocks (agent);
 CREATE INDEX audit_blocks_capability ON audit_blocks (capability);
 CREATE INDEX audit_blocks_outcome    ON audit_blocks (outcome);
-CREATE INDEX audit_blocks_first_at   ON audit_blocks (first_at);
-CREATE INDEX audit_blocks_last_at    ON audit_blocks (last_at);
+CREATE INDEX audit_blocks_era_first_at ON audit_blocks (block >> 7, first_at, block);
+CREATE INDEX audit_blocks_era_last_at  ON audit_blocks (block >> 7, last_at, block);

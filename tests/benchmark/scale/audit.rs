@@ -47,6 +47,7 @@ fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
     let middle = gateway.owner.get(&format!("/audit?before={}&limit=1", size / 2))?;
     let middle = &middle["events"][0];
     let until = |time| page(&format!("until={}", text(time)?), 100);
+    let since_middle = format!("since={}&before={}", text(&middle["at"])?, size / 2 + 100);
     let by_id = || {
         let found = gateway.owner.get(&format!("/audit/{}", text(&middle["id"])?))?;
         ensure!(found["event"] == *middle, "an id gave {found}");
@@ -61,6 +62,7 @@ fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
         ("Page of old refusals", page("outcome=denied&calls=true", REFUSALS)?, UNCHANGED),
         ("Page before an early time", until(&early)?, UNCHANGED),
         ("Page before a time in the middle", until(&middle["at"])?, UNCHANGED),
+        ("Last page since that time", page(&since_middle, 100)?, UNCHANGED),
         ("An event in the middle, by id", Time(typical(101, || timed(by_id))?), UNCHANGED),
         ("Memory (PSS)", Bytes(gateway.tree().pss()?), UNCHANGED),
     ];
