@@ -1,4 +1,4 @@
-//! The right to read the socket. A thread puts it down to run the call that it has read, and takes
+//! The right to read an input. A thread puts it down to run the call that it has read, and takes
 //! it up again afterwards, so a quick call wakes no second thread. A watcher takes it from a slow one.
 
 use std::{
@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-/// A frame waits behind a running call for one or two of these.
+/// A message waits behind a running call for one or two of these.
 const TICK: Duration = Duration::from_millis(1);
 
 pub struct Baton<T, End> {
@@ -23,12 +23,14 @@ struct State<T, End> {
     end: Option<End>,
 }
 
-impl<T, End> Baton<T, End> {
-    pub fn new() -> Self {
+impl<T, End> Default for Baton<T, End> {
+    fn default() -> Self {
         let state = State { down: None, times_down: 0, slow: 0, is_watched: false, end: None };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
+}
 
+impl<T, End> Baton<T, End> {
     /// Runs `call` on this thread, and returns the baton unless the watcher took it. While a slow
     /// call runs, others go to `elsewhere`: each of a burst of them would cost the next a tick.
     pub fn run<F: FnOnce()>(&self, baton: T, call: F, elsewhere: impl FnOnce(F)) -> Option<T> {
@@ -95,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_slow_call_loses_the_baton_and_others_go_elsewhere_until_it_ends() {
-        let baton = Baton::new();
+        let baton = Baton::default();
         let (pass, passed) = mpsc::channel();
         let goes_elsewhere = || {
             let mut went = false;
@@ -117,7 +119,7 @@ mod tests {
     #[test]
     fn a_call_that_nobody_relieved_keeps_the_baton() {
         let mut ran = false;
-        assert_eq!(Baton::<_, ()>::new().run("baton", || ran = true, drop), Some("baton"));
+        assert_eq!(Baton::<_, ()>::default().run("baton", || ran = true, drop), Some("baton"));
         assert!(ran);
     }
 }

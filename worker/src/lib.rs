@@ -25,6 +25,7 @@ use plexus_protocol::{
 
 use crate::{anchor::Anchors, answer::Answerer, confine::ConfineError, launcher::proxy::Proxy};
 
+pub use baton::Baton;
 pub use launcher::run as run_launcher;
 
 const USAGE_EXIT: u8 = 64;

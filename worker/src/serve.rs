@@ -26,7 +26,7 @@ type Outcome = Result<(), CodecError>;
 pub fn serve(socket: UnixStream, answerer: Answerer) -> Outcome {
     let input = BufReader::new(socket.try_clone()?);
     let (output, cancels) = (Mutex::new(socket), Mutex::default());
-    let server = Arc::new(Server { answerer, output, cancels, baton: Baton::new() });
+    let server = Arc::new(Server { answerer, output, cancels, baton: Baton::default() });
     let read_on = |input| server.spawn(|server| server.read(input));
     read_on(input);
     let ending = server.baton.watch(read_on);

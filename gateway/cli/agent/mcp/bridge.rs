@@ -56,12 +56,16 @@ impl Bridge {
         let _ = self.output.document(&Value::Null, &format!("{message}\n"));
     }
 
-    /// Returns a request, to [`Self::carry`]. Other notifications, and responses, mean nothing to
-    /// the gateway.
+    /// Returns a request that has an end, to [`Self::carry`]. Other notifications, and responses,
+    /// mean nothing to the gateway.
     pub fn take(self: &Arc<Self>, message: Message) -> Option<Arc<Open>> {
         let bridge = self.clone();
         if message.method.is_some() && !message.id.is_null() {
-            return self.begin(message);
+            let open = self.begin(message)?;
+            if !open.request.is(LISTEN) {
+                return Some(open);
+            }
+            thread::spawn(move || bridge.carry(&open));
         } else if message.is("notifications/initialized") {
             self.listening.call_once(|| drop(thread::spawn(move || bridge.listen(None))));
         } else if message.is("notifications/cancelled")

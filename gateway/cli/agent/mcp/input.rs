@@ -1,17 +1,14 @@
-//! Threads that take turns at standard input. Each carries the request that it has read, so a
-//! request waits neither for another nor for a thread to start or wake.
+//! Standard input. A request is carried by the thread that read it, and if it is slow another
+//! thread reads on.
 
 use std::{
-    io::{self, BufRead},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::SeqCst},
-        mpsc::{self, Sender},
-    },
+    io::{self, BufRead, Stdin},
+    sync::Arc,
     thread,
 };
 
 use plexus_protocol::limits::{BODY_BYTES, size_in_words};
+use plexus_worker::Baton;
 
 use super::{
     bridge::{Bridge, Open},
@@ -19,42 +16,28 @@ use super::{
     message::{self, INVALID_REQUEST, Message},
 };
 
-/// One reads, and one is ready to take over.
-const SPARE_THREADS: usize = 2;
-
-struct Readers {
-    bridge: Arc<Bridge>,
-    /// Those that read, or wait for their turn.
-    spare: AtomicUsize,
-    ended: Sender<io::Result<()>>,
-}
+type Turns = Baton<Stdin, io::Result<()>>;
 
 /// Returns when the input ends.
 pub fn serve(bridge: &Arc<Bridge>) -> io::Result<()> {
-    let (ended, end) = mpsc::channel();
-    Arc::new(Readers { bridge: bridge.clone(), spare: AtomicUsize::new(0), ended }).add_one();
-    end.recv().map_err(io::Error::other)?
+    let baton = Arc::new(Turns::default());
+    let read_on = |input| {
+        let (bridge, baton) = (bridge.clone(), baton.clone());
+        thread::spawn(move || read(&bridge, &baton, input));
+    };
+    read_on(io::stdin());
+    baton.watch(read_on)
 }
 
-impl Readers {
-    fn add_one(self: Arc<Self>) {
-        self.spare.fetch_add(1, SeqCst);
-        thread::spawn(move || self.take_turns());
-    }
-
-    fn take_turns(self: Arc<Self>) {
-        loop {
-            let next = next_request(&self.bridge, &mut io::stdin().lock());
-            let Ok(Some(open)) = next else { return drop(self.ended.send(next.map(drop))) };
-            if self.spare.fetch_sub(1, SeqCst) == 1 {
-                self.clone().add_one();
-            }
-            self.bridge.carry(&open);
-            let rejoin = |spare| (spare < SPARE_THREADS).then_some(spare + 1);
-            if self.spare.fetch_update(SeqCst, SeqCst, rejoin).is_err() {
-                return;
-            }
-        }
+/// Returns at the end of the input, or once another thread reads in its place.
+fn read(bridge: &Arc<Bridge>, baton: &Turns, mut input: Stdin) {
+    loop {
+        let next = next_request(bridge, &mut input.lock());
+        let Ok(Some(open)) = next else { return baton.end(next.map(drop)) };
+        let bridge = bridge.clone();
+        let call = move || bridge.carry(&open);
+        let Some(kept) = baton.run(input, call, |call| drop(thread::spawn(call))) else { return };
+        input = kept;
     }
 }
 
