@@ -98,6 +98,8 @@ impl Chrome {
         let profile = Profile::create(scratch, temporary.filter(|root| root.is_absolute()));
         let profile = profile.map_err(failed)?;
         command.env("TMPDIR", profile.temporary());
+        // A crash report holds pages' memory, and would go into the folder of the owner's Chrome.
+        command.env("BREAKPAD_DUMP_LOCATION", profile.path().join("Crash Reports"));
         command.envs(&self.desktop).args(self.arguments(profile.path(), geteuid().is_root()));
         let line = Piped::spawn(command, profile, inbox).map_err(failed)?;
         // If Chrome has ended already, the worker learns that from the inbox.

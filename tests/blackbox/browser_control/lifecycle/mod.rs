@@ -121,6 +121,8 @@ fn a_launched_chrome_saves_no_download_and_leaves_no_profile() {
     wait_until("the temporary files to go", || entries("tmp").next().is_none());
     let left: Vec<_> = entries("home/Downloads").collect();
     assert!(left.is_empty(), "{left:?}");
+    // The source `browser` would take this for a Chromium that the owner uses.
+    assert!(!rig.gateway.place.has("home/.config/chromium"));
 }
 
 #[test]
