@@ -104,6 +104,9 @@ pub const AUDIT_STRING_CHARS: usize = 500;
 pub const AUDIT_PAGE_ROWS: usize = 1000;
 pub const AUDIT_BUCKETS: u32 = 1000;
 
+/// One older log of this size is kept too.
+pub const SERVICE_LOG_BYTES: usize = 8 * MIB;
+
 /// A size as refusals name it: `8 MiB`, `64 KiB`, `12 bytes`.
 pub fn size_in_words(bytes: usize) -> String {
     if bytes >= MIB && bytes.is_multiple_of(MIB) {

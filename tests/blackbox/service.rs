@@ -218,6 +218,24 @@ fn the_definition_and_the_private_log_hold_no_secret() {
 }
 
 #[test]
+fn a_full_log_is_moved_aside_and_a_private_new_one_begins() {
+    under_each_manager(|user| {
+        let old = "an old line\n".repeat((8 << 20) / 12 + 1);
+        let log = user.place.write("state/service.log", &old);
+        user.place.write("state/service.log.1", "an older line\n");
+        let mut install = user.command(&["service", "install"]);
+        Job::start(install.env("PLEXUS_FAKE_APPLE", "1")).end().ok();
+        user.run(&["doctor", "apple-contacts"]).ok();
+
+        assert!(user.place.read("state/service.log.1").starts_with(&old));
+        let new = user.place.read("state/service.log");
+        assert_has(&new, "worker started");
+        assert!(!new.contains("an old"));
+        assert_eq!([mode(&log), mode(&log.with_added_extension("1"))], [0o600; 2]);
+    });
+}
+
+#[test]
 fn a_gateway_that_was_started_by_hand_is_named_and_left_alone() {
     for manager in [LAUNCHD, SYSTEMD] {
         let gateway = Setup::default().start();

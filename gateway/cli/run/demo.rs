@@ -42,7 +42,7 @@ pub struct Layout {
 }
 
 pub fn run(args: &Args, output: Output) -> Result {
-    log::start(Level::WARN)?;
+    log::start(Level::WARN, None)?;
     // Closing the terminal must remove the folder too.
     let lifetime = Lifetime::begin(&[SignalKind::hangup()])?;
     let unmade = |cause| Error::failed(format!("The demo's folder could not be made: {cause}."));

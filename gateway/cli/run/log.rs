@@ -1,17 +1,23 @@
 //! The gateway's log: one line for each event, on standard error.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Mutex,
+};
 
 use tracing::{Level, level_filters::LevelFilter};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
+use super::rotate;
 use crate::{environment, error::Result, print::harmless};
 
 pub fn level() -> Result<Option<LevelFilter>> {
     environment::parsed("PLEXUS_LOG", "off, error, warn, info, debug or trace")
 }
 
-pub fn start(default: Level) -> Result {
+/// `service_log` is where standard error goes if this gateway is the service.
+pub fn start(default: Level, service_log: Option<PathBuf>) -> Result {
     let level = level()?.unwrap_or(LevelFilter::from_level(default));
     // Libraries may log whole requests at their finer levels, credentials included.
     let targets = Targets::new()
@@ -20,7 +26,7 @@ pub fn start(default: Level) -> Result {
         // It reports each mistake of a client, in that client's words.
         .with_target("rmcp", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(|| Harmless)
+        .with_writer(Mutex::new(Harmless { service_log }))
         .with_ansi(false)
         .with_target(false)
         // Its own report of a failed write panics when standard error is closed.
@@ -30,10 +36,14 @@ pub fn start(default: Level) -> Result {
 }
 
 /// The subscriber hands over each event whole, in one write.
-struct Harmless;
+struct Harmless {
+    service_log: Option<PathBuf>,
+}
 
 impl Write for Harmless {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        // If that fails, the line goes where the last one did.
+        let _ = self.service_log.as_deref().map(rotate::if_full);
         let line = harmless::line(String::from_utf8_lossy(event).trim_end());
         io::stderr().write_all(format!("{line}\n").as_bytes())?;
         Ok(event.len())

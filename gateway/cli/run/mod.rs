@@ -3,6 +3,7 @@
 pub mod demo;
 mod lifetime;
 mod log;
+mod rotate;
 mod sample;
 pub mod serve;
 mod tour;
