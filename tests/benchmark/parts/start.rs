@@ -18,10 +18,11 @@ const TIMES: usize = 21;
 pub fn run() -> Result {
     let place = Place::new()?;
     let pat = place.furnish()?;
-    let (reply, read) = starts(&place, &pat)?;
+    let (replies, reads): (Vec<_>, Vec<_>) =
+        (0..TIMES).map(|_| start(&place, &pat)).collect::<Result<_>>()?;
     let millis = |count| Time(Duration::from_millis(count));
-    within("Start to first reply, all kinds of source", Time(reply), millis(30));
-    note("  and on through a handshake to a first read", Time(read));
+    within("Start to first reply, all kinds of source", Time(median(replies)), millis(30));
+    note("  and on through a handshake to a first read", Time(median(reads)));
 
     let gateway = Gateway::start(&place)?;
     let agent = gateway.session(&pat)?;
@@ -41,17 +42,13 @@ pub fn run() -> Result {
     Ok(())
 }
 
-/// The median times from the start of the process to its first reply, and to its first read.
-pub fn starts(place: &Place, pat: &str) -> Result<(Duration, Duration)> {
-    let start = |_| {
-        let began = Instant::now();
-        let gateway = Gateway::start(place)?;
-        let document = gateway.stranger().get("/.well-known/plexus")?;
-        let replied = began.elapsed();
-        ensure!(document["gateway"]["name"] == "plexus", "discovery gave {document}");
-        read_note(&gateway.session(pat)?, READ)?;
-        Ok((replied, began.elapsed()))
-    };
-    let (replies, reads): (Vec<_>, Vec<_>) = (0..TIMES).map(start).collect::<Result<_>>()?;
-    Ok((median(replies), median(reads)))
+/// The times from the start of the process to its first reply, and to its first read.
+pub fn start(place: &Place, pat: &str) -> Result<(Duration, Duration)> {
+    let began = Instant::now();
+    let gateway = Gateway::start(place)?;
+    let document = gateway.stranger().get("/.well-known/plexus")?;
+    let replied = began.elapsed();
+    ensure!(document["gateway"]["name"] == "plexus", "discovery gave {document}");
+    read_note(&gateway.session(pat)?, READ)?;
+    Ok((replied, began.elapsed()))
 }

@@ -1,23 +1,38 @@
 //! 100 agents, each with its grants and a session.
 
-use super::{IN_STEP, Row, UNCHANGED, compare};
+use super::{IN_STEP, Sizes, UNCHANGED};
 use crate::{
     Result,
-    client::rows,
+    client::{Client, rows},
     gateway::{Gateway, READ, read_note},
-    parts::start::starts,
+    parts::start::start,
     place::Place,
-    report::Figure::{Bytes, Time},
     stdio::NoteReader,
-    timing::{timed, typical},
+    timing::timed,
 };
 
-pub fn run() -> Result {
-    compare(&measure(10)?, &measure(100)?);
-    Ok(())
+struct Crowd {
+    gateway: Gateway,
+    place: Place,
+    agents: usize,
+    pat: String,
+    reader: Client,
 }
 
-fn measure(agents: usize) -> Result<Vec<Row>> {
+pub fn run() -> Result {
+    let mut crowds = Sizes { small: 10, large: 100 }.map(gather)?;
+    crowds.time(("Read, 100 agents beside 10", UNCHANGED), 5001, |crowd| {
+        timed(|| read_note(&crowd.reader, READ))
+    })?;
+    let tool = |crowd: &Crowd| NoteReader::plexus(&crowd.place, &crowd.gateway, &crowd.pat);
+    crowds.as_ref().map(tool)?.time(("Read over MCP stdio", UNCHANGED), 5001, NoteReader::read)?;
+    crowds.time(("Listing all grants", IN_STEP), 101, |crowd| timed(|| list_grants(crowd)))?;
+    crowds.weigh(("Memory not mapped from files", IN_STEP), |c| c.gateway.tree().own_pss())?;
+    let mut stopped = crowds.map(|Crowd { place, pat, .. }| Ok((place, pat)))?;
+    stopped.time(("Start to first reply", IN_STEP), 21, |(place, pat)| Ok(start(place, pat)?.0))
+}
+
+fn gather(agents: usize) -> Result<Crowd> {
     let place = Place::new()?;
     let gateway = Gateway::start(&place)?;
     for number in 1..agents {
@@ -25,23 +40,11 @@ fn measure(agents: usize) -> Result<Vec<Row>> {
     }
     // Its name sorts last, so any scan passes all the others.
     let pat = gateway.enroll("reader")?;
-    let agent = gateway.session(&pat)?;
-    let read = typical(5001, || timed(|| read_note(&agent, READ)))?;
-    let mut tool = NoteReader::plexus(&place, &gateway, &pat)?;
-    let over_mcp = typical(5001, || tool.read())?;
-    drop(tool);
-    let list = || {
-        let listed = gateway.owner.get("/grants")?;
-        ensure!(rows(&listed["grants"])?.len() == 5 * agents, "grants are missing");
-        Ok(())
-    };
-    let (listing, memory) = (typical(101, || timed(list))?, gateway.tree().pss()?);
-    drop(gateway);
-    Ok(vec![
-        ("Read, 100 agents beside 10", Time(read), UNCHANGED),
-        ("Read over MCP stdio", Time(over_mcp), UNCHANGED),
-        ("Listing all grants", Time(listing), IN_STEP),
-        ("Memory (PSS)", Bytes(memory), IN_STEP),
-        ("Start to first reply", Time(starts(&place, &pat)?.0), IN_STEP),
-    ])
+    Ok(Crowd { reader: gateway.session(&pat)?, gateway, place, agents, pat })
+}
+
+fn list_grants(crowd: &Crowd) -> Result {
+    let listed = crowd.gateway.owner.get("/grants")?;
+    ensure!(rows(&listed["grants"])?.len() == 5 * crowd.agents, "grants are missing");
+    Ok(())
 }

@@ -2,82 +2,98 @@
 
 use std::{thread, time::Duration};
 
-use super::{IN_STEP, Row, UNCHANGED, compare};
+use serde_json::Value;
+
+use super::{IN_STEP, Sizes, UNCHANGED};
 use crate::{
     Result,
-    client::{rows, text},
+    client::{Client, rows, text},
     gateway::{Gateway, READ, read_note},
     load::Load,
-    parts::start::starts,
+    parts::start::start,
     place::Place,
-    report::Figure::{Bytes, Time},
-    timing::{timed, typical},
+    timing::timed,
 };
 
 const REFUSALS: usize = 20;
 const BUSY_AGENTS: [&str; 4] = ["reader", "second", "third", "fourth"];
 
-pub fn run() -> Result {
-    let place = Place::new()?;
-    let gateway = Gateway::start(&place)?;
-    let pats = BUSY_AGENTS.iter().map(|id| gateway.enroll(id)).collect::<Result<Vec<_>>>()?;
-    // The rare rows are the oldest, so a filter has the whole audit to get past.
-    let rare = gateway.agent("rare")?;
-    for _ in 0..REFUSALS {
-        ensure!(read_note(&rare, "no.such.capability").is_err(), "an unknown call ran");
-    }
-    drop(gateway);
-    compare(&measure(&place, &pats, 100_000)?, &measure(&place, &pats, 1_000_000)?);
-    Ok(())
+/// A name, a query and the number of events that it finds. [`Filled::page`] fills in the capitals.
+const PAGES: [(&str, &str, usize); 7] = [
+    ("Newest page", "", 100),
+    ("Oldest page", "before=200", 100),
+    ("Page of a busy agent's calls", "agentId=reader&calls=true", 100),
+    ("Page of old refusals", "outcome=denied&calls=true", REFUSALS),
+    ("Page before an early time", "until=EARLY", 100),
+    ("Page before a time in the middle", "until=MIDDLE", 100),
+    ("Empty page of a period in the middle", "since=MIDDLE&until=MIDDLE", 0),
+];
+
+struct Filled {
+    gateway: Gateway,
+    place: Place,
+    size: usize,
+    pat: String,
+    reader: Client,
+    early: Value,
+    middle: Value,
 }
 
-fn measure(place: &Place, pats: &[String], size: usize) -> Result<Vec<Row>> {
-    let gateway = Gateway::start(place)?;
-    fill(&gateway, pats, size)?;
-    let agent = gateway.session(&pats[0])?;
-    let page = |query: &str, events| {
-        let get = || {
-            let page = gateway.owner.get(&format!("/audit?{query}"))?;
-            ensure!(rows(&page["events"])?.len() == events, "?{query} gave {page}");
-            Ok(())
+pub fn run() -> Result {
+    let mut audits = Sizes { small: 100_000, large: 1_000_000 }.map(Filled::to)?;
+    audits.time(("Read, 1,000,000 audit rows beside 100,000", UNCHANGED), 3001, |audit| {
+        timed(|| read_note(&audit.reader, READ))
+    })?;
+    for (work, query, events) in PAGES {
+        audits.time((work, UNCHANGED), 101, |audit| timed(|| audit.page(query, events)))?;
+    }
+    audits.time(("An event in the middle, by id", UNCHANGED), 101, |a| timed(|| a.by_id()))?;
+    audits.weigh(("Memory not mapped from files", UNCHANGED), |a| a.gateway.tree().own_pss())?;
+    audits.time(("Chart that counts every row", IN_STEP), 21, |audit| timed(|| audit.chart()))?;
+    audits
+        .time(("Verifying the chain", IN_STEP), 3, |a| timed(|| a.gateway.audited().map(drop)))?;
+    let mut stopped = audits.map(|Filled { place, pat, .. }| Ok((place, pat)))?;
+    stopped.time(("Start to first reply", UNCHANGED), 21, |(place, pat)| Ok(start(place, pat)?.0))
+}
+
+impl Filled {
+    fn to(size: usize) -> Result<Self> {
+        let place = Place::new()?;
+        let gateway = Gateway::start(&place)?;
+        let pats = BUSY_AGENTS.iter().map(|id| gateway.enroll(id)).collect::<Result<Vec<_>>>()?;
+        // The rare rows are the oldest, so a filter has the whole audit to get past.
+        let rare = gateway.agent("rare")?;
+        for _ in 0..REFUSALS {
+            ensure!(read_note(&rare, "no.such.capability").is_err(), "an unknown call ran");
+        }
+        fill(&gateway, &pats, size)?;
+        let event = |before: usize| -> Result<Value> {
+            Ok(gateway.owner.get(&format!("/audit?before={before}&limit=1"))?["events"][0].take())
         };
-        typical(101, || timed(get)).map(Time)
-    };
-    let early = gateway.owner.get("/audit?before=1000&limit=1")?["events"][0]["at"].take();
-    let middle = gateway.owner.get(&format!("/audit?before={}&limit=1", size / 2))?;
-    let middle = &middle["events"][0];
-    let until = |time| page(&format!("until={}", text(time)?), 100);
-    let since_middle = format!("since={}&before={}", text(&middle["at"])?, size / 2 + 100);
-    let by_id = || {
-        let found = gateway.owner.get(&format!("/audit/{}", text(&middle["id"])?))?;
-        ensure!(found["event"] == *middle, "an id gave {found}");
+        let (early, middle, pat) = (event(1000)?, event(size / 2)?, pats[0].clone());
+        Ok(Self { reader: gateway.session(&pat)?, gateway, place, size, pat, early, middle })
+    }
+
+    fn page(&self, query: &str, events: usize) -> Result {
+        let query = query.replace("EARLY", text(&self.early["at"])?);
+        let query = query.replace("MIDDLE", text(&self.middle["at"])?);
+        let page = self.gateway.owner.get(&format!("/audit?{query}"))?;
+        ensure!(rows(&page["events"])?.len() == events, "?{query} gave {page}");
         Ok(())
-    };
-    let read = typical(3001, || timed(|| read_note(&agent, READ)))?;
-    let mut figures = vec![
-        ("Read, 1,000,000 audit rows beside 100,000", Time(read), UNCHANGED),
-        ("Newest page", page("", 100)?, UNCHANGED),
-        ("Oldest page", page("before=200", 100)?, UNCHANGED),
-        ("Page of a busy agent's calls", page("agentId=reader&calls=true", 100)?, UNCHANGED),
-        ("Page of old refusals", page("outcome=denied&calls=true", REFUSALS)?, UNCHANGED),
-        ("Page before an early time", until(&early)?, UNCHANGED),
-        ("Page before a time in the middle", until(&middle["at"])?, UNCHANGED),
-        ("Last page since that time", page(&since_middle, 100)?, UNCHANGED),
-        ("An event in the middle, by id", Time(typical(101, || timed(by_id))?), UNCHANGED),
-        ("Memory (PSS)", Bytes(gateway.tree().pss()?), UNCHANGED),
-    ];
-    let chart = || {
-        let chart = gateway.owner.get("/audit/activity")?;
+    }
+
+    fn by_id(&self) -> Result {
+        let found = self.gateway.owner.get(&format!("/audit/{}", text(&self.middle["id"])?))?;
+        ensure!(found["event"] == self.middle, "an id gave {found}");
+        Ok(())
+    }
+
+    fn chart(&self) -> Result {
+        let chart = self.gateway.owner.get("/audit/activity")?;
         let calls: u64 = rows(&chart["buckets"])?.iter().filter_map(|b| b["calls"].as_u64()).sum();
-        ensure!(calls >= size as u64, "the chart counts {calls} calls");
+        ensure!(calls >= self.size as u64, "the chart counts {calls} calls");
         Ok(())
-    };
-    figures.push(("Chart that counts every row", Time(typical(21, || timed(chart))?), IN_STEP));
-    let verify = || gateway.audited().map(drop);
-    figures.push(("Verifying the chain", Time(typical(3, || timed(verify))?), IN_STEP));
-    drop(gateway);
-    figures.push(("Start to first reply", Time(starts(place, &pats[0])?.0), UNCHANGED));
-    Ok(figures)
+    }
 }
 
 /// The agents call at once, so that their rows are mixed.

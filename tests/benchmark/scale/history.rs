@@ -5,14 +5,13 @@ use std::fs;
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::{IN_STEP, Row, compare};
+use super::{IN_STEP, Sizes};
 use crate::{
     Result,
-    client::rows,
+    client::{Client, rows},
     gateway::{Gateway, HISTORY},
     place::Place,
-    report::Figure::{Bytes, Time},
-    timing::{timed, typical},
+    timing::timed,
     vault::{RARE, Writer},
 };
 
@@ -21,24 +20,20 @@ const VISITS_PER_PAGE: u32 = 4;
 const FIRST_VISIT: i64 = 13_348_540_800_000_000;
 
 pub fn run() -> Result {
-    compare(&measure(50_000)?, &measure(500_000)?);
-    Ok(())
+    let places = Sizes { small: 50_000, large: 500_000 }.map(|visits| {
+        let place = Place::new()?;
+        write_history(&place, visits).map(|()| place)
+    })?;
+    let gateways = places.as_ref().map(Gateway::start)?;
+    let mut agents = gateways.as_ref().map(|gateway| gateway.agent("reader"))?;
+    agents.time(("Search, 500,000 visits beside 50,000", IN_STEP), 5, |a| timed(|| search(a)))?;
+    gateways.weigh(("Peak memory (RSS)", IN_STEP), |gateway| gateway.tree().peak_memory())
 }
 
-fn measure(visits: u32) -> Result<Vec<Row>> {
-    let place = Place::new()?;
-    write_history(&place, visits)?;
-    let gateway = Gateway::start(&place)?;
-    let agent = gateway.agent("reader")?;
-    let search = || {
-        let output = agent.invoke(HISTORY, json!({ "query": RARE }))?;
-        ensure!(rows(&output["visits"])?.len() == 1, "the history gave {output}");
-        Ok(())
-    };
-    Ok(vec![
-        ("Search, 500,000 visits beside 50,000", Time(typical(5, || timed(search))?), IN_STEP),
-        ("Peak memory (RSS)", Bytes(gateway.tree().peak_memory()?), IN_STEP),
-    ])
+fn search(agent: &Client) -> Result {
+    let output = agent.invoke(HISTORY, json!({ "query": RARE }))?;
+    ensure!(rows(&output["visits"])?.len() == 1, "the history gave {output}");
+    Ok(())
 }
 
 fn write_history(place: &Place, visits: u32) -> Result {

@@ -5,16 +5,50 @@ pub mod audit;
 pub mod history;
 pub mod notes;
 
-use crate::report::{Figure, Goal, beside};
+use std::time::Duration;
+
+use crate::{
+    Result,
+    report::{
+        Figure::{Bytes, Time},
+        Goal, beside,
+    },
+    timing::median,
+};
 
 /// Both bounds leave a quarter for the noise between two measurements.
 const UNCHANGED: Goal = Goal::AtMost(1.25);
 const IN_STEP: Goal = Goal::AtMost(12.5);
 
-type Row = (&'static str, Figure, Goal);
+struct Sizes<T> {
+    small: T,
+    large: T,
+}
 
-fn compare(small: &[Row], large: &[Row]) {
-    for ((_, baseline, _), (work, figure, goal)) in small.iter().zip(large) {
-        beside(work, *figure, *baseline, *goal);
+impl<T> Sizes<T> {
+    fn map<U>(self, make: impl Fn(T) -> Result<U>) -> Result<Sizes<U>> {
+        Ok(Sizes { small: make(self.small)?, large: make(self.large)? })
+    }
+
+    fn as_ref(&self) -> Sizes<&T> {
+        Sizes { small: &self.small, large: &self.large }
+    }
+
+    /// The sizes take turns, so that a slow spell of the machine meets both.
+    fn time(
+        &mut self,
+        (work, goal): (&str, Goal),
+        times: usize,
+        sample: impl Fn(&mut T) -> Result<Duration>,
+    ) -> Result {
+        let turn = |_| Ok((sample(&mut self.small)?, sample(&mut self.large)?));
+        let (small, large): (Vec<_>, Vec<_>) = (0..times).map(turn).collect::<Result<_>>()?;
+        beside(work, Time(median(large)), Time(median(small)), goal);
+        Ok(())
+    }
+
+    fn weigh(&self, (work, goal): (&str, Goal), bytes: impl Fn(&T) -> Result<u64>) -> Result {
+        beside(work, Bytes(bytes(&self.large)?), Bytes(bytes(&self.small)?), goal);
+        Ok(())
     }
 }
