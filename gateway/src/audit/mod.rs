@@ -94,8 +94,8 @@ impl Audit {
         self.failing.load(Ordering::Relaxed)
     }
 
-    /// Writes what is owed, drops the events that are older than the audit is kept, and summarises
-    /// full blocks.
+    /// Writes what is owed, drops the events that are older than the audit is kept, summarises
+    /// full blocks and erases replaced records.
     pub fn tidy(&self) {
         self.slot.tell(Message::Tidy(Chores::All));
     }

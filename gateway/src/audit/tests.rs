@@ -17,7 +17,11 @@ use super::{
     retention,
     writer::Chores,
 };
-use crate::{clock::Time, home::Home, store};
+use crate::{
+    clock::Time,
+    home::Home,
+    store::{self, Row, Table},
+};
 
 /// Of many kinds, so that both ways of finding summaries are used. The clock is set back once.
 fn events(count: i64) -> Vec<Event> {
@@ -146,6 +150,30 @@ fn a_full_block_is_summarised_and_only_the_regular_chores_drop_old_events() {
     assert_eq!(verify(&db, None).unwrap().events, 200);
     writer.tidy(Chores::All, Time::now());
     assert_eq!(verify(&db, None).unwrap().events, 1);
+}
+
+#[test]
+fn the_chores_erase_a_deleted_record_from_the_files_once_no_reader_needs_it() {
+    let (folder, reader) = stored(&[]);
+    let mut writer = Writer::open(&Home::at(folder.path().into()), Owed::default()).unwrap();
+    writer.tidy(Chores::All, Time::now());
+    let put = |writer: &mut Writer, record: Option<&str>| {
+        let row = Row { table: Table::Requests, key: "a".into(), record: record.map(Into::into) };
+        assert!(writer.write(&[Commit { rows: vec![row], ..Commit::default() }])[0].is_ok());
+    };
+    let is_on_disk = || {
+        let read = |name| std::fs::read(folder.path().join(name)).unwrap();
+        String::from_utf8_lossy(&["plexus.db", "plexus.db-wal"].map(read).concat())
+            .contains("Dear diary")
+    };
+    put(&mut writer, Some(r#""Dear diary""#));
+    reader.execute_batch("BEGIN; SELECT * FROM requests").unwrap();
+    put(&mut writer, None);
+    writer.tidy(Chores::All, Time::now());
+    assert!(is_on_disk());
+    reader.execute_batch("COMMIT").unwrap();
+    writer.tidy(Chores::All, Time::now());
+    assert!(!is_on_disk());
 }
 
 #[test]

@@ -14,16 +14,20 @@ use super::{
 use crate::{
     clock::Time,
     home::Home,
-    store::{self, BUSY_WAIT, StoreError, checkpoint::Checkpoints, reserve::Reserve},
+    store::{
+        self, BUSY_WAIT, StoreError,
+        checkpoint::{self, Checkpoints},
+        reserve::Reserve,
+    },
 };
 
-/// Work that no call waits for. Each includes those before it.
+/// Work that follows a commit. Each includes those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Chores {
     #[default]
     None,
     Summaries,
-    /// Retention too, which adds an event each time that it drops any.
+    /// Retention too, which adds an event each time that it drops any, and erasure.
     All,
 }
 
@@ -35,6 +39,8 @@ pub struct Writer {
     synced: Option<bool>,
     failing: bool,
     log_starts_over: bool,
+    /// The files may still hold a record that has been replaced, such as a settled request.
+    has_stale_records: bool,
     chores: Chores,
     owed: Owed,
 }
@@ -43,6 +49,8 @@ impl Writer {
     pub fn open(home: &Home, owed: Owed) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
         let checkpoints = Checkpoints::of(home, &db)?;
+        // A crash leaves the log behind.
+        let has_stale_records = checkpoint::log_pages(&db)? > 0;
         Ok(Self {
             checkpoints,
             db,
@@ -50,6 +58,7 @@ impl Writer {
             synced: None,
             failing: false,
             log_starts_over: false,
+            has_stale_records,
             chores: Chores::None,
             owed,
         })
@@ -151,6 +160,7 @@ impl Writer {
         }
         change.commit()?;
         self.log_starts_over = false;
+        self.has_stale_records |= all().any(|commit| !commit.rows.is_empty());
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
         if blocks::of(head.seq) != open_block {
             self.chores = self.chores.max(Chores::Summaries);
@@ -176,6 +186,9 @@ impl Writer {
             self.chores = self.chores.max(Chores::Summaries);
         }
         self.checkpoints.after_commit(&self.db, false);
+        if chores == Chores::All && self.has_stale_records && self.checkpoints.empty_log(&self.db) {
+            (self.has_stale_records, self.log_starts_over) = (false, true);
+        }
     }
 }
 

@@ -4,11 +4,12 @@
 use std::{
     mem,
     thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{FILE, StoreError, connect};
+use super::{BUSY_WAIT, FILE, StoreError, connect};
 use crate::home::Home;
 
 /// 8 MiB.
@@ -59,7 +60,7 @@ impl Checkpoints {
         if self.uncounted > 0 {
             return;
         }
-        let Ok(pages) = checkpoint(writer, "NOOP") else { return };
+        let Ok(pages) = log_pages(writer) else { return };
         let before = mem::replace(&mut self.log_pages, pages);
         self.new_pages += if pages < before { pages } else { pages - before };
         if self.new_pages >= DUE_PAGES && self.running.is_none() {
@@ -69,6 +70,22 @@ impl Checkpoints {
                 (self.running, self.new_pages) = (Some(thread), 0);
             }
         }
+    }
+
+    /// Folds the whole log in and empties it, so that no old version of a page is left. False if a
+    /// reader or a fault is in the way.
+    pub fn empty_log(&mut self, writer: &Connection) -> bool {
+        self.join();
+        // Calls would wait for as long as this does.
+        let _ = writer.busy_timeout(Duration::ZERO);
+        let is_busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        let _ = writer.busy_timeout(BUSY_WAIT);
+        let is_empty = is_busy == Ok(false);
+        if is_empty {
+            (self.log_pages, self.new_pages) = (0, 0);
+        }
+        report(is_busy.map_err(Into::into));
+        is_empty
     }
 
     fn join(&mut self) {
@@ -87,14 +104,18 @@ fn catch_up(home: &Home) -> Result<(), StoreError> {
     db.pragma_update(None, "checkpoint_fullfsync", true)?;
     for _ in 0..ROUNDS {
         let folded = checkpoint(&db, "PASSIVE")?;
-        if checkpoint(&db, "NOOP")? - folded <= FEW_PAGES {
+        if log_pages(&db)? - folded <= FEW_PAGES {
             break;
         }
     }
     Ok(())
 }
 
-/// Returns the pages that the log held. `NOOP` only counts them.
+pub fn log_pages(db: &Connection) -> rusqlite::Result<i64> {
+    checkpoint(db, "NOOP")
+}
+
+/// Returns the pages that the log held.
 fn checkpoint(db: &Connection, mode: &str) -> rusqlite::Result<i64> {
     db.prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?.query_row([], |row| row.get(1))
 }
