@@ -3,6 +3,7 @@
 
 use std::{
     io::{self, BufRead, Stdin},
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread,
 };
@@ -23,7 +24,12 @@ pub fn serve(bridge: &Arc<Bridge>) -> io::Result<()> {
     let baton = Arc::new(Turns::default());
     let read_on = |input| {
         let (bridge, baton) = (bridge.clone(), baton.clone());
-        thread::spawn(move || read(&bridge, &baton, input));
+        thread::spawn(move || {
+            // Such as when no thread can be started. Nobody would read on.
+            if catch_unwind(AssertUnwindSafe(|| read(&bridge, &baton, input))).is_err() {
+                baton.end(Err(io::Error::other("an internal fault")));
+            }
+        });
     };
     read_on(io::stdin());
     baton.watch(read_on)
