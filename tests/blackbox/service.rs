@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::Write,
     net::TcpListener,
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
@@ -223,11 +224,19 @@ fn a_full_log_is_moved_aside_and_a_private_new_one_begins() {
         let old = "an old line\n".repeat((8 << 20) / 12 + 1);
         let log = user.place.write("state/service.log", &old);
         user.place.write("state/service.log.1", "an older line\n");
+        let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = taken.local_addr().unwrap().port().to_string();
+        user.run(&["service", "install", "--port", &port]).fails(1, &port);
+        assert!(user.place.read("state/service.log.1") == old);
+
         let mut install = user.command(&["service", "install"]);
         Job::start(install.env("PLEXUS_FAKE_APPLE", "1")).end().ok();
+        let mut running = fs::File::options().append(true).open(&log).unwrap();
+        running.write_all(old.as_bytes()).unwrap();
         user.run(&["doctor", "apple-contacts"]).ok();
 
-        assert!(user.place.read("state/service.log.1").starts_with(&old));
+        let before = user.place.read("state/service.log.1");
+        assert!(before.contains("Plexus runs at") && before.contains(&old));
         let new = user.place.read("state/service.log");
         assert_has(&new, "worker started");
         assert!(!new.contains("an old"));

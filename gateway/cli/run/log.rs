@@ -9,8 +9,7 @@ use std::{
 use tracing::{Level, level_filters::LevelFilter};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::rotate;
-use crate::{environment, error::Result, print::harmless};
+use crate::{environment, error::Result, print::harmless, service::log_file};
 
 pub fn level() -> Result<Option<LevelFilter>> {
     environment::parsed("PLEXUS_LOG", "off, error, warn, info, debug or trace")
@@ -25,6 +24,8 @@ pub fn start(default: Level, service_log: Option<PathBuf>) -> Result {
         .with_target("plexus", level)
         // It reports each mistake of a client, in that client's words.
         .with_target("rmcp", LevelFilter::OFF);
+    // A gateway that cannot start logs no event, and the manager tries it again and again.
+    let _ = service_log.as_deref().map(log_file::rotate);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(Mutex::new(Harmless { service_log }))
         .with_ansi(false)
@@ -43,7 +44,7 @@ struct Harmless {
 impl Write for Harmless {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         // If that fails, the line goes where the last one did.
-        let _ = self.service_log.as_deref().map(rotate::if_full);
+        let _ = self.service_log.as_deref().map(log_file::rotate);
         let line = harmless::line(String::from_utf8_lossy(event).trim_end());
         io::stderr().write_all(format!("{line}\n").as_bytes())?;
         Ok(event.len())

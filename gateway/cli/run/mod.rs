@@ -3,7 +3,6 @@
 pub mod demo;
 mod lifetime;
 mod log;
-mod rotate;
 mod sample;
 pub mod serve;
 mod tour;

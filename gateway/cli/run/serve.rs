@@ -16,7 +16,8 @@ use crate::{
     environment::{self, DEFAULT_PORT, FAKE_SWITCHES},
     error::Result,
     print::Output,
-    service, shell,
+    service::log_file,
+    shell,
 };
 
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub struct Args {
 pub fn run(args: &Args, output: Output) -> Result {
     let presets = presets(args.vault.as_deref(), args.workspace.as_deref())?;
     let config = Config { presets, ..config(args.port)? };
-    log::start(Level::INFO, Some(service::log_in(&config.home)))?;
+    log::start(Level::INFO, Some(log_file::path_in(&config.home)))?;
     let home = config.home.to_string_lossy().into_owned();
     Lifetime::begin(&[])?.serve(config, move |url| {
         output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {

@@ -1,9 +1,9 @@
 //! `plexus service install`.
 
 use std::{
-    fs::{self, DirBuilder, File, Permissions},
-    io::{self, Read, Seek, SeekFrom, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    fs::{self, File, Permissions},
+    io::{self, Read, Write},
+    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::{
     job::Job,
+    log_file,
     manager::{Manager, State, wait_for},
 };
 use crate::{
@@ -30,11 +31,12 @@ pub fn run(manager: &dyn Manager, port: Option<u16>, output: Output) -> Result {
     let (home, file) = (Home::at(config.home), manager.file());
 
     refuse_rival(&home, manager.state()?)?;
-    let mut log = open_log(Path::new(&job.log)).map_err(unwritten(Path::new(&job.log)))?;
+    let log = Path::new(&job.log);
+    log_file::open(log).map_err(unwritten(log))?;
     replace(file, &definition).map_err(unwritten(file))?;
     manager.stop()?;
     refuse_rival(&home, State::Stopped)?;
-    log.seek(SeekFrom::End(0)).map_err(unwritten(Path::new(&job.log)))?;
+    let log = log_file::follow(log).map_err(unwritten(log))?;
     manager.start()?;
     let owner = wait_for_gateway(&home, log).map_err(|cause| {
         Error::failed(format!(
@@ -77,14 +79,6 @@ fn refuse_rival(home: &Home, service: State) -> Result {
         ))),
         _ => Ok(()),
     }
-}
-
-/// Made here, because a manager would make no folder, and would let everyone read the file.
-fn open_log(path: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    let log = File::options().create(true).read(true).append(true).mode(0o600).open(path)?;
-    log.set_permissions(Permissions::from_mode(0o600))?;
-    Ok(log)
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -1,14 +1,11 @@
 //! What the service runs, whichever manager runs it.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, env};
 
 use plexus_gateway::Config;
 use plexus_protocol::source::{Setting, Shape};
 
+use super::log_file;
 use crate::{
     environment::FAKE_SWITCHES,
     error::{Error, Result},
@@ -58,13 +55,9 @@ impl Job {
         Ok(Self {
             binary: one_line("The path of this binary", binary.to_str())?,
             variables,
-            log: one_line("PLEXUS_HOME", log_in(&config.home).to_str())?,
+            log: one_line("PLEXUS_HOME", log_file::path_in(&config.home).to_str())?,
         })
     }
-}
-
-pub fn log_in(state_folder: &Path) -> PathBuf {
-    state_folder.join("service.log")
 }
 
 /// Managers show a job's variables to whoever asks, so each shape must be known to be no secret.

@@ -3,6 +3,7 @@
 mod install;
 mod job;
 mod launchd;
+pub mod log_file;
 mod manager;
 mod systemd;
 
@@ -12,10 +13,7 @@ use plexus_gateway::Home;
 use serde_json::{Value, json};
 
 use self::manager::State;
-pub use self::{
-    job::log_in,
-    manager::{Choice, Manager},
-};
+pub use self::manager::{Choice, Manager};
 use crate::{
     environment,
     error::{Error, Exit, Result},
@@ -115,7 +113,7 @@ impl Standing {
 
 fn status(manager: &dyn Manager, output: Output) -> Result {
     let folder = environment::state_folder()?;
-    let log = log_in(&folder);
+    let log = log_file::path_in(&folder);
     let runtime = Home::at(folder.clone()).running();
     let standing = Standing::find(manager, runtime.map(|runtime| runtime.pid))?;
     let mut report = json!({
