@@ -67,9 +67,12 @@ impl Table {
     }
 }
 
-/// What each open descriptor leads to.
+/// What each open descriptor leads to, but for the database. SQLite keeps a closed connection's
+/// for the next one, since closing it would drop the others' locks. A leaked connection still
+/// shows, by that of its log.
 pub fn descriptors(pid: u32) -> Vec<String> {
     let entries = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
     let targets = entries.filter_map(|entry| fs::read_link(entry.path()).ok());
+    let targets = targets.filter(|target| !target.ends_with("plexus.db"));
     targets.map(|target| target.display().to_string()).collect()
 }
