@@ -245,6 +245,23 @@ fn a_full_log_is_moved_aside_and_a_private_new_one_begins() {
 }
 
 #[test]
+fn a_gateway_that_cannot_start_moves_a_full_log_aside_too() {
+    let place = Place::new();
+    let old = "an old line\n".repeat((8 << 20) / 12 + 1);
+    let log = place.write("state/service.log", &old);
+    fs::set_permissions(place.path("state"), fs::Permissions::from_mode(0o700)).unwrap();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+
+    let mut serve = place.plexus(&["serve", "--port", &port]);
+    let ended = Job::start_logged(serve.env("PLEXUS_LOG", "off"), &log).end();
+
+    assert_eq!(ended.code, Some(1));
+    assert!(place.read("state/service.log.1") == old);
+    assert_has(&place.read("state/service.log"), &port);
+}
+
+#[test]
 fn a_gateway_that_was_started_by_hand_is_named_and_left_alone() {
     for manager in [LAUNCHD, SYSTEMD] {
         let gateway = Setup::default().start();

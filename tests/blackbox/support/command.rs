@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io,
     os::unix::fs::FileExt,
+    path::Path,
     process::{Child, Command},
 };
 
@@ -35,6 +36,13 @@ impl Job {
         let child = command.stdout(io::pipe().unwrap().1).stderr(io::pipe().unwrap().1).spawn();
         let unused = || tempfile::tempfile().unwrap();
         Self { child: child.unwrap(), stdout: unused(), stderr: unused() }
+    }
+
+    /// Its output is added to a file, as a service's is.
+    pub fn start_logged(command: &mut Command, log: &Path) -> Self {
+        let log = || File::options().append(true).open(log).unwrap();
+        let child = command.stdout(log()).stderr(log()).spawn().unwrap();
+        Self { child, stdout: tempfile::tempfile().unwrap(), stderr: tempfile::tempfile().unwrap() }
     }
 
     #[track_caller]
