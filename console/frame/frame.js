@@ -8,6 +8,7 @@ import { button } from '../ui/button.js';
 import { closeDialogs } from '../ui/dialog.js';
 import { icon } from '../ui/icon.js';
 import { notice, toasts } from '../ui/notice.js';
+import { pauseControls } from './pause.js';
 import { ROUTES, landing } from './routes.js';
 import { themeSwitch } from './theme.js';
 
@@ -21,15 +22,21 @@ export function showFrame(signal) {
     picture ? [h('a', { href: path }, icon(picture), title, path === '#/approvals' && count)] : []);
   const main = h('main', { tabindex: -1 });
   const signOut = button('Sign out', { kind: 'quiet', icon: 'leave', small: true, onClick: session.end });
+  const pause = pauseControls((now) => {
+    paused = now;
+    retitle();
+  }, signal);
   const side = h('header', { class: 'side' }, brand(),
     h('nav', { class: 'nav', 'aria-label': 'Views' }, links),
+    pause.control,
     h('div', { class: 'side-foot' }, themeSwitch(), signOut));
-  fill(document.body, h('div', { class: 'frame' }, side, main), lostBanner(signal), toasts, spoken);
+  fill(document.body, h('div', { class: 'frame' }, side, h('div', {}, pause.banner, main)), lostBanner(signal), toasts, spoken);
 
   let waiting = 0;
+  let paused = false;
   let title = '';
   let visit = new AbortController();
-  const retitle = () => (document.title = `${waiting ? `(${waiting}) ` : ''}${title && `${title} · `}Plexus`);
+  const retitle = () => (document.title = `${waiting ? `(${waiting}) ` : ''}${paused ? 'Paused · ' : ''}${title && `${title} · `}Plexus`);
 
   async function navigate() {
     visit.abort();
@@ -53,7 +60,7 @@ export function showFrame(signal) {
   }
 
   connect(signal);
-  watch(['pending_changed', 'grant_resolved'], async () => {
+  watch(['pending_changed', 'grant_resolved', 'call_changed'], async () => {
     const { pending } = await api.get('/pending?brief=true');
     if (signal.aborted || pending.length === waiting) return;
     waiting = pending.length;

@@ -11,6 +11,7 @@ import { api } from './api.js';
  * @property {string | null} default
  * @property {boolean} required
  * @property {'grants' | 'approvals' | 'nothing'} changeEnds
+ * @property {'grants' | null} onEnds What turning a flag on ends, beyond `changeEnds`.
  * @property {string | null} variable
  * @property {{source: string, key: string} | null} follows
  */

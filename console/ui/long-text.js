@@ -7,6 +7,8 @@ import { button } from './button.js';
 
 /** @typedef {{text: string, kind?: string, number?: number}} Line */
 
+/** The first portion, where many texts share a page. */
+export const COMPACT = { lines: 12, characters: 1200 };
 const FIRST = { lines: 30, characters: 3000 };
 const NEXT = { lines: 500, characters: 40_000 };
 const PIECE = /.{1,1500}/gsu;
@@ -31,8 +33,11 @@ function draw({ text, kind = '', number }) {
   return h('div', { class: `line ${kind}` }, gutter, h('span', { class: 'words' }, text));
 }
 
-/** @param {Line[]} lines */
-export function longLines(lines) {
+/**
+ * @param {Line[]} lines
+ * @param {typeof FIRST} [first] How much is drawn at once.
+ */
+export function longLines(lines, first = FIRST) {
   const all = lines.flatMap(pieces);
   const shown = h('div', { class: 'lines', tabindex: -1 });
   const left = h('span');
@@ -53,12 +58,15 @@ export function longLines(lines) {
   }
 
   const element = h('div', { class: 'long-text' }, shown, foot);
-  show(FIRST);
+  show(first);
   return element;
 }
 
-/** @param {string} text */
-export const longText = (text) => longLines(splitLines(text).map((line) => ({ text: line })));
+/**
+ * @param {string} text
+ * @param {typeof FIRST} [first]
+ */
+export const longText = (text, first) => longLines(splitLines(text).map((line) => ({ text: line })), first);
 
 /**
  * A short text as it is, and any other in a box, where its lines cannot pass for the page's own.

@@ -39,6 +39,27 @@ test('calls appear as they happen, in the list and the chart, with bookkeeping o
   await page.getByRole('button', { name: 'Approval requested' }).waitFor();
 });
 
+test('a decision says who made it and by which way', async (t) => {
+  const { gateway, owner, open } = await start(t);
+  const agent = await gateway.agent('claude', ['workspace.write']);
+  const write = () => agent.call('workspace.write', { path: 'a.md', content: 'text' });
+  await write();
+  const page = await open('approvals');
+  await page.getByRole('button', { name: 'Approve once' }).click();
+  await page.getByText('Nothing is waiting').waitFor();
+  await write();
+  await owner.post('/pause');
+  await owner.post('/resume');
+
+  await page.getByRole('link', { name: 'Activity' }).click();
+  await page.getByRole('button', { name: 'Everything' }).click();
+  const row = (title) => rows(page).filter({ hasText: title });
+  await row('Stored answer given, nothing ran').waitFor();
+  for (const title of ['Plexus paused', 'Plexus resumed']) await row(title).getByText('By you through the owner API').waitFor();
+  await row('Request approved').click();
+  await page.getByRole('dialog').getByText('By you in the console').waitFor();
+});
+
 test('filters narrow the list, the chart and the export, and survive a reload', async (t) => {
   const rig = await start(t);
   await someCalls(rig);

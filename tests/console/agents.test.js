@@ -113,12 +113,12 @@ test('an edit keeps limits, and does not bring back a grant that ended meanwhile
   assert.deepEqual((await owner.get('/agents/claude/subset')).constraints, constraints);
 });
 
-test('an approval shows until it is spent, and a revoked agent reaches nothing', async (t) => {
+test('an approval with no input shows until it is spent, and a revoked agent reaches nothing', async (t) => {
   const { gateway, owner, open } = await start(t);
   const agent = await gateway.agent('claude', WORKSPACE);
   const page = await open('agents');
-  const { error } = await agent.call('workspace.write', WRITE, MARKUP);
-  await owner.post(`/pending/${error.pendingId}`, { action: 'approve' });
+  const { pendingId } = await agent.put('/grants', { grants: { 'workspace.write': 'allow' } });
+  await owner.post(`/pending/${pendingId}`, { action: 'approve' });
   await sees(page, 'Approved once');
   assert.ok((await agent.call('workspace.write', WRITE)).ok);
   await gone(page.getByText('Approved once'));

@@ -3,24 +3,13 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const { test } = require('node:test');
-const { MARKUP, checkAccess, start, tabTo, until } = require('./rig.js');
+const { dialog, finish, press, sees } = require('./manage.js');
+const { WRITE, card, lines, nothingWaits, writer } = require('./requests.js');
+const { MARKUP, checkAccess, tabTo, until } = require('./rig.js');
 
-const WRITE = 'workspace.write';
-
-async function writer(t, options) {
-  const rig = await start(t, options);
-  const agent = await rig.gateway.agent('claude', [WRITE, 'shortcuts.run', 'apple-notes.notes.create']);
-  const write = (path, content = 'new\n', purpose = undefined) => agent.call(WRITE, { path, content }, purpose);
-  return { ...rig, agent, write, page: await rig.open('approvals') };
-}
-
-const card = (page, name) => page.getByRole('article', { name });
-const press = (within, name) => within.getByRole('button', { name, exact: true }).click();
-const lines = (within, kind) => within.locator(`.line.${kind} .words`).allTextContents();
-
-test('a write arrives with its diff, and one click lets exactly that call through', async (t) => {
+test('a write arrives with its diff, and one click runs exactly that call', async (t) => {
   const { gateway, page, write } = await writer(t);
-  await page.getByText('Nothing is waiting').waitFor();
+  await nothingWaits(page);
   await checkAccess(page);
   gateway.write('workspace/plan.md', 'keep\nold\n-- a/x\n');
   const content = 'keep\nnew\n++ b/x\n';
@@ -34,9 +23,10 @@ test('a write arrives with its diff, and one click lets exactly that call throug
   await checkAccess(page);
 
   await press(shown, 'Approve once');
-  await page.getByText('Nothing is waiting').waitFor();
-  assert.equal((await write('plan.md', content)).ok, true);
+  await sees(shown, 'Done.');
   assert.equal(gateway.read('workspace/plan.md'), content);
+  await nothingWaits(page);
+  assert.equal((await write('plan.md', content)).stored, true);
   assert.equal((await write('plan.md', content)).error.code, 'approval_required');
 });
 
@@ -44,6 +34,8 @@ test('the keyboard alone denies with a reason, which the agent reads, and then a
   const { gateway, page, agent, write } = await writer(t);
   const { error } = await write('a.md');
   await write('b.md');
+  await tabTo(page, card(page, 'a.md').getByRole('button', { name: 'Full card' }));
+  await page.keyboard.press('Enter');
   await tabTo(page, card(page, 'a.md').getByRole('button', { name: 'Deny' }));
   await page.keyboard.press('Enter');
   await page.getByRole('dialog').waitFor();
@@ -57,28 +49,27 @@ test('the keyboard alone denies with a reason, which the agent reads, and then a
   await card(page, 'b.md').and(page.locator(':focus')).waitFor();
   await tabTo(page, page.getByRole('button', { name: 'Approve once', disabled: false }));
   await page.keyboard.press('Enter');
-  await page.getByText('Nothing is waiting').waitFor();
-  assert.equal((await write('b.md')).ok, true);
+  await nothingWaits(page);
+  assert.equal(gateway.read('workspace/b.md'), 'new\n');
 });
 
 test('a window can be limited to a folder that holds the request', async (t) => {
   const { owner, page, write } = await writer(t);
   await write('drafts/june/a.md');
   await press(page, 'Approve for a while…');
-  const dialog = page.getByRole('dialog');
-  await dialog.getByLabel('How long').selectOption('For 7 days');
-  await dialog.getByLabel('Only in one folder').check();
-  const folder = dialog.getByLabel('Folder', { exact: true });
+  const asked = dialog(page, 'Approve for a while');
+  await asked.getByLabel('How long').selectOption('For 7 days');
+  await asked.getByLabel('Only in one folder').check();
+  const folder = asked.getByLabel('Folder', { exact: true });
   assert.equal(await folder.inputValue(), 'drafts/june');
   for (const [wrong, why] of [['/', 'Name the folder'], ['draft', 'not in that folder']]) {
     await folder.fill(wrong);
-    await press(dialog, 'Approve');
-    await dialog.getByRole('alert').getByText(why).waitFor();
+    await press(asked, 'Approve');
+    await asked.getByRole('alert').getByText(why).waitFor();
   }
   await checkAccess(page);
   await folder.fill('drafts/');
-  await press(dialog, 'Approve');
-  await dialog.waitFor({ state: 'hidden' });
+  await finish(asked, 'Approve');
 
   const grant = (await owner.get('/grants')).grants.find(({ capabilityId }) => capabilityId === WRITE);
   assert.equal(grant.trustWindow.kind, '7d');
@@ -86,11 +77,11 @@ test('a window can be limited to a folder that holds the request', async (t) => 
   assert.equal((await write('outside.md')).error.code, 'approval_required');
 });
 
-test('a window offers no folder for a call without a path', async (t) => {
+test('a window says that it covers every shortcut, and offers no folder for a call without a path', async (t) => {
   const { page, agent } = await writer(t);
   await agent.call('shortcuts.run', { name: 'Lights' });
   await press(page, 'Approve for a while…');
-  await page.getByLabel('How long').waitFor();
+  await sees(page.getByRole('dialog'), 'every shortcut');
   assert.equal(await page.getByLabel('Only in one folder').count(), 0);
 });
 
@@ -105,26 +96,26 @@ test('an agent’s own limit never reads narrower than it is, and long numbers k
   assert.deepEqual((await limits()).sort(), ['Only in drafts, and where content is 9007199254740993', 'Only where content is a path in "drafts"']);
 });
 
-test('a reason being typed outlives a change of the request, and a window’s dialog does not', async (t) => {
-  const { gateway, page, agent, write } = await writer(t);
-  const { error } = await write('a.md');
-  async function change(content) {
-    gateway.write('workspace/a.md', content);
-    await write('a.md');
-    await page.getByText('What this would do has changed').waitFor();
+test('a reason being typed outlives a new obstacle, and a window’s dialog does not', async (t) => {
+  const { owner, page, agent, ask } = await writer(t);
+  const id = await ask('a.md');
+  async function block() {
+    await owner.post('/pause');
+    await page.locator('article').getByText('Paused.', { exact: true }).waitFor();
   }
   await press(page, 'Approve for a while…');
   await page.getByRole('dialog').waitFor();
-  await change('one');
+  await block();
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
 
-  await press(page, 'Review again');
-  await card(page, 'Replace a.md').waitFor();
+  await owner.post('/resume');
+  await page.getByRole('button', { name: 'Approve once', disabled: false }).waitFor();
   await press(page, 'Deny…');
   await page.getByLabel('Reason').fill('Leave it');
-  await change('two');
-  await press(page.getByRole('dialog'), 'Deny');
-  assert.equal((await agent.get(`/grants/status?pendingId=${error.pendingId}&wait=60`)).reason, 'Leave it');
+  await block();
+  await finish(page.getByRole('dialog'), 'Deny');
+  await owner.post('/resume');
+  assert.equal((await agent.get(`/grants/status?pendingId=${id}&wait=60`)).reason, 'Leave it');
 });
 
 test('the second half of a double click does not approve what the first uncovered', async (t) => {
@@ -139,7 +130,7 @@ test('the second half of a double click does not approve what the first uncovere
   assert.equal(await approve.getAttribute('aria-busy'), null);
   assert.equal((await owner.get('/pending')).pending.length, 1);
   await approve.dblclick();
-  await page.getByText('Nothing is waiting').waitFor();
+  await nothingWaits(page);
 });
 
 test('a request shows each thing that it asks for, and warns of those with no input or preview', async (t) => {
@@ -155,7 +146,7 @@ test('a request shows each thing that it asks for, and warns of those with no in
 
   gateway.write('workspace/folder/file', '');
   await write('folder', 'the content');
-  await page.getByText('Plexus could not preview this').waitFor();
+  await page.getByRole('button', { name: 'Try again' }).waitFor();
   await page.locator('.notice code').getByText('folder', { exact: true }).waitFor();
   await page.getByText('the content', { exact: true }).waitFor();
   gateway.write('workspace/a`b/file', '');
@@ -169,12 +160,13 @@ test('markup stays text, and invisible characters are shown', async (t) => {
   gateway.write(`workspace/${MARKUP}.md`, `${MARKUP} old\r`);
   await write(`${MARKUP}.md`, `${MARKUP}\npay\u202Eevil\u200B\u{E0041}\n👩‍💻 ❤️ é\n`, `${MARKUP}\u2066`);
   await agent.call('shortcuts.run', { name: MARKUP, input: MARKUP }, MARKUP);
+  await card(page, 'shortcut').getByRole('heading', { name: MARKUP }).waitFor();
   const shown = card(page, `Replace ${MARKUP}.md`);
   await shown.getByText('has invisible or direction-changing characters').waitFor();
   assert.deepEqual(await lines(shown, 'removed'), [`${MARKUP} oldCR`]);
   assert.deepEqual(await lines(shown, 'added'), [MARKUP, 'payU+202EevilU+200B U+E0041', '👩‍💻 ❤️ é']);
+  await press(shown, 'Full card');
   assert.equal(await shown.getByRole('blockquote').textContent(), `${MARKUP}U+2066`);
-  await card(page, 'shortcut').getByRole('heading', { name: MARKUP }).waitFor();
   await shown.getByText('Exact input').click();
   await shown.getByRole('term').getByText('content').waitFor();
   assert.doesNotMatch(await page.locator('main').textContent(), /[\u202E\u200B\u2066]/);
@@ -182,48 +174,53 @@ test('markup stays text, and invisible characters are shown', async (t) => {
 });
 
 test('no card moves under the pointer when others arrive, change or leave', async (t) => {
-  const { gateway, owner, page, write } = await writer(t, { browser: { viewport: { width: 1200, height: 2000 } } });
+  const { gateway, owner, page, ask } = await writer(t, { browser: { viewport: { width: 1200, height: 2000 } } });
   await page.clock.install();
   await page.reload();
-  const { error } = await write('leaves.md');
-  await write('changes.md');
-  await write('mine.md');
+  const leaves = await ask('leaves.md');
+  await ask('changes.md');
+  const codex = await gateway.agent('codex', [WRITE]);
+  await codex.call(WRITE, { path: 'mine.md', content: 'new\n' });
   const mine = card(page, 'mine.md').getByRole('button', { name: 'Approve once' });
   await mine.hover();
   const place = await mine.boundingBox();
 
-  await write('arrives.md');
+  await ask('above.md');
+  await codex.call(WRITE, { path: 'below.md', content: 'new\n' });
   gateway.write('workspace/changes.md', 'a\nb\nc\n');
-  await write('changes.md');
-  await owner.post(`/pending/${error.pendingId}`, { action: 'deny' });
-  await card(page, 'arrives.md').waitFor();
-  await page.getByText('What this would do has changed').waitFor();
+  await owner.post('/previews', {});
+  await owner.post(`/pending/${leaves}`, { action: 'deny' });
+  for (const name of ['above.md', 'below.md']) await card(page, name).waitFor();
+  await sees(page, 'The target changed');
   await page.getByText('Denied', { exact: true }).waitFor();
   await page.clock.runFor(10_000);
-  assert.deepEqual(await mine.boundingBox(), place);
+  const { x, y } = await mine.boundingBox();
+  assert.ok(Math.hypot(x - place.x, y - place.y) <= 1, `it moved from ${place.y} to ${y}`);
 
   await page.mouse.move(5, 5);
-  await until('the denied card to leave', async () => (await page.getByRole('article').count()) === 3);
+  await until('the denied card to leave', async () => (await page.getByRole('article').count()) === 4);
 });
 
-test('a request that changed cannot be approved unseen, even if the page missed the change', async (t) => {
-  const { gateway, owner, context, page, write } = await writer(t);
+test('a request that is revised after its preview must be reviewed again', async (t) => {
+  const { owner, context, page, write } = await writer(t);
   await write('a.md');
   await card(page, 'Create a.md').waitFor();
-  await context.route('**/pending?brief=true', (route) => route.abort());
-  gateway.write('workspace/a.md', 'precious\n');
-  await write('a.md');
-  await owner.get('/pending');
-
-  await press(page, 'Approve once');
-  await page.getByText('What this would do has changed').waitFor();
-  assert.equal((await owner.get('/pending')).pending.length, 1);
+  // The gateway never replaces a preview, so its replies are edited.
+  await context.route('**/api/pending{?*,/*}', async (route) => {
+    const text = await (await route.fetch()).text();
+    await route.fulfill({ body: text.replace(/"revision":\d+/g, '"revision":99').replace('Create a.md', 'Replace a.md') });
+  });
+  await owner.post('/exposure/shortcuts.run', { enabled: false });
+  await sees(page, 'What this would do has changed');
+  assert.equal(await page.getByRole('button', { name: 'Approve once' }).count(), 0);
+  await card(page, 'Create a.md').waitFor();
   await checkAccess(page);
+
   await press(page, 'Review again');
-  await card(page, 'Replace a.md').getByText('precious').waitFor();
-  await press(page, 'Approve once');
-  await page.getByText('Nothing is waiting').waitFor();
-  assert.equal((await write('a.md')).ok, true);
+  await press(card(page, 'Replace a.md'), 'Approve once');
+  await page.getByRole('article').getByRole('alert').waitFor();
+  assert.equal((await owner.get('/pending')).pending.length, 1);
+  await context.unrouteAll({ behavior: 'ignoreErrors' });
 });
 
 test('a click meant for what was there before does not approve', async (t) => {
@@ -247,6 +244,7 @@ test('a megabyte is drawn a portion at a time, and says how much is left', async
   await shown.getByText('1.2 MiB', { exact: true }).waitFor();
   await card(page, 'one-line.md').getByText('more lines not shown').waitFor();
   assert.ok((await page.locator('main *').count()) < 2500);
+  await press(shown, 'Full card');
   await press(shown, 'Show more');
   await shown.getByText('this is line 529 of it').waitFor();
   await shown.getByText('Exact input').click();

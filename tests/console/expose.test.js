@@ -141,15 +141,18 @@ test('by keyboard, a switch goes off at once and asks before it goes on', async 
 
 test('Real launch and the workspace folder ask first', async (t) => {
   const { gateway, owner, open } = await start(t);
+  const agent = await gateway.agent('claude', ['shortcuts.run'], { standing: ['shortcuts.run'] });
   const page = await open('expose');
   const shortcuts = await unfold(page, 'Shortcuts');
   await flip(shortcuts, 'Real launch');
   await sees(dialog(page, 'Turn on Real launch'), 'will really run');
+  await sees(dialog(page, 'Turn on Real launch'), 'ends every standing grant');
   assert.ok(!(await settingsOf(owner, 'shortcuts')).realLaunch);
   await checkAccess(page);
   await finish(dialog(page, 'Turn on Real launch'), 'Turn on');
   await sees(shortcuts, 'Really launches');
   assert.equal((await settingsOf(owner, 'shortcuts')).realLaunch, true);
+  assert.equal((await agent.call('shortcuts.run', { name: 'Lights' })).error.code, 'approval_required');
   await flip(shortcuts, 'Real launch');
   await sees(shortcuts, 'Only records calls');
 

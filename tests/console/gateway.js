@@ -110,4 +110,4 @@ class Gateway {
   }
 }
 
-module.exports = { Gateway, PATIENCE_MS, until };
+module.exports = { BINARY, Gateway, PATIENCE_MS, until };

@@ -48,9 +48,9 @@ test('a browser card names the page and the element, and approving it clicks tha
   assert.equal(await card(page, 'Coupon').locator('.line').textContent(), `${MARKUP}U+202E`);
   await checkAccess(page);
 
+  await press(click, 'Full card');
   await press(click, 'Approve once');
-  await click.getByText('Approved').waitFor();
-  assert.equal((await agent.call(CLICK, { selector: 'button' })).error, undefined);
+  await click.getByText('Done.').waitFor();
   assert.equal((await agent.call(READ, {})).output.title, 'Paid');
 });
 

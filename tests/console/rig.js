@@ -23,11 +23,12 @@ function launch() {
 
 /**
  * Starts a gateway with `Gateway.start`'s options, and a browser profile with `browser`'s.
- * The test fails on any script error, policy violation, request to another origin or planted element.
+ * The test fails on any script error, policy violation, planted element, or request to another origin that `allow` has not named.
  */
 async function start(t, options = {}) {
   const gateway = await Gateway.start(options);
   const faults = [];
+  const origins = new Set([gateway.url]);
   let context = null;
   t.after(async () => {
     try {
@@ -54,7 +55,7 @@ async function start(t, options = {}) {
     if (message.type() === 'error' && !refusal) faults.push(`${message.text()} ${message.location().url}`);
   });
   context.on('request', (request) => {
-    if (new URL(request.url()).origin !== gateway.url) faults.push(`a request to ${request.url()}`);
+    if (!origins.has(new URL(request.url()).origin)) faults.push(`a request to ${request.url()}`);
   });
 
   /** A new tab, signed in by a link, on the route or else wherever it lands. */
@@ -69,7 +70,7 @@ async function start(t, options = {}) {
     return page;
   }
 
-  return { gateway, owner: gateway.owner, context, open };
+  return { gateway, owner: gateway.owner, context, open, allow: (origin) => origins.add(origin) };
 }
 
 /** Fails on any finding of axe in either theme, and on sideways scrolling at 400 px. */

@@ -4,7 +4,7 @@ import { dialog } from '../../ui/dialog.js';
 import { anyValue, longText } from '../../ui/long-text.js';
 import { withCode } from '../../ui/notice.js';
 import { badge, facts, verbBadge } from '../../ui/parts.js';
-import { resultOf } from './words.js';
+import { deciderOf, resultOf } from './words.js';
 
 /**
  * @param {import('./words.js').AuditEvent} event
@@ -22,6 +22,7 @@ export function showDetail(event, title) {
     ['Capability', capabilityId && h('span', { class: 'row' }, capabilityId, verbs?.map(verbBadge))],
     ['Source', detail.source],
     ['Result', result && badge(...result)],
+    ['Decided', deciderOf(event)],
     ['Why', why && (why.includes('\n') ? longText(why) : withCode(why))],
     ['The agent’s own words', detail.purpose && anyValue(detail.purpose)],
   ]);

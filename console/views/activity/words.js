@@ -17,9 +17,12 @@
 const TYPES = {
   'invoke.intent': 'Call started',
   'invoke.cancelled': 'Run stopped',
+  'invoke.replayed': 'Stored answer given, nothing ran',
+  'invoke.joined': 'Joined a call under way',
   'grant.requested': 'Approval requested',
   'grant.approved': 'Request approved',
   'grant.denied': 'Request denied',
+  'grant.withdrawn': 'Request withdrawn',
   'grant.declined': 'Request declined by Plexus',
   'grant.refused': 'Request refused',
   'grant.expired': 'Permission or request expired',
@@ -38,11 +41,19 @@ const TYPES = {
   'key.rotated': 'Owner key replaced',
   'gateway.started': 'Plexus started',
   'gateway.stopped': 'Plexus stopped',
+  'gateway.paused': 'Plexus paused',
+  'gateway.resumed': 'Plexus resumed',
   'audit.pruned': 'Old activity dropped',
 };
 
 /** @type {Record<string, [string, import('../../ui/notice.js').Tone]>} */
 const OUTCOMES = { ok: ['Done', 'ok'], denied: ['Refused', 'warn'], error: ['Failed', 'danger'], unknown: ['Unknown', 'danger'] };
+
+/** @type {Record<string, string>} */
+const DECIDERS = { owner: 'you', agent: 'the agent' };
+
+/** @type {Record<string, string>} */
+const WAYS = { console: 'in the console', cli: 'on the command line', api: 'through the owner API', http: 'over HTTP', mcp: 'over MCP' };
 
 /**
  * @param {AuditEvent} event
@@ -54,13 +65,24 @@ export function titleOf({ type, capabilityId = '' }, labels) {
 }
 
 /**
- * What the event was about: the main text of its input, and its capability or source.
+ * Who decided and by which way, such as "By you in the console".
  * @param {AuditEvent} event
  */
-export function subjectOf({ capabilityId, input, detail }) {
+export function deciderOf({ detail: { by, via, byWindow } = {} }) {
+  if (!by) return undefined;
+  const way = via ? ` ${WAYS[via] ?? `through ${via}`}` : '';
+  return `By ${DECIDERS[by] ?? by}${way}${byWindow ? ', with an approval for a while' : ''}`;
+}
+
+/**
+ * What the event was about: who decided, the main text of its input, and its capability or source.
+ * @param {AuditEvent} event
+ */
+export function subjectOf(event) {
+  const { capabilityId, input, detail } = event;
   const { path, url, query, name, title } = Object(input);
   const about = [path, url, query, name, title].find((value) => typeof value === 'string');
-  return [about, capabilityId ?? detail?.source].filter(Boolean).join(' · ');
+  return [deciderOf(event), about, capabilityId ?? detail?.source].filter(Boolean).join(' · ');
 }
 
 /**

@@ -1,152 +1,271 @@
-// One request. Nothing that happens elsewhere changes its size: news is laid over its buttons.
+// One request, from its arrival until the owner has seen how it ended.
 
 import { ApiError, api } from '../../lib/api.js';
 import { fill, h, uniqueId } from '../../lib/dom.js';
-import { relativeTime } from '../../lib/time.js';
+import { refill, showIf } from '../../lib/steady.js';
 import { button } from '../../ui/button.js';
+import { ClickGuard } from '../../ui/click-guard.js';
 import { icon } from '../../ui/icon.js';
-import { errorSlot } from '../../ui/notice.js';
-import { verbBadge } from '../../ui/parts.js';
-import { askReason, askWindow } from './decisions.js';
-import { previewOf } from './preview.js';
-import { asksOf } from './request.js';
+import { errorSlot, toast, withCode } from '../../ui/notice.js';
+import { badge } from '../../ui/parts.js';
+import { describe, earlierNotice, obstacleNotice, waitingWords } from './content.js';
+import { askReason } from './deny-dialog.js';
+import { isUnderWay, needsAttention, outcomeWords } from './outcome.js';
+import { isPartlyShown } from './preview.js';
+import { lacksPreview, titleOf } from './request.js';
+import { askWindow } from './window-dialog.js';
 
 /** @typedef {import('./request.js').Card} Card */
+/** @typedef {import('./outcome.js').Outcome} Outcome */
 
-/** Long enough that a click meant for what was there before does not land on Approve. */
-const ARMING_MS = 600;
-
-/**
- * Null if it no longer waits.
- * @param {string} id
- * @returns {Promise<Card | null>}
- */
-export const fetchCard = (id) => api.get(`/pending/${id}`).catch((error) => {
-  if (error instanceof ApiError && error.status === 404) return null;
-  throw error;
-});
+/** These obstacles pass by themselves, so the card keeps its usual buttons. */
+const TEMPORARY = ['preview_pending', 'paused'];
+const RETRYABLE = ['preview_failed', 'cannot_run'];
+/** @type {ReturnType<typeof outcomeWords>} */
+const REVISED = { label: 'What this would do has changed', tone: 'warn', icon: 'warning' };
 
 export class CardView {
-  element = h('article', { class: 'card flush request', tabindex: -1, 'aria-labelledby': uniqueId() });
-  /** @type {'waiting' | 'changed' | 'settled'} */
-  state = 'waiting';
-  #body = h('div', { class: 'request-body stack' });
-  #actions = h('div', { class: 'row' });
-  #news = h('div');
-  #errors = errorSlot();
-  #arming = 0;
-  /** @type {{close(): void} | null} */
+  /** @type {Outcome | null} Null while it waits. */
+  outcome = null;
+  wasApproved = false;
+  /** How the owner approved it on this page, if that was for a while. */
+  approvalNote = '';
+  /** @type {Card | null} A newer revision, which the owner has yet to review. */
+  #revised = null;
+  #inGroup = false;
+  #compact = false;
+  /** @type {{close(): void, denies: boolean} | null} */
   #dialog = null;
-  #denying = false;
+
+  #titleId = uniqueId();
+  #errors = errorSlot();
+  #tick = h('input', { type: 'checkbox', class: 'tick', hidden: true });
+  #heading = h('div', { class: 'grow' });
+  #status = h('span', { class: 'request-status' });
+  #alerts = h('div', { class: 'stack tight request-alerts' });
+  #body = h('div', { class: 'request-body stack' });
+  #waiting = h('p', { class: 'muted small request-waiting' });
+  #result = h('div', { class: 'request-result', role: 'status' });
+  #expand = button('Full card', { kind: 'quiet', icon: 'chevron', iconOnly: true, onClick: () => this.list.change(() => this.#setCompact(!this.#compact)) });
+  #approve = button('Approve once', { kind: 'primary', errors: this.#errors, onClick: () => this.#decide(this.card, { action: 'approve' }) });
+  #approveWindow = button('Approve for a while…', { errors: this.#errors, onClick: () => this.#ask(false) });
+  #retry = button('Try again', { icon: 'restart', errors: this.#errors, onClick: () => this.#previewAgain() });
+  #deny = button('Deny…', { errors: this.#errors, onClick: () => this.#ask(true) });
+  #review = button('Review again', { onClick: () => this.list.change(() => this.#revised && this.#replace(this.#revised)) });
+  #dismiss = button('Dismiss', { onClick: () => this.list.remove([this]) });
+  #actions = h('div', { class: 'row request-actions' }, this.#approve, this.#approveWindow, this.#retry, this.#deny);
+  #news = h('div', {}, this.#result, this.#review, this.#dismiss);
+  #foot = h('div', { class: 'request-foot' }, this.#actions, this.#news);
+  #tickGuard = new ClickGuard([this.#tick], () => this.list.updateBar(this));
+
+  approveGuard = new ClickGuard([this.#approve]);
+  element = h('article', { class: 'request', tabindex: -1, 'aria-labelledby': this.#titleId },
+    h('div', { class: 'request-main' },
+      h('div', { class: 'request-head' }, this.#tick, this.#heading, this.#status, this.#expand), this.#alerts, this.#body, this.#waiting),
+    this.#foot, this.#errors.element);
 
   /**
+   * Nothing is drawn until `setInGroup`, which settles the form.
    * @param {Card} card
-   * @param {() => void} onResize Told when the owner has it redrawn, which moves the cards below.
+   * @param {import('./list.js').RequestList} list
    */
-  constructor(card, onResize) {
+  constructor(card, list) {
     this.card = card;
-    this.onResize = onResize;
-    fill(this.element, this.#body, h('div', { class: 'request-foot' }, this.#actions, this.#news), this.#errors.element);
-    this.#show(card);
+    this.list = list;
+    this.#tick.addEventListener('click', (event) => this.canTick || event.preventDefault());
+    this.#tick.addEventListener('change', () => list.updateBar(this));
+    this.#restartGuards();
   }
 
-  /** Ignores clicks on Approve for a moment, because the card has just appeared or moved. */
-  disarm() {
-    const approve = this.#actions.firstElementChild;
-    approve?.setAttribute('aria-disabled', 'true');
-    clearTimeout(this.#arming);
-    this.#arming = setTimeout(() => approve?.removeAttribute('aria-disabled'), ARMING_MS);
+  get canApprove() {
+    return !this.outcome && !this.#revised && !this.card.obstacle;
   }
 
-  markChanged() {
-    if (this.state !== 'waiting') return;
-    const review = async () => {
-      const card = await fetchCard(this.card.pendingId);
-      if (!card) return this.settle('No longer waiting');
-      if (this.state === 'changed') this.#show(card);
-      this.onResize();
-      this.element.focus();
-    };
-    this.#cover('changed', 'warn', icon('warning'), h('span', { class: 'grow' }, 'What this would do has changed.'),
-      button('Review again', { onClick: review, errors: this.#errors }));
+  /** False just after it arrives or changes, when the owner cannot have read it. */
+  get canTick() {
+    return !this.outcome && this.#tickGuard.isReady;
   }
 
-  /**
-   * @param {string} outcome
-   * @param {import('../../ui/notice.js').Tone} [tone]
-   */
-  settle(outcome, tone = 'neutral') {
-    this.#cover('settled', tone, icon(tone === 'ok' ? 'check' : 'close'), outcome);
+  get ticked() {
+    return this.#tick.checked;
   }
 
-  /**
-   * @param {'changed' | 'settled'} state
-   * @param {import('../../ui/notice.js').Tone} tone
-   * @param {import('../../lib/dom.js').Child[]} content
-   */
-  #cover(state, tone, ...content) {
-    this.state = state;
-    this.#closeDialog();
-    if (this.element.matches(':focus-within')) this.element.focus({ preventScroll: true });
-    this.#body.inert = this.#actions.inert = true;
-    fill(this.#news, h('div', { class: `notice ${tone} news`, role: 'status' }, ...content));
+  set ticked(on) {
+    this.#tick.checked = on;
   }
 
-  /** A denial holds whatever has changed, so its dialog stays, and with it the reason being typed. */
-  #closeDialog() {
-    if (this.state === 'settled' || (this.state === 'changed' && !this.#denying)) this.#dialog?.close();
+  get isPartlyShown() {
+    return isPartlyShown(this.#body);
+  }
+
+  get hasEnded() {
+    return this.outcome !== null && !isUnderWay(this.outcome);
+  }
+
+  get needsAttention() {
+    return this.outcome !== null && needsAttention(this.outcome, this.wasApproved);
+  }
+
+  /** Whether it has nothing more to tell, and leaves the list by itself. */
+  get canLeave() {
+    return this.hasEnded && !this.needsAttention;
+  }
+
+  get outcomeWords() {
+    return this.outcome && outcomeWords(this.outcome, this.card, this.wasApproved);
+  }
+
+  /** The highest revision that the page has, drawn or not. */
+  get knownRevision() {
+    return (this.#revised ?? this.card).revision;
+  }
+
+  /** @param {boolean} inGroup Whether its agent has other cards. */
+  setInGroup(inGroup) {
+    if (inGroup === this.#inGroup && this.#body.hasChildNodes()) return;
+    this.#inGroup = inGroup;
+    this.ticked = false;
+    // A card that the owner is using keeps its form.
+    const inUse = this.#dialog !== null || this.element.matches(':hover, :focus-within');
+    this.#setCompact(inGroup && this.card.scopes.length === 1 && !inUse);
+  }
+
+  /** @param {Card} latest Brief, unless its revision is above `knownRevision`. */
+  update(latest) {
+    if (this.outcome) return;
+    if (latest.revision > this.knownRevision) {
+      if (lacksPreview(this.card)) return this.#replace(latest);
+      this.#revised = latest;
+      this.ticked = false;
+      this.#render();
+    }
+    const { agentWaiting, obstacle, earlier } = latest;
+    const before = this.card;
+    if (JSON.stringify([agentWaiting, obstacle, earlier]) === JSON.stringify([before.agentWaiting, before.obstacle, before.earlier])) return;
+    this.card = { ...before, agentWaiting, obstacle, earlier };
+    if (this.#revised) this.#revised = { ...this.#revised, agentWaiting, obstacle, earlier };
+    if (before.obstacle && !obstacle) this.#restartGuards();
+    this.#render();
+  }
+
+  /** @param {Outcome} outcome */
+  setOutcome(outcome) {
+    if (outcome.state === 'waiting') return;
+    this.wasApproved ||= isUnderWay(outcome);
+    // Replies can arrive out of order, and an end is final.
+    if (!this.hasEnded) this.outcome = outcome;
+    this.ticked = false;
+    this.#errors.clear();
+    this.#render();
+  }
+
+  /** A tick given while it could not be approved was no consent to what it shows now. */
+  #restartGuards() {
+    this.ticked = false;
+    this.#tickGuard.restart();
+    this.approveGuard.restart();
   }
 
   /** @param {Card} card */
-  #show(card) {
+  #replace(card) {
     this.card = card;
-    this.state = 'waiting';
-    this.#body.inert = this.#actions.inert = false;
-    const errors = this.#errors;
-    const decide = this.#decide.bind(this);
-    /** @param {typeof askReason | typeof askWindow} ask */
-    const opening = (ask) => async () => {
-      this.#dialog = await ask(card, decide);
-      this.#denying = ask === askReason;
-      this.#closeDialog();
-    };
-    fill(this.#news);
-    fill(this.#body, describe(card, this.element.getAttribute('aria-labelledby')));
-    fill(this.#actions,
-      button('Approve once', { kind: 'primary', errors, onClick: () => decide({ action: 'approve' }, 'Approved once') }),
-      button('Approve for a while…', { errors, onClick: opening(askWindow) }),
-      button('Deny…', { errors, onClick: opening(askReason) }));
-    this.disarm();
+    this.#revised = null;
+    this.#restartGuards();
+    this.#setCompact(this.#compact);
   }
 
-  /** @type {import('./decisions.js').Decide} */
-  async #decide(decision, outcome) {
-    const { pendingId, revision } = this.card;
+  /** @param {boolean} compact */
+  #setCompact(compact) {
+    this.#compact = compact;
+    const { heading, body } = describe(this.card, this.#titleId, compact);
+    fill(this.#heading, heading);
+    fill(this.#body, ...body);
+    this.#tick.ariaLabel = `Tick: ${titleOf(this.card)}`;
+    this.#render();
+  }
+
+  #render() {
+    const { card, outcome, outcomeWords } = this;
+    const obstacle = outcome ? undefined : card.obstacle;
+    const needsChoice = obstacle !== undefined && !TEMPORARY.includes(obstacle.code);
+    const news = outcomeWords ?? (this.#revised && REVISED);
+    const needsReview = news === REVISED;
+
+    // First, since it gives the focus back to a button that may be about to go.
+    this.#closeStaleDialog();
+    this.element.classList.toggle('compact', this.#compact);
+    this.#expand.ariaExpanded = String(!this.#compact);
+    showIf(this.#expand, this.#inGroup && card.scopes.length === 1);
+    showIf(this.#tick, this.#inGroup);
+    showIf(this.#status, this.#compact);
+    showIf(this.#waiting, !this.#compact);
+    refill(this.#status, outcomeWords ? badge(outcomeWords.label, outcomeWords.tone) : card.agentWaiting ? 'Agent waiting' : 'Agent not waiting');
+    if (!outcome) {
+      refill(this.#alerts, obstacle && obstacleNotice(obstacle), card.earlier && earlierNotice(card.earlier));
+      refill(this.#waiting, waitingWords(card));
+    } else if (!this.canLeave) fill(this.#alerts);
+
+    this.#tickGuard.setBlocked(outcome !== null);
+    this.approveGuard.setBlocked(obstacle !== undefined);
+    this.#approveWindow.ariaDisabled = obstacle ? 'true' : null;
+    // Once it has ended, the hidden buttons keep their layout, so that the card keeps its height.
+    if (!outcome) {
+      for (const control of [this.#approve, this.#approveWindow]) showIf(control, !needsChoice);
+      showIf(this.#retry, obstacle && RETRYABLE.includes(obstacle.code));
+    }
+    showIf(this.#review, needsReview);
+    showIf(this.#dismiss, this.needsAttention);
+    showIf(this.#foot, !this.#compact || needsChoice || needsReview || this.needsAttention || (this.canLeave && !this.#foot.hidden));
+    this.#showNews(news);
+  }
+
+  /** @param {ReturnType<typeof outcomeWords> | null} news Laid over the buttons. */
+  #showNews(news) {
+    const dims = news === REVISED || this.canLeave;
+    const losesFocus = (news && this.#actions.matches(':focus-within')) || (dims && this.#body.matches(':focus-within'));
+    if (losesFocus) this.element.focus({ preventScroll: true });
+    this.#actions.inert = this.#waiting.inert = news !== null;
+    this.#body.inert = this.#alerts.inert = dims;
+    this.#news.className = news ? `notice ${news.tone} news` : 'no-news';
+    refill(this.#result, news && [icon(news.icon), h('div', { class: 'grow' },
+      h('strong', {}, `${news.label}.`), news.more && ` ${news.more}`,
+      news.cause && [' ', h('bdi', {}, withCode(news.cause))], this.approvalNote && ` ${this.approvalNote}`)]);
+  }
+
+  /** A denial holds whatever has changed, so its dialog stays, and with it the reason being typed. */
+  #closeStaleDialog() {
+    if (this.outcome || (!this.canApprove && !this.#dialog?.denies)) this.#dialog?.close();
+  }
+
+  /** @param {boolean} denies */
+  async #ask(denies) {
+    const { card, list } = this;
+    const decide = this.#decide.bind(this, card);
+    const { close, closed } = denies ? askReason([card], decide) : await askWindow([card], decide, list);
+    this.#dialog = { close, denies };
+    closed.then(() => (this.#dialog = null));
+    this.#closeStaleDialog();
+  }
+
+  /**
+   * @param {Card} shown
+   * @param {import('./list.js').Decision} decision
+   * @param {string} [note]
+   */
+  async #decide(shown, decision, note) {
     try {
-      await api.post(`/pending/${pendingId}`, { ...decision, revision });
-      this.settle(outcome, decision.action === 'approve' ? 'ok' : 'neutral');
+      await this.list.decide([shown], decision, note);
     } catch (error) {
-      const status = error instanceof ApiError && error.status;
-      if (status === 409) this.markChanged();
-      else if (status !== 404) throw error;
-      else if (this.state !== 'settled') this.settle('No longer waiting');
+      // The list has loaded again, and the card itself may now say why.
+      const isStale = error instanceof ApiError && (error.status === 404 || error.status === 409);
+      const isExplained = this.outcome || (decision.action === 'approve' && !this.canApprove);
+      if (!isStale || !isExplained) throw error;
     }
   }
-}
 
-/**
- * @param {Card} card
- * @param {string | null} titleId
- */
-function describe(card, titleId) {
-  const who = h('div', { class: 'who' }, icon('agent'), h('span', { class: 'grow' }, h('strong', {}, card.agentId), ' asks'), relativeTime(card.createdAt));
-  const purpose = card.agentPurpose && h('figure', { class: 'purpose' },
-    h('figcaption', { class: 'muted small' }, 'In the agent’s own words, which Plexus has not checked'),
-    h('blockquote', {}, card.agentPurpose));
-  const asks = asksOf(card).map((ask, at) => h('div', { class: 'ask stack' },
-    h('div', {},
-      h('div', { class: 'row' }, h('h2', { id: at === 0 ? titleId : null }, ask.preview?.summary ?? ask.action), ask.verbs.map(verbBadge)),
-      h('p', { class: 'muted small' }, ask.preview && `${ask.action} · `, ask.id)),
-    previewOf(ask)));
-  return [who, asks, purpose];
+  async #previewAgain() {
+    await api.post('/previews', { pendingIds: [this.card.pendingId] });
+    await this.list.refresh();
+    if (!this.outcome && RETRYABLE.includes(this.card.obstacle?.code ?? '')) toast('It still cannot run.', 'warn');
+  }
 }

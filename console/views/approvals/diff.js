@@ -1,6 +1,6 @@
 import { h } from '../../lib/dom.js';
 import { plural } from '../../lib/time.js';
-import { longLines, splitLines } from '../../ui/long-text.js';
+import { COMPACT, longLines, splitLines } from '../../ui/long-text.js';
 
 /** @typedef {import('../../ui/long-text.js').Line} Line */
 
@@ -30,6 +30,22 @@ function parse(diff) {
     } else lines.push({ kind: 'note', text: line.replace(/^\\ /, '') });
   }
   return lines;
+}
+
+/** @param {Line | undefined} line */
+const isChange = (line) => line?.kind === 'added' || line?.kind === 'removed';
+
+/**
+ * The lines that change, each run with the line before and after it, unless that is empty. The numbers show what is left out.
+ * @param {string} diff
+ */
+export function compactDiffView(diff) {
+  /** @type {(line: Line, at: number, all: Line[]) => boolean} */
+  const isKept = (line, at, all) => {
+    if (line.kind === 'note') return at > 0;
+    return isChange(line) || (line.text !== '' && [all[at - 1], all[at + 1]].some(isChange));
+  };
+  return longLines(parse(diff).filter(isKept), COMPACT);
 }
 
 /** @param {string} diff */

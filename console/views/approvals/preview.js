@@ -3,35 +3,47 @@
 import { h } from '../../lib/dom.js';
 import { limitWords } from '../../lib/limits.js';
 import { hidesSomething } from '../../lib/unseen.js';
-import { anyValue, longText } from '../../ui/long-text.js';
+import { COMPACT, anyValue, longText } from '../../ui/long-text.js';
 import { notice, withCode } from '../../ui/notice.js';
 import { facts } from '../../ui/parts.js';
-import { diffView } from './diff.js';
+import { compactDiffView, diffView } from './diff.js';
 
 /** @typedef {import('./request.js').Ask} Ask */
 
 const UNKNOWN = 'The agent did not say what it will send. If you approve, it may send anything.';
 const HIDDEN = 'This request has invisible or direction-changing characters. Each is shown by its code.';
 
-/** @param {Ask} ask */
-export function previewOf(ask) {
+/**
+ * The compact form keeps every warning. It leaves out what a diff or the preview already says, and most unchanged lines.
+ * @param {Ask} ask
+ * @param {{compact: boolean, obstacle?: import('./request.js').Obstacle}} options
+ */
+export function previewOf(ask, { compact, obstacle }) {
   const { preview, previewError, input, inputUnknown, constraint } = ask;
   const limit = constraint && limitWords(constraint);
-  const rows = [...(preview?.facts ?? []), ...(limit ? [{ label: 'Its own limit', value: limit }] : [])];
+  const stated = (preview?.facts ?? []).filter(({ label }) => !(compact && preview?.diff && label === 'Size'));
+  const rows = [...stated, ...(limit ? [{ label: 'Its own limit', value: limit }] : [])];
   const says = Boolean(preview?.diff || preview?.text || preview?.facts.length);
+  const isExplained = obstacle?.code === 'preview_pending' || obstacle?.message.includes(previewError ?? '');
   return [
     inputUnknown && notice('danger', h('strong', {}, 'No preview. '), UNKNOWN),
-    previewError && notice('warn', h('strong', {}, 'Plexus could not preview this. '), withCode(previewError)),
+    previewError && !isExplained && notice('warn', h('strong', {}, 'Plexus could not preview this. '), withCode(previewError)),
+    ...(preview?.warnings ?? []).map((warning) => notice('warn', warning)),
     preview?.launches === true && notice('danger', h('strong', {}, 'This will really launch'), ' on your computer.'),
     preview?.launches === false && notice('neutral', h('strong', {}, 'Nothing will launch. '), 'Real launch is off, so the call is only recorded.'),
-    ...(preview?.warnings ?? []).map((warning) => notice('warn', warning)),
     hides(input) && notice('warn', HIDDEN),
     rows.length > 0 && facts(rows.map(({ label, value }) => [label, anyValue(value)])),
-    preview?.diff && diffView(preview.diff),
-    preview?.text && longText(preview.text),
-    input && Object.keys(input).length > 0 && exactInput(input, !says),
+    preview?.diff && (compact ? compactDiffView : diffView)(preview.diff),
+    preview?.text && longText(preview.text, compact ? COMPACT : undefined),
+    input && Object.keys(input).length > 0 && !(compact && says) && exactInput(input, !says),
   ];
 }
+
+/**
+ * Whether some of a drawn preview is still behind Show more.
+ * @param {HTMLElement} element
+ */
+export const isPartlyShown = (element) => element.querySelector('.more:not(.optional *)') !== null;
 
 /**
  * @param {unknown} value
@@ -48,7 +60,7 @@ function hides(value) {
  * @param {boolean} open
  */
 function exactInput(input, open) {
-  const details = h('details', { class: 'exact', open }, h('summary', { class: 'small' }, 'Exact input'));
+  const details = h('details', { class: open ? 'exact' : 'exact optional', open }, h('summary', { class: 'small' }, 'Exact input'));
   const draw = () => details.append(facts(Object.entries(input).map(([name, value]) => [name, anyValue(value)])));
   if (open) draw();
   else details.addEventListener('toggle', draw, { once: true });

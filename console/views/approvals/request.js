@@ -14,6 +14,13 @@
 /** @typedef {Shown & {id: string, verbs: string[], constraint?: Record<string, any>, inputUnknown?: boolean}} Scope */
 
 /**
+ * Why a request cannot be approved now.
+ * @typedef {object} Obstacle
+ * @property {'preview_pending' | 'preview_failed' | 'changed' | 'cannot_run' | 'not_offered' | 'paused'} code
+ * @property {string} message
+ */
+
+/**
  * @typedef {object} Head
  * @property {string} pendingId
  * @property {number} revision
@@ -21,13 +28,16 @@
  * @property {string} createdAt
  * @property {string} [agentPurpose]
  * @property {{kind: string, ms?: number}} [requestedTrustWindow]
- * @property {{id: string, summary: string}[]} pendingNarration
+ * @property {boolean} agentWaiting
+ * @property {Obstacle} [obstacle]
+ * @property {{outcome: 'denied' | 'changed' | 'ran', at: string, reason?: string, message: string}} [earlier]
+ * @property {{id: string, summary: string, windowCovers?: string}[]} pendingNarration
  * @property {Scope[]} scopes
  */
 
 /** @typedef {Head & Shown} Card */
 
-/** @typedef {Scope & {action: string}} Ask */
+/** @typedef {Scope & {action: string, windowCovers?: string}} Ask */
 
 /**
  * Each thing that the request asks for, with its input, its preview and its name in plain words.
@@ -36,7 +46,14 @@
  */
 export function asksOf({ agentId, scopes, pendingNarration, input, preview, previewError }) {
   return scopes.map((scope, at) => {
-    const action = pendingNarration[at].summary.replace(`${agentId} asks: `, '').replace(` (${scope.id})`, '');
-    return { input, preview, previewError, ...scope, action };
+    const { summary, windowCovers } = pendingNarration[at];
+    const action = summary.replace(`${agentId} asks: `, '').replace(` (${scope.id})`, '');
+    return { input, preview, previewError, ...scope, action, windowCovers };
   });
 }
+
+/** @param {Card} card */
+export const titleOf = (card) => asksOf(card).map(({ preview, action }) => preview?.summary ?? action).join('; ');
+
+/** @param {Card} card */
+export const lacksPreview = (card) => asksOf(card).some(({ preview, inputUnknown }) => !preview && !inputUnknown);

@@ -18,12 +18,14 @@ const STATES = {
   backoff: 'Crashed, and about to start again',
   failed: 'Stopped. Plexus tries it again every 30 seconds.',
   disabled: 'Switched off',
+  paused: 'Stopped until you resume Plexus',
 };
 
 /** @param {Source} source */
 export function healthBadge(source) {
   const { enabled, status, worker, capabilities, withheld = [] } = source;
   if (!enabled || (capabilities.length > 0 && !capabilities.some(({ exposed }) => exposed))) return badge('Off');
+  if (worker.state === 'paused') return badge('Paused', 'warn');
   if (worker.state === 'failed') return badge('Failed', 'danger');
   if (worker.state === 'backoff') return badge('Restarting', 'warn');
   if (status === 'unavailable') return lacksFolder(source) ? badge('Not set up') : badge('Unavailable', 'warn');
@@ -64,7 +66,7 @@ export function workerPanel(current, errors) {
   return {
     element: h('div', { class: 'panel' }, h('h4', {}, 'Health'), h('div', { class: 'panel-body' }, shown, restart)),
     update({ enabled, worker }) {
-      showIf(restart, enabled);
+      showIf(restart, enabled && worker.state !== 'paused');
       refill(shown, facts([
         ['Worker', [STATES[worker.state] ?? worker.state, worker.pid ? h('span', { class: 'muted' }, ` (process ${worker.pid})`) : null]],
         ['Sandbox', sandboxWords(worker.confinement)],

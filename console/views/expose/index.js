@@ -42,7 +42,7 @@ export function mount(root, { signal }) {
   fill(root, pageHead('What I expose', 'What is switched on here is all that you can give to an agent.', add),
     h('div', { class: 'stack roomy' }, errors.element, groups.map(({ element }) => element)));
 
-  const refresh = watch(['manifest_changed', 'source_status'], async () => {
+  const refresh = watch(['manifest_changed', 'source_status', 'pause_changed'], async () => {
     ({ sources } = await loadCatalog());
     for (const { holds, show, element } of groups) {
       show(sources.filter(holds));

@@ -12,6 +12,7 @@ import { commandWords, domainWords, settingLabel } from './words.js';
 
 const ENDS = {
   grants: 'This ends the access that agents now hold to this source. They will have to ask you again.',
+  standing: 'This ends every standing grant for this source, and any waiting request or unused approval. Agents will have to ask you again.',
   approvals: 'This ends any waiting request or unused approval for this source.',
 };
 
@@ -43,7 +44,7 @@ function widening(setting, old, next) {
     case 'flag':
       if (!next) return null;
       if (setting.key !== 'realLaunch') return `${setting.help}.`;
-      return 'Calls that you approve, or have allowed without asking, will really run on this computer. Until now they were only recorded.';
+      return 'Calls that you approve, or later allow without asking, will really run on this computer. Until now they were only recorded.';
     case 'secret':
       return next ? 'Calls will use this key, with all the access that it gives.' : old && 'Calls will use your own login, if there is one.';
     case 'loopbackUrl':
@@ -106,8 +107,9 @@ function browserWidenings(before, after) {
  * @returns {keyof typeof ENDS | undefined}
  */
 export function endedBy(kind, changes) {
-  const ends = kind.settings.filter(({ key }) => key in changes).map(({ changeEnds }) => changeEnds);
-  return /** @type {const} */ (['grants', 'approvals']).find((what) => ends.includes(what));
+  const changed = kind.settings.filter(({ key }) => key in changes);
+  const ends = changed.map(({ key, changeEnds, onEnds }) => (changes[key] === true && onEnds === 'grants' ? 'standing' : changeEnds));
+  return /** @type {const} */ (['grants', 'standing', 'approvals']).find((what) => ends.includes(what));
 }
 
 /** @param {{label: string, verb: string}[]} capabilities */

@@ -1,0 +1,88 @@
+// Asks how long an approval lasts, and says what else it approves.
+
+import { api } from '../../lib/api.js';
+import { h } from '../../lib/dom.js';
+import { watch } from '../../lib/live.js';
+import { refill } from '../../lib/steady.js';
+import { plural } from '../../lib/time.js';
+import { dialog } from '../../ui/dialog.js';
+import { field, select } from '../../ui/field.js';
+import { errorSlot, notice } from '../../ui/notice.js';
+import { folderLimit, takePaths } from './folder-limit.js';
+import { asksOf, titleOf } from './request.js';
+import { titleList } from './title-list.js';
+
+/** @typedef {import('./request.js').Card} Card */
+
+const WINDOWS = [
+  { value: '1h', label: 'For 1 hour' },
+  { value: '1d', label: 'For 1 day' },
+  { value: '7d', label: 'For 7 days' },
+  { value: 'until-revoked', label: 'Until I revoke it' },
+];
+
+/**
+ * @param {Card[]} cards Of one agent.
+ * @param {import('./list.js').Decide} decide
+ * @param {import('./list.js').RequestList} list
+ * @param {HTMLElement | null} [warning]
+ */
+export async function askWindow(cards, decide, list, warning) {
+  const asks = cards.flatMap(asksOf);
+  const length = select(WINDOWS);
+  const limit = (await takePaths(asks)) ? folderLimit(asks) : null;
+  const wished = WINDOWS.find(({ value }) => cards.every(({ requestedTrustWindow }) => value === requestedTrustWindow?.kind));
+  const actions = new Set(asks.map(({ action, windowCovers }) => (windowCovers ? `${action}: ${windowCovers}` : action)));
+  const others = h('div', { role: 'status' });
+  const errors = errorSlot();
+
+  /** @param {string} [folder] */
+  const decision = (folder) => ({
+    action: /** @type {const} */ ('approve'),
+    trustWindow: { kind: length.value },
+    constraint: folder && { pathPrefix: { field: 'path', allow: [folder] } },
+  });
+
+  async function showOthers() {
+    if (limit?.problem()) return refill(others, notice('neutral', 'Name a folder that holds the request, to see what else this approves.'));
+    const requests = cards.map(({ pendingId, revision }) => ({ pendingId, revision }));
+    /** @type {{results: import('./outcome.js').Result[]}} */
+    const { results } = await api.post('/decisions', { ...decision(limit?.folder()), requests, dryRun: true });
+    const ids = results.filter(({ byWindow }) => byWindow).map(({ pendingId }) => pendingId);
+    if (ids.some((id) => !list.views.has(id))) await list.refresh();
+    refill(others, othersNotice(ids.map((id) => list.views.get(id)?.card)));
+  }
+
+  await showOthers();
+  const opened = dialog({
+    title: cards.length === 1 ? 'Approve for a while' : `Approve ${plural(cards.length, 'request')} for a while`,
+    body: [
+      others,
+      errors.element,
+      warning,
+      notice('warn', h('strong', {}, cards[0].agentId), ' can then do this with any input, and you will not be asked or see a preview:',
+        h('ul', { class: 'covered' }, Array.from(actions, (action) => h('li', {}, action)))),
+      field('How long', length, [wished && `The agent asked: ${wished.label.toLowerCase()}. `, 'You can revoke it at any time under Agents.']),
+      limit?.element,
+    ],
+    action: 'Approve',
+    onSubmit() {
+      const problem = limit?.problem();
+      if (problem) throw new Error(problem);
+      const folder = limit?.folder();
+      const words = length.value === 'until-revoked' ? 'until you revoke it' : length.selectedOptions[0].text.toLowerCase();
+      return decide(decision(folder), `Approved ${words}${folder ? `, in ${folder}` : ''}.`);
+    },
+  });
+  const closing = new AbortController();
+  opened.closed.then(() => closing.abort());
+  limit?.element.addEventListener('input', watch(['pending_changed', 'grant_resolved', 'call_changed'], showOthers, { signal: closing.signal, errors }));
+  return opened;
+}
+
+/** @param {(Card | undefined)[]} cards The other waiting requests that the window settles. */
+function othersNotice(cards) {
+  if (cards.length === 0) return h('p', { class: 'muted' }, 'This approves no other waiting request.');
+  const titles = cards.map((card) => (card ? `${titleOf(card)}${card.obstacle ? ' (cannot run as it is)' : ''}` : 'A request that has just arrived'));
+  return notice('accent', h('strong', {}, `This also approves ${plural(cards.length, 'other waiting request')}:`), titleList(titles));
+}
