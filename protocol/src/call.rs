@@ -28,6 +28,11 @@ pub trait Source: Send + Sync {
     /// Describes what the call would do, and changes nothing.
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure>;
 
+    /// Whether the target is still as this call left it when it ran earlier. It changes nothing.
+    fn recheck(&self, _call: &Call, _cancel: &Cancel) -> Result<bool, Failure> {
+        Ok(true)
+    }
+
     /// For a kind with a [`Discovery`](crate::tools::Discovery): its tools now, by name. Only the
     /// owner sees a failure.
     fn list(&self, _cancel: &Cancel) -> Result<Json, Failure> {

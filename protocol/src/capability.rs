@@ -27,6 +27,11 @@ pub struct Capability {
     pub path_input: Option<String>,
     /// Whether it holds calls to an `origins` constraint. If not, no call meets one.
     pub judges_origins: bool,
+    /// Whether something later can undo a call, so that its stored success must be
+    /// [rechecked](crate::call::Source::recheck).
+    pub needs_recheck: bool,
+    /// What a standing grant covers, where "any input" would understate it.
+    pub window_covers: Option<&'static str>,
     /// Inputs whose values stay out of the audit.
     pub private_inputs: Vec<String>,
 }

@@ -48,4 +48,6 @@ pub enum Reason {
     WorkerExited,
     Io,
     Internal,
+    /// An identical earlier call succeeded, and its target has changed since.
+    ChangedSinceRun,
 }

@@ -21,7 +21,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
@@ -60,6 +60,7 @@ pub enum Request {
     Probe(SandboxProbe),
     Diagnose,
     List,
+    Recheck(Call),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,4 +89,6 @@ pub enum Answer {
     Diagnosed(Vec<Finding>),
     /// [`Tool`](crate::tools::Tool)s by name.
     Listed(Json),
+    /// Whether the target is still as the call left it.
+    Rechecked(bool),
 }

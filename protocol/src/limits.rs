@@ -28,14 +28,16 @@ pub const TRANSFER_BYTES: usize = 256 * MIB;
 pub const CALLS_PER_SECOND: u32 = 100;
 /// A burst may use this many seconds' worth of calls at once.
 pub const BURST_SECONDS: u32 = 5;
-pub const PENDING_PER_AGENT: usize = 32;
+pub const PENDING_PER_AGENT: usize = 512;
+/// Requests that are held back, rather than refused, while their agent is over its rate.
+pub const DELAYED_PER_AGENT: u32 = 2048;
 pub const STREAMS_PER_AGENT: usize = 8;
 /// Background runs that are under way.
 pub const RUNS_PER_AGENT: usize = 8;
-/// The oldest ended run is forgotten early when one more would pass either of these.
-pub const KEPT_RUNS_PER_AGENT: usize = 1024;
+/// The oldest settled call is forgotten early when one more would pass either of these.
+pub const KEPT_CALLS_PER_AGENT: usize = 4096;
 pub const KEPT_OUTPUT_BYTES_PER_AGENT: usize = 256 * MIB;
-pub const LONG_POLLS_PER_AGENT: usize = 64;
+pub const LONG_POLLS_PER_AGENT: usize = 1024;
 /// Requests without a valid credential that are audited in one burst; then one a second.
 pub const AUDITED_STRANGERS: u32 = 60;
 /// The oldest session ends when one more begins.
@@ -43,6 +45,8 @@ pub const SESSIONS_PER_AGENT: usize = 1024;
 /// The oldest token ends when one more is issued.
 pub const TOKENS_PER_AGENT: usize = 1024;
 pub const CALLS_PER_SOURCE: usize = 256;
+/// At one time. Others wait their turn, and take no place from calls.
+pub const PREVIEWS_PER_SOURCE: usize = 16;
 pub const CAPABILITIES_PER_REQUEST: usize = 128;
 /// An agent's purpose and an owner's reason.
 pub const NOTE_CHARS: usize = 2000;
@@ -62,9 +66,10 @@ pub const SESSION_LIFE: Duration = Duration::from_secs(HOUR);
 pub const TOKEN_LIFE: Duration = Duration::from_secs(15 * MINUTE);
 pub const PENDING_LIFE: Duration = Duration::from_secs(DAY);
 pub const APPROVAL_LIFE: Duration = Duration::from_secs(HOUR);
-/// How long an agent can still learn how its request ended.
+/// How long the identical call can collect an answer that no caller has had.
+pub const ANSWER_LIFE: Duration = Duration::from_secs(HOUR);
+/// How long a settled call is remembered: its status, a denial, or a background run's result.
 pub const SETTLED_LIFE: Duration = Duration::from_secs(DAY);
-pub const RUN_RESULT_LIFE: Duration = Duration::from_secs(DAY);
 pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 
@@ -74,11 +79,8 @@ pub const MCP_WAIT: Duration = Duration::from_secs(45);
 pub const MCP_NAME_CHARS: usize = 48;
 /// The TypeScript SDK hangs up on a line of 10 MiB.
 pub const MCP_OUTPUT_BYTES: usize = 8 * MIB;
-/// Answers that no caller was there to hear. The oldest go first.
-pub const MCP_UNHEARD_PER_AGENT: usize = 32;
-pub const MCP_UNHEARD_LIFE: Duration = Duration::from_secs(HOUR);
-/// In one `plexus mcp`.
-pub const MCP_OPEN_REQUESTS: usize = 256;
+/// In one `plexus mcp`. It reads no further request until one of them ends.
+pub const MCP_OPEN_REQUESTS: usize = 1024;
 
 pub const CONSOLE_LINK_LIFE: Duration = Duration::from_secs(2 * MINUTE);
 /// For a link that is asked to last longer.

@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The fingerprint of a call that must not run on a card without a preview. Nothing matches it.
-pub const UNSEEN: &str = "unseen";
-
 /// Every string may hold an agent's text, so whoever shows one must render it as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Preview {

@@ -117,6 +117,8 @@ pub enum OnChange {
     EndsGrants,
     /// The setting alters what a call does: pending requests and unspent approvals end.
     EndsApprovals,
+    /// A switch that makes calls do more. Turning it on ends grants, and turning it off approvals.
+    EndsGrantsWhenOn,
     /// The source judges each call by the value of the moment.
     EndsNothing,
 }

@@ -10,3 +10,14 @@ pub fn internal(message: impl Into<String>) -> Failure {
 pub fn unavailable(message: impl Into<String>) -> Failure {
     Failure::new(Reason::Unavailable, message)
 }
+
+/// What a card says if the call names a `thing` that the app lacks. It may be made before the
+/// approval, so this is no failed preview.
+pub fn lookup_warning<T>(thing: &str, lookup: Result<T, Failure>) -> Option<String> {
+    let problem = match lookup.err()?.reason {
+        Reason::NotFound => format!("no {thing} has"),
+        Reason::Ambiguous => format!("more than one {thing} has"),
+        _ => return None,
+    };
+    Some(format!("This cannot run as things stand: {problem} that name."))
+}

@@ -49,6 +49,7 @@ impl Answerer {
             Request::Diagnose => Ok(Answer::Diagnosed(self.source.diagnose(cancel))),
             Request::List => self.source.list(cancel).map(Answer::Listed),
             Request::Call(call) => self.source.call(call, cancel).map(Answer::Output),
+            Request::Recheck(call) => self.source.recheck(call, cancel).map(Answer::Rechecked),
             Request::Preview(call) => self.source.preview(call, cancel).map(Answer::Preview),
         }
     }

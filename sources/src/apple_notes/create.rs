@@ -9,8 +9,15 @@ use plexus_protocol::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Notes, lookup, provider::Draft, read::NOTE_CHARS};
-use crate::declare::{About, Context, Declared, Input, Query, invalid};
+use super::{
+    Notes, lookup,
+    provider::{Draft, Folder},
+    read::NOTE_CHARS,
+};
+use crate::{
+    declare::{About, Context, Declared, Input, Query, invalid},
+    failures::lookup_warning,
+};
 
 const TITLE_CHARS: usize = 500;
 const BODY_CHARS: usize = NOTE_CHARS / 2;
@@ -81,26 +88,31 @@ struct NewNote {
     folder: String,
 }
 
-/// It does not ask Notes, which may be closed or slow.
-fn preview(_: &Notes, input: CreateInput, _: &Context) -> Result<Previewed, Failure> {
+fn preview(notes: &Notes, input: CreateInput, context: &Context) -> Result<Previewed, Failure> {
     let folder = input.folder.as_ref().map_or("The default folder", Query::as_str);
     let preview = Preview {
         summary: format!("Create the note “{}”", input.draft().title),
         facts: vec![Fact { label: "Folder".into(), value: folder.into() }],
         text: Some(input.draft().text()),
+        warnings: Vec::from_iter(lookup_warning("folder", folder_of(notes, &input, context))),
         ..Preview::default()
     };
     Ok(Previewed { preview, fingerprint: None })
 }
 
+/// `None` stands for the default folder.
+fn folder_of(
+    notes: &Notes,
+    input: &CreateInput,
+    context: &Context,
+) -> Result<Option<Folder>, Failure> {
+    let Some(wanted) = &input.folder else { return Ok(None) };
+    let folders = lookup::live_folders(notes.provider.folders(context.cancel)?);
+    Ok(Some(lookup::folder_named(&folders, wanted.as_str())?.clone()))
+}
+
 fn create(notes: &Notes, input: CreateInput, context: &Context) -> Result<NewNote, Failure> {
-    let folder = match &input.folder {
-        Some(wanted) => {
-            let folders = lookup::live_folders(notes.provider.folders(context.cancel)?);
-            Some(lookup::folder_named(&folders, wanted.as_str())?.clone())
-        }
-        None => None,
-    };
+    let folder = folder_of(notes, &input, context)?;
     context.cancel.check()?;
     let created = notes.provider.create(&input.draft(), folder.as_ref(), context.cancel)?;
     context.record("noteId", created.id.as_str());

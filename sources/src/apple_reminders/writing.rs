@@ -21,6 +21,7 @@ use super::{
 use crate::{
     apple::dates::{DateInput, iso},
     declare::{About, Context, Declared, Input, Query, invalid},
+    failures::lookup_warning,
 };
 
 const TITLE_CHARS: usize = 1000;
@@ -89,11 +90,10 @@ struct Created {
     completed: bool,
 }
 
-/// Does not ask the app, which can take longer than a preview may.
 fn preview_create(
     source: &Reminders,
     input: CreateInput,
-    _: &Context,
+    context: &Context,
 ) -> Result<Previewed, Failure> {
     let due = match input.due_date.map(|date| due::from_input(&date, &source.zone)) {
         Some(Due::Day(day)) => format!("{day}, all day"),
@@ -101,7 +101,9 @@ fn preview_create(
         None => "No date".into(),
     };
     let list = input.list.as_ref().map_or("Your default list", Query::as_str);
+    let look_up = |_| lookup_warning("list", one_list(source, list, context.cancel));
     let preview = Preview {
+        warnings: input.list.as_ref().and_then(look_up).into_iter().collect(),
         summary: format!("Add the reminder “{}”", input.title.as_str()),
         facts: vec![fact("List", list), fact("Due", &due)],
         text: input.notes,
@@ -151,7 +153,7 @@ struct Completed {
     completed: bool,
 }
 
-/// An id tells the owner nothing. The app may miss the deadline, so it is asked only as a last resort.
+/// An id tells the owner nothing. The app can be slow, so it is asked only as a last resort.
 fn preview_complete(
     source: &Reminders,
     input: CompleteInput,

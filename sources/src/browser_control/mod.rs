@@ -69,6 +69,7 @@ impl Kind for BrowserControl {
         .into_iter()
         .flatten()
         .map(Declared::judging_origins)
+        .map(Declared::undone_by_next_change)
         .collect()
     }
 

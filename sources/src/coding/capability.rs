@@ -29,7 +29,9 @@ pub fn declared<C: Cli>() -> Declared<Coding<C>> {
     // The longest wait for the folder, the longest run, and the look at what it changed.
     let deadline = Duration::from_millis(2 * LONGEST_RUN_MS as u64) + APP_DEADLINE;
     let about = About { name: "run", label, describe, deadline };
-    Declared::previewed(Verb::Execute, about, preview::<C>, run::<C>).long_running()
+    Declared::previewed(Verb::Execute, about, preview::<C>, run::<C>)
+        .long_running()
+        .window_covering("every prompt, not only this one")
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -26,7 +26,7 @@ const ARGS: &str = "args";
 pub const FOLDER_FALLBACK: Fallback = Fallback { key: FOLDER, source: "workspace", from: FOLDER };
 
 pub const fn settings(launch_variable: &'static str) -> [Setting; 5] {
-    use OnChange::{EndsApprovals, EndsGrants};
+    use OnChange::{EndsApprovals, EndsGrants, EndsGrantsWhenOn};
     const fn of(key: &'static str, help: &'static str, shape: Shape, ends: OnChange) -> Setting {
         Setting { key, help, shape, required: false, on_change: ends, variable: None }
     }
@@ -34,7 +34,7 @@ pub const fn settings(launch_variable: &'static str) -> [Setting; 5] {
     [
         Setting {
             variable: Some(launch_variable),
-            ..of(REAL_LAUNCH, launch, Shape::Flag, EndsApprovals)
+            ..of(REAL_LAUNCH, launch, Shape::Flag, EndsGrantsWhenOn)
         },
         of(FOLDER, "The folder that runs work in, if not the workspace", Shape::Folder, EndsGrants),
         of(SECRET, "The stored key to use in place of your login", Shape::Secret, EndsGrants),

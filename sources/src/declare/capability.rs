@@ -34,6 +34,16 @@ pub struct Declared<S> {
     description: Capability,
     run: Erased<S, Json>,
     preview: Erased<S, Previewed>,
+    pub(super) recheck: Recheck<S>,
+}
+
+/// How to tell whether the effect of an earlier call is still there.
+pub(super) enum Recheck<S> {
+    /// What it did stays done, as a created note or a finished run does.
+    Needless,
+    By(Erased<S, bool>),
+    /// It is there until the agent's next change in this source.
+    LastChange,
 }
 
 type Erased<S, T> = Box<dyn Fn(&S, &Context) -> Result<T, Failure> + Send + Sync>;
@@ -86,6 +96,8 @@ impl<S> Declared<S> {
                 long_running: false,
                 path_input: I::PATH.map(String::from),
                 judges_origins: false,
+                needs_recheck: false,
+                window_covers: None,
                 private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
             },
             run: Box::new(move |state, context| {
@@ -95,7 +107,33 @@ impl<S> Declared<S> {
             preview: Box::new(move |state, context| {
                 preview(state, for_preview.parse_json(&context.call.input)?, context)
             }),
+            recheck: Recheck::Needless,
         }
+    }
+
+    /// `holds` tells whether the target is still as a call with this input left it.
+    pub fn rechecked_by<I: Input>(mut self, holds: impl Handler<S, I, bool>) -> Self {
+        let parser = Parser::<I>::new(&self.description.input_schema);
+        self.description.needs_recheck = true;
+        self.recheck = Recheck::By(Box::new(move |state, context| {
+            holds(state, parser.parse_json(&context.call.input)?, context)
+        }));
+        self
+    }
+
+    /// Declares that any later write or execute of the agent in this source may undo a call.
+    pub fn undone_by_next_change(mut self) -> Self {
+        if self.description.verb.has_effect() {
+            self.description.needs_recheck = true;
+            self.recheck = Recheck::LastChange;
+        }
+        self
+    }
+
+    /// See [`Capability::window_covers`].
+    pub fn window_covering(mut self, words: &'static str) -> Self {
+        self.description.window_covers = Some(words);
+        self
     }
 
     /// Declares that the handlers hold every page to the call's `bounds.origins`.

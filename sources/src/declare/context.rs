@@ -6,7 +6,6 @@ use plexus_protocol::{
     call::{Call, Cancel},
     codec::Json,
     failure::{Failure, Reason},
-    preview::UNSEEN,
 };
 use serde_json::{Map, Value};
 
@@ -34,13 +33,6 @@ impl<'a> Context<'a> {
         current: impl FnOnce() -> Result<String, Failure>,
     ) -> Result<(), Failure> {
         match &self.call.fingerprint {
-            Some(approved) if approved == UNSEEN => {
-                let message = format!(
-                    "{subject} could not be shown to the owner, so nothing was done. Check that \
-                     what you name is there, then repeat the call for a new approval."
-                );
-                Err(Failure::new(Reason::ChangedSinceApproval, message))
-            }
             Some(approved) if *approved != current()? => {
                 let message = format!(
                     "{subject} has changed since the owner saw the preview, so nothing was done. \

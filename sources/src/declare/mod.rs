@@ -21,6 +21,7 @@ use plexus_protocol::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::capability::Recheck;
 pub use self::{
     capability::{About, Declared},
     context::Context,
@@ -28,6 +29,7 @@ pub use self::{
     numbers::{Limit, Positive},
     query::Query,
 };
+use crate::last_changes::LastChanges;
 
 /// A kind of source. The implementing type is the state that its handlers share in the worker.
 pub trait Kind: Send + Sync + Sized + 'static {
@@ -116,12 +118,15 @@ fn open<K: Kind>(opening: &Opening) -> Result<Box<dyn Source>, Failure> {
     let config = serde_json::from_value(opening.config.clone()).map_err(|_| {
         Failure::new(Reason::Unavailable, format!("The source `{}` is not set up.", K::NAME))
     })?;
-    Ok(Box::new(Running { state: K::open(config, opening)?, capabilities: K::capabilities() }))
+    let (state, capabilities) = (K::open(config, opening)?, K::capabilities());
+    Ok(Box::new(Running { state, capabilities, last_changes: LastChanges::default() }))
 }
 
 struct Running<K> {
     state: K,
     capabilities: Vec<Declared<K>>,
+    /// By agent.
+    last_changes: LastChanges,
 }
 
 impl<K: Kind> Running<K> {
@@ -135,7 +140,21 @@ impl<K: Kind> Running<K> {
 impl<K: Kind> Source for Running<K> {
     fn call(&self, call: &Call, cancel: &Cancel) -> Result<Output, Failure> {
         cancel.check()?;
-        self.find(&call.capability)?.call(&self.state, Context::new(call, cancel))
+        let declared = self.find(&call.capability)?;
+        let output = declared.call(&self.state, Context::new(call, cancel));
+        if matches!(declared.recheck, Recheck::LastChange) {
+            self.last_changes.note(&call.agent, call, &output);
+        }
+        output
+    }
+
+    fn recheck(&self, call: &Call, cancel: &Cancel) -> Result<bool, Failure> {
+        match &self.find(&call.capability)?.recheck {
+            Recheck::Needless => Ok(true),
+            Recheck::By(holds) => holds(&self.state, &Context::new(call, cancel)),
+            // A worker that knows of no change is not the one that held the state.
+            Recheck::LastChange => Ok(self.last_changes.was(&call.agent, call) == Some(true)),
+        }
     }
 
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure> {

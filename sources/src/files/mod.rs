@@ -20,5 +20,5 @@ pub use self::{
     root::{DotNames, Root, Tree},
     setting::{FolderConfig, FolderSetting},
     walk::Target,
-    write::{FilePath, preview_write, write},
+    write::{FilePath, holds, preview_write, write},
 };

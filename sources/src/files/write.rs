@@ -110,6 +110,18 @@ pub fn write(
     Ok(())
 }
 
+/// Whether the file holds exactly this content.
+pub fn holds(
+    root: &Root,
+    FilePath(path): &FilePath,
+    content: &str,
+    context: &Context,
+) -> Result<bool, Failure> {
+    let tree = root.open(&context.call.bounds)?;
+    let read = |place| read::open(&place).and_then(|(file, about)| read::read_all(&file, &about));
+    Ok(tree.resolve(path).and_then(read).is_ok_and(|bytes| bytes == content.as_bytes()))
+}
+
 /// What is now where a write would go.
 struct Current<'a> {
     place: Place<'a>,

@@ -35,7 +35,7 @@ pub fn declare_write() -> Declared<RestVault> {
                    to edit one that you have just read. To add to a note, append instead.",
         deadline: APP_DEADLINE,
     };
-    Declared::previewed(Verb::Write, about, preview_write, write)
+    Declared::previewed(Verb::Write, about, preview_write, write).rechecked_by(is_written)
 }
 
 pub fn declare_append() -> Declared<RestVault> {
@@ -47,7 +47,7 @@ pub fn declare_append() -> Declared<RestVault> {
                    notes. What the note holds is kept.",
         deadline: APP_DEADLINE,
     };
-    Declared::previewed(Verb::Write, about, preview_append, append)
+    Declared::previewed(Verb::Write, about, preview_append, append).rechecked_by(is_appended)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,6 +126,18 @@ fn append(source: &RestVault, input: Change, context: &Context) -> Result<Done, 
         check_appendable(note, old)?;
         vault::append(client, note, &input.content)
     })
+}
+
+fn is_written(source: &RestVault, input: Change, context: &Context) -> Result<bool, Failure> {
+    let now = current(source, &input.path.0, context)?;
+    Ok(now.is_some_and(|now| now == input.content.as_bytes()))
+}
+
+/// Later appends leave this one standing. The plugin drops a leading byte order mark.
+fn is_appended(source: &RestVault, input: Change, context: &Context) -> Result<bool, Failure> {
+    let added = input.content.trim_start_matches('\u{feff}');
+    let now = current(source, &input.path.0, context)?;
+    Ok(now.is_some_and(|now| String::from_utf8_lossy(&now).contains(added)))
 }
 
 fn current(

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     declare::{About, Context, Declared, Input, Limit, invalid},
+    failures::lookup_warning,
     fold::fold,
     words,
 };
@@ -47,7 +48,8 @@ const RUN: About = About {
 };
 
 pub fn all() -> Vec<Declared<Shortcuts>> {
-    vec![Declared::read(LIST, list), Declared::previewed(Verb::Execute, RUN, preview, run)]
+    let run = Declared::previewed(Verb::Execute, RUN, preview, run);
+    vec![Declared::read(LIST, list), run.window_covering("every shortcut, not only this one")]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -140,7 +142,9 @@ fn mode(source: &Shortcuts) -> String {
     if source.real_launch { "Real launch" } else { "Record mode" }.into()
 }
 
-fn preview(source: &Shortcuts, input: RunInput, _: &Context) -> Result<Previewed, Failure> {
+fn preview(source: &Shortcuts, input: RunInput, context: &Context) -> Result<Previewed, Failure> {
+    let look_up = || listed_name(source.provider.names(context.cancel)?, &input.name);
+    let unfound = source.real_launch.then(|| lookup_warning("shortcut", look_up())).flatten();
     let (verb, warning) = if source.real_launch {
         ("Run", Some("A shortcut can do anything that you can. Plexus cannot see its steps."))
     } else {
@@ -156,7 +160,7 @@ fn preview(source: &Shortcuts, input: RunInput, _: &Context) -> Result<Previewed
         facts: facts.map(|(label, value)| Fact { label: label.into(), value }).into(),
         diff: None,
         text: input.input,
-        warnings: warning.map(String::from).into_iter().collect(),
+        warnings: unfound.into_iter().chain(warning.map(String::from)).collect(),
         launches: Some(source.real_launch),
     };
     Ok(Previewed { preview, fingerprint: Some(mode(source)) })

@@ -34,7 +34,7 @@ const REAL_LAUNCH: Setting = Setting {
     help: "Really run approved calls, rather than only record them",
     shape: Shape::Flag,
     required: false,
-    on_change: OnChange::EndsApprovals,
+    on_change: OnChange::EndsGrantsWhenOn,
     variable: Some("PLEXUS_SHORTCUTS_LAUNCH"),
 };
 

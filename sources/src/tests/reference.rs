@@ -145,6 +145,7 @@ fn setting_row(kind: &SourceKind, setting: &Setting) -> [String; 4] {
     let ends = match setting.on_change {
         OnChange::EndsGrants => "Grants",
         OnChange::EndsApprovals => "Approvals",
+        OnChange::EndsGrantsWhenOn => "Grants when turned on, approvals when turned off",
         OnChange::EndsNothing => "Nothing",
     };
     [

@@ -42,7 +42,8 @@ pub fn all<S: AsRef<Root> + 'static>() -> Vec<Declared<S>> {
     vec![
         Declared::read(LIST, list::<S>),
         Declared::read(READ, read::<S>),
-        Declared::previewed(Verb::Write, WRITE, preview_write::<S>, write::<S>),
+        Declared::previewed(Verb::Write, WRITE, preview_write::<S>, write::<S>)
+            .rechecked_by(is_written::<S>),
     ]
 }
 
@@ -139,4 +140,12 @@ fn write<S: AsRef<Root>>(
 ) -> Result<Written, Failure> {
     files::write(source.as_ref(), &input.path, &input.content, context)?;
     Ok(Written { ok: true, relative_path: input.path.0.into(), bytes: input.content.len() })
+}
+
+fn is_written<S: AsRef<Root>>(
+    source: &S,
+    input: WriteInput,
+    context: &Context,
+) -> Result<bool, Failure> {
+    files::holds(source.as_ref(), &input.path, &input.content, context)
 }
