@@ -3,7 +3,7 @@
 use std::{fmt, io, str::FromStr, time::Duration};
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use ureq::{
     Body,
     http::{Method, Request, Response, Uri},
@@ -12,11 +12,16 @@ use ureq::{
 use crate::{
     environment::DEFAULT_PORT,
     error::{Error, Exit, Result},
+    print::plain,
 };
 
+const REVOKED: &str = "The gateway does not accept this agent's credential: the agent was revoked or reconnected. Ask the owner for a new code.";
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// For everything but a call, whose deadline is the gateway's to keep.
 pub const REPLY_TIME: Duration = Duration::from_secs(60);
+
+/// Has the gateway slow a request down, rather than refuse it, when its agent is over its rate.
+pub const OVER_LIMIT: (&str, &str) = ("X-Plexus-Over-Limit", "wait");
 
 /// Where a gateway listens. No value of this type names another machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +71,7 @@ impl fmt::Display for Address {
     }
 }
 
+#[derive(Clone)]
 pub struct Client {
     pub address: Address,
     /// The header that carries the caller's credential, and its value.
@@ -120,7 +126,9 @@ impl Client {
         // A new connection each time, so that a refused one proves that nothing was sent.
         let agent = http(patience);
         let uri: Uri = format!("{}{path}", self.address).parse().map_err(|e| self.lost(e))?;
-        let mut request = Request::builder().method(method).uri(uri);
+        let request = Request::builder().method(method).uri(uri);
+        let mut request =
+            request.header("X-Plexus-Client", "cli").header(OVER_LIMIT.0, OVER_LIMIT.1);
         if let Some((header, value)) = &self.credential {
             request = request.header(*header, value);
         }
@@ -178,16 +186,31 @@ impl Reply {
     }
 
     pub fn refusal(self) -> Error {
-        let exit = match self.code() {
-            "grant_required" | "capability_unexposed" => Exit::Denied,
-            _ => Exit::Failed,
-        };
-        let message = match self.body["error"]["message"].as_str() {
+        let error = &self.body["error"];
+        let message = match error["message"].as_str() {
             Some(message) => message.to_owned(),
             None => format!("The gateway refused, with status {}.", self.status),
         };
+        let exit = match (self.code(), error["detail"]["reason"].as_str()) {
+            (_, Some("usage")) => return Error::usage(message),
+            (_, Some("denied")) => return denial(error),
+            (_, Some("expired")) => Exit::Failed,
+            ("session_expired", _) => return Error::new(Exit::NotEnrolled, REVOKED),
+            ("grant_required" | "capability_unexposed", _) => Exit::Denied,
+            _ => Exit::Failed,
+        };
         Error::new(exit, message).with_reply(self.body)
     }
+}
+
+fn denial(error: &Value) -> Error {
+    let (id, reason) = (plain(&error["pendingId"]), &error["reason"]);
+    let message = match reason.as_str() {
+        Some(reason) => format!("The owner denied {id}: {reason}"),
+        None => format!("The owner denied {id}."),
+    };
+    let error = json!({"code": "denied", "message": message, "pendingId": id, "reason": reason});
+    Error::new(Exit::Denied, message).with_reply(json!({"ok": false, "error": error}))
 }
 
 /// Reads the part of a reply that a command needs.

@@ -10,7 +10,9 @@ use crate::{
     agent::{call, enroll, list, mcp},
     browser, doctor,
     error::{Error, Exit, Result},
-    owner::{agents, approvals, audit, console, exposure, grants, key, sources, status},
+    owner::{
+        agents, approvals, audit, console, decide, exposure, grants, key, pause, sources, status,
+    },
     print::Output,
     run::{demo, serve},
     service,
@@ -73,12 +75,16 @@ enum Command {
     /// Connect agents and choose what each may use
     #[command(subcommand)]
     Agent(agents::Command),
-    /// Show the requests that wait for you, with their inputs and previews
-    Approvals,
-    /// Let a waiting request run
-    Approve(approvals::Approve),
-    /// Refuse a waiting request
-    Deny(approvals::Deny),
+    /// Show the requests that wait for you, with their previews
+    Approvals(approvals::List),
+    /// Run waiting requests
+    Approve(decide::Approve),
+    /// Refuse waiting requests
+    Deny(decide::Deny),
+    /// Refuse every call and stop all that runs, until you resume
+    Pause,
+    /// End a pause
+    Resume,
     /// Show or revoke what agents may do without asking
     Grants(grants::Args),
     /// Show every capability, and whether it is exposed
@@ -140,9 +146,11 @@ fn dispatch(command: Command, output: Output) -> Result {
         Command::Source(command) => sources::run(command, output),
         Command::Browser(command) => browser::run(&command, output),
         Command::Agent(command) => agents::run(command, output),
-        Command::Approvals => approvals::list(output),
-        Command::Approve(args) => approvals::approve(&args, output),
-        Command::Deny(args) => approvals::deny(&args, output),
+        Command::Approvals(args) => approvals::list(&args, output),
+        Command::Approve(args) => decide::approve(&args, output),
+        Command::Deny(args) => decide::deny(&args, output),
+        Command::Pause => pause::run(true, output),
+        Command::Resume => pause::run(false, output),
         Command::Grants(args) => grants::run(args, output),
         Command::Capabilities => exposure::list(output),
         Command::Hide(args) => exposure::switch(&args, false, output),

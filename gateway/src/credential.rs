@@ -106,6 +106,11 @@ impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
     }
+
+    /// Enough of it to tell a few apart.
+    pub fn short(self) -> String {
+        hex::encode(&self.0[..4])
+    }
 }
 
 impl PartialEq for Digest {

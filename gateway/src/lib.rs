@@ -6,19 +6,18 @@
 
 mod audit;
 mod authority;
+mod calls;
 mod catalog;
 mod clock;
 mod console;
 mod credential;
 mod home;
 mod http;
-mod invoke;
 mod json;
 mod mcp;
 mod narrowing;
 mod notice;
 mod refusal;
-mod runs;
 mod services;
 pub mod setup;
 mod start;
@@ -26,6 +25,7 @@ mod store;
 mod supervision;
 mod throttle;
 mod tools;
+pub mod words;
 
 pub use audit::chain::{Verdict, verify_audit};
 pub use home::{Home, HomeError, Runtime};

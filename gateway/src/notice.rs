@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::sync::broadcast;
 
 /// A listener that falls this far behind loses its stream, and reconnects.
-const BACKLOG: usize = 1024;
+const BACKLOG: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notice {

@@ -23,6 +23,11 @@ pub enum Code {
     TokenRevoked,
     GrantRequired,
     ApprovalRequired,
+    /// The owner refused this very call.
+    Denied,
+    /// The request ended with no decision.
+    Expired,
+    Paused,
     Unauthorized,
     HostForbidden,
     CapabilityUnexposed,
@@ -33,6 +38,8 @@ pub enum Code {
     Conflict,
     TooLarge,
     Invalid,
+    /// The words of a command line do not fit the capability.
+    Usage,
     RateLimited,
     Unavailable,
     /// Any failure after dispatch.
@@ -51,7 +58,7 @@ impl Code {
             Self::SessionExpired => ("session_expired", 401),
             Self::TokenExpired => ("token_expired", 401),
             Self::TokenRevoked => ("token_revoked", 401),
-            Self::GrantRequired => ("grant_required", 401),
+            Self::GrantRequired | Self::Denied | Self::Expired => ("grant_required", 401),
             Self::ApprovalRequired => ("approval_required", 401),
             Self::Unauthorized => ("unauthorized", 401),
             Self::HostForbidden => ("host_forbidden", 403),
@@ -61,9 +68,9 @@ impl Code {
             Self::WrongMethod => ("method_not_allowed", 405),
             Self::Conflict => ("conflict", 409),
             Self::TooLarge => ("schema_validation_failed", 413),
-            Self::Invalid => ("schema_validation_failed", 422),
+            Self::Invalid | Self::Usage => ("schema_validation_failed", 422),
             Self::RateLimited => ("rate_limited", 429),
-            Self::Unavailable => ("source_unavailable", 503),
+            Self::Unavailable | Self::Paused => ("source_unavailable", 503),
             Self::Transport => ("transport_error", 200),
         }
     }
@@ -86,12 +93,28 @@ impl Refusal {
         Self::new(Code::Unavailable, message)
     }
 
+    pub fn denied(reason: Option<&str>) -> Self {
+        let reason = reason.map(|reason| format!(" Reason: {reason}")).unwrap_or_default();
+        Self::new(Code::Denied, format!("The owner denied this call, so it did not run.{reason}"))
+    }
+
+    /// The wire's `detail.reason`, which also tells apart the codes that share a name there.
+    pub fn reason_on_wire(&self) -> Option<Value> {
+        match self.code {
+            Code::Denied => Some("denied".into()),
+            Code::Expired => Some("expired".into()),
+            Code::Paused => Some("paused".into()),
+            Code::Usage => Some("usage".into()),
+            _ => self.reason.map(|reason| json!(reason)),
+        }
+    }
+
     /// The wire's `error` object.
     pub fn to_json(&self) -> Map<String, Value> {
         let mut error = Map::new();
         error.insert("code".into(), self.code.on_wire().0.into());
         error.insert("message".into(), self.message.as_str().into());
-        if let Some(reason) = self.reason {
+        if let Some(reason) = self.reason_on_wire() {
             error.insert("detail".into(), json!({ "reason": reason }));
         }
         error

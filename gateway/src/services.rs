@@ -4,17 +4,19 @@ use std::{sync::Arc, time::Instant};
 
 use futures_util::FutureExt;
 use plexus_protocol::limits::{
-    AUDITED_STRANGERS, BURST_SECONDS, LONG_POLLS_PER_AGENT, STREAMS_PER_AGENT,
+    AUDITED_STRANGERS, BURST_SECONDS, DELAYED_PER_AGENT, LONG_POLLS_PER_AGENT, STREAMS_PER_AGENT,
 };
 use serde_json::json;
 use tokio::{
     sync::{Mutex, OwnedSemaphorePermit, watch},
     task::{JoinHandle, spawn_blocking},
+    time::timeout,
 };
 
 use crate::{
     audit::{Audit, Event, event::Outcome},
     authority::{Authority, sources::adopt},
+    calls::{Watchers, previews},
     catalog::{
         Catalog, Source,
         folders::Protected,
@@ -27,7 +29,7 @@ use crate::{
         owner_key::OwnerKey,
         secrets::{NewSecret, Replaced},
     },
-    mcp::Door,
+    mcp::cancel::Cancellations,
     narrowing::narrow,
     notice::Notices,
     refusal::{Code, Refusal},
@@ -55,7 +57,10 @@ pub struct Services {
     /// Locked for the whole of an edit, so that edits take turns.
     pub registry: Arc<Mutex<Registry>>,
     pub limits: Limits,
-    pub mcp: Door,
+    pub paused: watch::Receiver<bool>,
+    pub watchers: Watchers,
+    pub previews: previews::InProgress,
+    pub mcp_cancellations: Cancellations,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
     pub stopping: watch::Sender<bool>,
 }
@@ -130,11 +135,16 @@ impl Services {
         tokio::spawn(work.inspect(move |_| drop(busy)))
     }
 
-    /// Counts one request against an agent's rate.
-    pub async fn charge(&self, agent: &str) -> Result<(), Audited> {
-        let Passage::Refused { first_of_burst } = self.limits.calls.pass(agent, Instant::now())
-        else {
-            return Ok(());
+    /// Counts one request against an agent's rate. One that `may_wait` is held until its turn.
+    pub async fn charge(&self, agent: &str, may_wait: bool) -> Result<(), Audited> {
+        let may_queue = if may_wait { DELAYED_PER_AGENT } else { 0 };
+        let first_of_burst = match self.limits.calls.queue(agent, Instant::now(), may_queue) {
+            Passage::Allowed => return Ok(()),
+            Passage::After(delay) => {
+                let _ = timeout(delay, self.stopped()).await;
+                return Ok(());
+            }
+            Passage::Refused { first_of_burst } => first_of_burst,
         };
         let limit = self.limits.calls.in_words();
         let message = format!("You are over the rate limit of {limit}. Slow down and try again.");

@@ -20,7 +20,8 @@ use tokio::{
 
 use crate::{
     audit::{Audit, Event, Owed, Writer},
-    authority::{Authority, Ledger, runs::close_interrupted, sources::adopt},
+    authority::{Authority, Ledger, calls::running::close_interrupted, sources::adopt},
+    calls::{Watchers, approved, previews},
     catalog::{
         Catalog,
         folders::Protected,
@@ -147,6 +148,8 @@ impl Gateway {
             sources: Sources::default(),
             notices: Notices::new(),
             catalog: watch::Sender::default(),
+            paused: watch::Sender::default(),
+            watchers: Watchers::default(),
             launch: Arc::new(launch),
             broken: watch::Sender::default(),
         };
@@ -166,7 +169,10 @@ impl Gateway {
             notices: root.notices.clone(),
             catalog: root.catalog.subscribe(),
             registry: Arc::new(Mutex::new(registry)),
-            mcp: Default::default(),
+            paused: root.paused.subscribe(),
+            watchers: root.watchers.clone(),
+            previews: Default::default(),
+            mcp_cancellations: Default::default(),
             limits: Limits::new(config.calls_per_second),
             stopping: watch::Sender::new(false),
         });
@@ -195,6 +201,8 @@ impl Gateway {
         });
         started.await?;
         services.root.ask(root::Message::MatchCatalog).await;
+        approved::start(services);
+        previews::fill_gaps(services);
         services.home.announce(Runtime { port: services.port, pid: std::process::id() })?;
         listeners.serve(services);
         Ok(())

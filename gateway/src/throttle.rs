@@ -23,6 +23,8 @@ pub struct RateLimit {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Passage {
     Allowed,
+    /// Its turn comes after this long.
+    After(Duration),
     /// Only the first refusal of a burst is worth an audit row.
     Refused {
         first_of_burst: bool,
@@ -47,6 +49,11 @@ impl RateLimit {
     }
 
     pub fn pass(&self, key: &str, now: Instant) -> Passage {
+        self.queue(key, now, 0)
+    }
+
+    /// As [`Self::pass`], but up to `may_queue` requests are given a later turn.
+    pub fn queue(&self, key: &str, now: Instant, may_queue: u32) -> Passage {
         if self.per_second == 0 {
             return Passage::Allowed;
         }
@@ -57,9 +64,14 @@ impl RateLimit {
         let earned = (now - bucket.filled_at).as_secs_f64() * f64::from(self.per_second);
         bucket.tokens = burst.min(bucket.tokens + earned);
         bucket.filled_at = now;
-        if bucket.tokens >= 1.0 {
+        if bucket.tokens + f64::from(may_queue) >= 1.0 {
             bucket.tokens -= 1.0;
-            return Passage::Allowed;
+            let delay = -bucket.tokens / f64::from(self.per_second);
+            return if delay > 0.0 {
+                Passage::After(Duration::from_secs_f64(delay))
+            } else {
+                Passage::Allowed
+            };
         }
         let ongoing = bucket
             .refusing
@@ -91,6 +103,15 @@ impl Seats {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn requests_that_may_wait_get_turns_in_order_up_to_their_limit() {
+        let (limit, now) = (RateLimit::new(2, 1), Instant::now());
+        let after = |millis| Passage::After(Duration::from_millis(millis));
+        let turns = [(); 4].map(|()| limit.queue("a", now, 2));
+        let refused = Passage::Refused { first_of_burst: true };
+        assert_eq!(turns, [Passage::Allowed, after(500), after(1000), refused]);
+    }
 
     #[test]
     fn a_burst_is_refused_past_its_size_and_reported_once() {

@@ -16,7 +16,7 @@ const FETCHED_ALONE = 6;
 export async function loadWaiting(isKnown) {
   /** @type {Card[]} */
   const heads = (await api.get('/pending?brief=true')).pending;
-  if (heads.filter((head) => !isKnown(head)).length > FETCHED_ALONE) return (await api.get('/pending')).pending.reverse();
+  if (heads.filter((head) => !isKnown(head)).length > FETCHED_ALONE) return (await api.get('/pending?seen=false')).pending.reverse();
   const cards = await Promise.all(heads.map((head) => (isKnown(head) ? head : loadCard(head.pendingId))));
   return cards.filter((card) => card !== null).reverse();
 }

@@ -2,22 +2,25 @@
 
 use std::{io, time::Duration};
 
-use plexus_protocol::limits::{BODY_BYTES, size_in_words};
+use plexus_gateway::words::Words;
 use serde_json::{Map, Value, json};
 
 use super::{
-    background, help,
+    entries::{self, Entry},
+    help,
     identity::Identity,
-    input, result,
-    schema::{self, Field},
-    session::{Entry, Session},
-    wait,
+    interrupt::Interrupt,
+    result,
+    submit::{self, Line, Stage},
 };
 use crate::{
-    client::view,
+    client::{Client, view},
     error::{Error, Result},
-    print::{Output, plain},
+    print::{Output, count, local_time, plain},
 };
+
+/// How often a long run shows that it is alive.
+const REMINDER: Duration = Duration::from_secs(60);
 
 /// `help::OPTIONS` describes these, beside the capability's own values.
 #[derive(clap::Parser)]
@@ -48,46 +51,55 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result {
-    let mut session = Session::open(Identity::current()?)?;
-    let Some(listed) = session.entries.iter().find(|entry| entry["id"] == args.id) else {
-        return Err(unknown(&args.id, &session.entries));
+    let client = Identity::current()?.client();
+    if args.help {
+        return describe(&client, &args.id, output);
+    }
+    let call = match &args.resume {
+        Some(run) => json!({"id": args.id, "follow": run}),
+        None => new_call(args).map_err(Error::usage)?,
+    };
+    let seconds = if args.no_wait { Some(0) } else { args.wait };
+    let patience = seconds.map(|seconds| Duration::from_secs(seconds.into()));
+    let interrupt = Interrupt::watch(client.clone(), output)?;
+    let last = submit::call(&client, call, patience, |line| {
+        interrupt.follow(line);
+        if line.state == Stage::Running || seconds != Some(0) {
+            report(&args.id, line, output);
+        }
+    });
+    interrupt.finish();
+    let last = last?;
+    if last.state == Stage::Skill {
+        return print_skill(&last.entry, output);
+    }
+    if last.reply["error"]["code"] == "unknown_capability" && args.resume.is_none() {
+        return Err(unknown(&args.id, &entries::fetch(&client, None)?));
+    }
+    if let Some(at) = last.reply["ranAt"].as_str().map(local_time) {
+        let note = format!("The identical call ran at {at}, so nothing ran again.");
+        output.note(|page| page.line(note));
+    }
+    result::print(&last.accepted()?, output)
+}
+
+fn describe(client: &Client, id: &str, output: Output) -> Result {
+    let of_source = entries::fetch(client, id.split('.').next())?;
+    let Some(listed) = of_source.iter().find(|entry| entry["id"] == id) else {
+        return Err(unknown(id, &entries::fetch(client, None)?));
     };
     let entry: Entry = view(listed)?;
     if entry.is_skill() {
-        return output.document(listed, &plain(&entry.body["markdown"]));
+        return print_skill(listed, output);
     }
-    if args.help {
-        return output.show(listed, |page| help::draw(&entry, page));
-    }
-    if let Some(run) = &args.resume {
-        return result::print(&background::follow(&mut session, &entry.id, run, output)?, output);
-    }
-    let fields = schema::fields(&entry.io["input"]);
-    let input = read_input(args, &fields).map_err(|cause| {
-        Error::usage(format!("{cause} Usage: {}", help::usage(&entry.id, &fields)))
-    })?;
-    let mut call = json!({"id": entry.id, "input": input});
-    if let Some(purpose) = &args.purpose {
-        call["purpose"] = purpose.as_str().into();
-    }
-    if entry.long_running || args.in_background {
-        call["async"] = true.into();
-    }
-    // The gateway would hang up in the middle of the body, which reads as an unknown outcome.
-    if call.to_string().len() > BODY_BYTES {
-        let limit = size_in_words(BODY_BYTES);
-        return Err(Error::failed(format!("The call is over the limit of {limit}.")));
-    }
-    let seconds = if args.no_wait { Some(0) } else { args.wait };
-    let patience = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-    let mut reply = wait::invoke(&mut session, &call, patience, output)?;
-    if let Some(run) = background::begun(&reply) {
-        reply = background::follow(&mut session, &entry.id, &run, output)?;
-    }
-    result::print(&reply, output)
+    output.show(listed, |page| help::draw(&entry, page))
 }
 
-fn read_input(args: &Args, fields: &[Field]) -> std::result::Result<Map<String, Value>, String> {
+fn print_skill(entry: &Value, output: Output) -> Result {
+    output.document(entry, &plain(&entry["body"]["markdown"]))
+}
+
+fn new_call(args: &Args) -> std::result::Result<Value, String> {
     let stdin = || {
         io::read_to_string(io::stdin())
             .map_err(|cause| format!("Standard input cannot be read as text: {cause}."))
@@ -95,18 +107,46 @@ fn read_input(args: &Args, fields: &[Field]) -> std::result::Result<Map<String, 
     let object = |text: &str| {
         serde_json::from_str(text).map_err(|cause| format!("--input is no JSON object: {cause}."))
     };
-    let mut given = match args.input.as_deref() {
+    let input = match args.input.as_deref() {
         None => Map::new(),
         Some("-") if args.stdin.is_some() => return Err("Standard input can be read once.".into()),
         Some("-") => object(&stdin()?)?,
         Some(text) => object(text)?,
     };
-    if let Some(key) = &args.stdin {
-        let field = fields.iter().find(|field| field.name == *key);
-        let field = field.ok_or_else(|| format!("There is no `{key}`."))?;
-        input::set(&mut given, field, &stdin()?)?;
+    let piped = args.stdin.clone().map(|key| stdin().map(|text| (key, text))).transpose()?;
+    Ok(json!({
+        "id": args.id,
+        "input": input,
+        "words": Words { values: args.values.clone(), literals: args.literals.clone(), piped },
+        "purpose": args.purpose,
+        "async": args.in_background,
+    }))
+}
+
+/// Says what the command waits for.
+fn report(capability: &str, line: &Line, output: Output) {
+    let (id, request) = (&line.call_id, plain(&line.reply["error"]["pendingId"]));
+    output.note(|page| {
+        if line.reply["joined"] == true {
+            page.line("This joins the identical call that came first. They run once.");
+        }
+        if line.state == Stage::Waiting {
+            page.line(format!("Waiting for the owner to approve {request}. Ctrl-C withdraws it."));
+        } else if line.in_background {
+            page.line(format!("Waiting for {id}. Ctrl-C cancels it."));
+            let again = format!("`plexus {capability} --resume {id}`");
+            page.line(format!("If this command is killed, {again} gets the result."));
+        }
+    });
+    if line.state == Stage::Running {
+        std::thread::spawn(move || {
+            for minutes in 1.. {
+                std::thread::sleep(REMINDER);
+                let waited = count(minutes, "minute");
+                output.note(|page| page.line(format!("Still running after {waited}.")));
+            }
+        });
     }
-    input::build(fields, given, &args.values, &args.literals)
 }
 
 /// An agent cannot tell an id that it was not given from one that does not exist.

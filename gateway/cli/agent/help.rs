@@ -1,9 +1,8 @@
 //! `plexus <capability id> --help`, made from the manifest.
 
-use super::{
-    schema::{Field, fields},
-    session::Entry,
-};
+use plexus_gateway::words::{Field, fields, usage};
+
+use super::entries::Entry;
 use crate::print::{Page, plain};
 
 pub const OPTIONS: &str = "\
@@ -15,7 +14,7 @@ Options:
   --purpose TEXT  Tell the owner why, if they are asked
   --no-wait       Exit with 75 instead of waiting for the owner
   --wait SECONDS  Wait at most this long, then exit with 75
-  --async         Call as a background run, which Ctrl-C cancels
+  --async         Call as a background run, whose result is kept
   --resume RUN    Wait for an earlier background run, and print its result
   --json          Print the gateway's whole reply";
 
@@ -46,14 +45,6 @@ pub fn draw(entry: &Entry, page: &mut Page) {
         page.blank();
         page.line(format!("To use this source well, read: plexus {}", plain(&skill["id"])));
     }
-}
-
-pub fn usage(id: &str, inputs: &[Field]) -> String {
-    let word = |field: &Field| match field.required {
-        true => format!(" <{}>", field.name),
-        false => format!(" [{}]", field.name),
-    };
-    format!("plexus {id}{}", inputs.iter().map(word).collect::<String>())
 }
 
 fn row(field: &Field) -> [String; 3] {

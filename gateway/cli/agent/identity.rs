@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use crate::{
-    client::Address,
+    client::{Address, Client},
     environment,
     error::{Error, Exit, Result},
 };
@@ -49,6 +49,11 @@ impl Identity {
         };
         let saved = Self::load(&folder, &id)?;
         Ok(Self { gateway: gateway.unwrap_or(saved.gateway), ..saved })
+    }
+
+    pub fn client(&self) -> Client {
+        let bearer = ("Authorization", format!("Bearer {}", self.pat));
+        Client { address: self.gateway, credential: Some(bearer) }
     }
 
     fn load(folder: &Path, id: &str) -> Result<Self> {

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{
+    entries::{self, Entry},
     identity::Identity,
-    session::{Entry, Session},
 };
 use crate::{client::view, error::Result, print::Output, shell};
 
 pub fn run(output: Output) -> Result {
-    let report = json!({"entries": Session::open(Identity::current()?)?.entries});
+    let report = json!({"entries": entries::fetch(&Identity::current()?.client(), None)?});
     let entries: Vec<Entry> = view(&report["entries"])?;
     output.show(&report, |page| {
         if entries.is_empty() {

@@ -1,14 +1,12 @@
 //! The commands of an agent. Nothing here reads the state folder.
 
-mod background;
 pub mod call;
 pub mod enroll;
+mod entries;
 mod help;
 pub mod identity;
-mod input;
+mod interrupt;
 pub mod list;
 pub mod mcp;
 pub mod result;
-mod schema;
-pub mod session;
-mod wait;
+pub mod submit;

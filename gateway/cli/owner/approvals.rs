@@ -1,44 +1,27 @@
-//! `plexus approvals`, `approve` and `deny`.
+//! `plexus approvals`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Owner, card::Card, time};
+use super::{Owner, card::Card, pause};
 use crate::{
     client::{escaped, view},
-    error::{Error, Result},
-    print::Output,
+    error::Result,
+    print::{Output, count},
     shell,
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "\
-Without --window, exactly the call that `plexus approvals` showed runs, once.
-A longer window lets the agent use the capability with any input until it ends.
-
-Examples:
-  plexus approve 3fa9
-  plexus approve 3fa9 --window 1h")]
-pub struct Approve {
-    /// The request's id, or enough of its start to tell it apart
-    request: String,
-    /// once, until-revoked, or a length such as 15m, 1h or 7d [default: once]
-    #[arg(long, value_parser = time::window)]
-    window: Option<Value>,
-}
-
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  plexus deny 3fa9 --reason 'Put it under drafts/ instead.'")]
-pub struct Deny {
-    /// The request's id, or enough of its start to tell it apart
-    request: String,
-    /// Words for the agent
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
+pub struct List {
+    /// Also show an input that its preview stands for, such as a file's whole new content
+    #[arg(long)]
+    full: bool,
 }
 
 /// The gateway takes each card that it lists here as seen, so all of them are shown.
-pub fn list(output: Output) -> Result {
-    let reply = Owner::connect()?.get("/pending")?;
+pub fn list(args: &List, output: Output) -> Result {
+    let owner = Owner::connect()?;
+    preview_again(&owner)?;
+    let reply = owner.get("/pending")?;
     let cards: Vec<Card> = view(&reply["pending"])?;
     let program = shell::program();
     output.show(&reply, |page| {
@@ -50,66 +33,39 @@ pub fn list(output: Output) -> Result {
             if index > 0 {
                 page.blank();
             }
-            card.draw(page);
-            page.line(format!("To let {} do this once, or to refuse:", card.agent_id));
-            page.command(format!("{program} approve {}", card.pending_id));
+            card.draw(page, args.full);
+            if card.can_be_approved() {
+                page.line("To run this once, or to refuse:");
+                page.command(format!("{program} approve {}", card.pending_id));
+            } else {
+                page.line("Listing it again tries again. To refuse:");
+            }
             page.command(format!("{program} deny {}", card.pending_id));
         }
+        if cards.len() > 1 {
+            page.blank();
+            page.line(format!("To run all {} in this order:", count(cards.len(), "request")));
+            page.command(format!("{program} approve --all"));
+        }
+        if reply["paused"] == true {
+            pause::draw(page);
+        }
     })
 }
 
-/// The requests without their inputs and previews. This marks none of them as seen.
+/// So that a card says if it can no longer run, and a failed preview gets another try.
+pub fn preview_again(owner: &Owner) -> Result {
+    owner.post("/previews", &json!({})).map(drop)
+}
+
+/// The requests without their inputs and previews, oldest first. This marks none of them as seen.
 pub fn waiting(owner: &Owner) -> Result<Vec<Card>> {
-    view(&owner.get("/pending?brief=true")?["pending"])
+    let mut cards: Vec<Card> = view(&owner.get("/pending?brief=true")?["pending"])?;
+    cards.reverse();
+    Ok(cards)
 }
 
-pub fn approve(args: &Approve, output: Output) -> Result {
-    let mut decision = json!({"action": "approve"});
-    let mut extent = "once".into();
-    if let Some(window) = args.window.as_ref().filter(|window| window["kind"] != "once") {
-        decision["trustWindow"] = window.clone();
-        extent = format!("without asking ({})", time::window_in_words(window));
-    }
-    let (card, reply) = decide(&args.request, &decision)?;
-    output.show(&reply, |page| {
-        let Card { pending_id, agent_id, capabilities, .. } = card;
-        let capabilities = capabilities.join(", ");
-        page.line(format!("Approved {pending_id}: {agent_id} may run {capabilities} {extent}."));
-    })
-}
-
-pub fn deny(args: &Deny, output: Output) -> Result {
-    let mut decision = json!({"action": "deny"});
-    if let Some(reason) = &args.reason {
-        decision["reason"] = reason.as_str().into();
-    }
-    let (card, reply) = decide(&args.request, &decision)?;
-    output.show(&reply, |page| page.line(format!("Denied {}.", card.pending_id)))
-}
-
-fn decide(typed: &str, decision: &Value) -> Result<(Card, Value)> {
-    let start = typed.strip_prefix("pend_").unwrap_or(typed);
-    if start.is_empty() {
-        return Err(Error::usage("Give a request's id, as `plexus approvals` shows it."));
-    }
-    let owner = Owner::connect()?;
-    let mut cards = waiting(&owner)?;
-    cards.retain(|card| card.pending_id.starts_with(&format!("pend_{start}")));
-    let card = match <[Card; 1]>::try_from(cards) {
-        Ok([card]) => card,
-        Err(cards) if cards.is_empty() => {
-            let advice = "It may be settled already; `plexus approvals` shows what waits.";
-            return Err(Error::failed(format!(
-                "No waiting request has the id `{typed}`. {advice}"
-            )));
-        }
-        Err(_) => {
-            return Err(Error::usage(format!(
-                "Several ids start with `{typed}`. Give more of it."
-            )));
-        }
-    };
-    let mut reply = owner.post(&format!("/pending/{}", escaped(&card.pending_id)), decision)?;
-    reply["pendingId"] = card.pending_id.as_str().into();
-    Ok((card, reply))
+/// One whole card. This does not mark it as seen either.
+pub fn card(owner: &Owner, id: &str) -> Result<Card> {
+    view(&owner.get(&format!("/pending/{}", escaped(id)))?)
 }

@@ -1,18 +1,25 @@
-//! One waiting request, as the owner reads it. Nothing of an input or a preview is left out.
+//! One waiting request, as the owner reads it.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::time;
-use crate::print::{Page, local_time};
+use crate::print::{Page, count, local_time};
+
+/// A longer text is left to its preview, if that shows it.
+const SHORT_CHARS: usize = 200;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Card {
     pub pending_id: String,
     pub agent_id: String,
-    pub capabilities: Vec<String>,
+    pub revision: u32,
     created_at: String,
+    agent_waiting: bool,
+    obstacle: Option<Obstacle>,
+    earlier: Option<Earlier>,
+    pending_narration: Vec<Narration>,
     agent_purpose: Option<String>,
     requested_trust_window: Option<Value>,
     #[serde(default)]
@@ -20,6 +27,26 @@ pub struct Card {
     /// Here when one capability is asked, and otherwise in each scope.
     #[serde(flatten)]
     call: Call,
+}
+
+#[derive(Deserialize)]
+struct Obstacle {
+    code: String,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Earlier {
+    at: String,
+    message: String,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Narration {
+    id: String,
+    window_covers: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -36,13 +63,45 @@ struct Scope {
 struct Call {
     input: Option<Value>,
     preview: Option<plexus_protocol::preview::Preview>,
-    preview_error: Option<String>,
 }
 
 impl Card {
-    pub fn draw(&self, page: &mut Page) {
+    /// A call that has changed can be: it is checked when it runs, and its agent is told.
+    pub fn can_be_approved(&self) -> bool {
+        self.obstacle.as_ref().is_none_or(|o| matches!(o.code.as_str(), "changed" | "cannot_run"))
+    }
+
+    pub fn obstacle(&self) -> &str {
+        self.obstacle.as_ref().map_or("", |obstacle| &obstacle.message)
+    }
+
+    /// One line.
+    pub fn summary(&self) -> String {
+        let ids =
+            || self.scopes.iter().map(|scope| scope.id.as_str()).collect::<Vec<_>>().join(", ");
+        self.call.preview.as_ref().map_or_else(ids, |preview| preview.summary.clone())
+    }
+
+    /// What a window on this card would allow, for each capability.
+    pub fn window_extents(&self) -> impl Iterator<Item = String> {
+        self.pending_narration.iter().map(|Narration { id, window_covers }| {
+            let extent = window_covers.as_deref().unwrap_or("any input");
+            format!("{} may use {id} for {extent}", self.agent_id)
+        })
+    }
+
+    pub fn draw(&self, page: &mut Page, full: bool) {
         let asked = local_time(&self.created_at);
         page.heading(format!("{}  from {}  at {asked}", self.pending_id, self.agent_id));
+        self.obstacle.iter().for_each(|obstacle| page.warning(&obstacle.message));
+        if let Some(Earlier { at, message, reason }) = &self.earlier {
+            page.warning(format!("{message} That was at {}.", local_time(at)));
+            reason.iter().for_each(|reason| page.quote(reason));
+        }
+        page.line(match self.agent_waiting {
+            true => "  The agent is waiting for your answer.",
+            false => "  The agent is not waiting now. It gets the answer when it asks again.",
+        });
         if let Some(purpose) = &self.agent_purpose {
             page.line("  The agent says:");
             page.quote(purpose);
@@ -56,24 +115,37 @@ impl Card {
                 page.line(format!("  Within: {constraint}"));
             }
             let alone = self.scopes.len() == 1 && scope.call.input.is_none();
-            if alone { &self.call } else { &scope.call }.draw(page);
+            if alone { &self.call } else { &scope.call }.draw(page, full);
         }
     }
 }
 
 impl Call {
-    fn draw(&self, page: &mut Page) {
+    /// The input that the preview's diff or text stands for, if it is long.
+    fn previewed_input(&self) -> Option<(&String, &str)> {
+        self.preview.as_ref().filter(|preview| preview.diff.is_some() || preview.text.is_some())?;
+        let fields = self.input.as_ref()?.as_object()?.iter();
+        let texts = fields.filter_map(|(name, value)| Some((name, value.as_str()?)));
+        let longest = texts.max_by_key(|(_, text)| text.len());
+        longest.filter(|(_, text)| text.contains('\n') || text.len() > SHORT_CHARS)
+    }
+
+    fn draw(&self, page: &mut Page, full: bool) {
+        let folded = self.previewed_input().filter(|_| !full);
         match self.input.as_ref().map(|input| (input, input.as_object())) {
             None => page.warning("the input is unknown. If you approve, the agent chooses it."),
             Some((_, Some(fields))) if !fields.is_empty() => {
                 for (name, value) in fields {
-                    page.field(&format!("  Input {name}"), value);
+                    match folded.filter(|(folded, _)| *folded == name) {
+                        None => page.field(&format!("  Input {name}"), value),
+                        Some((_, text)) => {
+                            let lines = count(text.lines().count(), "line");
+                            page.line(format!("  Input {name} has {lines}, which --full shows."));
+                        }
+                    }
                 }
             }
             Some((input, _)) => page.line(format!("  Input: {input}")),
-        }
-        if let Some(cause) = &self.preview_error {
-            page.warning(format!("there is no preview. {cause}"));
         }
         let Some(preview) = &self.preview else { return };
         page.line(format!("  Preview: {}", preview.summary));

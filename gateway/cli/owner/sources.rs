@@ -13,7 +13,7 @@ use super::{
 use crate::{
     client::{escaped, view},
     error::{Error, Result},
-    print::{Output, plain},
+    print::{Output, count, plain},
     shell,
 };
 
@@ -93,7 +93,13 @@ pub fn run(command: Command, output: Output) -> Result {
         Command::Remove { id } => (owner.delete(&route(&id))?, id, "Removed"),
         Command::Reconfigure(args) => (reconfigure(&owner, &args)?, args.id, "Reconfigured"),
     };
-    output.show(&reply, |page| page.line(format!("{done} {id}.")))
+    output.show(&reply, |page| {
+        page.line(format!("{done} {id}."));
+        if let Some(ended @ 1..) = reply["grantsEnded"].as_u64().and_then(|n| n.try_into().ok()) {
+            let grants = count(ended, "standing grant");
+            page.line(format!("That ended {grants} on it, so its agents must ask again."));
+        }
+    })
 }
 
 fn add(owner: &Owner, args: Add, output: Output) -> Result {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Owner, agents, approvals};
+use super::{Owner, agents, approvals, pause};
 use crate::{
     client::view,
     error::Result,
@@ -37,6 +37,7 @@ pub fn run(output: Output) -> Result {
     let agents = agents::enrollments(&owner)?;
     let active = agents.iter().filter(|agent| agent.status == "active").count();
     let pending = approvals::waiting(&owner)?.len();
+    let paused = owner.get("/pause")?["paused"] == true;
     let (url, home) = (owner.address().to_string(), owner.folder.to_string_lossy());
     let report = json!({
         "url": url,
@@ -44,6 +45,7 @@ pub fn run(output: Output) -> Result {
         "home": home,
         "activeAgents": active,
         "pending": pending,
+        "paused": paused,
         "sources": health["sources"],
     });
     output.show(&report, |page| {
@@ -55,7 +57,7 @@ pub fn run(output: Output) -> Result {
                 let tools = count(withheld.len(), "tool");
                 page.line(format!("  {id}: {tools} withheld. See `plexus source tools {id}`."));
             }
-            if let Some(detail) = detail {
+            if let Some(detail) = detail.as_ref().filter(|_| !paused) {
                 page.message(format!("  {id}: {detail}"));
             }
             if let Some(exit) = &worker.last_exit {
@@ -67,6 +69,9 @@ pub fn run(output: Output) -> Result {
         page.line(format!("{active}, {waiting} waiting for you."));
         if pending > 0 {
             page.command(format!("{} approvals", shell::program()));
+        }
+        if paused {
+            pause::draw(page);
         }
     })
 }

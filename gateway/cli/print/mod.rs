@@ -65,6 +65,15 @@ impl Output {
         write(format!("{}\n", harmless::json(serialized)).as_bytes())
     }
 
+    /// What comes before a command's result. Under `--json` it goes to standard error.
+    pub fn aside(self, draw: impl FnOnce(&mut Page)) -> Result {
+        if !self.json {
+            return self.show(&Value::Null, draw);
+        }
+        self.note(draw);
+        Ok(())
+    }
+
     /// Progress and advice, on standard error.
     pub fn note(self, draw: impl FnOnce(&mut Page)) {
         let mut page = page_for(&io::stderr());

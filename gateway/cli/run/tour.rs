@@ -1,12 +1,15 @@
 //! What the demo does and says. A new source joins with a pattern, a read and a suggestion.
 
+use std::{sync::mpsc, thread};
+
 use plexus_protocol::limits::CONSOLE_LINK_MOST_MINUTES;
 use serde_json::{Value, json};
 
 use super::demo::Layout;
 use crate::{
-    agent::{enroll::enroll, result, session::Session},
-    error::{Error, Result},
+    agent::{enroll::enroll, result, submit},
+    client::Client,
+    error::{Error, Exit, Result},
     owner::{Owner, agents, subset::Terms},
     print::{Output, Page, plain},
     shell::quote,
@@ -35,18 +38,10 @@ fn reads() -> [(&'static str, &'static str, Value); 4] {
 /// Each is a caption and a command, in an order in which they all succeed.
 fn suggestions(layout: &Layout, pending_id: &str) -> Vec<(&'static str, String)> {
     let plexus = quote(&layout.launcher.to_string_lossy());
-    let content = WRITE_CONTENT.replace('\n', "\\n");
     vec![
         ("As the owner, see the request and its diff", format!("{plexus} approvals")),
-        ("Approve it, for this one call", format!("{plexus} approve {pending_id}")),
-        (
-            "As the agent, send the same write again; now it lands",
-            format!(
-                "printf {} | {plexus} workspace.write {WRITE_PATH} --stdin content",
-                quote(&content)
-            ),
-        ),
-        ("Read it back", format!("{plexus} workspace.read {WRITE_PATH}")),
+        ("Approve it, which writes the file", format!("{plexus} approve {pending_id}")),
+        ("As the agent, read it back", format!("{plexus} workspace.read {WRITE_PATH}")),
         ("Read one of the messages", format!("{plexus} apple-mail.message.read 101")),
         ("Search the bookmarks", format!("{plexus} browser.bookmarks.search tomatoes")),
         ("See what else the agent may use", format!("{plexus} list")),
@@ -59,14 +54,15 @@ pub fn give(layout: &Layout, output: Output) -> Result {
     let owner = Owner::of(layout.home.clone())?;
     let connected = agents::connect(&owner, AGENT, &PATTERNS.map(String::from), &Terms::default())?;
     let enrolled = enroll(owner.address(), &plain(&connected["code"]), &layout.agent_home)?;
-    let mut session = Session::open(enrolled.identity)?;
+    let agent = enrolled.identity.client();
     let mut steps = Vec::new();
     for (caption, id, input) in reads() {
-        let reply = session.invoke(&json!({"id": id, "input": input}))?.accepted()?;
+        let reply =
+            submit::call(&agent, json!({"id": id, "input": input}), None, |_| {})?.accepted()?;
         steps
             .push(json!({"caption": caption, "id": id, "input": input, "output": reply["output"]}));
     }
-    let pending_id = ask_to_write(&mut session)?;
+    let pending_id = ask_to_write(agent, layout, output)?;
     let next = suggestions(layout, &pending_id);
     let link =
         owner.post(&format!("/console/link?minutes={CONSOLE_LINK_MOST_MINUTES}"), &json!({}))?;
@@ -101,17 +97,39 @@ pub fn give(layout: &Layout, output: Output) -> Result {
     })
 }
 
-fn ask_to_write(session: &mut Session) -> Result<String> {
-    let reply = session.invoke(&json!({
+/// Returns the request's id. The agent waits on, and the terminal says how its write ended.
+fn ask_to_write(agent: Client, layout: &Layout, output: Output) -> Result<String> {
+    let call = json!({
         "id": "workspace.write",
         "input": {"path": WRITE_PATH, "content": WRITE_CONTENT},
         "purpose": "The tomato note says that six plants still need stakes.",
-    }))?;
-    if reply.code() == "approval_required" {
-        return Ok(plain(&reply.body["error"]["pendingId"]));
-    }
-    reply.accepted()?;
-    Err(Error::failed("The demo's write ran without an approval."))
+    });
+    let (file, (asked, request)) = (layout.workspace.join(WRITE_PATH), mpsc::channel());
+    thread::spawn(move || {
+        let tell =
+            |line: &submit::Line| drop(asked.send(Ok(plain(&line.reply["error"]["pendingId"]))));
+        let news = match submit::call(&agent, call, None, tell).and_then(submit::Line::accepted) {
+            Ok(_) => format!(
+                "You approved, and the agent's write is done: {} has changed.",
+                file.display()
+            ),
+            Err(error) if error.exit == Exit::NoGateway => return,
+            Err(error) => {
+                let news = format!("The agent's write did not run. {error}");
+                if asked.send(Err(error)).is_ok() {
+                    return;
+                }
+                news
+            }
+        };
+        let _ = output.aside(|page| {
+            page.blank();
+            page.message(news);
+        });
+    });
+    request
+        .recv()
+        .unwrap_or_else(|_| Err(Error::failed("The demo's write ran without an approval.")))
 }
 
 fn draw_step(step: &Value, page: &mut Page) {

@@ -158,7 +158,7 @@ fn the_chores_erase_a_deleted_record_from_the_files_once_no_reader_needs_it() {
     let mut writer = Writer::open(&Home::at(folder.path().into()), Owed::default()).unwrap();
     writer.tidy(Chores::All, Time::now());
     let put = |writer: &mut Writer, record: Option<&str>| {
-        let row = Row { table: Table::Requests, key: "a".into(), record: record.map(Into::into) };
+        let row = Row { table: Table::Calls, key: "a".into(), record: record.map(Into::into) };
         assert!(writer.write(&[Commit { rows: vec![row], ..Commit::default() }])[0].is_ok());
     };
     let is_on_disk = || {
@@ -167,7 +167,7 @@ fn the_chores_erase_a_deleted_record_from_the_files_once_no_reader_needs_it() {
             .contains("Dear diary")
     };
     put(&mut writer, Some(r#""Dear diary""#));
-    reader.execute_batch("BEGIN; SELECT * FROM requests").unwrap();
+    reader.execute_batch("BEGIN; SELECT * FROM calls").unwrap();
     put(&mut writer, None);
     writer.tidy(Chores::All, Time::now());
     assert!(is_on_disk());

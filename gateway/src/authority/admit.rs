@@ -1,26 +1,28 @@
-//! Whether one call runs, pends or is refused.
+//! Whether one call runs, waits, gets a stored answer or is refused. Every front door asks here.
 
-use std::sync::Arc;
-
-use plexus_protocol::{call::Bounds, failure::Reason, limits::NOTE_CHARS};
+use plexus_protocol::{
+    call::Bounds,
+    failure::{Failure, Reason},
+    limits::NOTE_CHARS,
+};
 use serde_json::{Value, json};
 
-pub use super::requests::Remarks;
 use super::{
     Ledger, Turn,
+    calls::{
+        self, CallRecord, State, delivery, ending,
+        previews::{self, Prepared},
+        running::{self, Ticket},
+        waiting::{self, NewCall, Remarks},
+    },
     constraint::{Constraint, bounds},
-    cover::{Cover, Input, covers},
-    ledger::Change,
-    records::{Ask, Card, Grant, Run},
-    requests, runs,
+    cover::{Basis, Cover, Input, basis},
+    pause,
     sessions::Caller,
     tokens::{Narrowed, Token},
 };
 use crate::{
-    audit::{audited_input, event::INTENT},
-    catalog::{Offer, Terms},
-    clock::Time,
-    credential::new_id,
+    catalog::Offer,
     refusal::{Code, Refusal},
 };
 
@@ -33,8 +35,10 @@ pub struct Invocation {
     pub id: String,
     pub input: Value,
     pub remarks: Remarks,
-    /// The caller gets a run at once, and fetches its result later.
+    /// It counts as a background run, whose result is kept under its id.
     pub in_background: bool,
+    /// The caller leaves with that id, which is then all the answer that it is due.
+    pub takes_run_id: bool,
 }
 
 /// What the caller has found out, outside the authority, since it last asked.
@@ -44,41 +48,25 @@ pub struct Findings {
     pub audit_is_failing: bool,
     pub source_is_ready: bool,
     pub card: Option<Prepared>,
-}
-
-/// A card, and the settings under which its preview was made.
-#[derive(Clone)]
-pub struct Prepared {
-    pub terms: Terms,
-    pub card: Arc<Card>,
-}
-
-impl Prepared {
-    pub(super) fn valid_for(&self, offer: &Offer) -> Option<Arc<Card>> {
-        (self.terms == offer.source.terms).then(|| self.card.clone())
-    }
+    /// The id of a record with a stored success, and whether its target is still as it was left.
+    pub recheck: Option<(String, bool)>,
 }
 
 pub enum Admission {
-    Run(Box<Ticket>),
-    /// Holds the id of the request.
-    Pending(String),
+    /// With the call's record, if it runs in the background.
+    Run(Box<Ticket>, Option<Box<CallRecord>>),
+    /// The call waits or is under way.
+    Watch { record: Box<CallRecord>, joined: bool },
+    /// The record's answer is now this caller's, and no other's.
+    Answer { record: Box<CallRecord>, is_stored: bool },
+    /// As `Answer`, for a success that no longer holds.
+    Outdated(Box<CallRecord>, Failure),
     /// Ask again once the source is known to be ready, so that no approval is spent in vain.
     CheckSource(Offer),
     /// Ask again with a card.
     Preview(Offer, Bounds),
-}
-
-/// Leave to run one call. Any approval is spent by now, and any intent is on disk.
-pub struct Ticket {
-    pub offer: Offer,
-    pub bounds: Bounds,
-    pub fingerprint: Option<String>,
-    pub intent_id: Option<String>,
-    /// For the audit: what allowed the call.
-    pub basis: Value,
-    /// For a call in the background. It is on disk too.
-    pub run: Option<Run>,
+    /// Ask again with the stored output in hand, and a recheck of its target.
+    Recheck(Box<CallRecord>, Offer, Bounds),
 }
 
 pub fn admit(
@@ -89,74 +77,215 @@ pub fn admit(
 ) -> Result<Admission, Refusal> {
     let (ledger, now) = (turn.ledger, turn.now);
     let (agent, token) = caller.identify(ledger, now)?;
+    let offer = checked_offer(ledger, agent, token, call)?;
+    let (limit, input) = (owner_limit(ledger, agent, &call.id), Input::new(&call.input));
+    let judging = Judging { agent, token, offer, call, limit, findings };
+    match basis(ledger, now, (agent, &call.id), Some(&input)) {
+        Basis::Covers(covers) => match covers.into_iter().find_map(|c| judging.narrowed(c)) {
+            Some(cover) => judging.run(turn, cover),
+            None if token.is_some() => Err(outside_token()),
+            None => judging.ask_owner(turn, &input),
+        },
+        Basis::Waiting(_) if token.is_some() => Err(outside_token()),
+        Basis::Waiting(record) => Ok(judging.join_waiting(turn, record)),
+        Basis::UnderWay(record) | Basis::Answered(record)
+            if judging.narrowed(Cover::Once(record)).is_none() =>
+        {
+            Err(outside_token())
+        }
+        Basis::UnderWay(record) => Ok(judging.join_under_way(turn, record)),
+        Basis::Answered(record) => Ok(judging.collect(turn, record)),
+    }
+}
+
+/// One call that has passed the checks which need no grant.
+struct Judging<'a> {
+    agent: &'a str,
+    token: Option<&'a Token>,
+    offer: Offer,
+    call: &'a Invocation,
+    limit: Option<&'a Constraint>,
+    findings: &'a Findings,
+}
+
+impl<'a> Judging<'a> {
+    /// `None` if the caller's token does not reach this cover. Any token for the capability reaches
+    /// the call's own record.
+    fn narrowed(&self, cover: Cover<'a>) -> Option<Narrowed<'a>> {
+        let Some(token) = self.token else { return Some((cover, None)) };
+        let scope = token.scopes.iter().find(|scope| {
+            scope.capability == self.call.id
+                && (scope.cover == cover.id() || cover.is_bound_to_an_input())
+                && scope.constraint.as_ref().is_none_or(|own| own.holds(&self.call.input))
+        })?;
+        Some((cover, scope.constraint.as_ref()))
+    }
+
+    fn prepared(&self) -> Option<&'a Prepared> {
+        self.findings.card.as_ref().filter(|card| card.terms == self.offer.source.terms)
+    }
+
+    fn bounds(&self, record: Option<&CallRecord>) -> Bounds {
+        let own = record.and_then(|record| record.constraint.as_ref());
+        bounds(self.offer.capability(), self.limit.into_iter().chain(own))
+    }
+
+    fn run(self, turn: &mut Turn, (cover, own): Narrowed) -> Result<Admission, Refusal> {
+        let Self { agent, offer, call, limit, findings, .. } = self;
+        let constraints = cover.constraints().chain(limit).chain(own);
+        check_constraints(&offer, constraints.clone())?;
+        if call.in_background {
+            running::check_room(turn.ledger, agent)?;
+        }
+        let needs_intent = offer.capability().verb.has_effect()
+            || !cover.is_standing()
+            || findings.audit_is_failing
+            || call.in_background;
+        if needs_intent && !findings.source_is_ready {
+            return Ok(Admission::CheckSource(offer));
+        }
+        let (basis, fingerprint) = match cover {
+            Cover::Standing(grant) => (json!({ "grantId": grant.id }), None),
+            Cover::Once(approval) => {
+                calls::put(turn, calls::settled(turn, approval, State::Spent));
+                (json!({ "pendingId": approval.request }), approval.fingerprint.clone())
+            }
+        };
+        let mut ticket = Ticket {
+            agent: agent.to_owned(),
+            bounds: bounds(offer.capability(), constraints),
+            offer,
+            fingerprint,
+            intent_id: None,
+            basis,
+            record: None,
+        };
+        let record = call.in_background.then(|| running::granted_record(&ticket, call, turn.now));
+        if let Some(record) = &record {
+            (ticket.basis["runId"], ticket.record) = (json!(record.id), Some(record.id.clone()));
+        }
+        if needs_intent {
+            running::record_intent(turn, &mut ticket, call);
+        }
+        let record = record.map(|record| running::put_running(turn, record, &ticket).into());
+        Ok(Admission::Run(ticket.into(), record))
+    }
+
+    fn ask_owner(self, turn: &mut Turn, input: &Input) -> Result<Admission, Refusal> {
+        waiting::check_room(turn.ledger, self.agent)?;
+        let Some(prepared) = self.prepared() else {
+            return Ok(Admission::Preview(self.offer.clone(), self.bounds(None)));
+        };
+        let new = NewCall {
+            offer: self.offer,
+            input: Some((input.digest(), prepared)),
+            constraint: None,
+            in_background: self.call.in_background,
+        };
+        let record = waiting::open(turn, self.agent, vec![new], &self.call.remarks)?.remove(0);
+        Ok(Admission::Watch { record: record.into(), joined: false })
+    }
+
+    fn join_waiting(self, turn: &mut Turn, record: &CallRecord) -> Admission {
+        if record.fingerprint.is_some() || !record.has_its_preview() {
+            match self.prepared().map(|prepared| &prepared.found) {
+                None => return Admission::Preview(self.offer.clone(), self.bounds(Some(record))),
+                Some(Some(found)) if previews::has_changed(record, found) => {
+                    let ended = ending::fail_as_changed(turn, record);
+                    delivery::deliver(turn, &ended);
+                    return Admission::Answer { record: ended.into(), is_stored: false };
+                }
+                Some(Some(found)) => previews::take(turn, record, found),
+                Some(None) => {}
+            }
+        }
+        Admission::Watch { record: record.clone().into(), joined: true }
+    }
+
+    fn join_under_way(self, turn: &mut Turn, record: &CallRecord) -> Admission {
+        self.audit(turn, "invoke.joined", record, true);
+        let joined = self.as_sent(record);
+        if self.call.takes_run_id {
+            delivery::close(turn, joined.clone());
+        }
+        Admission::Watch { record: joined.into(), joined: true }
+    }
+
+    fn collect(self, turn: &mut Turn, record: &CallRecord) -> Admission {
+        let has_succeeded = record.end().is_some_and(|end| end.failure.is_none());
+        let holds = match &self.findings.recheck {
+            _ if !has_succeeded => true,
+            Some((id, holds)) if *id == record.id => *holds,
+            _ => {
+                let bounds = self.bounds(Some(record));
+                return Admission::Recheck(record.clone().into(), self.offer, bounds);
+            }
+        };
+        self.audit(turn, "invoke.replayed", record, holds);
+        if holds {
+            let record = self.as_sent(record);
+            delivery::deliver(turn, &record);
+            return Admission::Answer { record: record.into(), is_stored: true };
+        }
+        delivery::withhold(turn, record);
+        let message = format!(
+            "Your identical earlier call ran at {} and succeeded, but its target has changed since. Nothing ran now. Look at the target before you make a new call.",
+            record.started_at()
+        );
+        Admission::Outdated(record.clone().into(), Failure::new(Reason::ChangedSinceRun, message))
+    }
+
+    /// A repeat that asks for a background run makes one of the call.
+    fn as_sent(&self, record: &CallRecord) -> CallRecord {
+        let in_background = record.in_background || self.call.takes_run_id;
+        CallRecord { in_background, ..record.clone() }
+    }
+
+    fn audit(&self, turn: &mut Turn, kind: &str, record: &CallRecord, holds: bool) {
+        let event = turn.event(kind).agent(self.agent).capability(&self.call.id);
+        turn.record(event.detail(json!({
+            "pendingId": record.request,
+            "runId": record.run.as_ref().map(|_| &record.id),
+            "auditId": record.end().and_then(|end| end.audit_id.as_ref()),
+            "denied": matches!(record.state, State::Denied { .. }).then_some(true),
+            "reason": (!holds).then_some(Reason::ChangedSinceRun),
+        })));
+    }
+}
+
+fn outside_token() -> Refusal {
+    Refusal::new(
+        Code::GrantRequired,
+        "This token does not cover the call: it is for another capability or input, or its approval is spent. Send the call with only your session to ask the owner.",
+    )
+}
+
+/// Makes the checks that need no grant.
+pub(super) fn checked_offer(
+    ledger: &Ledger,
+    agent: &str,
+    token: Option<&Token>,
+    call: &Invocation,
+) -> Result<Offer, Refusal> {
+    pause::check(ledger)?;
     let offer = offered(ledger, agent, token, &call.id)?;
     validate(&offer, &call.input)?;
-    let limit = owner_limit(ledger, agent, &call.id);
-    if limit.is_some_and(|limit| !limit.holds(&call.input)) {
-        return Err(Refusal::new(Code::GrantRequired, outside_limit(limit)));
+    match owner_limit(ledger, agent, &call.id).filter(|limit| !limit.holds(&call.input)) {
+        Some(limit) => Err(Refusal::new(Code::GrantRequired, outside_limit(limit))),
+        None => Ok(offer),
     }
-    if call.in_background {
-        runs::check_room(ledger, agent)?;
-    }
-    let input = Input::new(&call.input);
-    let Some((cover, own)) = find_cover(ledger, now, (agent, token), &call.id, &input) else {
-        if token.is_some() {
-            return Err(Refusal::new(
-                Code::GrantRequired,
-                "This token does not cover the call: it is for another capability or input, or its approval is spent. Send the call with only your session to ask the owner.",
-            ));
-        }
-        let mut asks = vec![Ask::new(&offer, Some(input.digest()), None)];
-        requests::joinable(ledger, agent, &asks)?;
-        asks[0].card = findings.card.as_ref().and_then(|prepared| prepared.valid_for(&offer));
-        if asks[0].card.is_none() {
-            let bounds = bounds(offer.capability(), limit);
-            return Ok(Admission::Preview(offer, bounds));
-        }
-        return requests::pend(turn, agent, asks, &call.remarks).map(Admission::Pending);
-    };
-    if cover.constraints().chain(limit).chain(own).any(|c| c.is_misplaced_on(offer.capability())) {
+}
+
+pub(super) fn check_constraints<'a>(
+    offer: &Offer,
+    mut constraints: impl Iterator<Item = &'a Constraint>,
+) -> Result<(), Refusal> {
+    if constraints.any(|constraint| constraint.is_misplaced_on(offer.capability())) {
         let message =
             "Your grant has an `origins` constraint, which only a browser's page can meet.";
         return Err(Refusal::new(Code::GrantRequired, message));
     }
-    let needs_intent = offer.capability().verb.has_effect()
-        || !cover.is_standing()
-        || findings.audit_is_failing
-        || call.in_background;
-    if needs_intent && !findings.source_is_ready {
-        return Ok(Admission::CheckSource(offer));
-    }
-    let mut basis = match cover {
-        Cover::Standing(grant) => json!({ "grantId": grant.id }),
-        Cover::Once { request, .. } => json!({ "pendingId": request.id }),
-    };
-    let run_id = call.in_background.then(|| new_id("run"));
-    if let Some(id) = &run_id {
-        basis["runId"] = json!(id);
-    }
-    let intent_id = needs_intent.then(|| record_intent(turn, agent, &offer, call, &basis));
-    let run = run_id.zip(intent_id.clone()).map(|(id, intent_id)| Run {
-        id,
-        agent: agent.to_owned(),
-        capability: call.id.clone(),
-        started_at: now,
-        intent_id,
-        stopped_by: None,
-        unheard_input: None,
-        end: None,
-    });
-    if let Some(run) = &run {
-        runs::put(turn, run.clone());
-    }
-    Ok(Admission::Run(Box::new(Ticket {
-        bounds: bounds(offer.capability(), cover.constraints().chain(limit).chain(own)),
-        fingerprint: spend(turn, cover, &input),
-        intent_id,
-        basis,
-        offer,
-        run,
-    })))
+    Ok(())
 }
 
 pub fn checked_purpose(purpose: Option<String>) -> Result<Option<String>, Refusal> {
@@ -198,57 +327,6 @@ pub(super) fn owner_limit<'a>(ledger: &'a Ledger, agent: &str, id: &str) -> Opti
     ledger.agents.get(agent)?.constraints.get(id)
 }
 
-pub(super) fn outside_limit(limit: Option<&Constraint>) -> String {
+pub(super) fn outside_limit(limit: &Constraint) -> String {
     format!("The input is outside the constraint that the owner set for you: {}", json!(limit))
-}
-
-fn find_cover<'a>(
-    ledger: &'a Ledger,
-    now: Time,
-    (agent, token): (&str, Option<&'a Token>),
-    id: &str,
-    input: &Input,
-) -> Option<Narrowed<'a>> {
-    covers(ledger, now, agent).filter(|cover| cover.is_for(id) && cover.admits(input)).find_map(
-        |cover| {
-            let Some(token) = token else { return Some((cover, None)) };
-            let scope = token.scopes.iter().find(|scope| {
-                scope.points_at(cover)
-                    && scope.constraint.as_ref().is_none_or(|own| own.holds(input.value))
-            })?;
-            Some((cover, scope.constraint.as_ref()))
-        },
-    )
-}
-
-/// Returns the fingerprint of the preview that the owner approved.
-fn spend(turn: &mut Turn, cover: Cover, input: &Input) -> Option<String> {
-    match cover {
-        Cover::Once { request, ask, approval } => {
-            let spent = requests::without_approvals(request, |other| other.subject == ask.subject);
-            turn.change(Change::PutRequest(spent));
-            approval.fingerprint.clone()
-        }
-        Cover::Standing(grant) => {
-            let (_, fingerprint) =
-                grant.first_call.as_ref().filter(|(seen, _)| *seen == input.digest())?;
-            turn.change(Change::PutGrant(Grant { first_call: None, ..grant.clone() }.into()));
-            Some(fingerprint.clone())
-        }
-    }
-}
-
-fn record_intent(
-    turn: &mut Turn,
-    agent: &str,
-    offer: &Offer,
-    call: &Invocation,
-    basis: &Value,
-) -> String {
-    let mut detail = basis.clone();
-    detail["purpose"] = json!(call.remarks.purpose);
-    let mut event = turn.event(INTENT).agent(agent).capability(&call.id).detail(detail);
-    event.verbs = Some([offer.capability().verb]);
-    event.input = Some(audited_input(offer.capability(), &call.input));
-    turn.record(event)
 }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Ledger, Turn,
+    Ledger, Turn, calls,
     constraint::Constraint,
     ledger::Change,
     records::{Agent, Enrollment, Grant, Subject},
-    runs, tokens,
+    tokens,
     window::Window,
     withdraw::{Extent, withdraw},
 };
@@ -171,10 +171,7 @@ fn end_everything(turn: &mut Turn, id: &str, cause: &str) {
     );
     tokens::revoke_where(turn, |token| token.agent == id && token.scopes.is_empty());
     // Whoever takes this id next must not learn what was asked under it.
-    for request in ledger.requests_of(id) {
-        turn.change(Change::DeleteRequest { agent: id.to_owned(), id: request.id.clone() });
-    }
-    ledger.runs_of(id).for_each(|run| runs::forget(turn, run));
+    ledger.calls.of_agent(id).for_each(|call| calls::forget(turn, call));
     turn.change(Change::EndSessionsOf(id.to_owned()));
 }
 
@@ -188,8 +185,6 @@ fn give(turn: &mut Turn, agent: &str, capability: &str, window: Window) -> Optio
         window,
         constraint: None,
         asked: None,
-        first_call: None,
-        request: None,
     };
     turn.change(Change::PutGrant(grant.clone().into()));
     Some(grant)

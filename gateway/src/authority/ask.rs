@@ -1,4 +1,4 @@
-//! An agent asks for tokens ahead of its calls, and later asks what the owner said.
+//! `PUT /grants` and its status: an adapter that answers with tokens where a call would run.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use super::{
     Ledger, Turn,
-    admit::{NOT_OFFERED, Prepared, outside_limit, owner_limit, validate},
+    admit::{NOT_OFFERED, outside_limit, owner_limit, validate},
+    calls::{
+        CallRecord, State, delivery,
+        previews::Prepared,
+        waiting::{self, NewCall, Remarks},
+    },
     constraint::{Constraint, bounds},
-    cover::{Cover, Input, covers},
-    records::{Ask, Request, State},
-    requests::{self, Remarks},
-    sessions,
+    cover::{Basis, Cover, Input, basis},
+    pause, sessions,
     tokens::{self, Narrowed},
     views,
 };
@@ -43,43 +46,73 @@ pub fn ask(
 ) -> Result<Asked, Refusal> {
     let (ledger, now) = (turn.ledger, turn.now);
     let session = sessions::live(ledger, now, session)?;
+    pause::check(ledger)?;
     let agent = session.agent.as_str();
-    let (mut covered, mut declined, mut asks, mut wanted) = (vec![], vec![], vec![], vec![]);
+    let (mut covered, mut declined, mut waiting) = (vec![], vec![], vec![]);
+    let (mut new, mut wanted) = (vec![], vec![]);
     for (position, wish) in wishes.iter().enumerate() {
+        let mut decline = |reason| declined.push(json!({ "id": wish.id, "reason": reason }));
         let offer = match considered(ledger, agent, wish)? {
             Ok(offer) => offer,
             Err(reason) => {
-                declined.push(json!({ "id": wish.id, "reason": reason }));
+                decline(reason);
                 continue;
             }
         };
-        let input = wish.input.as_ref().map(Input::new);
-        let found = covering(ledger, now, agent, &wish.id, input.as_ref());
-        if !found.is_empty() {
-            covered.extend(found.into_iter().map(|cover| (cover, wish.constraint.as_ref())));
-            continue;
+        let (input, own) = (wish.input.as_ref().map(Input::new), wish.constraint.as_ref());
+        match basis(ledger, now, (agent, &wish.id), input.as_ref()) {
+            Basis::Waiting(call) => waiting.push(call),
+            Basis::Answered(call @ CallRecord { state: State::Denied { reason }, .. }) => {
+                decline(Refusal::denied(reason.as_deref()).message);
+                delivery::deliver(turn, call);
+            }
+            Basis::UnderWay(call) | Basis::Answered(call) => {
+                covered.push((cover_of(ledger, call), own))
+            }
+            Basis::Covers(found) if !found.is_empty() => {
+                let (standing, once): (Vec<_>, Vec<_>) =
+                    found.into_iter().partition(|cover| cover.is_standing());
+                let behind = if standing.is_empty() { &once[..1] } else { &standing };
+                covered.extend(behind.iter().map(|&cover| (cover, own)));
+            }
+            Basis::Covers(_) => {
+                let card = cards.get(&position).filter(|card| card.terms == offer.source.terms);
+                if card.is_none() && input.is_some() {
+                    let limits = owner_limit(ledger, agent, &wish.id).into_iter().chain(own);
+                    wanted.push((position, offer.clone(), bounds(offer.capability(), limits)));
+                }
+                let input = input.map(|input| input.digest()).zip(card);
+                let in_background = offer.capability().long_running;
+                new.push(NewCall { offer, input, constraint: own.cloned(), in_background });
+            }
         }
-        let mut ask = Ask::new(&offer, input.map(|input| input.digest()), wish.constraint.clone());
-        ask.card = cards.get(&position).and_then(|prepared| prepared.valid_for(&offer));
-        if ask.card.is_none() && wish.input.is_some() {
-            let limits = owner_limit(ledger, agent, &wish.id).into_iter().chain(&wish.constraint);
-            wanted.push((position, offer.clone(), bounds(offer.capability(), limits)));
-        }
-        asks.push(ask);
     }
     if !wanted.is_empty() {
-        requests::joinable(ledger, agent, &asks)?;
+        waiting::check_room(ledger, agent)?;
         return Ok(Asked::Preview(wanted));
     }
-    let mut reply = if asks.is_empty() {
-        tokens::issue(turn, session, &covered)
-    } else {
-        let mut reply = pending_reply(turn, agent, asks, remarks)?;
-        if !covered.is_empty() {
-            reply["partialToken"] = tokens::issue(turn, session, &covered);
-        }
-        reply
+    let card = match repeated_card(ledger, agent, &new, &waiting) {
+        Some(card) => card.into_iter().cloned().collect(),
+        None if new.is_empty() => Vec::new(),
+        None => waiting::open(turn, agent, new, remarks)?,
     };
+    // A call has one card, and a reply one request.
+    for call in waiting.iter().filter(|call| card.iter().all(|own| own.id != call.id)) {
+        let reason = format!("This call waits already, as {}.", json!(call.request));
+        declined.push(json!({ "id": call.capability(), "reason": reason }));
+    }
+    let mut reply = match card.first() {
+        None => tokens::issue(turn, session, &covered),
+        Some(first) => json!({
+            "status": "grant_pending_user",
+            "pendingId": first.request,
+            "pending": card.iter().map(CallRecord::capability).collect::<Vec<_>>(),
+            "pendingNarration": views::narration(&ledger.catalog, &Vec::from_iter(&card)),
+        }),
+    };
+    if !card.is_empty() && !covered.is_empty() {
+        reply["partialToken"] = tokens::issue(turn, session, &covered);
+    }
     if !declined.is_empty() {
         let event = turn.event("grant.declined").agent(agent).outcome(Outcome::Denied);
         turn.record(event.detail(json!({ "declined": declined })));
@@ -100,8 +133,7 @@ fn considered(ledger: &Ledger, agent: &str, wish: &Wish) -> Result<Result<Offer,
         reason: refusal.reason,
         ..Refusal::invalid(format!("{}: {refusal}", wish.id))
     })?;
-    let limit = owner_limit(ledger, agent, &wish.id);
-    if limit.is_some_and(|limit| !limit.holds(input)) {
+    if let Some(limit) = owner_limit(ledger, agent, &wish.id).filter(|limit| !limit.holds(input)) {
         return Ok(Err(outside_limit(limit)));
     }
     if wish.constraint.as_ref().is_some_and(|own| !own.holds(input)) {
@@ -110,69 +142,90 @@ fn considered(ledger: &Ledger, agent: &str, wish: &Wish) -> Result<Result<Offer,
     Ok(Ok(offer))
 }
 
-/// Every standing grant that fits, or else one unspent approval.
-fn covering<'a>(
+/// The card that these wishes ask for again. A wish with no input repeats only a card that holds
+/// nothing but what is asked now.
+fn repeated_card<'a>(
     ledger: &'a Ledger,
-    now: Time,
     agent: &str,
-    id: &str,
-    input: Option<&Input>,
-) -> Vec<Cover<'a>> {
-    let fits = |cover: &Cover| {
-        cover.is_for(id) && input.map_or(!cover.is_bound_to_an_input(), |input| cover.admits(input))
+    new: &[NewCall],
+    waiting: &[&'a CallRecord],
+) -> Option<Vec<&'a CallRecord>> {
+    let card_of = |call: &CallRecord| Some(ledger.calls.card(call.request.as_ref()?));
+    let Some(first) = new.first() else { return card_of(waiting.first()?) };
+    let is_same = |call: &CallRecord, wish: &NewCall| {
+        (call.input_digest, wish.input.is_none(), &call.constraint)
+            == (None, true, &wish.constraint)
+            && call.capability() == wish.offer.id()
     };
-    let (standing, once): (Vec<_>, Vec<_>) =
-        covers(ledger, now, agent).filter(fits).partition(|cover| cover.is_standing());
-    if standing.is_empty() { once.into_iter().take(1).collect() } else { standing }
+    let is_asked = |call: &&CallRecord| {
+        new.iter().any(|wish| is_same(call, wish)) || waiting.iter().any(|own| own.id == call.id)
+    };
+    let calls = ledger.calls.of_capability(agent, &first.offer.id());
+    calls.filter(|call| call.is_waiting() && is_same(call, first)).filter_map(card_of).find(
+        |card| {
+            card.iter().all(is_asked)
+                && new.iter().all(|wish| card.iter().any(|c| is_same(c, wish)))
+        },
+    )
 }
 
-fn pending_reply(
-    turn: &mut Turn,
-    agent: &str,
-    asks: Vec<Ask>,
-    remarks: &Remarks,
-) -> Result<Value, Refusal> {
-    let pending: Vec<_> = asks.iter().map(|ask| ask.subject.capability.clone()).collect();
-    let narration = views::narration(&turn.ledger.catalog, agent, &asks);
-    Ok(json!({
-        "status": "grant_pending_user",
-        "pendingId": requests::pend(turn, agent, asks, remarks)?,
-        "pending": pending,
-        "pendingNarration": narration,
-    }))
+/// The standing grant that came with a call's approval, or else the call's own record.
+fn cover_of<'a>(ledger: &'a Ledger, call: &'a CallRecord) -> Cover<'a> {
+    let grant = ledger.grants_of(&call.agent).find(|grant| call.grant() == Some(&grant.id));
+    grant.map_or(Cover::Once(call), Cover::Standing)
 }
 
 /// The wire's reply to `/grants/status`, and whether the request is still pending.
 pub fn status(turn: &mut Turn, session: Digest, id: &str) -> Result<(Value, bool), Refusal> {
     let (ledger, now) = (turn.ledger, turn.now);
     let session = sessions::live(ledger, now, session)?;
-    let request =
-        ledger.requests_of(&session.agent).find(|request| request.id == id).ok_or_else(|| {
-            Refusal::not_found("You have no request with this `pendingId`. Send the call again.")
-        })?;
-    let mut reply =
-        json!({ "pendingId": id, "state": request.state, "capabilities": request.capabilities() });
-    if let Some(reason) = &request.reason {
-        reply["reason"] = json!(reason);
+    let calls: Vec<_> = ledger.calls.of_request(id).filter(|c| c.agent == session.agent).collect();
+    let covered: Vec<_> = calls.iter().filter_map(|call| what_is_left(ledger, now, call)).collect();
+    // The call that waited longest tells how the request ended.
+    let last = calls.iter().max_by_key(|c| (c.is_waiting(), c.decision.is_some(), c.changed_at));
+    let last = last.ok_or_else(|| {
+        Refusal::not_found("You have no request with this `pendingId`. Send the call again.")
+    })?;
+    let (state, reason) = match &last.state {
+        State::Waiting => ("pending", None),
+        State::Denied { reason } => ("denied", reason.as_deref()),
+        _ if !covered.is_empty() => ("approved", None),
+        State::Expired { reason } => ("expired", Some(reason.as_str())),
+        State::Withdrawn => ("expired", Some("You withdrew this request.")),
+        State::Ended(end) if last.decision.is_none() => {
+            ("expired", end.failure.as_ref().map(|failure| failure.message.as_str()))
+        }
+        _ => ("approved", None),
+    };
+    let capabilities: Vec<_> = calls.iter().map(|call| call.capability()).collect();
+    let mut reply = json!({ "pendingId": id, "state": state, "capabilities": capabilities });
+    if let Some(reason) = reason {
+        reply["reason"] = reason.into();
     }
-    let covered = granted_by(ledger, now, request);
     if !covered.is_empty() {
         reply["token"] = tokens::issue(turn, session, &covered);
     }
-    Ok((reply, request.state == State::Pending))
+    Ok((reply, last.is_waiting()))
 }
 
-/// What is left of an approved request.
-fn granted_by<'a>(ledger: &'a Ledger, now: Time, request: &'a Request) -> Vec<Narrowed<'a>> {
-    let of_ask = |ask: &'a Ask| {
-        let id = &ask.subject.capability;
-        ledger.offer_for(&request.agent, id)?;
-        let made_here = |cover: &Cover| match cover {
-            Cover::Standing(grant) => grant.request.as_ref() == Some(&request.id),
-            Cover::Once { .. } => cover.id() == request.id,
-        };
-        let cover = covers(ledger, now, &request.agent).filter(|c| c.is_for(id)).find(made_here)?;
-        Some((cover, ask.constraint.as_ref()))
+/// Notes that the agent has been told, if the request was denied.
+pub fn hear_denial(turn: &mut Turn, id: &str) {
+    for call in turn.ledger.calls.of_request(id) {
+        if matches!(call.state, State::Denied { .. }) {
+            delivery::deliver(turn, call);
+        }
+    }
+}
+
+/// What a token can still get for an approved call: its window, its one later call or its answer.
+fn what_is_left<'a>(ledger: &'a Ledger, now: Time, call: &'a CallRecord) -> Option<Narrowed<'a>> {
+    ledger.offer_for(&call.agent, call.capability())?;
+    let is_open = match call.state {
+        State::Allowed => true,
+        State::Approved | State::Running | State::Ended(_) => !call.delivered,
+        _ => false,
     };
-    request.asks.iter().filter_map(of_ask).collect()
+    let cover = cover_of(ledger, call);
+    let is_left = call.decision.is_some() && (is_open || cover.is_standing());
+    (is_left && now < cover.expires_at()).then_some((cover, call.constraint.as_ref()))
 }

@@ -9,8 +9,9 @@ use plexus_protocol::limits::{SESSIONS_PER_AGENT, TOKENS_PER_AGENT};
 use serde::Serialize;
 
 use super::{
+    calls::{CallRecord, CallTable, Obstacle},
     keyring::Keyring,
-    records::{Agent, Grant, Request, Run, SourceRecord},
+    records::{Agent, Grant, SourceRecord},
     sessions::Session,
     tokens::Token,
 };
@@ -30,8 +31,8 @@ pub struct Ledger {
     pub revision: u64,
     pub agents: BTreeMap<String, Agent>,
     grants: ByAgent<Grant>,
-    requests: ByAgent<Request>,
-    runs: ByAgent<Run>,
+    pub calls: CallTable,
+    pub paused: bool,
     pub sources: BTreeMap<String, SourceRecord>,
     pub unexposed: BTreeSet<String>,
     pub sessions: Keyring<Session>,
@@ -48,16 +49,16 @@ pub enum Change {
     DeleteAgent(String),
     PutGrant(Box<Grant>),
     DeleteGrant { agent: String, id: String },
-    PutRequest(Request),
-    DeleteRequest { agent: String, id: String },
-    PutRun(Run),
-    DeleteRun { agent: String, id: String },
+    PutCall(Box<CallRecord>),
+    DeleteCall(String),
     // Only the store holds it, and `None` deletes it.
-    RunOutput { run: String, output: Option<String> },
+    Output { call: String, output: Option<String> },
+    Pause(bool),
     PutSource(SourceRecord),
     DeleteSource(String),
     Expose { capability: String, exposed: bool },
     // The rest end with the process.
+    Obstacle { call: String, obstacle: Option<Obstacle> },
     Catalog(Arc<Catalog>),
     Revision(u64),
     Seen(BTreeMap<String, u32>),
@@ -75,8 +76,8 @@ impl Default for Ledger {
             revision: 0,
             agents: BTreeMap::new(),
             grants: ByAgent::new(),
-            requests: ByAgent::new(),
-            runs: ByAgent::new(),
+            calls: CallTable::default(),
+            paused: false,
             sources: BTreeMap::new(),
             unexposed: BTreeSet::new(),
             sessions: Keyring::new(SESSIONS_PER_AGENT),
@@ -104,26 +105,6 @@ impl Ledger {
         self.grants.get(agent).into_iter().flat_map(BTreeMap::values)
     }
 
-    pub fn requests(&self) -> impl Iterator<Item = &Request> {
-        self.requests.values().flat_map(BTreeMap::values)
-    }
-
-    pub fn requests_of(&self, agent: &str) -> impl Iterator<Item = &Request> + use<'_> {
-        self.requests.get(agent).into_iter().flat_map(BTreeMap::values)
-    }
-
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.runs.values().flat_map(BTreeMap::values)
-    }
-
-    pub fn runs_of(&self, agent: &str) -> impl Iterator<Item = &Run> + use<'_> {
-        self.runs.get(agent).into_iter().flat_map(BTreeMap::values)
-    }
-
-    pub fn run(&self, agent: &str, id: &str) -> Option<&Run> {
-        self.runs.get(agent)?.get(id)
-    }
-
     /// The one test of whether an agent may know of a capability at all.
     pub fn offer_for(&self, agent: &str, id: &str) -> Option<Offer> {
         let in_subset = self.agents.get(agent)?.subset.contains(id);
@@ -136,8 +117,7 @@ impl Ledger {
 
     pub fn recompute_next_expiry(&mut self) {
         self.next_expiry = (self.grants().map(|grant| grant.expires_at))
-            .chain(self.requests().map(|request| request.expires_at))
-            .chain(self.runs().map(Run::forgotten_at))
+            .chain(self.calls.all().map(|call| call.expires_at))
             .chain(self.sessions.iter().map(|(_, session)| session.expires_at))
             .fold(Time::NEVER, Time::min);
     }
@@ -154,16 +134,15 @@ impl Ledger {
                     .insert(grant.id.clone(), *grant);
             }
             Change::DeleteGrant { agent, id } => remove(&mut self.grants, &agent, &id),
-            Change::PutRequest(request) => {
-                let own = self.requests.entry(request.agent.clone()).or_default();
-                own.insert(request.id.clone(), request);
+            Change::PutCall(call) => self.calls.insert(*call),
+            Change::DeleteCall(id) => self.calls.remove(&id),
+            Change::Output { .. } => {}
+            Change::Pause(paused) => self.paused = paused,
+            Change::Obstacle { call, obstacle } => {
+                if let Some(call) = self.calls.get_mut(&call) {
+                    call.obstacle = obstacle;
+                }
             }
-            Change::DeleteRequest { agent, id } => remove(&mut self.requests, &agent, &id),
-            Change::PutRun(run) => {
-                self.runs.entry(run.agent.clone()).or_default().insert(run.id.clone(), run);
-            }
-            Change::DeleteRun { agent, id } => remove(&mut self.runs, &agent, &id),
-            Change::RunOutput { .. } => {}
             Change::PutSource(source) => drop(self.sources.insert(source.id.clone(), source)),
             Change::DeleteSource(id) => drop(self.sources.remove(&id)),
             Change::Expose { capability, exposed: true } => _ = self.unexposed.remove(&capability),
@@ -202,8 +181,7 @@ impl Change {
     fn expiry(&self) -> Time {
         match self {
             Self::PutGrant(grant) => grant.expires_at,
-            Self::PutRequest(request) => request.expires_at,
-            Self::PutRun(run) => run.forgotten_at(),
+            Self::PutCall(call) => call.expires_at,
             Self::AddSession(_, session) => session.expires_at,
             _ => Time::NEVER,
         }
@@ -214,16 +192,15 @@ impl Change {
         fn text(record: &impl Serialize) -> Option<String> {
             Some(serde_json::to_string(record).expect("a record always serializes"))
         }
-        let (table, key, record) = match self {
+        let (table, key, record): (_, &str, _) = match self {
             Self::PutAgent(agent) => (Table::Agents, &agent.id, text(agent)),
             Self::DeleteAgent(id) => (Table::Agents, id, None),
             Self::PutGrant(grant) => (Table::Grants, &grant.id, text(grant)),
             Self::DeleteGrant { id, .. } => (Table::Grants, id, None),
-            Self::PutRequest(request) => (Table::Requests, &request.id, text(request)),
-            Self::DeleteRequest { id, .. } => (Table::Requests, id, None),
-            Self::PutRun(run) => (Table::Runs, &run.id, text(run)),
-            Self::DeleteRun { id, .. } => (Table::Runs, id, None),
-            Self::RunOutput { run, output } => (Table::RunOutputs, run, output.clone()),
+            Self::PutCall(call) => (Table::Calls, &call.id, text(call)),
+            Self::DeleteCall(id) => (Table::Calls, id, None),
+            Self::Output { call, output } => (Table::Outputs, call, output.clone()),
+            Self::Pause(paused) => (Table::Pause, "paused", text(paused)),
             Self::PutSource(source) => (Table::Sources, &source.id, text(source)),
             Self::DeleteSource(id) => (Table::Sources, id, None),
             Self::Expose { capability, exposed } => {
@@ -231,7 +208,7 @@ impl Change {
             }
             _ => return None,
         };
-        Some(Row { table, key: key.clone(), record })
+        Some(Row { table, key: key.to_owned(), record })
     }
 
     pub fn from_record(table: Table, record: &str) -> serde_json::Result<Self> {
@@ -239,9 +216,9 @@ impl Change {
         Ok(match table {
             Table::Agents => Self::PutAgent(from_str(record)?),
             Table::Grants => Self::PutGrant(from_str(record)?),
-            Table::Requests => Self::PutRequest(from_str(record)?),
-            Table::Runs => Self::PutRun(from_str(record)?),
-            Table::RunOutputs => return Err(serde::de::Error::custom("outputs are not loaded")),
+            Table::Calls => Self::PutCall(from_str(record)?),
+            Table::Outputs => return Err(serde::de::Error::custom("outputs are not loaded")),
+            Table::Pause => Self::Pause(from_str(record)?),
             Table::Sources => Self::PutSource(from_str(record)?),
             Table::Unexposed => Self::Expose { capability: from_str(record)?, exposed: false },
         })

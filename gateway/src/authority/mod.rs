@@ -7,13 +7,14 @@ pub mod admit;
 pub mod agents;
 pub mod approvals;
 pub mod ask;
+pub mod calls;
+pub mod cards;
 pub mod constraint;
 mod cover;
 mod keyring;
 pub mod ledger;
+pub mod pause;
 pub mod records;
-mod requests;
-pub mod runs;
 pub mod sessions;
 pub mod sources;
 #[cfg(test)]
@@ -33,6 +34,7 @@ use self::turn::Effects;
 pub use self::{ledger::Ledger, turn::Turn};
 use crate::{
     audit::{Audit, Commit, NotRecorded},
+    calls::Watchers,
     catalog::Catalog,
     clock::{Reading, Time, Watch},
     notice::Notices,
@@ -78,6 +80,8 @@ pub struct AuthorityActor {
     pub notices: Notices,
     /// Published from here, so that a source's settings and its grants change at one instant.
     pub catalog: watch::Sender<Arc<Catalog>>,
+    pub paused: watch::Sender<bool>,
+    pub watchers: Watchers,
 }
 
 pub struct State {
@@ -95,6 +99,9 @@ impl Actor for AuthorityActor {
         _: ActorRef<Question>,
         ledger: Ledger,
     ) -> Result<State, ActorProcessingErr> {
+        self.paused.send_replace(ledger.paused);
+        // An actor before this one may have died between a commit and its news.
+        self.watchers.wake_all();
         Ok(State { ledger, clock: Watch::start() })
     }
 
@@ -131,7 +138,19 @@ impl AuthorityActor {
         if !revokes {
             recorded?;
         }
-        changes.into_iter().for_each(|change| ledger.apply(change));
+        for change in changes {
+            let touched = match &change {
+                ledger::Change::PutCall(call) => Some(call.as_ref()),
+                ledger::Change::DeleteCall(id) => ledger.calls.get(id),
+                _ => None,
+            };
+            // Watchers ask this actor, so they see the change although they are woken before it.
+            touched.inspect(|call| self.watchers.wake(call));
+            ledger.apply(change);
+        }
+        if *self.paused.borrow() != ledger.paused {
+            self.paused.send_replace(ledger.paused);
+        }
         if !Arc::ptr_eq(&self.catalog.borrow(), &ledger.catalog) {
             self.catalog.send_replace(ledger.catalog.clone());
         }

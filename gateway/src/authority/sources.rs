@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::{
     Turn,
+    calls::running,
     ledger::Change,
     records::SourceRecord,
-    runs,
     withdraw::{Extent, withdraw},
 };
 use crate::{
@@ -35,9 +35,10 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
     for source in catalog.sources() {
         let (id, record) = (source.id(), record_of(source));
         let stored = ledger.sources.get(id);
-        let extent = match stored.map(|stored| stored.terms) {
-            Some(terms) if terms == source.terms => Extent::Nothing,
-            Some(terms) if terms.target == source.terms.target => Extent::Requests,
+        let extent = match stored {
+            Some(stored) if stored.terms == source.terms => Extent::Nothing,
+            Some(stored) if record.is_switched_on && !stored.is_switched_on => Extent::Everything,
+            Some(stored) if stored.terms.target == source.terms.target => Extent::Requests,
             _ => Extent::Everything,
         };
         extents.insert(id, extent);
@@ -79,6 +80,7 @@ fn record_of(source: &Source) -> SourceRecord {
         settings,
         pins: source.pins.clone(),
         read_tools: reads.map(|tool| tool.name.clone()).collect(),
+        is_switched_on: source.is_switched_on(),
     }
 }
 
@@ -113,7 +115,9 @@ pub fn expose(turn: &mut Turn, id: &str, exposed: bool) -> Result<(), Refusal> {
     }
     if !exposed {
         turn.only_revokes();
-        runs::stop_where(turn, "The owner switched this capability off.", |_, c| c == id);
+        for call in turn.ledger.calls.all().filter(|call| call.capability() == id) {
+            running::stop(turn, call, "The owner switched this capability off.");
+        }
     }
     turn.change(Change::Expose { capability: id.to_owned(), exposed });
     turn.record(turn.event("source.exposure").capability(id).detail(json!({ "enabled": exposed })));

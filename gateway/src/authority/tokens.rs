@@ -31,16 +31,10 @@ pub struct Token {
 #[derive(Clone, Debug)]
 pub struct Scope {
     pub capability: String,
-    /// The id of a grant or of an approved request.
+    /// The id of a grant or of a call's record.
     pub cover: String,
     /// The agent's own narrowing.
     pub constraint: Option<Constraint>,
-}
-
-impl Scope {
-    pub(super) fn points_at(&self, cover: Cover) -> bool {
-        self.cover == cover.id() && cover.is_for(&self.capability)
-    }
 }
 
 /// A cover, and how the agent narrows it.
@@ -125,7 +119,7 @@ pub fn refresh(
         .filter(|scope| ledger.offer_for(&token.agent, &scope.capability).is_some())
         .filter_map(|scope| {
             let mut covers = covers(ledger, now, &token.agent);
-            let cover = covers.find(|&cover| cover.is_standing() && scope.points_at(cover))?;
+            let cover = covers.find(|&cover| cover.is_standing() && scope.cover == cover.id())?;
             Some((cover, scope.constraint.as_ref()))
         })
         .collect();

@@ -1,17 +1,15 @@
-//! Grants and requests as the wire shows them.
-
-use std::sync::Arc;
+//! Grants and runs as the wire shows them.
 
 use plexus_protocol::capability::Verb;
-use serde::{Serialize, Serializer, ser::SerializeMap};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     Ledger,
     admit::owner_limit,
+    calls::{CallRecord, State},
     constraint::Constraint,
     cover::{Cover, covers},
-    records::{Ask, Card, Grant, Request},
+    records::Grant,
     window::Window,
     withdraw::Withdrawn,
 };
@@ -55,91 +53,43 @@ fn cover_view(agent: &str, cover: Cover, limit: Option<&Constraint>) -> Value {
     view
 }
 
-/// The gateway's own words for each ask. None of the agent's text but its id is in them.
-pub fn narration(catalog: &Catalog, agent: &str, asks: &[Ask]) -> Vec<Value> {
-    let narrate = |Ask { subject, .. }: &Ask| {
-        let id = &subject.capability;
-        let action = catalog.offer(id).map_or_else(
+/// The gateway's own words for each call. None of the agent's text but its id is in them.
+pub fn narration(catalog: &Catalog, calls: &[&CallRecord]) -> Vec<Value> {
+    let narrate = |CallRecord { subject, agent, .. }: &CallRecord| {
+        let (id, offer) = (&subject.capability, catalog.offer(&subject.capability));
+        let action = offer.as_ref().map_or_else(
             || id.clone(),
             |offer| format!("{} in {} ({id})", offer.capability().label, offer.source.label()),
         );
-        json!({
+        let mut view = json!({
             "id": id,
             "verbs": [subject.verb],
             "provenance": subject.provenance,
             "sensitivity": sensitivity(subject.verb),
             "defaultTrustWindow": Window::Once,
             "summary": format!("{agent} asks: {action}"),
+        });
+        if let Some(words) = offer.and_then(|offer| offer.capability().window_covers) {
+            view["windowCovers"] = words.into();
+        }
+        view
+    };
+    calls.iter().copied().map(narrate).collect()
+}
+
+/// The calls that are running on a record, oldest first.
+pub fn runs(ledger: &Ledger) -> Vec<Value> {
+    let mut runs: Vec<_> = ledger.calls.all().filter(|call| call.state == State::Running).collect();
+    runs.sort_by_key(|call| (call.started_at(), call.order));
+    let view = |call: &CallRecord| {
+        json!({
+            "runId": call.id,
+            "agentId": call.agent,
+            "capabilityId": call.capability(),
+            "startedAt": call.started_at(),
         })
     };
-    asks.iter().map(narrate).collect()
-}
-
-/// A pending request for the owner. With one ask, its input and preview stand at the top level;
-/// with several, in each scope.
-#[derive(Serialize)]
-pub struct CardView {
-    #[serde(flatten)]
-    head: WithCard,
-    scopes: Vec<WithCard>,
-}
-
-/// Shares the card instead of copying it, since an input may run to megabytes.
-struct WithCard(Map<String, Value>, Option<Arc<Card>>);
-
-impl CardView {
-    pub fn new(catalog: &Catalog, request: &Request, brief: bool) -> Self {
-        let sole = request.asks.len() == 1;
-        let card = |ask: &Ask, here: bool| ask.card.clone().filter(|_| here && !brief);
-        let scope = |ask: &Ask| {
-            let fields = json!({
-                "id": ask.subject.capability,
-                "verbs": [ask.subject.verb],
-                "constraint": ask.constraint,
-                "inputUnknown": ask.input_digest.is_none().then_some(true),
-            });
-            WithCard(present(fields), card(ask, !sole))
-        };
-        let unknown = request.asks.iter().any(|ask| ask.input_digest.is_none());
-        let warning = "The input is unknown: the agent did not say what it will send, so an approval covers any input.";
-        let fields = json!({
-            "pendingId": request.id,
-            "kind": "grant",
-            "state": request.state,
-            "createdAt": request.created_at,
-            "expiresAt": request.expires_at,
-            "revision": request.revision,
-            "agentId": request.agent,
-            "capabilities": request.capabilities(),
-            "pendingNarration": narration(catalog, &request.agent, &request.asks),
-            "agentPurpose": request.purpose,
-            "requestedTrustWindow": request.requested_window,
-            "warning": unknown.then_some(warning),
-        });
-        let head = WithCard(present(fields), request.asks.first().and_then(|ask| card(ask, sole)));
-        Self { head, scopes: request.asks.iter().map(scope).collect() }
-    }
-}
-
-fn present(object: Value) -> Map<String, Value> {
-    let Value::Object(mut members) = object else { return Map::new() };
-    members.retain(|_, value| !value.is_null());
-    members
-}
-
-impl Serialize for WithCard {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
-        if let Some(card) = &self.1 {
-            map.serialize_entry("input", &card.input)?;
-            match &card.preview {
-                Ok(preview) => map.serialize_entry("preview", preview)?,
-                Err(cause) => map.serialize_entry("previewError", cause)?,
-            }
-        }
-        map.end()
-    }
+    runs.into_iter().map(view).collect()
 }
 
 /// The reply to a revocation, given what ended and the id of its audit event.

@@ -1,13 +1,14 @@
 //! Every way in which authority ends: by the owner, by the agent, or by the clock.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::json;
 
 use super::{
     Turn,
+    calls::{self, CallRecord, End, Remark, State, delivery, ending, running},
     ledger::Change,
-    records::{Ask, Request, State},
-    requests, runs,
     tokens::{self, Token},
 };
 use crate::{
@@ -20,11 +21,11 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
     Nothing,
-    /// Pending requests and unspent approvals.
+    /// Calls that wait, and approvals whose call has not begun.
     Requests,
     /// Those, and standing grants.
     Grants,
-    /// Those, and background runs that are under way.
+    /// Those, and calls that run on a record.
     Everything,
 }
 
@@ -36,41 +37,45 @@ pub struct Withdrawn {
 }
 
 /// Ends what `extent(agent, capability)` picks, and the tokens that rest on it. Call it once in a
-/// turn: a second call would not see what the first did to a request.
+/// turn: a second call would not see what the first did to a record.
 pub fn withdraw(turn: &mut Turn, cause: &str, extent: impl Fn(&str, &str) -> Extent) -> Withdrawn {
     let ledger = turn.ledger;
-    let mut ended = Vec::new();
+    let mut ended = HashSet::new();
     for grant in ledger.grants() {
         if extent(&grant.agent, &grant.subject.capability) >= Extent::Grants {
             turn.change(Change::DeleteGrant { agent: grant.agent.clone(), id: grant.id.clone() });
-            ended.push((&grant.id, &grant.subject.capability));
+            ended.insert(&grant.id);
         }
     }
-    for request in ledger.requests() {
-        let ends = |ask: &Ask| extent(&request.agent, &ask.subject.capability) != Extent::Nothing;
-        let lapsing = request.asks.iter().filter(|ask| ends(ask) && ask.approval.is_some());
-        let before = ended.len();
-        ended.extend(lapsing.map(|ask| (&request.id, &ask.subject.capability)));
-        if ended.len() > before {
-            turn.change(Change::PutRequest(requests::without_approvals(request, ends)));
-        } else if request.state == State::Pending && request.asks.iter().any(ends) {
-            expire(turn, request, cause);
+    let reach = |call: &CallRecord| extent(&call.agent, call.capability());
+    for card in ledger.calls.cards() {
+        if card.iter().any(|call| reach(call) >= Extent::Requests) {
+            ending::expire(turn, &card, cause);
         }
     }
-    runs::stop_where(turn, cause, |agent, id| extent(agent, id) == Extent::Everything);
+    for call in ledger.calls.all() {
+        match (&call.state, reach(call)) {
+            (_, Extent::Nothing) => {}
+            (State::Allowed, _) => {
+                let expired = State::Expired { reason: cause.to_owned() };
+                calls::put(turn, calls::settled(turn, call, expired));
+                ended.insert(&call.id);
+            }
+            // Nothing ran, and under other terms the same call may.
+            (State::Ended(End { remark: Some(Remark::RecordedOnly), .. }), _) => {
+                delivery::deliver(turn, call);
+            }
+            (State::Approved, _) | (_, Extent::Everything) => running::stop(turn, call, cause),
+            _ => {}
+        }
+    }
     let revoked_jtis = tokens::revoke_where(turn, |token| {
         token.scopes.iter().any(|scope| {
             extent(&token.agent, &scope.capability) >= Extent::Grants
-                || ended.contains(&(&scope.cover, &scope.capability))
+                || ended.contains(&scope.cover)
         })
     });
     Withdrawn { revoked_jtis, grant_removed: !ended.is_empty() }
-}
-
-fn expire(turn: &mut Turn, request: &Request, cause: &str) {
-    requests::record(turn, "grant.expired", request, json!({ "reason": cause }));
-    let expired = requests::settled(turn, request, State::Expired, Some(cause.to_owned()));
-    turn.change(Change::PutRequest(expired));
 }
 
 /// Ends whatever has reached its time.
@@ -85,25 +90,7 @@ pub fn expired(turn: &mut Turn) {
         turn.record(event.detail(json!({ "grantId": grant.id })));
         turn.manifest_changed(Audience::Agent(grant.agent.clone()));
     }
-    for run in ledger.runs().filter(|run| run.forgotten_at() <= now) {
-        runs::forget(turn, run);
-    }
-    for request in ledger.requests().filter(|request| request.expires_at <= now) {
-        if request.state == State::Pending {
-            expire(turn, request, "The owner did not decide in time.");
-        } else if request.asks.iter().any(|ask| ask.approval.is_some()) {
-            expire(
-                turn,
-                &requests::without_approvals(request, |_| true),
-                "The approval was not used in time.",
-            );
-        } else {
-            turn.change(Change::DeleteRequest {
-                agent: request.agent.clone(),
-                id: request.id.clone(),
-            });
-        }
-    }
+    ending::expire_due(turn);
 }
 
 /// Returns what ended, and the id of its audit event.

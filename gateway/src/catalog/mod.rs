@@ -137,11 +137,14 @@ impl Terms {
             };
             Some((setting.key.to_owned(), term))
         };
-        let digest = |effect: OnChange| {
-            let bearing = kind.settings.iter().filter(|setting| setting.on_change == effect);
+        let digest = |effects: &[OnChange]| {
+            let bearing = kind.settings.iter().filter(|s| effects.contains(&s.on_change));
             canonical_digest(&json!([kind.name, bearing.filter_map(term).collect::<Settings>()]))
         };
-        Self { target: digest(OnChange::EndsGrants), behaviour: digest(OnChange::EndsApprovals) }
+        Self {
+            target: digest(&[OnChange::EndsGrants]),
+            behaviour: digest(&[OnChange::EndsApprovals, OnChange::EndsGrantsWhenOn]),
+        }
     }
 }
 
@@ -255,6 +258,13 @@ impl Source {
             Registration::BuiltIn => Provenance::FirstParty,
             Registration::Managed { .. } => Provenance::Managed,
         }
+    }
+
+    /// See [`OnChange::EndsGrantsWhenOn`].
+    pub fn is_switched_on(&self) -> bool {
+        let switches =
+            self.kind.settings.iter().filter(|s| s.on_change == OnChange::EndsGrantsWhenOn);
+        switches.filter_map(|switch| self.settings.get(switch.key)).any(|value| *value == true)
     }
 
     pub fn is_built_in(&self) -> bool {

@@ -6,11 +6,7 @@ use futures_util::future::select;
 use tokio::{sync::broadcast::Receiver, time::sleep};
 
 use super::desktop;
-use crate::{
-    authority::{Ledger, records::State},
-    notice::Notice,
-    services::Services,
-};
+use crate::{authority::Ledger, notice::Notice, services::Services};
 
 /// What arrives this soon after a notification shares the next one.
 const QUIET: Duration = Duration::from_secs(10);
@@ -51,15 +47,12 @@ async fn watch(services: Arc<Services>, mut notices: Receiver<Arc<Notice>>) {
 
 /// Newest first.
 fn waiting(ledger: &Ledger) -> Vec<Waiting> {
-    let mut pending: Vec<_> =
-        ledger.requests().filter(|request| request.state == State::Pending).collect();
-    pending.sort_by_key(|request| request.created_at);
-    let newest_first = pending.into_iter().rev().map(|request| {
-        let what = match request.asks.as_slice() {
-            [ask] => ask.subject.capability.clone(),
-            asks => format!("{} capabilities", asks.len()),
+    let newest_first = ledger.calls.cards().into_iter().rev().map(|card| {
+        let what = match card.as_slice() {
+            [call] => call.capability().to_owned(),
+            calls => format!("{} capabilities", calls.len()),
         };
-        Waiting { id: request.id.clone(), summary: format!("{} asks to use {what}", request.agent) }
+        Waiting { id: card[0].id.clone(), summary: format!("{} asks to use {what}", card[0].agent) }
     });
     newest_first.collect()
 }

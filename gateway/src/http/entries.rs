@@ -7,11 +7,18 @@ use plexus_protocol::capability::{Skill, Verb};
 use serde_json::{Value, json};
 
 use crate::{
-    authority::{views::sensitivity, window::Window},
+    authority::{Ledger, views::sensitivity, window::Window},
     catalog::{Offer, Source},
     services::Services,
     supervision::health::Health,
 };
+
+/// What an agent is offered, each with whether a standing grant covers it.
+pub fn offers_for(ledger: &Ledger, agent: &str) -> Vec<(Offer, bool)> {
+    let standing = |id: &str| ledger.grants_of(agent).any(|grant| grant.subject.capability == id);
+    let subset = ledger.agents.get(agent).into_iter().flat_map(|agent| &agent.subset);
+    subset.filter_map(|id| Some((ledger.offer_for(agent, id)?, standing(id)))).collect()
+}
 
 /// These capabilities, each with whether a standing grant covers it, and their sources' skills.
 pub async fn entries(services: &Services, offers: &[(Offer, bool)]) -> Vec<Value> {

@@ -1,11 +1,15 @@
 //! Reading requests within their limits, with refusals in the wire's own form.
 
+use std::time::Duration;
+
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::{HeaderMap, header, request::Parts},
 };
 use futures_util::StreamExt;
-use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES, REQUEST_READ_TIME, size_in_words};
+use plexus_protocol::limits::{
+    ANONYMOUS_BODY_BYTES, BODY_BYTES, REQUEST_READ_TIME, STATUS_WAIT, size_in_words,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -16,6 +20,8 @@ use crate::{
 };
 
 pub const SESSION_HEADER: &str = "X-Plexus-Session";
+const OVER_LIMIT_HEADER: &str = "X-Plexus-Over-Limit";
+const CLIENT_HEADER: &str = "X-Plexus-Client";
 
 /// A typed JSON body. It comes last in a handler, so it is read after the credential is checked.
 pub struct Body<T>(pub T);
@@ -61,6 +67,16 @@ pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, value) = text(headers, header::AUTHORIZATION.as_str())?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| value.trim())
+}
+
+/// Whether the client asks to be slowed down, rather than refused, when it is over its rate.
+pub fn may_wait(headers: &HeaderMap) -> bool {
+    text(headers, OVER_LIMIT_HEADER) == Some("wait")
+}
+
+/// Whether the client says that it is our command line. Only the audit takes notice.
+pub fn is_cli(headers: &HeaderMap) -> bool {
+    text(headers, CLIENT_HEADER) == Some("cli")
 }
 
 /// Refuses from the announced length, before a byte of the body is read.
@@ -119,4 +135,9 @@ fn too_large(limit: usize) -> Refusal {
         Code::TooLarge,
         format!("The body is over the limit of {}{whose}.", size_in_words(limit)),
     )
+}
+
+pub fn checked_wait(seconds: f64) -> Result<Duration, Refusal> {
+    Duration::try_from_secs_f64(seconds.clamp(f64::MIN, STATUS_WAIT.as_secs_f64()))
+        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))
 }

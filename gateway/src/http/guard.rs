@@ -16,8 +16,8 @@ use serde_json::json;
 use super::{agent::invoke, extract};
 use crate::{
     audit::{Event, event::Outcome},
+    calls::Answer,
     clock::Time,
-    invoke::Invoked,
     refusal::{Code, Refusal},
     services::Services,
     throttle::Passage,
@@ -36,7 +36,9 @@ pub async fn check(services: &Services, routes: Router, request: Request) -> Res
             let path = request.uri().path().to_owned();
             let audit_id = Box::pin(note_stranger(services, &path, &refusal)).await;
             match path.as_str() {
-                invoke::PATH => invoke::render(services, "", Invoked::refused(refusal, audit_id)),
+                invoke::PATH => {
+                    invoke::render(services, "", Answer::refused(refusal, audit_id).into())
+                }
                 _ => refusal.into_response(),
             }
         }

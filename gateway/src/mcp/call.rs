@@ -1,4 +1,4 @@
-//! One `tools/call`: what it asks for, and its wait for the answer.
+//! One `tools/call`: what it asks for, and its answer as a tool result.
 
 use std::pin::pin;
 
@@ -7,25 +7,28 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use tokio::time::{sleep, timeout};
+use serde_json::Value;
+use tokio::time::sleep;
 
 use super::{
-    Server,
-    drive::Errand,
-    flights::{End, Key, Stage},
-    names,
-    progress::{PROGRESS_EVERY, Progress, with_progress},
-    results,
+    Server, names,
+    progress::{PROGRESS_EVERY, Progress},
+    results::{self, Form},
+    server::REFUSED,
     tools::Item,
     wishes::Wishes,
 };
 use crate::{
-    authority::{self, sessions::Caller},
-    clock::Time,
-    invoke::{Answer, Identified, refuse_unjudged},
+    authority::{
+        Ledger,
+        admit::Invocation,
+        calls::{Via, waiting::Remarks},
+        sessions::Caller,
+    },
+    calls::{self, Identified, Patience, Stage, Submission, Update, refuse_unjudged, status},
+    catalog::Offer,
     json::{canonical_digest, clip},
     refusal::Refusal,
-    runs,
     services::internal_fault,
 };
 
@@ -38,99 +41,90 @@ impl Server {
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult, ErrorData> {
-        let (offer, is_standing) = match self.toolbox.find(&request.name) {
-            Some(Item::Capability { offer, is_standing }) => (offer, *is_standing),
+        let offer = match self.toolbox.find(&request.name) {
+            Some(Item::Capability(offer)) => offer,
             Some(Item::Skill { source, skill }) => {
                 let text = skill.markdown.replace("{source}", source);
                 return Ok(CallToolResult::success(vec![ContentBlock::text(text)]));
             }
             None => return Err(self.unknown(&request.name).await),
         };
-        let mut input = request.arguments.unwrap_or_default();
-        let wishes = match Wishes::take(offer, &mut input, &context.meta) {
-            Ok(wishes) => wishes,
+        let mut submitted = match self.submission(offer, request, context).await {
+            Ok(submission) => calls::submit(&self.services, submission),
             Err(refusal) => return Ok(self.refuse(offer.id(), refusal).await),
         };
-        let errand = Errand {
-            services: self.services.clone(),
-            who: Identified {
-                agent: self.toolbox.agent.clone(),
-                caller: Caller::Pat(self.toolbox.pat),
-            },
-            offer: offer.clone(),
-            input: input.into(),
-            purpose: wishes.purpose.clone(),
-        };
-        let capability = offer.capability();
-        // A granted read joins nothing, since an earlier call's result could be out of date.
-        if is_standing && !capability.verb.has_effect() && !capability.long_running {
-            match with_progress(context, errand.invoke()).await {
-                Answer::Done(read) if read.pending_id.is_none() => return Ok(errand.result(&read)),
-                _ => {}
-            }
-        }
-        Ok(match Box::pin(self.wait(errand, &wishes, context)).await {
-            Ok(result) => result,
-            Err(refusal) => self.refuse(offer.id(), refusal).await,
-        })
-    }
-
-    async fn wait(
-        &self,
-        errand: Errand,
-        wishes: &Wishes,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<CallToolResult, Refusal> {
-        let services = &self.services;
-        let _seat = services.limits.seat_for_long_poll(&self.toolbox.agent)?;
-        let (capability, input) = (errand.offer.id(), canonical_digest(&errand.input));
-        let key = Key { pat: self.toolbox.pat, capability, input };
-        let came_at = Time::now();
-        if wishes.stops_run {
-            let none = || Refusal::not_found("No run with this input is under way.");
-            let run = errand.unheard_run(&key).await?.ok_or_else(none)?;
-            runs::cancel(services, &errand.who, &run).await?;
-        }
-        let start = |flight| drop(tokio::spawn(errand.drive(flight)));
-        let (flight, mut stages) = services.mcp.flights.join(key, start);
-        let mut time_is_up = pin!(timeout(wishes.wait, services.stopped()));
-        let (mut is_late, progress) = (false, Progress::new(context));
+        let (mut abandoned, progress) = (pin!(self.abandoned(context)), Progress::new(context));
+        let mut last: Option<Update> = None;
         loop {
-            let stage = stages.borrow_and_update().clone();
-            match &stage {
-                Stage::Ended(end) => {
-                    self.mark_heard(end).await;
-                    services.mcp.flights.close(&flight);
-                    return Ok(told(end, came_at));
-                }
-                Stage::Pending(id) if is_late => return Ok(still_pending(id)),
-                Stage::Running(id) if is_late => return Ok(still_running(id)),
-                Stage::Pending(_) => progress.say("Waiting for the owner's approval").await,
-                Stage::Running(_) => progress.say("Running").await,
-                // A restart would forget this call, so it is never answered with "call again".
-                Stage::Calling => {}
-            }
             tokio::select! {
-                changed = stages.changed() => changed.map_err(|_| internal_fault())?,
-                _ = &mut time_is_up, if !is_late => is_late = true,
-                () = sleep(PROGRESS_EVERY) => {
-                    if matches!(stage, Stage::Calling) {
-                        progress.say("Running").await;
+                biased;
+                is_cancelled = &mut abandoned => {
+                    if is_cancelled {
+                        submitted.withdraw();
                     }
+                    return Err(ErrorData::new(REFUSED, "The request was cancelled.", None));
                 }
+                update = submitted.next() => match update {
+                    Some(update) => last = Some(update),
+                    None => break,
+                },
+                () = sleep(PROGRESS_EVERY) => {}
+            }
+            match last.as_ref().map(|update| &update.stage) {
+                Some(Stage::Answered(_)) => break,
+                Some(Stage::Waiting { .. }) => {
+                    progress.say("Waiting for the owner's approval").await
+                }
+                Some(Stage::Running) | None => progress.say("Running").await,
             }
         }
+        Ok(last.map_or_else(|| results::refused(&internal_fault()), |last| result(offer, &last)))
     }
 
-    async fn mark_heard(&self, end: &End) {
-        let Some(run) = end.run.clone() else { return };
-        let agent = self.toolbox.agent.clone();
-        let marked = self.services.authority.decide(move |turn| {
-            authority::runs::set_unheard(turn, (&agent, &run), None);
-            Ok(())
-        });
-        // At worst the next identical call gets this result again.
-        let _ = marked.await;
+    async fn submission(
+        &self,
+        offer: &Offer,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Submission, Refusal> {
+        let mut input = request.arguments.unwrap_or_default();
+        let Wishes { purpose, stops_run, wait } = Wishes::take(offer, &mut input, &context.meta)?;
+        let who =
+            Identified { agent: self.toolbox.agent.clone(), caller: Caller::Pat(self.toolbox.pat) };
+        let mut patience = Patience { for_owner: Some(wait), for_run: Some(wait), for_room: true };
+        let (input, via) = (Value::from(input), Via::Mcp);
+        if stops_run {
+            let follow = Some(Box::pin(self.stop_run(&who, offer, &input)).await?);
+            patience.for_run = None;
+            return Ok(Submission { who, via, follow, call: None, patience });
+        }
+        let call = Invocation {
+            id: offer.id(),
+            input,
+            remarks: Remarks { purpose, window: None, order: calls::next_order() },
+            in_background: offer.capability().long_running,
+            takes_run_id: false,
+        };
+        Ok(Submission { who, via, follow: None, call: Some(call), patience })
+    }
+
+    /// Returns the id of the call with this input that the agent has had no answer to.
+    async fn stop_run(
+        &self,
+        who: &Identified,
+        offer: &Offer,
+        input: &Value,
+    ) -> Result<String, Refusal> {
+        let (agent, capability, input) = (who.agent.clone(), offer.id(), canonical_digest(input));
+        let find = move |ledger: &Ledger, _| {
+            let mut identical = ledger.calls.of_input(&agent, &capability, input);
+            let open = identical
+                .find(|call| !call.delivered && (call.is_under_way() || call.end().is_some()));
+            open.map(|call| call.id.clone())
+        };
+        let id = self.services.authority.read(find).await?;
+        let id = id.ok_or_else(|| Refusal::not_found("No run with this input is under way."))?;
+        status::cancel(&self.services, who, &id, Via::Mcp).await.map(|_| id)
     }
 
     /// The same words for a tool that is unknown, hidden or outside the subset.
@@ -150,28 +144,40 @@ impl Server {
     }
 }
 
-/// A caller that came after the end may have meant a new call, so it is told what it gets.
-fn told(end: &End, came_at: Time) -> CallToolResult {
-    let mut result = end.result.clone();
-    if end.at < came_at {
-        let seconds = came_at.since(end.at).as_secs();
-        result.content.push(ContentBlock::text(format!(
-            "This is the answer to your identical earlier call, which ended {seconds} s ago. Nothing ran again; one more call would be a new one."
-        )));
+fn result(offer: &Offer, update: &Update) -> CallToolResult {
+    let record = update.record.as_deref();
+    let request = record.and_then(|record| record.request.as_deref());
+    let run = record.filter(|record| record.run.is_some() || record.is_under_way());
+    let run = run.map(|record| record.id.as_str());
+    let (mut result, audit_id) = match &update.stage {
+        Stage::Waiting { .. } => (still_pending(request.unwrap_or_default()), None),
+        Stage::Running => (still_running(run.unwrap_or_default()), None),
+        Stage::Answered(answer) => match &answer.result {
+            Ok(output) => (Form::of(offer).result(output), answer.audit_id.as_deref()),
+            Err(refusal) => (results::refused(refusal), answer.audit_id.as_deref()),
+        },
+    };
+    for (key, id) in [("auditId", audit_id), ("pendingId", request), ("runId", run)] {
+        result = id.into_iter().fold(result, |result, id| results::noting(result, key, id));
     }
-    result
+    match (update.stored_run(), &update.stage) {
+        (Some(ran_at), _) => results::stored(result, ran_at),
+        (None, Stage::Answered(_)) if update.joined && run.is_some() => results::joined(result),
+        (None, _) if update.joined => results::noting(result, "joined", true),
+        (None, _) => result,
+    }
 }
 
 fn still_pending(id: &str) -> CallToolResult {
     let message = format!(
-        "Nothing has run yet: request {id} waits for the owner, who decides in the Plexus console or with `plexus approvals`. To keep waiting, call this tool again with the same arguments. That joins the same request, and the call runs at most once."
+        "Nothing has run yet: request {id} waits for the owner, who decides in the Plexus console or with `plexus approvals`. To keep waiting, or to get the answer later, call this tool again with the same arguments. That joins the same request, and the call runs at most once."
     );
-    results::noting(results::failed("approval_required", &message), "pendingId", id)
+    results::failed("approval_required", &message)
 }
 
 fn still_running(id: &str) -> CallToolResult {
     let message = format!(
-        "The call has begun as {id}, and goes on. To keep waiting for its result, call this tool again with the same arguments. That joins the same run, and starts no other."
+        "The call is under way as {id}. To keep waiting for its result, call this tool again with the same arguments. That joins the same run, and starts no other."
     );
-    results::noting(results::failed("still_running", &message), "runId", id)
+    results::failed("still_running", &message)
 }

@@ -1,15 +1,13 @@
-//! The MCP front door: an agent's subset as tools, each call of which ends in [`invoke`].
+//! The MCP front door: an agent's subset as tools, each call of which is [`submit`]ted.
 //!
 //! No session is kept. Every request proves its PAT afresh and gets a [`Server`] of its own, so
 //! a revocation holds at once and a restart costs a client nothing.
 //!
-//! [`invoke`]: crate::invoke::invoke
+//! [`submit`]: crate::calls::submit
 
 mod call;
 pub mod cancel;
 pub mod changes;
-mod drive;
-mod flights;
 mod names;
 mod progress;
 mod results;
@@ -18,10 +16,3 @@ mod tools;
 mod wishes;
 
 pub use self::{server::Server, tools::Toolbox};
-
-/// What outlasts a request.
-#[derive(Default)]
-pub struct Door {
-    flights: flights::Flights,
-    pub cancellations: cancel::Cancellations,
-}

@@ -1,24 +1,11 @@
 //! Progress notifications, which keep some clients from giving up on a call.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
 use rmcp::{RoleServer, model::ProgressNotificationParam, service::RequestContext};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 pub const PROGRESS_EVERY: Duration = Duration::from_secs(5);
-
-pub async fn with_progress<T>(
-    context: &RequestContext<RoleServer>,
-    work: impl Future<Output = T>,
-) -> T {
-    let (mut work, progress) = (pin!(work), Progress::new(context));
-    loop {
-        match timeout(PROGRESS_EVERY, &mut work).await {
-            Ok(done) => return done,
-            Err(_) => progress.say("Running").await,
-        }
-    }
-}
 
 /// Reports the seconds waited, to a client that asked for progress.
 pub struct Progress<'a> {

@@ -4,10 +4,13 @@ use plexus_protocol::limits::{MCP_OUTPUT_BYTES, size_in_words};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde_json::{Map, Value, json, value::RawValue};
 
-use crate::{catalog::Offer, refusal::Refusal};
+use crate::{catalog::Offer, clock::Time, refusal::Refusal};
 
 /// A larger output is not repeated as text, whose escapes can double it again.
 const REPEATED_BYTES: usize = MCP_OUTPUT_BYTES / 4;
+
+/// The member of the structured content that says how an answer came about.
+const NOTES: &str = "plexus";
 
 /// How a capability's output travels.
 pub enum Form {
@@ -91,7 +94,7 @@ impl Form {
 }
 
 pub fn refused(refusal: &Refusal) -> CallToolResult {
-    let code = refusal.reason.map_or(json!(refusal.code.on_wire().0), |reason| json!(reason));
+    let code = refusal.reason_on_wire().unwrap_or_else(|| refusal.code.on_wire().0.into());
     failed(code.as_str().unwrap_or_default(), &refusal.message)
 }
 
@@ -102,9 +105,47 @@ pub fn failed(code: &str, message: &str) -> CallToolResult {
 }
 
 /// Adds a fact for programs, as `_meta["plexus/<key>"]`.
-pub fn noting(mut result: CallToolResult, key: &str, value: &str) -> CallToolResult {
+pub fn noting(mut result: CallToolResult, key: &str, value: impl Into<Value>) -> CallToolResult {
     result.meta.get_or_insert_with(MetaObject::new).insert(format!("plexus/{key}"), value.into());
     result
+}
+
+/// Says that the answer is that of an earlier call, which ran at `ran_at`.
+pub fn stored(result: CallToolResult, ran_at: Time) -> CallToolResult {
+    let text = format!(
+        "This is the stored answer to your identical earlier call, which ran at {ran_at}. Nothing ran again; one more call would be a new one."
+    );
+    remarking(result, json!({ "stored": true, "ranAt": ran_at }), text)
+}
+
+/// Says that the answer is shared with an identical call that came first.
+pub fn joined(result: CallToolResult) -> CallToolResult {
+    let text = "This call joined your identical earlier one. Together they ran once.";
+    remarking(result, json!({ "joined": true }), text.into())
+}
+
+/// Some clients show a model only the structured content, and others only the text.
+fn remarking(mut result: CallToolResult, facts: Value, text: String) -> CallToolResult {
+    for (key, value) in facts.as_object().into_iter().flatten() {
+        result = noting(result, key, value.clone());
+    }
+    if let Some(Value::Object(structured)) = &mut result.structured_content {
+        structured.entry(NOTES).or_insert(facts);
+    }
+    result.content.push(ContentBlock::text(text));
+    result
+}
+
+/// Clients hold structured content to the tool's schema, and an added server's may be closed.
+pub fn with_room_for_notes(mut schema: Value) -> Value {
+    let is_closed = |key| schema.get(key).is_some_and(|others| *others != true);
+    if (is_closed("additionalProperties") || is_closed("unevaluatedProperties"))
+        && let Some(schema) = schema.as_object_mut()
+        && let Value::Object(properties) = schema.entry("properties").or_insert_with(|| json!({}))
+    {
+        properties.entry(NOTES).or_insert_with(|| json!({ "type": "object" }));
+    }
+    schema
 }
 
 #[cfg(test)]

@@ -1,12 +1,15 @@
 //! An agent's capabilities and skills as tools.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use plexus_protocol::{capability::Skill, limits::NOTE_CHARS};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use super::{names, results::Form};
+use super::{
+    names,
+    results::{Form, with_room_for_notes},
+};
 use crate::{
     authority::{Ledger, sessions},
     catalog::Offer,
@@ -27,7 +30,7 @@ pub struct Toolbox {
 }
 
 pub enum Item {
-    Capability { offer: Offer, is_standing: bool },
+    Capability(Offer),
     Skill { source: String, skill: Skill },
 }
 
@@ -36,8 +39,6 @@ impl Toolbox {
         let agent = sessions::holder_of_pat(ledger, pat)?;
         let mut items = Vec::new();
         let mut last_source = None;
-        let standing: BTreeSet<_> =
-            ledger.grants_of(agent).map(|g| &g.subject.capability).collect();
         for id in ledger.agents.get(agent).into_iter().flat_map(|agent| &agent.subset) {
             let Some(offer) = ledger.offer_for(agent, id) else { continue };
             // The subset is sorted, so a source's ids lie together.
@@ -46,8 +47,7 @@ impl Toolbox {
                     (id, Item::Skill { source: offer.source.id().into(), skill: skill.clone() })
                 }));
             }
-            let is_standing = standing.contains(id);
-            items.push((id.clone(), Item::Capability { offer, is_standing }));
+            items.push((id.clone(), Item::Capability(offer)));
         }
         items.sort_by(|(a, _), (b, _)| a.cmp(b));
         let names = names::assign(&items.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>());
@@ -62,7 +62,7 @@ impl Toolbox {
 
     pub(super) fn tools(&self) -> Vec<Tool> {
         let tool = |(name, item): &(String, Item)| match item {
-            Item::Capability { offer, .. } => of_capability(name, offer),
+            Item::Capability(offer) => of_capability(name, offer),
             Item::Skill { skill, .. } => of_skill(name, skill),
         };
         self.items.iter().map(tool).collect()
@@ -94,8 +94,11 @@ fn of_capability(name: &str, offer: &Offer) -> Tool {
     }
     let mut tool = Tool::new(name.to_owned(), capability.describe.clone(), input);
     tool.title = Some(format!("{}: {}", offer.source.label(), capability.label));
-    tool.output_schema =
-        Form::of(offer).schema(&capability.output_schema).map(object).map(Arc::new);
+    tool.output_schema = Form::of(offer)
+        .schema(&capability.output_schema)
+        .map(with_room_for_notes)
+        .map(object)
+        .map(Arc::new);
     tool.annotations = Some(ToolAnnotations::new().read_only(!has_effect));
     tool
 }

@@ -142,8 +142,7 @@ mod tests {
         // Each commit writes over 128 pages, so together they are five times the due size.
         for key in 0..80 {
             checkpoints.before_commit(&db);
-            db.execute("INSERT INTO run_outputs VALUES (?, hex(zeroblob(1 << 18)))", [key])
-                .unwrap();
+            db.execute("INSERT INTO outputs VALUES (?, hex(zeroblob(1 << 18)))", [key]).unwrap();
             checkpoints.after_commit(&db, false);
             assert!((128..DUE_PAGES * 5 / 2).contains(&checkpoints.log_pages));
         }

@@ -7,7 +7,8 @@ use rusqlite::Connection;
 use super::{StoreError, Table, damaged};
 
 /// Step `n` takes version `n` to `n + 1`. A released step is never edited: add another.
-pub const STEPS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
+pub const STEPS: &[&str] =
+    &[include_str!("schema_1.sql"), include_str!("schema_2.sql"), include_str!("schema_3.sql")];
 
 /// Each step commits together with its version, so a crash leaves a whole version behind.
 pub fn apply(db: &mut Connection, steps: &[&str]) -> rusqlite::Result<()> {

@@ -44,9 +44,9 @@ pub enum StoreError {
 pub enum Table {
     Agents,
     Grants,
-    Requests,
-    Runs,
-    RunOutputs,
+    Calls,
+    Outputs,
+    Pause,
     Sources,
     Unexposed,
 }
@@ -54,15 +54,15 @@ pub enum Table {
 impl Table {
     /// Those that are held in memory.
     pub const LOADED: [Self; 6] =
-        [Self::Agents, Self::Grants, Self::Requests, Self::Runs, Self::Sources, Self::Unexposed];
+        [Self::Agents, Self::Grants, Self::Calls, Self::Pause, Self::Sources, Self::Unexposed];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Agents => "agents",
             Self::Grants => "grants",
-            Self::Requests => "requests",
-            Self::Runs => "runs",
-            Self::RunOutputs => "run_outputs",
+            Self::Calls => "calls",
+            Self::Outputs => "outputs",
+            Self::Pause => "pause",
             Self::Sources => "sources",
             Self::Unexposed => "unexposed",
         }
@@ -149,8 +149,8 @@ pub fn write_row(db: &Connection, row: &Row) -> rusqlite::Result<()> {
     .map(drop)
 }
 
-pub fn read_run_output(db: &Connection, run: &str) -> rusqlite::Result<Option<String>> {
-    db.query_row("SELECT record FROM run_outputs WHERE key = ?", [run], |row| row.get(0)).optional()
+pub fn read_output(db: &Connection, call: &str) -> rusqlite::Result<Option<String>> {
+    db.query_row("SELECT record FROM outputs WHERE key = ?", [call], |row| row.get(0)).optional()
 }
 
 /// Passes every record to `take`. One that it cannot read makes the database damaged.

@@ -11,11 +11,12 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::join_all;
 use plexus_protocol::{
     codec,
     failure::{Failure, Reason},
     frame::{Request, ToWorker},
-    limits::{CALLS_PER_SOURCE, CANCEL_GRACE},
+    limits::{CALLS_PER_SOURCE, CANCEL_GRACE, PREVIEWS_PER_SOURCE},
 };
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
@@ -34,6 +35,7 @@ use super::{
 use crate::{
     catalog::Source,
     refusal::{Code, Refusal},
+    services::internal_fault,
 };
 
 /// How often a job that was never begun is offered to a new worker.
@@ -63,6 +65,12 @@ impl Sources {
         }
     }
 
+    /// Has every source take up a pause or its end. After a pause, no worker is left.
+    pub async fn follow_pause(&self) {
+        let handles = self.edit(|handles| handles.clone());
+        join_all(handles.values().map(|handle| handle.slot.ask(Message::FollowPause))).await;
+    }
+
     pub(super) fn edit<T>(&self, edit: impl FnOnce(&mut HashMap<String, SourceHandle>) -> T) -> T {
         edit(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
     }
@@ -75,6 +83,7 @@ pub struct SourceHandle {
     pub(super) prober: Prober,
     /// An actor's mailbox has no bound, so this is the bound.
     places: Arc<Semaphore>,
+    preview_places: Arc<Semaphore>,
 }
 
 /// A place in one source's queue.
@@ -97,6 +106,7 @@ impl SourceHandle {
             board,
             prober,
             places: Arc::new(Semaphore::new(CALLS_PER_SOURCE)),
+            preview_places: Arc::new(Semaphore::new(PREVIEWS_PER_SOURCE)),
         }
     }
 
@@ -175,6 +185,19 @@ impl SourceHandle {
                 format!("This source has reached its limit of {CALLS_PER_SOURCE} waiting calls. Try again shortly.");
             Refusal::new(Code::RateLimited, message)
         })?;
+        Ok(Place { handle: self.clone(), _permit: permit })
+    }
+
+    pub async fn wait_for_place(&self) -> Result<Place, Refusal> {
+        self.wait_for(&self.places).await
+    }
+
+    pub async fn wait_for_preview_place(&self) -> Result<Place, Refusal> {
+        self.wait_for(&self.preview_places).await
+    }
+
+    async fn wait_for(&self, places: &Arc<Semaphore>) -> Result<Place, Refusal> {
+        let permit = places.clone().acquire_owned().await.map_err(|_| internal_fault())?;
         Ok(Place { handle: self.clone(), _permit: permit })
     }
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
+    authority::pause::PAUSED,
     json::clip,
     notice::{Audience, Notice, Notices},
 };
@@ -24,6 +25,7 @@ pub enum Phase {
     Backoff,
     Failed,
     Disabled,
+    Paused,
 }
 
 /// For the owner alone: `last_exit` may hold whatever the worker printed.
@@ -106,6 +108,7 @@ impl WorkerStatus {
                     "The source is disabled. The owner can run `plexus source enable {source}`."
                 ),
             ),
+            (Phase::Paused, ..) => Health::new(Status::Unavailable, PAUSED),
             (_, Some(obstacle), _) => Health::new(Status::Unavailable, obstacle),
             (Phase::Failed, None, _) => Health::new(
                 Status::Unavailable,

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     audit::{Audit, AuditActor, Commit, Writer},
     authority::{Authority, AuthorityActor, Ledger},
+    calls::Watchers,
     catalog::Catalog,
     home::Home,
     notice::Notices,
@@ -44,6 +45,8 @@ pub struct Root {
     pub sources: Sources,
     pub notices: Notices,
     pub catalog: watch::Sender<Arc<Catalog>>,
+    pub paused: watch::Sender<bool>,
+    pub watchers: Watchers,
     pub launch: Arc<Launch>,
     /// Set, with the cause, when the gateway can no longer serve.
     pub broken: watch::Sender<Option<String>>,
@@ -194,8 +197,13 @@ impl Root {
         children: &mut Children,
         ledger: Ledger,
     ) -> Outcome {
-        let (audit, notices) = (self.audit.clone(), self.notices.clone());
-        let actor = AuthorityActor { audit, notices, catalog: self.catalog.clone() };
+        let actor = AuthorityActor {
+            audit: self.audit.clone(),
+            notices: self.notices.clone(),
+            catalog: self.catalog.clone(),
+            paused: self.paused.clone(),
+            watchers: self.watchers.clone(),
+        };
         let (actor, _) = Actor::spawn_linked(None, actor, ledger, root.get_cell()).await?;
         children.add(Role::Authority, actor.get_cell());
         self.authority.slot.fill(actor);
@@ -212,6 +220,7 @@ impl Root {
         let actor = SourceActor {
             id: id.to_owned(),
             catalog: self.catalog.subscribe(),
+            paused: self.paused.subscribe(),
             launch: self.launch.clone(),
             prober: handle.prober.clone(),
             board: handle.board.clone(),

@@ -94,7 +94,7 @@ impl Scrubber {
                 findings.iter_mut().for_each(|finding| self.text(&mut finding.detail));
             }
             Answer::Listed(json) => self.json(json),
-            Answer::Probed(_) | Answer::Stale => {}
+            Answer::Probed(_) | Answer::Rechecked(_) | Answer::Stale => {}
         }
     }
 

@@ -20,7 +20,10 @@ use super::{
     process::Launch,
     worker::{Job, Lost, Worker},
 };
-use crate::catalog::{Catalog, Source};
+use crate::{
+    authority::pause::PAUSED,
+    catalog::{Catalog, Source},
+};
 
 /// Counts a source's workers, so that a late message from one is never taken for its successor's.
 type Generation = u64;
@@ -36,6 +39,8 @@ pub enum Message {
     /// The catalog has changed.
     Refresh(oneshot::Sender<()>),
     Restart(oneshot::Sender<()>),
+    /// The gateway was paused or resumed. A pause is answered once the workers are gone.
+    FollowPause(oneshot::Sender<()>),
     /// Ends every worker, and answers once they are gone.
     Close(oneshot::Sender<()>),
     Worker(Generation, Report),
@@ -49,6 +54,7 @@ pub enum Message {
 pub struct SourceActor {
     pub id: String,
     pub catalog: watch::Receiver<Arc<Catalog>>,
+    pub paused: watch::Receiver<bool>,
     pub launch: Arc<Launch>,
     pub prober: Prober,
     pub board: StatusBoard,
@@ -67,7 +73,8 @@ pub struct State {
     backoff: Backoff,
     last_used: Instant,
     closing: bool,
-    on_closed: Option<oneshot::Sender<()>>,
+    /// Those who wait for the workers to be gone.
+    on_stopped: Vec<oneshot::Sender<()>>,
 }
 
 impl Actor for SourceActor {
@@ -91,7 +98,7 @@ impl Actor for SourceActor {
             backoff: Backoff::default(),
             last_used: Instant::now(),
             closing: false,
-            on_closed: None,
+            on_stopped: Vec::new(),
         };
         self.board.enter(Phase::Idle);
         state.dispatch();
@@ -117,7 +124,11 @@ impl Actor for SourceActor {
                 state.restart();
                 let _ = done.send(());
             }
-            Message::Close(done) => (state.closing, state.on_closed) = (true, Some(done)),
+            Message::FollowPause(done) => state.on_stopped.push(done),
+            Message::Close(done) => {
+                state.closing = true;
+                state.on_stopped.push(done);
+            }
             Message::Worker(generation, report) => state.hear(generation, report),
             Message::Overdue(generation, id) => state.overdue(generation, id),
             Message::Retry(generation) => state.retry(generation),
@@ -135,6 +146,10 @@ impl State {
 
     /// The source as it is configured now, if it may run.
     fn source(&self) -> Option<Arc<Source>> {
+        self.enabled_source().filter(|_| !*self.actor.paused.borrow())
+    }
+
+    fn enabled_source(&self) -> Option<Arc<Source>> {
         let catalog = self.actor.catalog.borrow();
         catalog.source(&self.actor.id).filter(|s| s.declared.enabled && !self.closing).cloned()
     }
@@ -152,12 +167,16 @@ impl State {
     fn follow_catalog(&mut self) -> Option<Arc<Source>> {
         let source = self.source();
         match &source {
-            None if self.phase() != Phase::Disabled => {
-                self.dismiss_all();
-                self.actor.board.enter(Phase::Disabled);
+            None => {
+                let off = self.enabled_source().map_or(Phase::Disabled, |_| Phase::Paused);
+                if self.phase() != off {
+                    self.dismiss_all();
+                    self.actor.board.enter(off);
+                }
             }
-            None => {}
-            Some(_) if self.phase() == Phase::Disabled => self.actor.board.enter(Phase::Idle),
+            Some(_) if matches!(self.phase(), Phase::Disabled | Phase::Paused) => {
+                self.actor.board.enter(Phase::Idle);
+            }
             Some(now) => match self.serving().filter(|worker| !Arc::ptr_eq(&worker.source, now)) {
                 Some(worker)
                     if worker.source.terms == now.terms
@@ -174,10 +193,8 @@ impl State {
 
     fn dispatch(&mut self) {
         let source = self.follow_catalog();
-        if self.workers.is_empty()
-            && let Some(done) = self.on_closed.take()
-        {
-            let _ = done.send(());
+        if self.workers.is_empty() || source.is_some() {
+            self.on_stopped.drain(..).for_each(|done| _ = done.send(()));
         }
         if self.waiting.is_empty() && self.wakers.is_empty() {
             // Its predecessor must be gone first: it may hold what the new one listens on.
@@ -188,15 +205,16 @@ impl State {
             return;
         }
         let Some(source) = source else {
-            return self.refuse_waiting(
-                "The source has been disabled or removed, or the gateway is stopping.",
-            );
+            return self.refuse_waiting(match self.phase() {
+                Phase::Paused => PAUSED,
+                _ => "The source has been disabled or removed, or the gateway is stopping.",
+            });
         };
         match self.phase() {
             Phase::Idle => self.start(source),
             Phase::Failed => self.refuse_waiting(&self.actor.board.trouble()),
             Phase::Running => self.feed(),
-            Phase::Starting | Phase::Backoff | Phase::Disabled => {}
+            Phase::Starting | Phase::Backoff | Phase::Disabled | Phase::Paused => {}
         }
     }
 

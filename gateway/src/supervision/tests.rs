@@ -69,7 +69,9 @@ async fn failure_after(bytes: Vec<u8>) -> String {
         allow_unconfined: false,
     };
     let (_sender, catalog) = watch::channel(Arc::new(Catalog::default().with(source())));
-    let actor = SourceActor { id: "bad".into(), catalog, launch: launch.into(), prober, board };
+    let paused = watch::channel(false).1;
+    let actor =
+        SourceActor { id: "bad".into(), catalog, paused, launch: launch.into(), prober, board };
     let (actor, _) = Actor::spawn(None, actor, ()).await.unwrap();
     handle.slot.fill(actor.clone());
 

@@ -44,6 +44,7 @@ pub enum Expects {
     Attempts,
     Findings,
     Listing,
+    Recheck,
 }
 
 /// An answer that fits its request and holds valid JSON.
@@ -57,6 +58,7 @@ pub enum Reply {
     Findings(Vec<Finding>),
     /// Not parsed yet.
     Listing(String),
+    Rechecked(bool),
     Failed(Failure),
 }
 
@@ -81,6 +83,7 @@ impl Expects {
             Request::Probe(_) => Self::Attempts,
             Request::Diagnose => Self::Findings,
             Request::List => Self::Listing,
+            Request::Recheck(_) => Self::Recheck,
         }
     }
 
@@ -99,6 +102,7 @@ impl Expects {
             (Self::Listing, Answer::Listed(json)) => {
                 Reply::Listing(String::from_utf8(json.0).ok()?)
             }
+            (Self::Recheck, Answer::Rechecked(holds)) => Reply::Rechecked(holds),
             _ => return None,
         }))
     }

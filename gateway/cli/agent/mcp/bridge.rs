@@ -61,7 +61,7 @@ impl Bridge {
     pub fn take(self: &Arc<Self>, message: Message) -> Option<Arc<Open>> {
         let bridge = self.clone();
         if message.method.is_some() && !message.id.is_null() {
-            let open = self.begin(message)?;
+            let open = self.begin(message);
             if !open.request.is(LISTEN) {
                 return Some(open);
             }
@@ -85,15 +85,12 @@ impl Bridge {
         drop(self.closed_one.wait_timeout_while(self.open(), patience, busy));
     }
 
-    fn begin(&self, request: Message) -> Option<Arc<Open>> {
-        if self.open().len() >= MCP_OPEN_REQUESTS {
-            let cause = format!("You have reached the limit of {MCP_OPEN_REQUESTS} open requests.");
-            self.say(&error(&request.id, REFUSED, &cause));
-            return None;
-        }
-        let open = Arc::new(Open { request, is_cancelled: AtomicBool::new(false) });
-        self.open().push(open.clone());
-        Some(open)
+    /// At the limit this waits, and the client with it, since its input is not read meanwhile.
+    fn begin(&self, request: Message) -> Arc<Open> {
+        let new = Arc::new(Open { request, is_cancelled: AtomicBool::new(false) });
+        let open = self.closed_one.wait_while(self.open(), |open| open.len() >= MCP_OPEN_REQUESTS);
+        open.unwrap_or_else(PoisonError::into_inner).push(new.clone());
+        new
     }
 
     /// Blocks until the request is answered.

@@ -92,6 +92,7 @@ impl Link {
             .uri(format!("{}/mcp", identity.gateway))
             .header("Authorization", format!("Bearer {}", identity.pat))
             .header("Accept", "application/json, text/event-stream")
+            .header(client::OVER_LIMIT.0, client::OVER_LIMIT.1)
             .header("Mcp-Session-Id", &self.session);
         let settled = self.version.get().filter(|_| !message.is_some_and(|m| m.is("initialize")));
         if let Some(version) = message.and_then(Message::version).or(settled.map(String::as_str)) {

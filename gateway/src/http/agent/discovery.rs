@@ -71,7 +71,7 @@ fn request_shapes(url: impl Fn(&str) -> String) -> Value {
         "invoke": {
             "url": url("/invoke"),
             "method": "POST",
-            "auth": "Your session, or a scoped token as the bearer. After `approval_required`, GET `error.grantStatusUrl` plus `&wait=60` with your session until `state` is `approved`, then send the same call again.",
+            "auth": "Your session, or a scoped token as the bearer. After `approval_required`, GET `error.grantStatusUrl` plus `&wait=60` with your session until `state` is `approved`, then send the same call again for its answer. It runs once.",
             "headers": session,
             "body": { "id": "<capability id>", "input": {}, "purpose": "<optional: why, for the owner>" },
         },

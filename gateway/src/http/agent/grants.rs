@@ -1,6 +1,6 @@
 //! An agent's grants, requests and tokens.
 
-use std::{collections::BTreeMap, pin::pin, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Json,
@@ -20,20 +20,20 @@ use super::{InSession, approval_url, audited, checked_purpose, checked_wait, sig
 use crate::{
     authority::{
         Ledger, Turn,
-        admit::Remarks,
         ask::{self, Asked, Wish},
+        calls::waiting::Remarks,
         constraint::Constraint,
         tokens, views,
         window::Window,
         withdraw,
     },
+    calls::{self, previews},
     credential::Digest,
     http::{
         Reply, Shared,
         extract::{Params, SESSION_HEADER, bearer, read_json, read_typed, shaped, text},
         guard::noting,
     },
-    invoke::prepare_card,
     json::{clip, typed},
     refusal::Refusal,
     services::Services,
@@ -99,7 +99,8 @@ fn parse_wishes(Wishes { grants }: Wishes) -> Result<(Vec<Wish>, Remarks), Refus
             "`grants` is over the limit of {CAPABILITIES_PER_REQUEST} ids."
         )));
     }
-    let (mut wishes, mut remarks) = (Vec::new(), Remarks::default());
+    let (mut wishes, mut remarks) =
+        (Vec::new(), Remarks { order: calls::next_order(), ..Remarks::default() });
     for (id, value) in grants {
         let invalid =
             |cause: String| Refusal::invalid(format!("`grants` at `{}`: {cause}", clip(&id, 200)));
@@ -120,12 +121,12 @@ fn parse_wishes(Wishes { grants }: Wishes) -> Result<(Vec<Wish>, Remarks), Refus
 }
 
 async fn answer(
-    services: &Services,
+    services: &Shared,
     session: &InSession,
     wishes: Arc<Vec<Wish>>,
     remarks: Remarks,
 ) -> Result<Value, Refusal> {
-    let mut cards = BTreeMap::new();
+    let (mut cards, mut late) = (BTreeMap::new(), Vec::new());
     loop {
         let (digest, asked, remarks, known) =
             (session.digest, wishes.clone(), remarks.clone(), cards.clone());
@@ -133,11 +134,14 @@ async fn answer(
             .authority
             .decide(move |turn| ask::ask(turn, digest, (&asked, &remarks), &known));
         let wanted = match decision.await? {
-            Asked::Answered(reply) => return Ok(reply),
+            Asked::Answered(reply) => {
+                late.into_iter().for_each(previews::Late::forward);
+                return Ok(reply);
+            }
             Asked::Preview(wanted) => wanted,
         };
         let prepared = wanted.into_iter().filter_map(|(position, offer, bounds)| {
-            let card = prepare_card(
+            let card = previews::prepare(
                 services,
                 &session.agent,
                 offer,
@@ -146,7 +150,10 @@ async fn answer(
             );
             Some(card.map(move |card| Ok::<_, Refusal>((position, card?))))
         });
-        cards.extend(try_join_all(prepared.collect::<Vec<_>>()).await?);
+        for (position, (card, is_late)) in try_join_all(prepared.collect::<Vec<_>>()).await? {
+            cards.insert(position, card);
+            late.extend(is_late);
+        }
     }
 }
 
@@ -164,32 +171,11 @@ pub(super) async fn status(
     session: InSession,
     Params(query): Params<StatusQuery>,
 ) -> Reply {
-    let answered = await_decision(&services, &session, &query).await;
-    audited(&services, &session.agent, "/grants/status", answered).await
-}
-
-async fn await_decision(services: &Services, session: &InSession, query: &StatusQuery) -> Reply {
-    let wait = checked_wait(query.wait)?;
-    let seat = services.limits.seat_for_long_poll(&session.agent);
-    let mut notices = services.notices.listen();
-    let mut given_up = pin!(tokio::time::timeout(wait, services.stopped()));
-    loop {
-        let (digest, id) = (session.digest, query.pending_id.clone());
-        let (reply, pending) =
-            services.authority.decide(move |turn| ask::status(turn, digest, &id)).await?;
-        if !pending || wait.is_zero() {
-            return Ok(Json(reply));
-        }
-        seat.as_ref().map_err(Refusal::clone)?;
-        let resolved = async {
-            // After a missed notice, look again.
-            while notices.recv().await.is_ok_and(|notice| notice.kind != "grant_resolved") {}
-        };
-        tokio::select! {
-            () = resolved => {}
-            _ = &mut given_up => return Ok(Json(reply)),
-        }
-    }
+    let answered = async {
+        let (who, wait) = ((session.agent.as_str(), session.digest), checked_wait(query.wait)?);
+        calls::status::of_request(&services, who, &query.pending_id, wait).await
+    };
+    audited(&services, &session.agent, "/grants/status", answered.await).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -209,7 +195,7 @@ async fn with_token(
     let route = request.uri().path().to_owned();
     let in_header = text(request.headers(), SESSION_HEADER).map(str::to_owned);
     let holder = move |ledger: &Ledger, _| Ok(tokens::known(ledger, digest)?.agent.clone());
-    let agent = sign_in(services, &route, holder).await?;
+    let agent = sign_in(services, &route, false, holder).await?;
     let decided = async {
         let body: TokenBody = read_typed(request, BODY_BYTES).await?;
         let body = TokenBody { session_id: body.session_id.or(in_header), ..body };

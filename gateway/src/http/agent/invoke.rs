@@ -1,8 +1,10 @@
 //! `POST /invoke`. Its reply has one shape, refusals included.
 
+use std::time::Duration;
+
 use axum::{
     extract::{Request, State},
-    http::{HeaderMap, HeaderValue, header},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES};
@@ -12,9 +14,15 @@ use serde_json::{Map, Value, json, value::RawValue};
 use super::{approval_url, checked_purpose, runs, status_url};
 use crate::{
     authority::{
-        admit::{Invocation, Remarks},
+        admit::Invocation,
+        calls::{State as CallState, Via, waiting::Remarks},
         sessions::Caller,
     },
+    calls::{
+        self, Answer, Identified, Patience, Stage, Submission, Update, approval_required,
+        refuse_unjudged,
+    },
+    clock::Time,
     credential::{Credential, Digest},
     http::{
         Shared,
@@ -22,7 +30,6 @@ use crate::{
         guard::note_stranger,
         respond,
     },
-    invoke::{Answer, Identified, Invoked, invoke, refuse_unjudged},
     json::clip,
     refusal::{Code, Refusal},
     services::{Audited, Services},
@@ -30,7 +37,7 @@ use crate::{
 
 pub const PATH: &str = "/invoke";
 /// Of an id that is only echoed.
-const ID_CHARS: usize = 500;
+pub(super) const ID_CHARS: usize = 500;
 const ENVELOPE_BYTES: usize = 80;
 
 #[derive(Deserialize)]
@@ -53,6 +60,16 @@ pub(super) struct CallReply<'a> {
     error: Option<Map<String, Value>>,
     /// Empty when the refusal is one of a flood, or the audit cannot be written.
     audit_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    joined: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stored: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ran_at: Option<Time>,
+    #[serde(skip)]
+    refused_with: Option<Code>,
 }
 
 pub async fn call(State(services): State<Shared>, request: Request) -> Response {
@@ -62,27 +79,31 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
         read_json(request, if who.is_ok() { BODY_BYTES } else { ANONYMOUS_BODY_BYTES }).await;
     let id =
         clip(body.as_ref().ok().and_then(|body| body["id"].as_str()).unwrap_or_default(), ID_CHARS);
-    let invoked = match (who, body) {
+    let answer = match (who, body) {
         (Ok(who), body) => match body.and_then(parse_call) {
-            Ok(call) => match invoke(&services, who, call).await {
-                Answer::Done(invoked) => invoked,
-                Answer::Started(run) => return runs::started(&services, &run),
-            },
+            Ok(call) => {
+                let for_run = call.takes_run_id.then_some(Duration::ZERO);
+                let patience =
+                    Patience { for_owner: Some(Duration::ZERO), for_run, for_room: false };
+                let submission =
+                    Submission { who, via: Via::Http, follow: None, call: Some(call), patience };
+                return render(&services, &id, calls::submit(&services, submission).last().await);
+            }
             Err(refusal) => refuse_unjudged(&services, &who.agent, &id, refusal).await,
         },
-        (Err(Unwelcome::OverRate((refusal, audit_id))), _) => Invoked::refused(refusal, audit_id),
+        (Err(Unwelcome::OverRate((refusal, audit_id))), _) => Answer::refused(refusal, audit_id),
         (Err(Unwelcome::Stranger(refusal)), body) => {
             // One who sent a lapsed credential learns more from that than from the size.
             let refusal =
                 body.err().filter(|_| refusal.code == Code::GrantRequired).unwrap_or(refusal);
             let audit_id = note_stranger(&services, PATH, &refusal).await;
-            Invoked::refused(refusal, audit_id)
+            Answer::refused(refusal, audit_id)
         }
         (Err(Unwelcome::Lapsed { agent, refusal }), _) => {
             refuse_unjudged(&services, &agent, &id, refusal).await
         }
     };
-    render(&services, &id, invoked)
+    render(&services, &id, answer.into())
 }
 
 enum Unwelcome {
@@ -120,7 +141,7 @@ async fn identify(services: &Services, caller: Option<Caller>) -> Result<Identif
         }
     });
     let (agent, lapsed) = found.await.map_err(Unwelcome::Stranger)?;
-    services.charge(&agent).await.map_err(Unwelcome::OverRate)?;
+    services.charge(&agent, false).await.map_err(Unwelcome::OverRate)?;
     match lapsed {
         Some(refusal) => Err(Unwelcome::Lapsed { agent, refusal }),
         None => Ok(Identified { agent, caller }),
@@ -129,43 +150,77 @@ async fn identify(services: &Services, caller: Option<Caller>) -> Result<Identif
 
 fn parse_call(body: Value) -> Result<Invocation, Refusal> {
     let body: CallBody = shaped(body)?;
-    let remarks = Remarks { purpose: checked_purpose(body.purpose)?, window: None };
-    let input = body.input.unwrap_or_else(|| json!({}));
-    Ok(Invocation { id: body.id, input, remarks, in_background: body.in_background == Some(true) })
+    let purpose = checked_purpose(body.purpose)?;
+    let remarks = Remarks { purpose, window: None, order: calls::next_order() };
+    let (input, is_async) =
+        (body.input.unwrap_or_else(|| json!({})), body.in_background == Some(true));
+    Ok(Invocation { id: body.id, input, remarks, in_background: is_async, takes_run_id: is_async })
 }
 
-pub fn render(services: &Services, id: &str, invoked: Invoked) -> Response {
-    match invoked.result.as_ref().err().map(|refusal| refusal.code) {
-        Some(code) => respond(code, CallReply::of(services, id, invoked)),
-        None => {
-            // `axum::Json` would grow its buffer step by step.
-            let output = invoked.result.as_ref().map_or(0, |output| output.get().len());
-            let mut body = Vec::with_capacity(output + id.len() + ENVELOPE_BYTES);
-            serde_json::to_writer(&mut body, &CallReply::of(services, id, invoked))
-                .expect("a reply always serializes");
-            let json = HeaderValue::from_static("application/json");
-            ([(header::CONTENT_TYPE, json)], body).into_response()
-        }
+pub fn render(services: &Services, id: &str, update: Update) -> Response {
+    let reply = CallReply::of(services, id, update);
+    if let Some(code) = reply.refused_with {
+        return respond(code, reply);
     }
+    let status = if reply.run.is_some() { StatusCode::ACCEPTED } else { StatusCode::OK };
+    // `axum::Json` would grow its buffer step by step.
+    let output = reply.output.as_ref().map_or(0, |output| output.get().len());
+    let mut body = Vec::with_capacity(output + id.len() + ENVELOPE_BYTES);
+    serde_json::to_writer(&mut body, &reply).expect("a reply always serializes");
+    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body)
+        .into_response()
 }
 
 impl<'a> CallReply<'a> {
-    pub(super) fn of(services: &Services, id: &'a str, invoked: Invoked) -> Self {
-        let audit_id = invoked.audit_id.unwrap_or_default();
-        let mut error = match invoked.result {
-            Ok(output) => {
-                return Self { id, ok: true, output: Some(output), error: None, audit_id };
-            }
-            Err(refusal) => refusal.to_json(),
+    pub(super) fn of(services: &Services, id: &'a str, update: Update) -> Self {
+        let (ran_at, Update { stage, record, joined, .. }) = (update.stored_run(), update);
+        let mut reply = Self {
+            id,
+            ok: true,
+            output: None,
+            error: None,
+            audit_id: String::new(),
+            run: None,
+            joined,
+            stored: ran_at.is_some(),
+            ran_at,
+            refused_with: None,
         };
+        let Answer { result, audit_id } = match stage {
+            Stage::Answered(answer) => answer,
+            Stage::Waiting { audit_id } => Answer::refused(approval_required(), audit_id),
+            Stage::Running => {
+                let run = record.as_ref().and_then(|record| record.run.as_ref());
+                reply.audit_id = run.map(|run| run.intent_id.clone()).unwrap_or_default();
+                reply.run = record.map(|record| runs::handle(services, &record));
+                return reply;
+            }
+        };
+        reply.audit_id = audit_id.unwrap_or_default();
+        let refusal = match result {
+            Ok(output) => return Self { output: Some(output), ..reply },
+            Err(refusal) => refusal,
+        };
+        let mut error = refusal.to_json();
         if !id.is_empty() {
             error.insert("capabilityId".into(), id.into());
         }
-        if let Some(pending_id) = invoked.pending_id {
-            error.insert("approvalUrl".into(), approval_url(services).into());
-            error.insert("grantStatusUrl".into(), status_url(services, &pending_id).into());
-            error.insert("pendingId".into(), pending_id.into());
+        if let Some(record) = record
+            && let Some(request) = record.request
+        {
+            match record.state {
+                CallState::Waiting => {
+                    error.insert("approvalUrl".into(), approval_url(services).into());
+                    error.insert("grantStatusUrl".into(), status_url(services, &request).into());
+                    error.insert("pendingId".into(), request.into());
+                }
+                CallState::Denied { reason } => {
+                    error.insert("pendingId".into(), request.into());
+                    error.insert("reason".into(), reason.into());
+                }
+                _ => {}
+            }
         }
-        Self { id, ok: false, output: None, error: Some(error), audit_id }
+        Self { ok: false, error: Some(error), refused_with: Some(refusal.code), ..reply }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     credential::Digest,
     http::{
         Reply, Shared,
-        entries::entries,
+        entries::{entries, offers_for},
         extract::{bearer, read_typed},
         guard::noting,
     },
@@ -54,7 +54,7 @@ pub async fn enroll(State(services): State<Shared>, request: Request) -> Reply {
 /// The body is not read: nothing that a client says of itself counts.
 pub async fn handshake(State(services): State<Shared>, headers: HeaderMap) -> Reply {
     let pat = Digest::of(bearer(&headers).unwrap_or_default());
-    sign_in(&services, "/link/handshake", move |ledger, _| {
+    sign_in(&services, "/link/handshake", false, move |ledger, _| {
         Ok(sessions::holder_of_pat(ledger, pat)?.into())
     })
     .await?;
@@ -77,12 +77,7 @@ async fn manifest_of(services: &Services, session_id: &str) -> Result<Value, Ref
     let view = services.authority.decide(move |turn| {
         let ledger = turn.ledger;
         let session = sessions::live(ledger, turn.now, digest)?;
-        let agent = session.agent.as_str();
-        let standing =
-            |id: &str| ledger.grants_of(agent).any(|grant| grant.subject.capability == id);
-        let subset = ledger.agents.get(agent).into_iter().flat_map(|agent| &agent.subset);
-        let offers = subset.filter_map(|id| Some((ledger.offer_for(agent, id)?, standing(id))));
-        Ok((offers.collect::<Vec<_>>(), session.expires_at, ledger.revision))
+        Ok((offers_for(ledger, &session.agent), session.expires_at, ledger.revision))
     });
     let (offers, expires_at, revision) = view.await?;
     let entries = entries(services, &offers).await;

@@ -25,7 +25,7 @@ use crate::{
     credential::{Digest, random_hex},
     http::{
         Shared,
-        extract::{bearer, read_bytes, text},
+        extract::{bearer, may_wait, read_bytes, text},
         guard::noting,
     },
     json::check_extent,
@@ -53,7 +53,10 @@ impl FromRequestParts<Shared> for Toolbox {
         let toolbox = noting(services, PATH, found.map_err(IntoResponse::into_response)?).await;
         let challenge = [(header::WWW_AUTHENTICATE, r#"Bearer realm="plexus""#)];
         let toolbox = toolbox.map_err(|refusal| (challenge, refusal).into_response())?;
-        services.charge(&toolbox.agent).await.map_err(|(refusal, _)| refusal.into_response())?;
+        services
+            .charge(&toolbox.agent, may_wait(&parts.headers))
+            .await
+            .map_err(|(refusal, _)| refusal.into_response())?;
         Ok(toolbox)
     }
 }
@@ -74,9 +77,10 @@ pub async fn post(
         && let Ok(message) = serde_json::from_slice::<serde_json::Value>(&body)
         && let Ok(id) = Deserialize::deserialize(&message["params"]["requestId"])
     {
-        services.mcp.cancellations.cancel(scope, &id);
+        services.mcp_cancellations.cancel(scope, &id);
     }
-    let server = Server { services, toolbox: Arc::new(toolbox), scope };
+    let closing_cancels = is_2026(&parts.headers);
+    let server = Server { services, toolbox: Arc::new(toolbox), scope, closing_cancels };
     // `guard` has judged Host and Origin, and more strictly.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
@@ -101,8 +105,7 @@ pub async fn listen(
     toolbox: Toolbox,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let version = text(&headers, "mcp-protocol-version").unwrap_or_default();
-    if version >= ProtocolVersion::V_2026_07_28.as_str() {
+    if is_2026(&headers) {
         let message = "This revision has no GET stream. Send `subscriptions/listen`.";
         return Err(Refusal::new(Code::WrongMethod, message));
     }
@@ -110,4 +113,9 @@ pub async fn listen(
         changes::since(&services, &toolbox)?.map(|()| Event::default().data(LIST_CHANGED));
     let events = stream::iter([Event::default().comment("listening")]).chain(changes);
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new()).into_response())
+}
+
+fn is_2026(headers: &HeaderMap) -> bool {
+    let version = text(headers, "mcp-protocol-version").unwrap_or_default();
+    version >= ProtocolVersion::V_2026_07_28.as_str()
 }

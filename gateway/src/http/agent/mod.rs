@@ -1,5 +1,6 @@
 //! The routes that agents use.
 
+mod calls;
 mod discovery;
 mod events;
 mod grants;
@@ -8,20 +9,17 @@ mod link;
 mod mcp;
 mod runs;
 
-use std::time::Duration;
-
 use axum::{
     Router,
     extract::FromRequestParts,
     http::request::Parts,
-    routing::{get, post},
+    routing::{delete, get, post},
 };
-use plexus_protocol::limits::STATUS_WAIT;
 use serde_json::json;
 
 use super::{
     Shared,
-    extract::{SESSION_HEADER, text},
+    extract::{SESSION_HEADER, checked_wait, text},
     guard::noting,
 };
 use crate::{
@@ -46,6 +44,9 @@ pub fn routes() -> Router<Shared> {
         .route(invoke::PATH, post(invoke::call))
         .route(runs::STATUS_PATH, get(runs::status))
         .route(runs::CANCEL_PATH, post(runs::cancel))
+        .route(calls::PATH, post(calls::submit))
+        .route("/calls/{id}", delete(calls::cancel))
+        .route("/entries", get(calls::entries))
         .route("/events", get(events::stream))
         .route(mcp::PATH, post(mcp::post).get(mcp::listen))
 }
@@ -63,7 +64,7 @@ impl InSession {
         let digest = Digest::of(id);
         let find =
             move |ledger: &Ledger, now| Ok(sessions::live(ledger, now, digest)?.agent.clone());
-        Ok(Self { id: id.to_owned(), digest, agent: sign_in(services, route, find).await? })
+        Ok(Self { id: id.to_owned(), digest, agent: sign_in(services, route, false, find).await? })
     }
 }
 
@@ -80,16 +81,12 @@ impl FromRequestParts<Shared> for InSession {
 async fn sign_in(
     services: &Services,
     route: &str,
+    may_wait: bool,
     find: impl FnOnce(&Ledger, Time) -> Result<String, Refusal> + Send + 'static,
 ) -> Result<String, Refusal> {
     let agent = noting(services, route, services.authority.read(find).await?).await?;
-    services.charge(&agent).await.map_err(|(refusal, _)| refusal)?;
+    services.charge(&agent, may_wait).await.map_err(|(refusal, _)| refusal)?;
     Ok(agent)
-}
-
-fn checked_wait(seconds: f64) -> Result<Duration, Refusal> {
-    Duration::try_from_secs_f64(seconds.clamp(f64::MIN, STATUS_WAIT.as_secs_f64()))
-        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more."))
 }
 
 fn status_url(services: &Services, pending_id: &str) -> String {

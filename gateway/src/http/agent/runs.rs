@@ -3,11 +3,12 @@
 use axum::{
     Json,
     extract::{FromRequestParts, State},
-    http::{StatusCode, request::Parts},
+    http::request::Parts,
     response::{IntoResponse, Response},
 };
+use plexus_protocol::limits::SETTLED_LIFE;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     audited, checked_wait,
@@ -15,16 +16,18 @@ use super::{
     sign_in,
 };
 use crate::{
-    authority::{Ledger, records::Run, sessions::Caller},
+    authority::{Ledger, calls::CallRecord, sessions::Caller},
+    calls::{
+        Identified,
+        status::{self, Status},
+    },
     clock::Time,
     credential::Digest,
     http::{
         Shared,
         extract::{Body, Params, SESSION_HEADER, text},
     },
-    invoke::Identified,
     refusal::Refusal,
-    runs::{self, Status},
     services::Services,
 };
 
@@ -64,22 +67,24 @@ impl FromRequestParts<Shared> for Identified {
             (session, _) => Caller::Session(Digest::of(session.unwrap_or_default())),
         };
         let find = move |ledger: &Ledger, now| Ok(caller.identify(ledger, now)?.0.to_owned());
-        Ok(Self { agent: sign_in(services, parts.uri.path(), find).await?, caller })
+        Ok(Self { agent: sign_in(services, parts.uri.path(), false, find).await?, caller })
     }
 }
 
-/// The answer to the call that began a run.
-pub fn started(services: &Services, run: &Run) -> Response {
-    let handle = json!({
-        "runId": run.id,
-        "status": run.status(),
-        "statusUrl": format!("{}{STATUS_PATH}?runId={}", services.base_url(), run.id),
-        "startedAt": run.started_at,
-        "expiresAt": run.expires_at(),
-    });
-    let reply =
-        json!({ "id": run.capability, "ok": true, "auditId": run.intent_id, "run": handle });
-    (StatusCode::ACCEPTED, Json(reply)).into_response()
+/// What the call that began a run is answered with. Only its status tells how it stands.
+pub fn handle(services: &Services, call: &CallRecord) -> Value {
+    json!({
+        "runId": call.id,
+        "status": "running",
+        "statusUrl": format!("{}{STATUS_PATH}?runId={}", services.base_url(), call.id),
+        "startedAt": call.started_at(),
+        "expiresAt": expires_at(call),
+    })
+}
+
+/// For a run under way, the earliest that its result could expire.
+fn expires_at(call: &CallRecord) -> Time {
+    call.changed_at + SETTLED_LIFE
 }
 
 pub async fn status(
@@ -87,7 +92,7 @@ pub async fn status(
     who: Identified,
     Params(wanted): Params<Wanted>,
 ) -> Result<Response, Refusal> {
-    let status = runs::status(&services, &who, &wanted.run_id, checked_wait(wanted.wait)?).await;
+    let status = status::of_run(&services, &who, &wanted.run_id, checked_wait(wanted.wait)?).await;
     Ok(render(&services, audited(&services, &who.agent, STATUS_PATH, status).await?))
 }
 
@@ -96,19 +101,24 @@ pub async fn cancel(
     who: Identified,
     Body(wanted): Body<Wanted>,
 ) -> Result<Response, Refusal> {
-    let status = runs::cancel(&services, &who, &wanted.run_id).await;
+    let status = status::cancel_run(&services, &who, &wanted.run_id).await;
     Ok(render(&services, audited(&services, &who.agent, CANCEL_PATH, status).await?))
 }
 
-fn render(services: &Services, Status { run, result }: Status) -> Response {
+fn render(services: &Services, Status { call, answer }: Status) -> Response {
+    let status = match &answer {
+        None => "running",
+        Some(_) if call.end().is_some_and(|end| end.failure.is_none()) => "succeeded",
+        Some(_) => "failed",
+    };
     Json(StatusReply {
-        run_id: &run.id,
-        id: &run.capability,
-        status: run.status(),
-        started_at: run.started_at,
-        expires_at: run.expires_at(),
-        finished_at: run.end.as_ref().map(|end| end.at),
-        result: result.map(|invoked| CallReply::of(services, &run.capability, invoked)),
+        run_id: &call.id,
+        id: call.capability(),
+        status,
+        started_at: call.started_at(),
+        expires_at: expires_at(&call),
+        finished_at: answer.is_some().then_some(call.changed_at),
+        result: answer.map(|answer| CallReply::of(services, call.capability(), answer.into())),
     })
     .into_response()
 }

@@ -15,11 +15,12 @@ use serde_json::json;
 
 use crate::{
     audit::Event,
+    authority::calls::{Decider, Via},
     clock::Time,
     credential::{Credential, Digest},
     http::{
         Reply, Shared,
-        extract::{Params, read_json, text},
+        extract::{Params, is_cli, read_json, text},
         guard::noting,
     },
     refusal::{Code, Refusal},
@@ -35,6 +36,7 @@ pub struct Access {
     key: Digest,
     /// The console token that stood in for it.
     token: Option<Digest>,
+    is_cli: bool,
 }
 
 impl Access {
@@ -42,13 +44,23 @@ impl Access {
         let sent = text(headers, KEY_HEADER).unwrap_or_default();
         let (digest, key) = (Digest::of(sent), services.owner_key.digest());
         if digest == key {
-            Ok(Self { key, token: None })
+            Ok(Self { key, token: None, is_cli: is_cli(headers) })
         } else if services.passes.accepts(digest, key) {
-            Ok(Self { key, token: Some(digest) })
+            Ok(Self { key, token: Some(digest), is_cli: false })
         } else if Credential::ConsoleToken.is_form_of(sent) {
             Err(unauthorized("This sign-in has ended. Run `plexus console` to sign in again."))
         } else {
             Err(unauthorized(format!("This route needs the owner key in {KEY_HEADER}.")))
+        }
+    }
+
+    pub fn decider(self) -> Decider {
+        match self.token {
+            Some(token) => Decider::Owner { via: Via::Console, credential: console_mark(token) },
+            None => {
+                let via = if self.is_cli { Via::Cli } else { Via::Api };
+                Decider::Owner { via, credential: "key".into() }
+            }
         }
     }
 
@@ -71,6 +83,11 @@ impl Access {
             }
         }
     }
+}
+
+/// Ties a decision in the audit to the sign-in that it was made under.
+fn console_mark(token: Digest) -> String {
+    format!("console:{}", token.short())
 }
 
 fn unauthorized(message: impl Into<String>) -> Refusal {
@@ -135,7 +152,8 @@ pub async fn sign_in(
     let shared = services.clone();
     let token = blocking(move || shared.passes.sign_in(key)).await?;
     // The owner must get in to revoke even while the audit cannot be written.
-    let event = Event::new("console.signed_in", Time::now()).detail(json!({ "with": with }));
+    let detail = json!({ "with": with, "credential": console_mark(Digest::of(&token.secret)) });
+    let event = Event::new("console.signed_in", Time::now()).detail(detail);
     let _ = services.audit.record(event).await;
     Ok(Json(json!({ "token": token.secret, "expiresAt": token.expires_at })))
 }

@@ -1,21 +1,12 @@
-//! The owner's routes for grants and for the requests that wait.
+//! The owner's routes for grants and runs.
 
 use axum::{Json, extract::State};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    authority::{
-        agents,
-        approvals::{self, Decision},
-        runs,
-        views::{self, CardView},
-        withdraw,
-    },
-    http::{
-        Reply, Shared,
-        extract::{Body, Params, Segment},
-    },
+    authority::{agents, views, withdraw},
+    http::{Reply, Shared, extract::Body},
     refusal::Refusal,
 };
 
@@ -46,44 +37,7 @@ pub async fn revoke(State(services): State<Shared>, Body(body): Body<Revoke>) ->
     Ok(Json(views::revocation(revoked.await?)))
 }
 
-#[derive(Deserialize)]
-pub struct Listing {
-    #[serde(default)]
-    brief: bool,
-}
-
-#[derive(Serialize)]
-pub struct Cards {
-    pending: Vec<CardView>,
-}
-
-pub async fn pending(
-    State(services): State<Shared>,
-    Params(listing): Params<Listing>,
-) -> Result<Json<Cards>, Refusal> {
-    let pending =
-        services.authority.decide(move |turn| Ok(approvals::list(turn, listing.brief))).await?;
-    Ok(Json(Cards { pending }))
-}
-
-pub async fn card(
-    State(services): State<Shared>,
-    Segment(id): Segment,
-) -> Result<Json<CardView>, Refusal> {
-    services.authority.read(move |ledger, _| approvals::card(ledger, &id)).await?.map(Json)
-}
-
-pub async fn decide(
-    State(services): State<Shared>,
-    Segment(id): Segment,
-    Body(decision): Body<Decision>,
-) -> Reply {
-    let action = decision.action;
-    services.authority.decide(move |turn| approvals::decide(turn, &id, decision)).await?;
-    Ok(Json(json!({ "ok": true, "action": action })))
-}
-
 pub async fn runs(State(services): State<Shared>) -> Reply {
-    let runs = services.authority.read(|ledger, _| runs::under_way(ledger)).await?;
+    let runs = services.authority.read(|ledger, _| views::runs(ledger)).await?;
     Ok(Json(json!({ "runs": runs })))
 }

@@ -47,7 +47,7 @@ fn setting_view(kind: &SourceKind, setting: &Setting) -> Value {
     };
     let change_ends = match setting.on_change {
         OnChange::EndsGrants => "grants",
-        OnChange::EndsApprovals => "approvals",
+        OnChange::EndsApprovals | OnChange::EndsGrantsWhenOn => "approvals",
         OnChange::EndsNothing => "nothing",
     };
     let fallback = kind.fallbacks.iter().find(|fallback| fallback.key == setting.key);
@@ -60,6 +60,7 @@ fn setting_view(kind: &SourceKind, setting: &Setting) -> Value {
         "default": default,
         "required": setting.required && default.is_none(),
         "changeEnds": change_ends,
+        "onEnds": (setting.on_change == OnChange::EndsGrantsWhenOn).then_some("grants"),
         "variable": setting.variable,
         "follows": fallback.map(|fallback| json!({ "source": fallback.source, "key": fallback.from })),
     })

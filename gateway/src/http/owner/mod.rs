@@ -3,12 +3,14 @@
 
 mod access;
 mod agents;
+mod approvals;
 mod audit;
 mod catalog;
 mod grants;
 mod health;
 mod keys;
 mod kinds;
+mod pause;
 mod sources;
 mod tools;
 
@@ -38,8 +40,13 @@ pub fn routes(services: Shared) -> Router<Shared> {
         .route("/runs", get(grants::runs))
         .route("/grants", get(grants::list))
         .route("/revoke", post(grants::revoke))
-        .route("/pending", get(grants::pending))
-        .route("/pending/{id}", get(grants::card).post(grants::decide))
+        .route("/pending", get(approvals::pending))
+        .route("/pending/{id}", get(approvals::card).post(approvals::decide_one))
+        .route("/decisions", post(approvals::decide))
+        .route("/outcomes", post(approvals::outcomes))
+        .route("/previews", post(approvals::preview_again))
+        .route("/pause", get(pause::status).post(pause::pause))
+        .route("/resume", post(pause::resume))
         .route("/health", get(health::all))
         .route("/audit", get(audit::page))
         .route("/audit/activity", get(audit::activity))

@@ -11,10 +11,12 @@ use plexus_protocol::source::Settings;
 use serde_json::{Value, json};
 
 use crate::{
+    authority::records::Grant,
     catalog::{
         Source,
         declared::{Declared, Patch},
         registry::Edit,
+        source_of,
     },
     http::{
         Reply, Shared,
@@ -109,10 +111,19 @@ pub async fn set(
     Segment(id): Segment,
     body: MaybeBody<Settings>,
 ) -> Changed {
-    let source = services.edit_sources(Edit::Settings { id, changes: body?.0 }).await?;
+    let held = grants_on(&services, &id).await?;
+    let source = services.edit_sources(Edit::Settings { id: id.clone(), changes: body?.0 }).await?;
     let mut view = source.as_deref().map_or_else(|| json!({}), settings_view);
     view["ok"] = true.into();
+    view["grantsEnded"] = held.saturating_sub(grants_on(&services, &id).await?).into();
     Ok(Json(view))
+}
+
+/// How many standing grants there are on a source.
+async fn grants_on(services: &Shared, source: &str) -> Result<usize, Refusal> {
+    let source = source.to_owned();
+    let is_on = move |grant: &&Grant| source_of(&grant.subject.capability) == source;
+    services.authority.read(|ledger, _| ledger.grants().filter(is_on).count()).await
 }
 
 /// `settings` are the values in force; `saved` leaves out those that come from the environment.

@@ -1,19 +1,49 @@
 //! Turns the words of a command line into a capability's input.
 
+mod schema;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::schema::Field;
+pub use self::schema::{Field, fields};
+use crate::json::clip;
 
-/// `words` may be `key=value`; `literals` never are. Unnamed values fill the fields that are still
-/// open, in declared order.
-pub fn build(
+/// Of a word that an error quotes.
+const QUOTED_CHARS: usize = 200;
+
+/// A command line's values. The gateway reads them, so that a call needs no schema first.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Words {
+    /// Each may be `key=value`.
+    pub values: Vec<String>,
+    /// These never are.
+    pub literals: Vec<String>,
+    /// A key, and its value from standard input.
+    pub piped: Option<(String, String)>,
+}
+
+pub fn usage(id: &str, inputs: &[Field]) -> String {
+    let word = |field: &Field| match field.required {
+        true => format!(" <{}>", field.name),
+        false => format!(" [{}]", field.name),
+    };
+    format!("plexus {id}{}", inputs.iter().map(word).collect::<String>())
+}
+
+/// Unnamed values fill the fields that are still open, in declared order.
+pub(crate) fn build(
     fields: &[Field],
     mut input: Map<String, Value>,
-    words: &[String],
-    literals: &[String],
+    Words { values, literals, piped }: &Words,
 ) -> Result<Map<String, Value>, String> {
+    if let Some((key, text)) = piped {
+        let field = fields.iter().find(|field| field.name == *key);
+        let unknown = || format!("There is no `{}`.", clip(key, QUOTED_CHARS));
+        set(&mut input, field.ok_or_else(unknown)?, text)?;
+    }
     let mut unnamed = Vec::new();
-    for word in words {
+    for word in values {
         match named(fields, word)? {
             Some((field, value)) => set(&mut input, field, value)?,
             None => unnamed.push(word),
@@ -21,7 +51,12 @@ pub fn build(
     }
     for word in unnamed.into_iter().chain(literals) {
         let open = fields.iter().find(|field| !input.contains_key(&field.name));
-        let spare = || format!("`{word}` is one value too many. Quote a value that has spaces.");
+        let spare = || {
+            format!(
+                "`{}` is one value too many. Quote a value that has spaces.",
+                clip(word, QUOTED_CHARS)
+            )
+        };
         set(&mut input, open.ok_or_else(spare)?, word)?;
     }
     match fields.iter().find(|field| field.required && !input.contains_key(&field.name)) {
@@ -30,9 +65,10 @@ pub fn build(
     }
 }
 
-pub fn set(input: &mut Map<String, Value>, field: &Field, word: &str) -> Result<(), String> {
+fn set(input: &mut Map<String, Value>, field: &Field, word: &str) -> Result<(), String> {
     let Field { name, .. } = field;
-    let wrong = || format!("`{name}` takes {}, not `{word}`.", field.type_in_words());
+    let wrong =
+        || format!("`{name}` takes {}, not `{}`.", field.type_in_words(), clip(word, QUOTED_CHARS));
     match input.insert(name.clone(), field.read(word).ok_or_else(wrong)?) {
         Some(_) => Err(format!("`{name}` is given twice.")),
         None => Ok(()),
@@ -47,8 +83,9 @@ fn named<'a>(fields: &'a [Field], word: &'a str) -> Result<Option<(&'a Field, &'
         return Ok(Some((field, value)));
     }
     let near = |field: &&Field| {
-        let distance = strsim::osa_distance(&field.name.to_lowercase(), &key.to_lowercase());
-        field.name.len() > 2 && distance <= 1
+        let distance = || strsim::osa_distance(&field.name.to_lowercase(), &key.to_lowercase());
+        // A text of megabytes may hold a `=` too.
+        field.name.len() > 2 && key.len() <= 2 * field.name.len() && distance() <= 1
     };
     match fields.iter().find(near) {
         Some(Field { name, .. }) => Err(format!(
@@ -63,7 +100,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::agent::schema::fields;
 
     fn input(words: &[&str], literals: &[&str]) -> Result<Value, String> {
         let schema = json!({
@@ -76,7 +112,8 @@ mod tests {
             "$defs": {"Exact": {"type": "boolean"}},
         });
         let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
-        build(&fields(&schema), Map::new(), &owned(words), &owned(literals)).map(Value::Object)
+        let words = Words { values: owned(words), literals: owned(literals), piped: None };
+        build(&fields(&schema), Map::new(), &words).map(Value::Object)
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use serde_json::{Number, Value};
 
+use crate::json::check_extent;
+
 /// Bounds the search through references, which may form a loop.
 const DEPTH: usize = 8;
 
@@ -44,11 +46,12 @@ fn types(property: &Value, root: &Value, depth: usize) -> Vec<String> {
 
 impl Field {
     /// Where a field takes text, the word stays text, whatever it looks like.
-    pub fn read(&self, word: &str) -> Option<Value> {
+    pub(super) fn read(&self, word: &str) -> Option<Value> {
         if self.types.iter().any(|name| name == "string") {
             return Some(word.into());
         }
-        let parsed = serde_json::from_str::<Value>(word).ok();
+        // The limits of a body hold for JSON inside one of its strings too.
+        let parsed = check_extent(word.as_bytes()).ok().and_then(|()| word.parse::<Value>().ok());
         if self.types.is_empty() {
             return Some(parsed.unwrap_or_else(|| word.into()));
         }

@@ -1,0 +1,123 @@
+//! Who waits for which record, so that a change wakes only them and a card can say so.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use serde_json::{json, value::RawValue};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, watch};
+
+use super::{Answer, status};
+use crate::{
+    authority::calls::CallRecord,
+    notice::{Audience, Notice, Notices},
+    refusal::Refusal,
+    services::Services,
+};
+
+#[derive(Clone, Default)]
+pub struct Watchers {
+    /// By the id of a call or of a request.
+    by_id: Arc<Mutex<HashMap<String, Arc<Shared>>>>,
+    any: watch::Sender<()>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Each receiver is an agent's caller.
+    changes: watch::Sender<()>,
+    /// Delivery deletes the stored output, so callers who wait together read it once.
+    output: OnceCell<Option<Box<RawValue>>>,
+}
+
+impl Watchers {
+    pub fn wake(&self, call: &CallRecord) {
+        let by_id = self.lock();
+        for id in call.request.iter().chain([&call.id]) {
+            by_id.get(id).inspect(|shared| shared.changes.send_replace(()));
+        }
+        self.any.send_replace(());
+    }
+
+    pub fn wake_all(&self) {
+        self.lock().values().for_each(|shared| shared.changes.send_replace(()));
+        self.any.send_replace(());
+    }
+
+    pub fn count(&self, id: &str) -> usize {
+        self.lock().get(id).map_or(0, |shared| shared.changes.receiver_count())
+    }
+
+    /// Changes of any record, for the gateway's own tasks and the owner.
+    pub fn listen(&self) -> watch::Receiver<()> {
+        self.any.subscribe()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<Shared>>> {
+        self.by_id.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One caller's wait.
+pub(super) struct Watcher {
+    all: Watchers,
+    notices: Notices,
+    id: String,
+    request: Option<String>,
+    shared: Arc<Shared>,
+    changes: watch::Receiver<()>,
+    _seat: OwnedSemaphorePermit,
+}
+
+impl Watcher {
+    /// `id` is the agent's own. The first [`Self::changed`] resolves at once, for a change that
+    /// came since the caller last looked.
+    pub fn enter(
+        services: &Services,
+        agent: &str,
+        id: &str,
+        request: Option<String>,
+    ) -> Result<Self, Refusal> {
+        let _seat = services.limits.seat_for_long_poll(agent)?;
+        let (all, notices) = (services.watchers.clone(), services.notices.clone());
+        let shared = all.lock().entry(id.to_owned()).or_default().clone();
+        let mut changes = shared.changes.subscribe();
+        changes.mark_changed();
+        let watcher = Self { all, notices, id: id.to_owned(), request, shared, changes, _seat };
+        if watcher.is_alone() {
+            watcher.tell_owner();
+        }
+        Ok(watcher)
+    }
+
+    pub async fn changed(&mut self) {
+        // The sender lives as long as this does.
+        let _ = self.changes.changed().await;
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.shared.changes.receiver_count() == 1
+    }
+
+    pub async fn answer(&self, services: &Services, call: &CallRecord) -> Result<Answer, Refusal> {
+        let output = self.shared.output.get_or_try_init(|| status::read_output(services, call));
+        Ok(status::answer_with(call, output.await?.clone()))
+    }
+
+    fn tell_owner(&self) {
+        if let Some(request) = &self.request {
+            let data = json!({ "pendingId": request });
+            self.notices.send(Notice { audience: Audience::OwnerOnly, kind: "call_changed", data });
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        if self.is_alone() {
+            self.all.lock().remove(&self.id);
+            self.tell_owner();
+        }
+    }
+}
