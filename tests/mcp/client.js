@@ -4,6 +4,7 @@
 const assert = require('node:assert/strict');
 const { execFileSync, spawn } = require('node:child_process');
 const { once } = require('node:events');
+const fs = require('node:fs');
 const path = require('node:path');
 const readline = require('node:readline');
 const { Client } = require('@modelcontextprotocol/sdk/client/index.js');
@@ -14,6 +15,9 @@ const { Gateway, until } = require('../console/gateway.js');
 const BINARY = path.resolve(process.env.CARGO_TARGET_DIR ?? path.join(__dirname, '../../target'), 'debug/plexus');
 /** A call's `_meta` that asks for no wait at all. */
 const AT_ONCE = { 'plexus/wait': 0 };
+const AN_HOUR = { trustWindow: { kind: '1h' } };
+const TRANSPORTS = ['http', 'stdio'];
+const WRITE = 'workspace_write';
 const MODERN = {
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
   'io.modelcontextprotocol/clientInfo': { name: 'test', version: '1' },
@@ -76,7 +80,26 @@ class Door {
       heard,
       send: (message) => child.stdin.write(`${typeof message === 'string' ? message : JSON.stringify({ jsonrpc: '2.0', ...message })}\n`),
       answer: (id) => until(`the answer to ${id}`, () => heard.find((message) => message.id === id)),
+      kill: () => child.kill('SIGKILL') && closed,
       end: async () => child.stdin.end() && (await closed)[0],
+    };
+  }
+
+  /** Sends one call on a connection of its own, and gives the function that drops it with no word. */
+  droppable(transport, name, input, revision = '2025-11-25') {
+    const _meta = revision === '2026-07-28' ? MODERN : undefined;
+    const message = { id: 1, method: 'tools/call', params: { name, arguments: input, _meta } };
+    if (transport === 'stdio') {
+      const stdio = this.lines();
+      stdio.send(message);
+      return stdio.kill;
+    }
+    const dropping = new AbortController();
+    const headers = { 'MCP-Protocol-Version': revision, 'Mcp-Method': message.method, 'Mcp-Name': name };
+    const answer = this.fetch(message, headers, dropping.signal).then((reply) => reply.text());
+    return () => {
+      dropping.abort();
+      return assert.rejects(answer, { name: 'AbortError' });
     };
   }
 
@@ -91,8 +114,43 @@ class Door {
     return (await this.owner.get('/pending')).pending;
   }
 
+  /** Decides the one request, and gives its outcome. */
   async decide(action, reason) {
-    await this.owner.post(`/pending/${(await this.card()).pendingId}`, { action, reason });
+    const { results } = await this.owner.post(`/pending/${(await this.card()).pendingId}`, { action, reason });
+    return results[0].outcome;
+  }
+
+  /** Gives the result of each request that the approval settles. */
+  async approve(pendingId, terms) {
+    return (await this.owner.post(`/pending/${pendingId}`, { action: 'approve', wait: 60, ...terms })).results;
+  }
+
+  /** The reply to a decision that must be refused. */
+  async refusedDecision(pendingId, action) {
+    const headers = { 'X-Plexus-Connection-Key': this.gateway.key(), 'Content-Type': 'application/json' };
+    const reply = await fetch(`${this.gateway.url}/admin/api/pending/${pendingId}`, { method: 'POST', headers, body: JSON.stringify({ action }) });
+    return { status: reply.status, message: (await reply.json()).error?.message };
+  }
+
+  /** How a request stands. With `wait`, once it has ended. */
+  async outcome(pendingId, wait = 0) {
+    return (await this.owner.post('/outcomes', { pendingIds: [pendingId], wait })).results[0].outcome;
+  }
+
+  /** Suspends the workspace's worker, and gives the function that lets it go on. */
+  async suspendWorker() {
+    // A source has no worker before its first call.
+    await (await this.gateway.agent('reader', ['workspace.list'])).call('workspace.list', {});
+    const { pid } = (await this.owner.get('/health')).sources.find(({ id }) => id === 'workspace').worker;
+    let isSuspended = process.kill(pid, 'SIGSTOP');
+    const resume = () => (isSuspended &&= !process.kill(pid, 'SIGCONT'));
+    this.closers.push(resume);
+    return resume;
+  }
+
+  /** What a file of the workspace holds, if it exists. */
+  file(name) {
+    return fs.existsSync(this.gateway.path(`workspace/${name}`)) ? this.gateway.read(`workspace/${name}`) : undefined;
   }
 
   async audited(query) {
@@ -113,4 +171,19 @@ class Door {
 const textOf = (result) => result.content.map(({ text }) => text).join('\n');
 const codeOf = (result) => result._meta?.['plexus/code'];
 
-module.exports = { AT_ONCE, BINARY, Door, MODERN, codeOf, textOf, until };
+/** Leaves a call waiting for the owner, with no caller, and gives the id of its request. */
+async function ask(client, name, input) {
+  const result = await client.call(name, input, AT_ONCE);
+  assert.equal(codeOf(result), 'approval_required', textOf(result));
+  return result._meta['plexus/pendingId'];
+}
+
+/** Resolves, once the call is seen to wait, with its `result` to come. */
+async function waiting(client, name, input, signal) {
+  let waits = false;
+  const result = client.call(name, input, {}, { onprogress: () => (waits = true), signal });
+  await until('the call to wait', () => waits);
+  return { result };
+}
+
+module.exports = { AN_HOUR, AT_ONCE, BINARY, Door, MODERN, TRANSPORTS, WRITE, ask, codeOf, textOf, until, waiting };

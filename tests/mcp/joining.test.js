@@ -5,21 +5,13 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { AT_ONCE, Door, codeOf, textOf, until } = require('./client.js');
+const { AT_ONCE, Door, TRANSPORTS, WRITE, codeOf, textOf, until, waiting } = require('./client.js');
+const { journal } = require('./journal.js');
 
-const WRITE = 'workspace_write';
 const NOTE = { path: 'plan.md', content: 'Stake the tomatoes.' };
 const STAND_INS = path.join(__dirname, '../../fixtures/stand-ins/bin');
 
-/** Resolves, once the call is seen to wait, with its `result` to come. */
-async function waiting(client, name, input, signal) {
-  let waits = false;
-  const result = client.call(name, input, {}, { onprogress: () => (waits = true), signal });
-  await until('the call to wait', () => waits);
-  return { result };
-}
-
-test('an undecided call says how to resume, and an approval keeps across a restart', async (t) => {
+test('an undecided call says how to resume, its approval runs it, and the answer keeps across a restart', async (t) => {
   const door = await Door.open(t, ['workspace.write']);
   const client = await door.client('http');
   const first = await client.call(WRITE, NOTE, { 'plexus/wait': 0.1 });
@@ -27,10 +19,12 @@ test('an undecided call says how to resume, and an approval keeps across a resta
   const again = await client.call(WRITE, { content: NOTE.content, purpose: 'Other words', path: NOTE.path }, AT_ONCE);
   const { pendingId } = await door.card();
   assert.deepEqual([first, again].map(({ _meta }) => _meta['plexus/pendingId']), [pendingId, pendingId]);
-  await door.decide('approve');
+  assert.deepEqual([first, again].map(({ _meta }) => _meta['plexus/joined']), [undefined, true]);
+  assert.deepEqual(await door.decide('approve'), { state: 'done' });
+  assert.deepEqual([door.file(NOTE.path), await door.begun()], [NOTE.content, 1]);
   await door.restart();
-  assert.equal(await door.begun(), 0);
-  assert.equal((await client.call(WRITE, NOTE)).isError, false);
+  const answer = await client.call(WRITE, NOTE);
+  assert.deepEqual([answer.isError, answer._meta['plexus/stored']], [false, true]);
   assert.equal(codeOf(await client.call(WRITE, NOTE, AT_ONCE)), 'approval_required');
   assert.equal(await door.begun(), 1);
 });
@@ -44,39 +38,42 @@ test('calls at the same time share one run, which another agent does not join', 
   const apart = (await other.call(WRITE, NOTE, AT_ONCE))._meta['plexus/pendingId'];
   await door.owner.post(`/pending/${pendingId}`, { action: 'approve' });
   const results = await Promise.all(calls.map(({ result }) => result));
-  assert.equal(results[0].isError, false);
+  const told = results.map((result) => [result.isError, result.structuredContent.plexus, result._meta['plexus/joined'], /joined/.test(textOf(result))]);
+  const joined = [false, { joined: true }, true, true];
+  assert.deepEqual(told, [[false, undefined, undefined, false], joined, joined]);
   assert.equal(new Set(results.map(({ _meta }) => _meta['plexus/auditId'])).size, 1);
   assert.deepEqual([await door.begun(), (await door.card()).pendingId], [1, apart]);
 });
 
-test('a denial made between two calls is told once', async (t) => {
-  const door = await Door.open(t, ['workspace.write']);
-  const client = await door.client('http');
-  await client.call(WRITE, NOTE, AT_ONCE);
-  await client.call(WRITE, NOTE, AT_ONCE);
-  await door.decide('deny', 'Not today');
-  assert.match(textOf(await client.call(WRITE, NOTE)), /^denied: .*Not today/);
-  assert.deepEqual(await door.cards(), []);
-  assert.equal(codeOf(await client.call(WRITE, NOTE, AT_ONCE)), 'approval_required');
-});
+for (const transport of TRANSPORTS) {
+  test(`${transport}: under a standing grant, the same line from two clients is appended twice`, async (t) => {
+    const { door, hold, taken } = await journal(t, { standing: true });
+    const clients = [await door.client(transport), await door.client(transport)];
+    const [release, calls] = [hold(), []];
+    for (const client of clients) {
+      calls.push(client.call('journal_append', { path: 'log.md', text: 'Watered.\n' }));
+      await until('the server to take the call', () => taken() === calls.length);
+    }
+    release();
+    const results = await Promise.all(calls);
+    assert.equal(door.file('log.md'), 'Watered.\nWatered.\n');
+    assert.deepEqual(results.map(({ structuredContent }) => structuredContent), [{ bytes: 9 }, { bytes: 18 }]);
+    assert.equal(new Set(results.map(({ _meta }) => _meta['plexus/auditId'])).size, 2);
+  });
 
-test('a cancellation reaches its own session only, and then an approval starts nothing', async (t) => {
-  const door = await Door.open(t, ['workspace.write']);
-  const otherPat = await door.enroll('bob', []);
-  const call = (session, name) => {
-    const params = { name: WRITE, arguments: { ...NOTE, path: name }, _meta: { progressToken: 1 } };
-    return door.fetch({ id: 1, method: 'tools/call', params }, { 'Mcp-Session-Id': session });
-  };
-  const cancel = (headers) => door.fetch({ method: 'notifications/cancelled', params: { requestId: 1 } }, headers);
-  const [kept, cancelled] = [await call('one', 'kept.md'), await call('two', 'cancelled.md')];
-  await cancel({ 'Mcp-Session-Id': 'one', Authorization: `Bearer ${otherPat}` });
-  await cancel({ 'Mcp-Session-Id': 'two' });
-  assert.match(await cancelled.text(), /was cancelled/);
-  for (const { pendingId } of await door.cards()) await door.owner.post(`/pending/${pendingId}`, { action: 'approve' });
-  assert.match(await kept.text(), /"isError":false/);
-  await door.gateway.stop();
-  assert.deepEqual(fs.readdirSync(door.gateway.path('workspace')), ['kept.md']);
-});
+  test(`${transport}: a call joins an approved one that is still running, and is told`, async (t) => {
+    const { door, hold, taken } = await journal(t);
+    const [client, line, release] = [await door.client(transport), { path: 'log.md', text: 'Watered.\n' }, hold()];
+    const first = await waiting(client, 'journal_append', line);
+    await door.approve((await door.card()).pendingId, { wait: 0 });
+    await until('the server to take the call', taken);
+    const second = await waiting(client, 'journal_append', line);
+    release();
+    assert.deepEqual((await first.result).structuredContent, { bytes: 9 });
+    assert.deepEqual((await second.result).structuredContent, { bytes: 9, plexus: { joined: true } });
+    assert.equal(door.file('log.md'), line.text);
+  });
+}
 
 test('a call whose connection dropped is joined, and its end is kept for the retry', { skip: process.platform === 'darwin' && 'a Mac would run its own Shortcuts' }, async (t) => {
   const env = { PATH: `${STAND_INS}:${process.env.PATH}`, PLEXUS_FAKE_SHORTCUTS: '0', PLEXUS_SHORTCUTS_LAUNCH: '1' };

@@ -7,13 +7,13 @@ const fs = require('node:fs');
 const http = require('node:http');
 const { test } = require('node:test');
 const { ToolListChangedNotificationSchema } = require('@modelcontextprotocol/sdk/types.js');
-const { Door, codeOf, textOf, until } = require('./client.js');
+const { Door, TRANSPORTS, codeOf, textOf, until } = require('./client.js');
 
 const FILES = ['workspace.read', 'workspace.write'];
 const NOTE = { path: 'plan.md', content: 'Stake the "tomatoes"\u2028トマト\n' };
 const names = (tools) => tools.map(({ name }) => name);
 
-for (const transport of ['http', 'stdio']) {
+for (const transport of TRANSPORTS) {
   test(`${transport}: the subset is listed, read and explained, and nothing else is`, async (t) => {
     const door = await Door.open(t, FILES);
     door.gateway.write('workspace/plan.md', NOTE.content);

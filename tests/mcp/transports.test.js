@@ -65,8 +65,9 @@ test('2026-07-28 over stdio calls, cancels, and stays subscribed across a restar
   assert.equal(told(stdio, 'notifications/subscriptions/acknowledged').length, 1);
 
   stdio.send(write(1, NOTE, MODERN));
-  await door.card();
+  const { pendingId } = await door.card();
   stdio.send({ method: 'notifications/cancelled', params: { requestId: 1 } });
+  assert.equal((await door.outcome(pendingId, 60)).state, 'withdrawn');
   stdio.send(write(2, NOTE, MODERN));
   stdio.send({ id: 3, method: 'tools/call', params: { name: '道具', _meta: MODERN } });
   assert.equal((await stdio.answer(3)).error.code, -32602);
