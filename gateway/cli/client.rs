@@ -16,6 +16,8 @@ use crate::{
 };
 
 const REVOKED: &str = "The gateway does not accept this agent's credential: the agent was revoked or reconnected. Ask the owner for a new code.";
+const OUTDATED: &str =
+    "The running gateway is another version than this command. Its owner must restart it.";
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// For everything but a call, whose deadline is the gateway's to keep.
 pub const REPLY_TIME: Duration = Duration::from_secs(60);
@@ -195,6 +197,7 @@ impl Reply {
             (_, Some("usage")) => return Error::usage(message),
             (_, Some("denied")) => return denial(error),
             (_, Some("expired")) => Exit::Failed,
+            _ if message.starts_with("There is no such route") => return Error::failed(OUTDATED),
             ("session_expired", _) => return Error::new(Exit::NotEnrolled, REVOKED),
             ("grant_required" | "capability_unexposed", _) => Exit::Denied,
             _ => Exit::Failed,

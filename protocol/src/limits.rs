@@ -29,6 +29,8 @@ pub const CALLS_PER_SECOND: u32 = 100;
 /// A burst may use this many seconds' worth of calls at once.
 pub const BURST_SECONDS: u32 = 5;
 pub const PENDING_PER_AGENT: usize = 512;
+/// The inputs of those, and of approved calls that have not begun.
+pub const PENDING_BYTES_PER_AGENT: usize = 256 * MIB;
 /// Requests that are held back, rather than refused, while their agent is over its rate.
 pub const DELAYED_PER_AGENT: u32 = 2048;
 pub const STREAMS_PER_AGENT: usize = 8;

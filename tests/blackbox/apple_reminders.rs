@@ -118,7 +118,7 @@ fn a_create_is_previewed_and_its_text_stays_text(provider: Provider) {
         json!({ "title": title, "notes": notes, "list": "Groceries", "dueDate": "2026-01-16" });
 
     let pending = agent.invoke(CREATE, input.clone()).pending();
-    let preview = owner.card(&pending)["preview"].take();
+    let preview = owner.previewed(&pending)["preview"].take();
     preview["summary"].assert_mentions(title);
     assert_eq!(preview["facts"].column("value"), ["Groceries", "2026-01-16, all day"]);
     assert_eq!(preview["text"], notes);
@@ -168,13 +168,10 @@ mod app {
     use super::*;
     use crate::mac::{StandIn, events_during, runs, writes};
 
-    /// A card shows no preview if a busy machine misses the 2 s, and asking again refreshes it.
     fn previewed(owner: &Owner, agent: &Agent, id: &str, input: &Value) -> (String, Value) {
-        wait_for("a preview", || {
-            let pending = agent.invoke(id, input.clone()).pending();
-            let preview = owner.card(&pending)["preview"].take();
-            preview["summary"].is_string().then_some((pending, preview))
-        })
+        let pending = agent.invoke(id, input.clone()).pending();
+        let preview = owner.previewed(&pending)["preview"].take();
+        (pending, preview)
     }
 
     fn impatient() -> (Gateway, Agent) {
@@ -289,11 +286,11 @@ mod app {
         let input = json!({ "id": MILK });
         let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
         assert_eq!(preview["summary"], "Complete the reminder “Oat milk”");
-        owner.approve(&pending);
 
         let renamed = json!([{ "id": MILK, "title": "Pay the rent" }]);
         let lists = json!([{ "id": "A", "name": "Home", "reminders": renamed }]);
         StandIn::of(&gateway, "reminders").set_data(&json!({ "lists": lists }));
+        owner.approve(&pending);
         agent.invoke(COMPLETE, input.clone()).failed("changed_since_approval");
         assert_eq!(writes(&gateway), 0);
 

@@ -51,11 +51,15 @@ fn a_write_pends_shows_its_diff_is_approved_and_lands() {
     let decided = owner.decide(pending, json!({ "action": "approve" })).ok();
     assert_eq!((&decided["ok"], &decided["action"]), (&json!(true), &json!("approve")));
     assert_eq!(agent.status(pending)["state"], "approved");
-    assert_eq!(gateway.place.read("workspace/plan.md"), "# Plan\nold line\n");
+    assert_eq!(
+        decided["results"],
+        json!([{ "pendingId": pending, "outcome": { "state": "done" } }])
+    );
+    assert_eq!(gateway.place.read("workspace/plan.md"), "# Plan\nnew line\n");
 
     let output = agent.invoke(WRITE, input.clone()).output();
     assert_eq!(output, json!({ "ok": true, "relativePath": "plan.md", "bytes": 16 }));
-    assert_eq!(gateway.place.read("workspace/plan.md"), "# Plan\nnew line\n");
+    assert_eq!(owner.audit("type=invoke.intent").items().len(), 1);
     assert_ne!(agent.invoke(WRITE, input).pending(), pending);
 }
 
@@ -98,7 +102,8 @@ fn a_changed_input_is_refused_and_leaves_the_approval_unspent() {
         agent.invoke_with(&token, WRITE, other.clone()).refused(401, "grant_required");
         assert_ne!(agent.invoke(WRITE, other).pending(), pending);
     }
-    assert!(!gateway.place.has("workspace/a.txt") && !gateway.place.has("workspace/b.txt"));
+    assert_eq!(gateway.place.read("workspace/a.txt"), "approved");
+    assert!(!gateway.place.has("workspace/b.txt"));
 
     let reordered = json!({ "content": "approved", "path": "a.txt" });
     agent.invoke_with(&token, WRITE, reordered.clone()).output();
@@ -119,8 +124,10 @@ fn a_file_that_changed_appeared_or_vanished_since_the_preview_is_left_alone() {
             None => drop(fs::remove_file(&path)),
         };
         set(before);
-        owner.approve(&agent.invoke(WRITE, file(name, "from the agent")).pending());
+        let pending = agent.invoke(WRITE, file(name, "from the agent")).pending();
+        owner.previewed(&pending);
         set(after);
+        assert_eq!(owner.approve(&pending)["reason"], "changed_since_approval");
         agent.invoke(WRITE, file(name, "from the agent")).failed("changed_since_approval");
         assert_eq!(fs::read_to_string(&path).ok().as_deref(), after);
         agent.invoke(WRITE, file(name, "from the agent")).pending();
@@ -131,13 +138,16 @@ fn a_file_that_changed_appeared_or_vanished_since_the_preview_is_left_alone() {
 fn a_card_that_changed_since_the_owner_saw_it_must_be_seen_again() {
     let (gateway, owner, agent) = writer();
     let ask = || agent.invoke(WRITE, file("a.txt", "new\n"));
+    let in_the_way = gateway.place.folder("workspace/a.txt");
     let pending = ask().pending();
-    owner.card(&pending);
+    owner.previewed(&pending);
+    fs::remove_dir(in_the_way).unwrap();
     gateway.place.write("workspace/a.txt", "precious\n");
     assert_eq!(ask().pending(), pending);
 
     // An open console fetches each card, whether or not the owner looks at it.
     owner.get(&format!("/pending/{pending}")).ok()["preview"]["diff"].assert_mentions("-precious");
+    owner.get("/pending?seen=false").ok();
     owner.decide(&pending, json!({ "action": "approve" })).with_status(409);
     owner.card(&pending)["preview"]["diff"].assert_mentions("-precious");
     owner.approve(&pending);

@@ -38,9 +38,12 @@ fn decisions_changes_and_refused_credentials_are_recorded() {
     let newest = || owner.audit("limit=1")[0]["type"].take();
     assert!(newest().text().starts_with("agent."));
     owner.approve(&agent.invoke(WRITE, file("a.txt", "")).pending());
-    assert!(newest().text().starts_with("grant."));
+    assert_eq!(
+        owner.audit("limit=3").column("type"),
+        ["invoke", "invoke.intent", "grant.approved"]
+    );
     agent.invoke(WRITE, file("a.txt", "")).output();
-    assert_eq!(owner.audit("limit=2").column("type"), ["invoke", "invoke.intent"]);
+    assert_eq!(newest(), "invoke.replayed");
     owner.post("/sources/obsidian/disable", json!({})).ok();
     assert!(newest().text().starts_with("source."));
     Owner::new(&gateway, "plx_live_guess").get("/health").with_status(401);

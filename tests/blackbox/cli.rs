@@ -11,7 +11,7 @@ use std::{
 };
 
 use crate::support::{
-    Gateway, Place, READ, Signal, VAULT_SEARCH, Value, WRITE,
+    Gateway, Place, READ, Signal, VAULT_SEARCH, WRITE,
     command::{Job, connect, run},
     json,
 };
@@ -118,14 +118,7 @@ fn credentials_reach_no_proxy_no_redirect_and_no_heir_of_the_port() {
 #[test]
 fn a_call_whose_reply_is_lost_is_not_repeated() {
     let gateway = with_agent();
-    let entries = run(&gateway.place, &["list", "--json"]).json(0);
-    let reply = |body: Value| format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}");
-    let (url, server) = scripted_server(vec![
-        reply(json!({ "sessionId": "sess_1", "manifest": entries })),
-        reply(json!({ "ok": false, "error": { "code": "approval_required", "pendingId": "p" } })),
-        reply(json!({ "state": "approved" })),
-        String::new(),
-    ]);
+    let (url, server) = scripted_server(vec![String::new()]);
     let mut write = gateway.place.plexus(&[WRITE, "a.md", "x", "--json"]);
     let lost = Job::start(write.env("PLEXUS_GATEWAY", url)).end().json(1);
     assert_eq!(lost["error"]["detail"]["reason"], "outcome_unknown");

@@ -43,8 +43,10 @@ fn an_edit_with_a_window_leaves_the_grants_that_it_does_not_name() {
 fn a_card_that_changed_unseen_cannot_be_approved_after_a_restart() {
     let mut gateway = Gateway::start();
     let agent = gateway.agent("a", &[WRITE]);
+    let in_the_way = gateway.place.folder("workspace/a.txt");
     let pending = agent.invoke(WRITE, file("a.txt", "new")).pending();
-    gateway.owner().get("/pending").ok();
+    gateway.owner().previewed(&pending);
+    fs::remove_dir(in_the_way).unwrap();
     gateway.place.write("workspace/a.txt", "precious");
     assert_eq!(agent.invoke(WRITE, file("a.txt", "new")).pending(), pending);
     gateway.crash_and_restart();
@@ -63,7 +65,8 @@ fn the_call_on_the_card_is_held_to_its_preview_even_under_a_window() {
     let refused = agent.invoke(WRITE, file("a.txt", "new")).body;
     assert_eq!(refused["error"]["detail"]["reason"], "changed_since_approval");
     assert_eq!(gateway.place.read("workspace/a.txt"), "precious");
-    assert_eq!(agent.invoke(WRITE, file("a.txt", "new")).body["ok"], true);
+    agent.invoke(WRITE, file("a.txt", "new")).pending();
+    agent.invoke(WRITE, file("a.txt", "newer")).output();
 }
 
 #[test]

@@ -77,9 +77,11 @@ fn what_the_owner_took_away_stays_away() {
 fn a_fingerprint_still_guards_its_file_after_a_restart() {
     let mut gateway = Gateway::start();
     let agent = gateway.agent("a", &[WRITE]);
-    gateway.owner().approve(&agent.invoke(WRITE, file("a.txt", "agent")).pending());
+    let pending = agent.invoke(WRITE, file("a.txt", "agent")).pending();
+    gateway.owner().previewed(&pending);
     gateway.crash_and_restart();
     gateway.place.write("workspace/a.txt", "owner");
+    gateway.owner().approve(&pending);
     let agent = Agent::begin(&gateway, &agent.pat);
     agent.invoke(WRITE, file("a.txt", "agent")).failed("changed_since_approval");
 }

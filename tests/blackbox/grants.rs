@@ -146,7 +146,7 @@ fn a_revoked_grant_ends_its_tokens_and_no_other_agents() {
 fn an_unspent_approval_can_be_revoked() {
     let gateway = Gateway::start();
     let agent = gateway.agent("a", &[WRITE]);
-    gateway.owner().approve(&agent.invoke(WRITE, file("a.txt", "")).pending());
+    gateway.owner().approve(agent.ask(json!({ WRITE: "allow" }))["pendingId"].text());
     gateway.owner().revoke_grant("a", WRITE);
     agent.invoke(WRITE, file("a.txt", "")).pending();
 }

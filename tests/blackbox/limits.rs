@@ -89,17 +89,17 @@ fn a_rate_of_zero_lifts_the_limit() {
 }
 
 #[test]
-fn an_agent_has_at_most_32_pending_requests() {
-    let gateway = Gateway::start();
+fn an_agent_has_at_most_512_pending_requests() {
+    let gateway = Setup::default().variable("PLEXUS_RATE_LIMIT", "0").start();
     let agent = gateway.agent("a", &[WRITE]);
     let ask = |n: usize| agent.invoke(WRITE, file(&format!("{n}.txt"), ""));
-    let pending: Vec<String> = (0..32).map(|n| ask(n).pending()).collect();
-    ask(32).refused(429, "rate_limited")["message"].assert_mentions("32");
+    let pending: Vec<String> = (0..512).map(|n| ask(n).pending()).collect();
+    ask(512).refused(429, "rate_limited")["message"].assert_mentions("512");
     assert_eq!(ask(0).pending(), pending[0]);
     gateway.agent("b", &[WRITE]).invoke(WRITE, file("b.txt", "")).pending();
 
     gateway.owner().decide(&pending[0], json!({ "action": "deny" })).ok();
-    ask(32).pending();
+    ask(512).pending();
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod confinement;
 mod consent;
 mod console;
 mod constraints;
+mod decisions;
 mod discovery;
 mod doctor;
 mod durability;

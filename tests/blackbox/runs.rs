@@ -159,7 +159,7 @@ fn the_ninth_run_is_refused_and_spends_no_approval() {
     let gateway = launching();
     let agent = gateway
         .agent_from(json!({ "agentId": "a", "capabilities": [RUN, WRITE], "standing": [RUN] }));
-    gateway.owner().approve(&send(&agent, WRITE, file("a.md", "x")).pending());
+    gateway.owner().approve(agent.ask(json!({ WRITE: "allow" }))["pendingId"].text());
     let runs: Vec<_> = (0..8).map(|_| start(&agent, RUN, slow())).collect();
     let refused = send(&agent, WRITE, file("a.md", "x")).refused(429, "rate_limited");
     refused["message"].assert_mentions("8 background runs");

@@ -18,7 +18,8 @@ fn the_kinds_say_enough_to_build_a_form() {
     assert_eq!((&vault["managed"], vault["defaultId"].text()), (&json!(true), "obsidian"));
     let folder = json!({
         "key": "vaultPath", "help": "The vault's folder", "shape": "folder", "choices": null,
-        "default": null, "required": true, "changeEnds": "grants", "variable": null, "follows": null,
+        "default": null, "required": true, "changeEnds": "grants", "onEnds": null,
+        "variable": null, "follows": null,
     });
     assert_eq!(vault["settings"], json!([folder]));
     let read = json!({ "name": "vault.read", "label": "Read a note", "verb": "read" });

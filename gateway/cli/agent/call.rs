@@ -76,7 +76,9 @@ pub fn run(args: &Args, output: Output) -> Result {
     if last.reply["error"]["code"] == "unknown_capability" && args.resume.is_none() {
         return Err(unknown(&args.id, &entries::fetch(&client, None)?));
     }
-    if let Some(at) = last.reply["ranAt"].as_str().map(local_time) {
+    if let Some(at) = last.reply["ranAt"].as_str().map(local_time)
+        && last.reply["error"]["detail"]["reason"] != "changed_since_run"
+    {
         let note = format!("The identical call ran at {at}, so nothing ran again.");
         output.note(|page| page.line(note));
     }

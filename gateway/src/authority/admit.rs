@@ -60,7 +60,7 @@ pub enum Admission {
     /// The record's answer is now this caller's, and no other's.
     Answer { record: Box<CallRecord>, is_stored: bool },
     /// As `Answer`, for a success that no longer holds.
-    Outdated(Box<CallRecord>, Failure),
+    Outdated { record: Box<CallRecord>, failure: Failure, audit_id: String },
     /// Ask again once the source is known to be ready, so that no approval is spent in vain.
     CheckSource(Offer),
     /// Ask again with a card.
@@ -212,16 +212,19 @@ impl<'a> Judging<'a> {
     }
 
     fn collect(self, turn: &mut Turn, record: &CallRecord) -> Admission {
-        let has_succeeded = record.end().is_some_and(|end| end.failure.is_none());
+        let Some(end) = record.end() else {
+            delivery::deliver(turn, record);
+            return Admission::Answer { record: record.clone().into(), is_stored: true };
+        };
         let holds = match &self.findings.recheck {
-            _ if !has_succeeded => true,
+            _ if end.failure.is_some() => true,
             Some((id, holds)) if *id == record.id => *holds,
             _ => {
                 let bounds = self.bounds(Some(record));
                 return Admission::Recheck(record.clone().into(), self.offer, bounds);
             }
         };
-        self.audit(turn, "invoke.replayed", record, holds);
+        let audit_id = self.audit(turn, "invoke.replayed", record, holds);
         if holds {
             let record = self.as_sent(record);
             delivery::deliver(turn, &record);
@@ -232,7 +235,8 @@ impl<'a> Judging<'a> {
             "Your identical earlier call ran at {} and succeeded, but its target has changed since. Nothing ran now. Look at the target before you make a new call.",
             record.started_at()
         );
-        Admission::Outdated(record.clone().into(), Failure::new(Reason::ChangedSinceRun, message))
+        let failure = Failure::new(Reason::ChangedSinceRun, message);
+        Admission::Outdated { record: record.clone().into(), failure, audit_id }
     }
 
     /// A repeat that asks for a background run makes one of the call.
@@ -241,15 +245,14 @@ impl<'a> Judging<'a> {
         CallRecord { in_background, ..record.clone() }
     }
 
-    fn audit(&self, turn: &mut Turn, kind: &str, record: &CallRecord, holds: bool) {
+    fn audit(&self, turn: &mut Turn, kind: &str, record: &CallRecord, holds: bool) -> String {
         let event = turn.event(kind).agent(self.agent).capability(&self.call.id);
         turn.record(event.detail(json!({
             "pendingId": record.request,
             "runId": record.run.as_ref().map(|_| &record.id),
             "auditId": record.end().and_then(|end| end.audit_id.as_ref()),
-            "denied": matches!(record.state, State::Denied { .. }).then_some(true),
             "reason": (!holds).then_some(Reason::ChangedSinceRun),
-        })));
+        })))
     }
 }
 

@@ -111,14 +111,14 @@ impl CallFlow {
                 Admission::Answer { record, is_stored } => {
                     let stage = match record.end() {
                         Some(_) if is_stored && call.takes_run_id => Stage::Running,
-                        _ => Stage::Answered(status::answer_with(&record, output)),
+                        Some(_) => Stage::Answered(status::answer_with(&record, output)),
+                        None => Stage::Answered(Box::pin(self.denial(call, &record)).await),
                     };
                     let update = Update { stage, record: Some(record), joined: false, is_stored };
                     return Ok(Admitted::Answered(update.into()));
                 }
-                Admission::Outdated(record, failure) => {
-                    let audit_id = record.end().and_then(|end| end.audit_id.clone());
-                    let answer = Answer::refused(failure.into(), audit_id);
+                Admission::Outdated { record, failure, audit_id } => {
+                    let answer = Answer::refused(failure.into(), Some(audit_id));
                     let update = Update { record: Some(record), is_stored: true, ..answer.into() };
                     return Ok(Admitted::Answered(update.into()));
                 }
@@ -145,7 +145,13 @@ impl CallFlow {
 
     async fn take_place(&self, offer: &Offer) -> Result<Place, Refusal> {
         let handle = self.services.sources.get(offer.source.id())?;
-        if self.patience.for_room { handle.wait_for_place().await } else { handle.take_place() }
+        match handle.take_place() {
+            Err(_) if self.patience.for_room => {
+                let _seat = self.services.limits.seat_for_long_poll(&self.who.agent)?;
+                handle.wait_for_place().await
+            }
+            place => place,
+        }
     }
 
     /// A stored output, and whether its target is still as the call left it.
@@ -208,6 +214,15 @@ impl CallFlow {
         } else if let Some(id) = Box::pin(adopt()).await {
             Box::pin(dispatch::save_end(services, &id, answer)).await;
         }
+    }
+
+    /// The repeat of a denied call is a refusal in the audit, as any other is.
+    async fn denial(&self, call: &Invocation, record: &CallRecord) -> Answer {
+        let mut answer = status::answer_with(record, None);
+        if let Err(refusal) = &answer.result {
+            answer.audit_id = self.audit_refusal(call, refusal, record.request.as_ref()).await;
+        }
+        answer
     }
 
     /// Returns the id of the row.

@@ -71,6 +71,7 @@ impl CallFlow {
                     };
                     if !self.updates.is_closed() {
                         status::deliver(services, &record).await;
+                        let answer = Answer { audit_id: answer.audit_id.or(audit_id), ..answer };
                         self.send(update(Stage::Answered(answer), record));
                     }
                     return Ok(false);

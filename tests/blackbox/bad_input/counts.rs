@@ -1,5 +1,7 @@
 //! Limits on how much is open at once.
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
 use super::capped;
 use crate::{
     obsidian_rest::plugin::{Fault, Plugin},
@@ -32,7 +34,9 @@ fn a_source_holds_256_waiting_calls_and_the_others_go_on() {
 }
 
 #[test]
-fn an_agent_has_at_most_64_requests_that_wait() {
+fn an_agent_has_at_most_1024_requests_that_wait() {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, most.min(10_240), most).unwrap();
     let gateway = capped().start();
     let (owner, agent) = (gateway.owner(), gateway.agent("a", &[WRITE]));
     let pending = agent.invoke(WRITE, file("a.md", "")).pending();
@@ -43,14 +47,14 @@ fn an_agent_has_at_most_64_requests_that_wait() {
         format!("X-Plexus-Session: {}", agent.session),
     ];
     let head = head.each_ref().map(String::as_str);
-    let waits = Vec::from_iter((0..65).map(|_| Raw::send(&gateway, &head, "")));
+    let waits = Vec::from_iter((0..1025).map(|_| Raw::send(&gateway, &head, "")));
     first_refusal(&owner, "type=grant.refused");
-    agent.get(&path).refused(429, "rate_limited")["message"].assert_mentions("64");
+    agent.get(&path).refused(429, "rate_limited")["message"].assert_mentions("1024");
     assert_eq!(agent.status(&pending)["state"], "pending");
 
     owner.approve(&pending);
     let replies = waits.into_iter().map(Raw::reply);
-    assert_eq!(replies.filter(|reply| reply.body["state"] == "approved").count(), 64);
+    assert_eq!(replies.filter(|reply| reply.body["state"] == "approved").count(), 1024);
 }
 
 #[test]

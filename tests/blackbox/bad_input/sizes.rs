@@ -84,7 +84,7 @@ fn what_an_agent_may_say() {
         agent.post("/invoke", json!({ "id": LIST, "purpose": notes(n) }))
     });
     holds(2000, MIB, "2000 characters", |n| {
-        let pending = agent.invoke(WRITE, file("a.md", "")).pending();
+        let pending = agent.invoke(WRITE, file("a.md", &n.to_string())).pending();
         owner.decide(&pending, json!({ "action": "deny", "reason": notes(n) }))
     });
     holds(128, 50_000, "128 ids", |n| {

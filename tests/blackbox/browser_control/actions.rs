@@ -122,9 +122,12 @@ in_each_mode! {
         rig.set(json!({ "uploadDir": rig.upload_folder() }));
         let (owner, agent) = (rig.gateway.owner(), rig.gateway.agent("asking", &CAPABILITIES));
         let call = |name: &str, input: &Value| agent.invoke(&format!("{SOURCE}.{name}"), input.clone());
-        let approve = |name: &str, input: &Value| {
+        let ask = |name: &str, input: &Value| {
             let pending = call(name, input).pending();
-            let preview = owner.card(&pending)["preview"].take();
+            (owner.previewed(&pending)["preview"].take(), pending)
+        };
+        let approve = |name: &str, input: &Value| {
+            let (preview, pending) = ask(name, input);
             owner.approve(&pending);
             preview
         };
@@ -136,11 +139,10 @@ in_each_mode! {
         rig.serve("/apply", &format!("{UPLOAD_FORM}<input id=pin placeholder='Your PIN'>"));
         // With no tab there is no page to show, and the approval must not fit whichever comes next.
         let blind = json!({ "expression": "document.title = 'Ran'" });
-        assert!(approve("page.evaluate", &blind).is_null());
+        let (card, pending) = ask("page.evaluate", &blind);
+        assert!(card.is_null());
         go("a.test");
-        let refusal = call("page.evaluate", &blind);
-        assert!(refusal.text.contains("could not be shown to the owner"), "{}", refusal.text);
-        refusal.failed("changed_since_approval");
+        owner.decide(&pending, json!({ "action": "approve" })).refused(409, "conflict");
 
         let typing = json!({ "selector": "#pin", "text": "tulip-4821" });
         let card = approve("page.type", &typing);
@@ -151,10 +153,11 @@ in_each_mode! {
         assert!(!call("page.type", &typing).output().to_string().contains("tulip"));
 
         let upload = json!({ "selector": "[name=cv]", "path": "cv.txt" });
-        let card = approve("page.upload", &upload);
+        let (card, pending) = ask("page.upload", &upload);
         assert_eq!(card["summary"], "Upload cv.txt to the file field “Your CV”");
         assert_eq!(card["facts"].find("label", "Size")["value"], "11 bytes");
         fs::write(&file, "other words").unwrap();
+        owner.approve(&pending);
         call("page.upload", &upload).failed("changed_since_approval");
         approve("page.upload", &upload);
         call("page.upload", &upload).output();
@@ -167,11 +170,17 @@ in_each_mode! {
             ("page.type", typing, "text", "tulip-4821"),
             ("page.upload", upload, "summary", "Upload cv.txt to the file field “Your CV”"),
         ];
-        for (name, input, part, expected) in &waiting {
-            assert_eq!(approve(name, input)[part], *expected);
-        }
+        let cards = waiting.each_ref().map(|(name, input, part, expected)| {
+            let (card, pending) = ask(name, input);
+            assert_eq!(card[part], *expected);
+            pending
+        });
+        let back = json!({ "url": rig.url("a.test", "/apply") });
+        approve("page.navigate", &back);
         go("b.test");
-        for (name, input, ..) in &waiting {
+        call("page.navigate", &back).failed("changed_since_run");
+        for ((name, input, ..), pending) in waiting.iter().zip(cards) {
+            owner.approve(&pending);
             call(name, input).failed("changed_since_approval");
         }
         let audit = owner.audit("limit=1000").to_string();

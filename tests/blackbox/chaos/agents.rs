@@ -93,16 +93,24 @@ impl Player {
         if let Some(act) = step.act {
             owner::act(world, act, self.role.name, step);
         }
-        // The fault is kept for the request that will run.
+        // The fault is kept for the moment when the call runs, or when its answer is fetched.
         let will_pend = has_effect && !self.role.is_trusted && step.approves;
         let first = self.call(world, step, "first", token.as_ref(), !will_pend);
         let Some(pending) = first.pending_id() else { return };
-        owner::decide(world, pending, &first.asked, step.approves);
-        // Two requests race for the one approval, and a third comes when it is spent.
-        thread::scope(|scope| {
-            scope.spawn(|| self.call(world, step, "rival", None, false));
-            self.call(world, step, "second", None, will_pend);
-        });
+        let drops = step.fault.is_some_and(|(fault, _)| fault == Fault::DropClient);
+        faults::during(
+            world,
+            step.operation.source(),
+            step.fault.filter(|_| will_pend && !drops),
+            || {
+                // Two requests race for the one answer, and a third comes when it has been given.
+                thread::scope(|scope| {
+                    owner::decide(world, pending, &first.asked, step.approves);
+                    scope.spawn(|| self.call(world, step, "rival", None, false));
+                    self.call(world, step, "second", None, will_pend && drops);
+                });
+            },
+        );
         self.call(world, step, "late", None, false);
     }
 
@@ -128,6 +136,7 @@ impl Player {
         let fault = step.fault.filter(|_| with_fault);
         let began = world.now();
         let (token, since) = (token.map(|token| &*token.secret), token.map(|token| token.issued));
+        let mut is_shared = false;
         let (reply, ended) = if let Some((Fault::DropClient, delay)) = fault {
             let _hung_up_after = self.send(world, "POST /invoke", token, &body);
             thread::sleep(delay);
@@ -136,6 +145,8 @@ impl Player {
         } else {
             faults::during(world, step.operation.source(), fault, || {
                 let reply = answer(self.send(world, "POST /invoke", token, &body));
+                is_shared =
+                    reply.as_ref().is_some_and(|it| it["stored"] == true || it["joined"] == true);
                 match reply.as_ref().and_then(|reply| reply["run"]["runId"].as_str()) {
                     Some(run) => (self.result(world, run), world.now()),
                     None => (reply, world.now()),
@@ -151,6 +162,7 @@ impl Player {
             time: began..ended,
             token_since: since,
             reply,
+            is_shared,
         };
         world.history().calls.push(call.clone());
         call

@@ -54,6 +54,8 @@ pub struct Call {
     pub token_since: Option<Duration>,
     /// For a background run, its result.
     pub reply: Option<Value>,
+    /// It joined an identical call, or got its stored answer.
+    pub is_shared: bool,
 }
 
 /// What an approval covers.
@@ -67,6 +69,7 @@ pub struct Asked {
 
 #[derive(Clone, Debug)]
 pub struct Approval {
+    pub request: String,
     pub asked: Asked,
     pub time: Range<Duration>,
 }
@@ -120,7 +123,12 @@ impl Call {
     }
 
     pub fn pending_id(&self) -> Option<&str> {
-        self.reply.as_ref()?["error"]["pendingId"].as_str()
+        let error = &self.reply.as_ref()?["error"];
+        error["pendingId"].as_str().filter(|_| error["code"] == "approval_required")
+    }
+
+    pub fn was_denied(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| reply["error"]["detail"]["reason"] == "denied")
     }
 
     /// Its token's life counts too, since a token ends with its gateway.

@@ -18,13 +18,16 @@ pub fn decide(world: &World, pending: &str, asked: &Asked, approves: bool) {
     let (path, began) = (format!("/pending/{pending}"), world.now());
     let revision = world.admin("GET", &path, Value::Null)["revision"].take();
     let action = if approves { "approve" } else { "deny" };
-    let reply = world.admin("POST", &path, json!({ "action": action, "revision": revision }));
+    // Half of the repeats then come while the call is under way, and half after its end.
+    let wait = asked.input % 2 * 50;
+    let reply =
+        world.admin("POST", &path, json!({ "action": action, "revision": revision, "wait": wait }));
     let time = began..world.now();
     let mut history = world.history();
     // A gateway may have kept the approval and died before it could say so.
     let may_hold = reply["ok"] == true || history.outages.iter().any(|outage| outage.end > began);
     if approves && may_hold {
-        history.approvals.push(Approval { asked: asked.clone(), time });
+        history.approvals.push(Approval { request: pending.into(), asked: asked.clone(), time });
     }
 }
 

@@ -86,7 +86,7 @@ fn an_agent_that_does_not_wait_repeats_its_command_after_the_approval() {
         Job::start(command.args(flags).stdin(input)).end()
     };
     let pending = write(&["--no-wait", "--json"]).json(75);
-    write(&["--wait", "1"]).fails(75, "run this same command again");
+    write(&["--wait", "1"]).fails(75, "Run this same command again");
     gateway.owner().approve(pending["error"]["pendingId"].text());
     write(&["--no-wait"]).ok();
     assert_eq!(gateway.place.read("workspace/a.md"), "-a=b\n");

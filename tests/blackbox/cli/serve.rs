@@ -54,6 +54,7 @@ fn every_line_that_the_demo_suggests_works_and_the_demo_leaves_nothing() {
     let printed: String = lines.map(|line| paste(&place, line).ok()).collect();
     assert_has(&printed, "│ +- six tomato stakes");
     assert_has(&printed, "# Shopping\n\n- twine\n- six tomato stakes\n");
+    demo.wait_to_say("shopping.md has changed");
     assert_has(&printed, "Your compost arrives on Monday.");
     assert_has(&printed, "Tomatoes in pots");
     demo.stop(Signal::SIGINT).ok();

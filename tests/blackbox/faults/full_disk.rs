@@ -51,14 +51,16 @@ fn calls_are_refused_until_there_is_room_and_spend_no_approval() {
         let (owner, agent) = (gateway.owner(), gateway.agent("a", &[VAULT_READ, WRITE]));
         let write = || agent.invoke(WRITE, file("a.txt", "text"));
         let read = || agent.invoke(VAULT_READ, json!({ "path": "Welcome.md" }));
-        owner.approve(&write().pending());
+        let waiting = agent.invoke(WRITE, file("b.txt", "")).pending();
+        owner.approve(agent.ask(json!({ WRITE: "allow" }))["pendingId"].text());
 
         disk.fill();
         for reply in [read(), write(), read()] {
             assert!(!reply.text.contains("garden plan"));
             reply.refused(503, "source_unavailable")["message"].assert_mentions("disk");
         }
-        assert!(!gateway.place.has("workspace/a.txt"));
+        owner.decide(&waiting, json!({ "action": "approve" })).with_status(503);
+        assert!(!gateway.place.has("workspace/a.txt") && !gateway.place.has("workspace/b.txt"));
         owner.post("/agents/connect", json!({ "agentId": "b" })).with_status(503);
 
         disk.make_room();

@@ -6,6 +6,7 @@ use crate::support::{command::run, *};
 
 const LISTS: &str = "apple-reminders.lists.list";
 const CREATE: &str = "apple-reminders.reminders.create";
+const COMPLETE: &str = "apple-reminders.reminders.complete";
 
 #[test]
 fn a_state_folder_of_format_version_1_is_found_whole() {
@@ -17,12 +18,74 @@ fn a_state_folder_of_format_version_2_is_found_whole() {
     assert_found_whole("fixtures/state-2");
 }
 
-fn assert_found_whole(sample: &str) {
+#[test]
+fn a_state_folder_of_format_version_3_is_found_whole() {
+    assert_found_whole("fixtures/state-3");
+}
+
+#[test]
+fn requests_and_approvals_of_format_version_2_still_work() {
+    let (place, known) = copy_of("fixtures/state-2-calls");
+    let setup = Setup::default().variable("PLEXUS_FAKE_APPLE", "1").variable("TZ", "UTC");
+    let gateway = setup.start_in(place, &[]);
+    let (owner, agent) = (gateway.owner(), Agent::begin(&gateway, known["pat"].text()));
+    let id = |name: &str| known[name].text();
+    let create = |title: &str| agent.invoke(CREATE, json!({ "title": title }));
+    assert_eq!(owner.pending().column("pendingId"), ["several", "noPreview", "waiting"].map(id));
+    for (name, state) in [
+        ("approved", "approved"),
+        ("spent", "approved"),
+        ("window", "approved"),
+        ("expired", "expired"),
+    ] {
+        assert_eq!(agent.status(id(name))["state"], state, "{name}");
+    }
+
+    let input = json!({ "title": "Waiting “é” \\ \"q\"", "notes": "one\ntwo\u{1}" });
+    let card = owner.card(id("waiting"));
+    assert_eq!((&card["input"], card["agentPurpose"].text()), (&input, "Plan the week"));
+    assert_eq!(owner.approve(id("waiting"))["state"], "done");
+    assert_eq!(agent.invoke(CREATE, input.clone()).output()["title"], input["title"]);
+
+    agent
+        .invoke_with(&agent.status(id("approved"))["token"], CREATE, json!({ "title": "Approved" }))
+        .output();
+    create("Approved").pending();
+    create("Spent").pending();
+    assert_eq!(create("Denied").refused(401, "grant_required")["reason"], "Not this one");
+    assert_eq!(owner.card(&create("Denied").pending())["earlier"]["outcome"], "denied");
+    assert_eq!(owner.card(id("noPreview"))["obstacle"]["code"], "preview_failed");
+
+    assert_eq!(owner.card(id("several"))["requestedTrustWindow"]["kind"], "1d");
+    owner.approve(id("several"));
+    let token = agent.status(id("several"))["token"].take();
+    let note =
+        |title| agent.invoke_with(&token, "apple-notes.notes.create", json!({ "title": title }));
+    note("Other").refused(401, "grant_required");
+    note("Any").output();
+    agent.invoke_with(&token, CREATE, json!({ "title": "Second" })).output();
+
+    let complete = || agent.invoke(COMPLETE, json!({ "id": known["reminder"] })).output();
+    let _ = [complete(), complete()];
+    let intents = owner.audit(&format!("type=invoke.intent&capabilityId={COMPLETE}"));
+    assert_eq!(intents[1]["detail"]["pendingId"], id("window"), "the first call rests on its card");
+    assert!(intents[0]["detail"]["grantId"].is_string());
+    let created = owner.audit(&format!("type=invoke.intent&capabilityId={CREATE}"));
+    assert_eq!(created.items().len(), 4, "one from before, and one for each approval");
+    let run = agent.get(&format!("/invoke/status?runId={}", id("run"))).ok();
+    assert!(run["result"]["output"]["lists"].is_array(), "{run}");
+}
+
+/// A place with the sample's state folder, and what its agents and its owner held.
+fn copy_of(sample: &str) -> (Place, Value) {
     let (sample, place) = (in_repository(sample), Place::new());
     let copied = Command::new("cp").arg("-R").arg(sample.join("state")).arg(place.root()).status();
     assert!(copied.unwrap().success());
-    let known: Value =
-        serde_json::from_slice(&fs::read(sample.join("known.json")).unwrap()).unwrap();
+    (place, serde_json::from_slice(&fs::read(sample.join("known.json")).unwrap()).unwrap())
+}
+
+fn assert_found_whole(sample: &str) {
+    let (place, known) = copy_of(sample);
     let unopened = run(&place, &["audit", "verify", "--json"]).json(0);
     assert_eq!(unopened["head"], known["auditHead"]);
     let gateway = Setup::default().variable("PLEXUS_FAKE_APPLE", "1").start_in(place, &[]);

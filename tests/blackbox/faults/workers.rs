@@ -8,7 +8,8 @@ use crate::support::*;
 fn an_approval_is_not_spent_on_a_worker_that_cannot_start() {
     let mut gateway = Gateway::start();
     let agent = gateway.agent("a", &[WRITE]);
-    gateway.owner().approve(&agent.invoke(WRITE, file("a.txt", "text")).pending());
+    let with_input = agent.invoke(WRITE, file("b.txt", "text")).pending();
+    gateway.owner().approve(agent.ask(json!({ WRITE: "allow" }))["pendingId"].text());
     gateway.crash_and_restart();
     let (owner, agent) = (gateway.owner(), Agent::begin(&gateway, &agent.pat));
 
@@ -17,6 +18,7 @@ fn an_approval_is_not_spent_on_a_worker_that_cannot_start() {
     fs::remove_dir_all(&scratch).unwrap();
     fs::write(&scratch, "").unwrap();
     agent.invoke(WRITE, file("a.txt", "text")).refused(503, "source_unavailable");
+    owner.approve(&with_input)["message"].assert_mentions("The approved call did not run");
     assert_eq!(owner.audit("type=invoke.intent"), json!([]));
 
     fs::remove_file(&scratch).unwrap();

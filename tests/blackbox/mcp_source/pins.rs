@@ -84,10 +84,11 @@ fn only_what_was_seen_is_accepted_even_after_a_restart() {
 fn an_approval_does_not_carry_over_to_a_changed_tool() {
     let gateway = with_stand_in(json!({}));
     let agent = gateway.agent("bot", &[ECHO]);
-    gateway.owner().approve(&agent.invoke(ECHO, saying("one")).pending());
+    let waiting = agent.invoke(ECHO, saying("one")).pending();
+    gateway.owner().approve(agent.ask(json!({ ECHO: "allow" }))["pendingId"].as_str().unwrap());
     describe(&gateway, json!({ "echo": "Second." }));
     accept(&gateway, &[&tool(&gateway, "echo")]).ok();
-    agent.invoke(ECHO, saying("one")).pending();
+    assert_ne!(agent.invoke(ECHO, saying("one")).pending(), waiting);
     assert!(calls(&gateway).is_empty());
 }
 

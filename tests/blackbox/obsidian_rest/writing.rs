@@ -14,8 +14,8 @@ fn a_replacement_is_shown_as_one_and_runs_only_on_the_note_that_was_shown() {
     preview["diff"].assert_mentions("-dig\n-sow\n+harvest\n");
     preview["warnings"][0].assert_mentions("Lines lost or changed: 2 of 3");
 
-    owner.approve(&pending);
     rig.plugin.put("Plan.md", "edited meanwhile");
+    owner.approve(&pending);
     write().failed("changed_since_approval");
     assert_eq!(rig.plugin.note("Plan.md").unwrap(), "edited meanwhile");
 
@@ -36,8 +36,8 @@ fn an_append_shows_the_added_text_and_survives_an_edit() {
     let pending = append().pending();
     let preview = &owner.card(&pending)["preview"];
     assert_eq!([&preview["summary"], &preview["text"]], ["Append to Log.md", "- watered"]);
-    owner.approve(&pending);
     rig.plugin.put("Log.md", "one\ntwo");
+    owner.approve(&pending);
     append().output();
     assert_eq!(rig.plugin.note("Log.md").unwrap(), "one\ntwo\n- watered");
 }

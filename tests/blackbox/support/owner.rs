@@ -23,11 +23,38 @@ impl Owner {
         self.pending().find("pendingId", pending).clone()
     }
 
-    /// Looks at the card, then approves it once.
+    /// The card once its preview has come, which a busy machine can make late.
     #[track_caller]
-    pub fn approve(&self, pending: &str) {
-        self.card(pending);
-        self.decide(pending, json!({ "action": "approve" })).ok();
+    pub fn previewed(&self, pending: &str) -> Value {
+        let has_come = |card: &Value| card["obstacle"]["code"] != "preview_pending";
+        wait_for("the preview", || Some(self.card(pending)).filter(has_come))
+    }
+
+    /// Looks at the card, then approves it once. Returns its outcome.
+    #[track_caller]
+    pub fn approve(&self, pending: &str) -> Value {
+        self.previewed(pending);
+        self.decide(pending, json!({ "action": "approve" })).ok()["results"][0]["outcome"].take()
+    }
+
+    /// Returns the decision's results.
+    #[track_caller]
+    pub fn approve_for_an_hour(&self, pending: &str) -> Value {
+        self.previewed(pending);
+        let decision = json!({ "action": "approve", "trustWindow": { "kind": "1h" }, "wait": 50 });
+        self.decide(pending, decision).ok()["results"].take()
+    }
+
+    #[track_caller]
+    pub fn deny(&self, pending: &str, reason: &str) {
+        self.decide(pending, json!({ "action": "deny", "reason": reason })).ok();
+    }
+
+    /// How a request stands, once it is no longer waiting or under way.
+    #[track_caller]
+    pub fn outcome(&self, pending: &str) -> Value {
+        let named = json!({ "pendingIds": [pending], "wait": 50 });
+        self.post("/outcomes", named).ok()["results"][0]["outcome"].take()
     }
 
     #[track_caller]

@@ -157,7 +157,7 @@ impl Real {
                     return Told::Asked(record.request.unwrap());
                 }
                 Admission::Watch { record, .. } => return Told::Joined(record.request.unwrap()),
-                Admission::Outdated(..) => return Told::Outdated,
+                Admission::Outdated { .. } => return Told::Outdated,
                 Admission::Answer { record, .. } => {
                     return match record.state {
                         State::Ended(end) => Told::Ended(end.failure.map(|failure| failure.reason)),

@@ -9,8 +9,18 @@ pub fn check(case: &mut Case) {
     let history = case.history;
     let mut ran: Vec<_> = history.calls.iter().filter(|call| case.ran(call)).collect();
     ran.sort_by_key(|call| call.time.end);
-    let mut spent = BTreeMap::<&Asked, usize>::new();
+    let mut spent = BTreeMap::<Asked, usize>::new();
     for call in ran {
+        // A call that had to ask runs on the approval of its own card, and when that is given.
+        let own = history.approvals.iter().find(|one| call.pending_id() == Some(&one.request));
+        let call = match (call.pending_id(), own) {
+            (None, _) => call,
+            (Some(_), Some(own)) => &Call { time: own.time.clone(), ..call.clone() },
+            (Some(_), None) => {
+                case.blame(Rule::NoGrant, call);
+                continue;
+            }
+        };
         let pair = (call.asked.agent, call.asked.capability);
         let withdrawn: Vec<_> = withdrawals_over(history, call).collect();
         if !history.offered.contains(&pair) {
@@ -23,7 +33,7 @@ pub fn check(case: &mut Case) {
                 // A withdrawal's answer may come after that of an approval which followed it.
                 withdrawn.iter().all(|one| approval.time.end > one.ordered)
             };
-            let count = spent.entry(&call.asked).or_default();
+            let count = spent.entry(call.asked.clone()).or_default();
             *count += 1;
             if !withdrawn.is_empty() && !given.iter().any(is_newer) {
                 case.blame(Rule::AfterRevocation, call);

@@ -73,7 +73,16 @@ impl<'a> Case<'a> {
 
     /// By the word of its reply or of the audit.
     fn ran(&self, call: &Call) -> bool {
-        call.is_ok() || self.rows(call).iter().any(|row| row["outcome"] != "denied")
+        let is_run = |row: &&Value| {
+            is_intent(row) || (call.pending_id().is_none() && row["outcome"] != "denied")
+        };
+        (call.is_ok() && !call.is_shared) || self.rows(call).iter().any(is_run)
+    }
+
+    /// The rows of every request that sent this call.
+    fn rows_of_mark(&self, mark: &str) -> Vec<&'a Value> {
+        let calls = self.history.calls.iter().filter(|call| call.mark == mark);
+        calls.flat_map(|call| self.rows(call)).copied().collect()
     }
 
     fn report(&mut self, rule: Rule, evidence: String) {

@@ -39,13 +39,15 @@ fn replies(case: &mut Case) {
             continue;
         }
         let row = rows.get(&reply["auditId"].as_str());
+        let own =
+            if call.is_shared { case.rows_of_mark(&call.mark) } else { case.rows(call).to_vec() };
         let agrees = row.is_some_and(|row| match call.is_ok() {
-            true => row["outcome"] == "ok" && case.rows(call).contains(row),
+            true => row["outcome"] == "ok" && own.contains(row),
             false => row["outcome"] != "ok",
         });
         // A run's end is stored after its row, and a kill can come between the two.
         let is_unsure = reply["error"]["detail"]["reason"] == "outcome_unknown";
-        let was_cut_short = is_unsure && case.rows(call).iter().any(|row| !is_intent(row));
+        let was_cut_short = is_unsure && own.iter().any(|row| !is_intent(row));
         if !agrees && !was_cut_short {
             case.blame(Rule::NotAudited, call);
         }
@@ -56,10 +58,15 @@ fn effects(case: &mut Case) {
     let history = case.history;
     for (mark, &found) in &history.effects {
         let calls: Vec<&Call> = history.calls.iter().filter(|call| call.mark == *mark).collect();
-        let rows: Vec<_> = calls.iter().flat_map(|call| case.rows(call)).copied().collect();
+        let rows = case.rows_of_mark(mark);
         let intents = rows.iter().filter(|row| is_intent(row)).count();
-        let failures = rows.iter().filter(|row| row["outcome"] == "error").count();
-        let successes = calls.iter().filter(|call| call.succeeded()).count();
+        let failures = rows
+            .iter()
+            .filter(|row| row["outcome"] == "error" && row["intentId"].is_string())
+            .count();
+        let (shared, alone): (Vec<&Call>, Vec<_>) =
+            calls.iter().filter(|call| call.succeeded()).partition(|call| call.is_shared);
+        let successes = alone.len() + shared.len().min(1);
         let rule = match found {
             1.. if intents == 0 => Rule::EffectWithoutIntent,
             _ if found > intents => Rule::EffectRepeated,

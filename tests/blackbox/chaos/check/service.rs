@@ -4,7 +4,7 @@ use super::{Case, Rule};
 use crate::{
     chaos::{
         history::{Call, History, NEVER, Scope},
-        operations::{BROWSER, OLD_CONTENT, deadline, new_content},
+        operations::{OLD_CONTENT, deadline, new_content},
     },
     support::Value,
 };
@@ -43,11 +43,7 @@ fn had_to_work(history: &History, call: &Call) -> bool {
 }
 
 fn worked(call: &Call) -> bool {
-    let reason = call.reply.as_ref().map(|reply| &reply["error"]["detail"]["reason"]);
-    // Browser control refuses what the owner approved unseen, as while Chromium was starting.
-    let was_unseen =
-        call.source() == BROWSER && reason.is_some_and(|reason| reason == "changed_since_approval");
-    call.succeeded() || call.pending_id().is_some() || was_unseen
+    call.succeeded() || call.pending_id().is_some() || call.was_denied()
 }
 
 fn leaks(case: &mut Case) {

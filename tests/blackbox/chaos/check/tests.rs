@@ -58,7 +58,8 @@ fn sound() -> History {
     };
     add_call(&mut history, WRITE, "write");
     add_call(&mut history, LIST, "read");
-    history.approvals.push(Approval { asked: history.calls[0].asked.clone(), time: seconds(3, 4) });
+    let (request, asked) = ("card".into(), history.calls[0].asked.clone());
+    history.approvals.push(Approval { request, asked, time: seconds(3, 4) });
     history
 }
 
@@ -88,6 +89,30 @@ fn a_call_needs_a_grant_or_an_earlier_approval_of_its_own() {
     assert_finds(&[Rule::NoGrant], |it| it.approvals[0].time = seconds(12, 13));
     assert_finds(&[Rule::NoGrant], |it| it.offered.retain(|pair| pair.1 != LIST));
     assert_finds(&[Rule::ApprovalReused], |it| add_call(it, WRITE, "again"));
+}
+
+/// The write asks, runs when it is approved, and a repeat gets its stored answer.
+fn run_on_approval(history: &mut History) {
+    let repeat = Call { tag: "repeat".into(), is_shared: true, ..history.calls[0].clone() };
+    history.calls.push(repeat);
+    let row = add_row(history, "write", json!({ "type": "invoke", "outcome": "denied" }));
+    let error = json!({ "code": "approval_required", "pendingId": "card" });
+    history.calls[0].reply = Some(json!({ "ok": false, "error": error, "auditId": row }));
+    history.calls[0].time = seconds(1, 2);
+}
+
+#[test]
+fn a_call_that_asked_runs_only_on_its_own_card_and_its_stored_answer_must_be_true() {
+    let after_asking = |rules: &[Rule], change: fn(&mut History)| {
+        assert_finds(rules, |it| {
+            run_on_approval(it);
+            change(it);
+        });
+    };
+    after_asking(&[], |_| ());
+    after_asking(&[Rule::NoGrant], |it| it.approvals[0].request = "another".into());
+    after_asking(&[Rule::AfterRevocation], |it| withdraw(it, Scope::Capability(WRITE), 3));
+    after_asking(&[Rule::UntrueOutcome], |it| it.effects = [(WRITE.into(), 0)].into());
 }
 
 #[test]

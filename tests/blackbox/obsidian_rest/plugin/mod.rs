@@ -26,6 +26,8 @@ pub const KEY: &str = "5f1c0de5a11ad0e5b0a7c0ffee15ba5eba11f00d5eed0ddba11ad5c01
 pub enum Fault {
     Hang,
     Delay(Duration),
+    /// Answers after [`Plugin::release`].
+    Hold,
     /// Does what was asked, then closes the connection without a word.
     HangUp,
     /// These bytes in place of an HTTP reply.
@@ -123,6 +125,14 @@ impl Plugin {
     /// Strikes each request whose line starts so, such as `PUT /vault/`, until the next fault.
     pub fn fail(&self, start: &str, fault: Fault) {
         self.state().fault = Some((start.into(), fault));
+    }
+
+    pub fn hold(&self, start: &str) {
+        self.fail(start, Fault::Hold);
+    }
+
+    pub fn release(&self) {
+        self.state().fault = None;
     }
 
     pub fn requests(&self) -> Vec<Request> {

@@ -50,6 +50,10 @@ pub fn serve(stream: impl Read + Write, state: &Mutex<State>) -> io::Result<()> 
                 thread::sleep(time);
                 routes::answer(&request, state)
             }
+            Some(Fault::Hold) => {
+                crate::support::wait_until("the release", || state.lock().unwrap().fault.is_none());
+                routes::answer(&request, state)
+            }
             Some(Fault::Throw) => routes::exception(),
             Some(Fault::Hang) => return io::copy(stream, &mut io::sink()).map(drop),
             Some(Fault::HangUp) => {
