@@ -30,6 +30,9 @@ pub struct Capability {
     /// Whether something later can undo a call, so that its stored success must be
     /// [rechecked](crate::call::Source::recheck).
     pub needs_recheck: bool,
+    /// For a source that cannot recheck: the input that names what a call changes. A later call
+    /// that names the same counts as undoing it.
+    pub target_input: Option<&'static str>,
     /// What a standing grant covers, where "any input" would understate it.
     pub window_covers: Option<&'static str>,
     /// Inputs whose values stay out of the audit.

@@ -22,7 +22,6 @@ mod failures;
 mod files;
 mod fold;
 mod jail;
-mod last_changes;
 mod locks;
 mod mcp;
 mod obsidian_fs;

@@ -79,7 +79,8 @@ pub fn run(args: &Args, output: Output) -> Result {
     if let Some(at) = last.reply["ranAt"].as_str().map(local_time)
         && last.reply["error"]["detail"]["reason"] != "changed_since_run"
     {
-        let note = format!("The identical call ran at {at}, so nothing ran again.");
+        let note =
+            format!("This is the stored answer to the identical call of {at}. Nothing ran now.");
         output.note(|page| page.line(note));
     }
     result::print(&last.accepted()?, output)

@@ -1,10 +1,10 @@
 //! `plexus approvals`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Owner, card::Card, pause};
 use crate::{
-    client::{escaped, view},
+    client::view,
     error::Result,
     print::{Output, count},
     shell,
@@ -22,29 +22,37 @@ pub fn list(args: &List, output: Output) -> Result {
     let owner = Owner::connect()?;
     preview_again(&owner)?;
     let reply = owner.get("/pending")?;
-    let cards: Vec<Card> = view(&reply["pending"])?;
+    let cards = cards_in(&reply)?;
     let program = shell::program();
     output.show(&reply, |page| {
         if cards.is_empty() {
             page.line("Nothing waits for you.");
         }
         // The newest comes last, next to the prompt.
-        for (index, card) in cards.iter().rev().enumerate() {
+        for (index, card) in cards.iter().enumerate() {
             if index > 0 {
                 page.blank();
             }
             card.draw(page, args.full);
-            if card.can_be_approved() {
-                page.line("To run this once, or to refuse:");
-                page.command(format!("{program} approve {}", card.pending_id));
-            } else {
-                page.line("Listing it again tries again. To refuse:");
+            match card.obstacle_code() {
+                None => {
+                    page.line("To run this once, or to refuse:");
+                    page.command(format!("{program} approve {}", card.pending_id));
+                }
+                Some("preview_pending" | "preview_failed") => {
+                    page.line("Listing it again tries again. To refuse:");
+                }
+                Some(_) => page.line("To refuse:"),
             }
             page.command(format!("{program} deny {}", card.pending_id));
         }
-        if cards.len() > 1 {
+        let ready = cards.iter().filter(|card| card.obstacle_code().is_none()).count();
+        if ready > 1 {
             page.blank();
-            page.line(format!("To run all {} in this order:", count(cards.len(), "request")));
+            page.line(format!(
+                "To run the {} that can run, in this order:",
+                count(ready, "request")
+            ));
             page.command(format!("{program} approve --all"));
         }
         if reply["paused"] == true {
@@ -58,14 +66,14 @@ pub fn preview_again(owner: &Owner) -> Result {
     owner.post("/previews", &json!({})).map(drop)
 }
 
-/// The requests without their inputs and previews, oldest first. This marks none of them as seen.
-pub fn waiting(owner: &Owner) -> Result<Vec<Card>> {
-    let mut cards: Vec<Card> = view(&owner.get("/pending?brief=true")?["pending"])?;
-    cards.reverse();
-    Ok(cards)
+/// Oldest first. This marks none of them as seen.
+pub fn waiting(owner: &Owner, brief: bool) -> Result<Vec<Card>> {
+    cards_in(&owner.get(&format!("/pending?seen=false&brief={brief}"))?)
 }
 
-/// One whole card. This does not mark it as seen either.
-pub fn card(owner: &Owner, id: &str) -> Result<Card> {
-    view(&owner.get(&format!("/pending/{}", escaped(id)))?)
+fn cards_in(listing: &Value) -> Result<Vec<Card>> {
+    let mut cards: Vec<Card> = view(&listing["pending"])?;
+    cards.reverse();
+    Card::note_rivals(&mut cards);
+    Ok(cards)
 }

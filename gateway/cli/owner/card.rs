@@ -1,5 +1,7 @@
 //! One waiting request, as the owner reads it.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -27,6 +29,9 @@ pub struct Card {
     /// Here when one capability is asked, and otherwise in each scope.
     #[serde(flatten)]
     call: Call,
+    /// An older request that replaces the same file.
+    #[serde(skip)]
+    rival: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -68,7 +73,25 @@ struct Call {
 impl Card {
     /// A call that has changed can be: it is checked when it runs, and its agent is told.
     pub fn can_be_approved(&self) -> bool {
-        self.obstacle.as_ref().is_none_or(|o| matches!(o.code.as_str(), "changed" | "cannot_run"))
+        matches!(self.obstacle_code(), None | Some("changed" | "cannot_run"))
+    }
+
+    pub fn obstacle_code(&self) -> Option<&str> {
+        self.obstacle.as_ref().map(|obstacle| obstacle.code.as_str())
+    }
+
+    /// `cards` are oldest first.
+    pub fn note_rivals(cards: &mut [Self]) {
+        let mut first_for = HashMap::new();
+        for card in cards.iter_mut().filter(|card| card.obstacle.is_none()) {
+            if let Call { input: Some(input), preview: Some(preview) } = &card.call
+                && let (Some(path), Some(_)) = (input["path"].as_str(), &preview.diff)
+            {
+                let file = (card.scopes[0].id.clone(), path.to_owned());
+                let first = first_for.entry(file).or_insert_with(|| card.pending_id.clone());
+                card.rival = (*first != card.pending_id).then(|| first.clone());
+            }
+        }
     }
 
     pub fn obstacle(&self) -> &str {
@@ -94,6 +117,11 @@ impl Card {
         let asked = local_time(&self.created_at);
         page.heading(format!("{}  from {}  at {asked}", self.pending_id, self.agent_id));
         self.obstacle.iter().for_each(|obstacle| page.warning(&obstacle.message));
+        if let Some(rival) = &self.rival {
+            page.warning(format!(
+                "{rival} writes the same file. Once one has run, the other fails."
+            ));
+        }
         if let Some(Earlier { at, message, reason }) = &self.earlier {
             page.warning(format!("{message} That was at {}.", local_time(at)));
             reason.iter().for_each(|reason| page.quote(reason));

@@ -1,14 +1,14 @@
 //! `plexus approve` and `deny`.
 
-use std::{collections::HashMap, io};
+use std::io;
 
 use serde_json::{Value, json};
 
 use super::{Owner, approvals, card::Card, outcome::Decided, time};
 use crate::{
     client::{escaped, view},
-    error::{Error, Result},
-    print::{Output, count},
+    error::{Error, Exit, Result},
+    print::{Output, Page, count},
 };
 
 /// How long `approve` stays for its calls to end. They go on without it.
@@ -65,9 +65,11 @@ struct Which {
 }
 
 pub fn approve(args: &Approve, output: Output) -> Result {
-    let owner = Owner::connect()?;
-    let (mut cards, barred): (Vec<_>, Vec<_>) = (args.which.cards(&owner, output)?.into_iter())
-        .partition(|card| !args.which.all || card.can_be_approved());
+    let (owner, which) = (Owner::connect()?, &args.which);
+    let waiting = which.waiting(&owner)?;
+    let chosen = which.choose(&waiting, output)?.into_iter().collect::<Result<Vec<_>>>()?;
+    let (cards, barred): (Vec<_>, Vec<_>) =
+        chosen.into_iter().partition(|card| !which.all || card.can_be_approved());
     if let (None, Some(card)) = (cards.first(), barred.first()) {
         return Err(Error::failed(format!("Nothing can be approved. {}", card.obstacle())));
     }
@@ -75,39 +77,46 @@ pub fn approve(args: &Approve, output: Output) -> Result {
         let left = count(barred.len(), "request");
         output.aside(|page| page.warning(format!("{left} cannot run, and will go on waiting.")))?;
     }
-    let mut decision = args.which.decision("approve", &cards);
+    let mut decision = which.decision("approve", &cards);
     let window = args.window.as_ref().filter(|window| window["kind"] != "once");
     if let Some(window) = window.filter(|_| !cards.is_empty()) {
         decision["trustWindow"] = window.clone();
-        let covered = explain_window(&owner, &decision, &cards, output)?;
-        cards.extend(covered);
+        explain_window(&owner, &decision, &cards, &waiting, output)?;
     }
     decision["wait"] = WAIT_SECONDS.into();
-    args.which.send(&owner, "Approve and run", &decision, &cards, output)
+    which.send(&owner, "Approve and run", &decision, &waiting, output)
 }
 
+/// A request that no longer waits does not hold up the refusal of the others.
 pub fn deny(args: &Deny, output: Output) -> Result {
-    let owner = Owner::connect()?;
-    let cards = args.which.cards(&owner, output)?;
-    let mut decision = args.which.decision("deny", &cards);
+    let (owner, which) = (Owner::connect()?, &args.which);
+    let waiting = which.waiting(&owner)?;
+    let chosen = which.choose(&waiting, output)?;
+    let cards: Vec<_> = chosen.iter().flatten().copied().collect();
+    for error in chosen.into_iter().filter_map(Result::err) {
+        if cards.is_empty() || error.exit == Exit::Usage {
+            return Err(error);
+        }
+        output.note(|page| page.warning(error.message));
+    }
+    let mut decision = which.decision("deny", &cards);
     decision["reason"] = json!(args.reason);
-    args.which.send(&owner, "Deny", &decision, &cards, output)
+    which.send(&owner, "Deny", &decision, &waiting, output)
 }
 
-/// Says what the window covers, and returns the other cards that it will settle.
+/// Says what the window covers, and which other cards it will settle.
 fn explain_window(
     owner: &Owner,
     decision: &Value,
-    named: &[Card],
+    named: &[&Card],
+    waiting: &[Card],
     output: Output,
-) -> Result<Vec<Card>> {
+) -> Result {
     let mut trial = decision.clone();
-    trial["dryRun"] = true.into();
-    let results: Vec<Decided> = view(&owner.post("/decisions", &trial)?["results"])?;
-    let covered = results.iter().filter(|result| result.by_window);
-    let covered = covered.map(|result| approvals::card(owner, &result.pending_id));
-    let covered = covered.collect::<Result<Vec<_>>>()?;
-    let mut extents: Vec<_> = named.iter().flat_map(Card::window_extents).collect();
+    (trial["dryRun"], trial["wait"]) = (true.into(), 0.into());
+    let mut covered: Vec<Decided> = view(&owner.post("/decisions", &trial)?["results"])?;
+    covered.retain(|result| result.by_window);
+    let mut extents: Vec<_> = named.iter().flat_map(|card| card.window_extents()).collect();
     extents.sort();
     extents.dedup();
     let length = time::window_in_words(&decision["trustWindow"]);
@@ -118,79 +127,87 @@ fn explain_window(
         if !covered.is_empty() {
             page.line(format!("That also runs {}:", count(covered.len(), "other waiting request")));
         }
-        covered
-            .iter()
-            .for_each(|card| page.line(format!("  {}  {}", card.pending_id, card.summary())));
-    })?;
-    Ok(covered)
+        for Decided { pending_id, .. } in &covered {
+            page.line(format!("  {pending_id}  {}", summary_of(pending_id, waiting)));
+        }
+    })
+}
+
+fn summary_of(id: &str, waiting: &[Card]) -> String {
+    let card = waiting.iter().find(|card| card.pending_id == id);
+    card.map_or_else(|| "It came in meanwhile.".into(), Card::summary)
 }
 
 impl Which {
-    /// The cards that are meant. With `--all`, they are shown.
-    fn cards(&self, owner: &Owner, output: Output) -> Result<Vec<Card>> {
-        if !self.all {
-            let waiting = approvals::waiting(owner)?;
-            let named = |typed: &String| approvals::card(owner, id_starting(typed, &waiting)?);
-            return self.requests.iter().map(named).collect();
-        }
+    fn waiting(&self, owner: &Owner) -> Result<Vec<Card>> {
         if let Some(agent) = &self.agent {
             // An unknown name is an error, and not an empty list.
             owner.get(&format!("/agents/{}/subset", escaped(agent)))?;
         }
-        approvals::preview_again(owner)?;
-        let mut waiting = approvals::waiting(owner)?;
-        waiting.retain(|card| self.agent.as_ref().is_none_or(|agent| *agent == card.agent_id));
-        let whole = waiting.iter().map(|card| approvals::card(owner, &card.pending_id));
-        let cards = whole.collect::<Result<Vec<_>>>()?;
+        if self.all {
+            approvals::preview_again(owner)?;
+        }
+        approvals::waiting(owner, false)
+    }
+
+    /// The card that each id means. With `--all`, the cards are shown.
+    fn choose<'a>(&self, waiting: &'a [Card], output: Output) -> Result<Vec<Result<&'a Card>>> {
+        if !self.all {
+            return Ok(self.requests.iter().map(|typed| starting(typed, waiting)).collect());
+        }
+        let is_meant = |card: &&Card| self.agent.as_ref().is_none_or(|name| *name == card.agent_id);
         output.aside(|page| {
-            for card in &cards {
+            for card in waiting.iter().filter(is_meant) {
                 card.draw(page, self.full);
                 page.blank();
             }
         })?;
-        Ok(cards)
+        Ok(waiting.iter().filter(is_meant).map(Ok).collect())
     }
 
     /// A card that was named by its id counts as it was last listed.
-    fn decision(&self, action: &str, cards: &[Card]) -> Value {
-        let request = |card: &Card| json!({"pendingId": card.pending_id, "revision": self.all.then_some(card.revision)});
+    fn decision(&self, action: &str, cards: &[&Card]) -> Value {
+        let request = |card: &&Card| json!({"pendingId": card.pending_id, "revision": self.all.then_some(card.revision)});
         json!({"action": action, "requests": cards.iter().map(request).collect::<Vec<_>>()})
     }
 
+    /// Fails if a call that the owner chose has failed.
     fn send(
         &self,
         owner: &Owner,
         verb: &str,
         decision: &Value,
-        cards: &[Card],
+        waiting: &[Card],
         output: Output,
     ) -> Result {
-        if cards.is_empty() {
+        let requests = decision["requests"].as_array().map_or(&[][..], Vec::as_slice);
+        let Some(first) = requests.first() else {
             let reply = json!({"ok": true, "action": decision["action"], "results": []});
             return output.show(&reply, |page| page.line("Nothing waits for you."));
-        }
+        };
         if self.all && !self.yes {
-            confirm(&format!("{verb} {}?", count(cards.len(), "request")), output)?;
+            confirm(&format!("{verb} {}?", count(requests.len(), "request")), output)?;
         }
         let mut reply = owner.post("/decisions", decision)?;
-        reply["pendingId"] = cards[0].pending_id.as_str().into();
+        reply["pendingId"] = first["pendingId"].clone();
         let results: Vec<Decided> = view(&reply["results"])?;
-        let summaries: HashMap<_, _> = cards.iter().map(|c| (&c.pending_id, c.summary())).collect();
-        output.show(&reply, |page| {
-            for result in &results {
-                let what = summaries.get(&result.pending_id);
-                result.draw(what.map_or("It came in meanwhile.", String::as_str), page);
-            }
-            let is_bad = |result: &&Decided| matches!(&*result.outcome.state, "failed" | "unknown");
-            let failed = results.iter().filter(is_bad).count();
-            if failed > 0 && results.len() > 1 {
-                page.warning(format!("{failed} of {} did not succeed.", results.len()));
-            }
-        })
+        let draw = |page: &mut Page| {
+            results.iter().for_each(|one| one.draw(&summary_of(&one.pending_id, waiting), page));
+        };
+        let is_bad = |one: &&Decided| matches!(one.outcome.state.as_str(), "failed" | "unknown");
+        let failed = results.iter().filter(|one| !one.by_window).filter(is_bad).count();
+        if failed == 0 || decision["action"] == "deny" {
+            return output.show(&reply, draw);
+        }
+        output.aside(draw)?;
+        let message = format!("{} did not succeed.", count(failed, "approved call"));
+        (reply["ok"], reply["error"]) =
+            (false.into(), json!({"code": "failed", "message": message}));
+        Err(Error::failed(message).with_reply(reply))
     }
 }
 
-fn id_starting<'a>(typed: &str, waiting: &'a [Card]) -> Result<&'a str> {
+fn starting<'a>(typed: &str, waiting: &'a [Card]) -> Result<&'a Card> {
     let start = typed.strip_prefix("pend_").unwrap_or(typed);
     if start.is_empty() {
         return Err(Error::usage("Give a request's id, as `plexus approvals` shows it."));
@@ -198,12 +215,12 @@ fn id_starting<'a>(typed: &str, waiting: &'a [Card]) -> Result<&'a str> {
     let start = format!("pend_{start}");
     let mut matching = waiting.iter().filter(|card| card.pending_id.starts_with(&start));
     match (matching.next(), matching.next()) {
-        (Some(card), None) => Ok(&card.pending_id),
+        (Some(card), None) => Ok(card),
         (Some(_), Some(_)) => {
             Err(Error::usage(format!("Several ids start with `{typed}`. Give more of it.")))
         }
         (None, _) => Err(Error::failed(format!(
-            "No waiting request has the id `{typed}`, so nothing was decided. It may be settled already; `plexus approvals` shows what waits."
+            "No waiting request has the id `{typed}`. It may be settled already; `plexus approvals` shows what waits."
         ))),
     }
 }

@@ -36,7 +36,7 @@ pub fn run(output: Output) -> Result {
     let sources: Vec<Health> = view(&health["sources"])?;
     let agents = agents::enrollments(&owner)?;
     let active = agents.iter().filter(|agent| agent.status == "active").count();
-    let pending = approvals::waiting(&owner)?.len();
+    let pending = approvals::waiting(&owner, true)?.len();
     let paused = owner.get("/pause")?["paused"] == true;
     let (url, home) = (owner.address().to_string(), owner.folder.to_string_lossy());
     let report = json!({

@@ -48,12 +48,14 @@ pub struct Findings {
     pub audit_is_failing: bool,
     pub source_is_ready: bool,
     pub card: Option<Prepared>,
+    /// The caller has come back for a stored answer, and wants no new call if that has gone.
+    pub only_collects: bool,
     /// The id of a record with a stored success, and whether its target is still as it was left.
     pub recheck: Option<(String, bool)>,
 }
 
 pub enum Admission {
-    /// With the call's record, if it runs in the background.
+    /// With the call's record, if it runs on one.
     Run(Box<Ticket>, Option<Box<CallRecord>>),
     /// The call waits or is under way.
     Watch { record: Box<CallRecord>, joined: bool },
@@ -81,6 +83,7 @@ pub fn admit(
     let (limit, input) = (owner_limit(ledger, agent, &call.id), Input::new(&call.input));
     let judging = Judging { agent, token, offer, call, limit, findings };
     match basis(ledger, now, (agent, &call.id), Some(&input)) {
+        Basis::Covers(_) if findings.only_collects => Err(delivery::unknown()),
         Basis::Covers(covers) => match covers.into_iter().find_map(|c| judging.narrowed(c)) {
             Some(cover) => judging.run(turn, cover),
             None if token.is_some() => Err(outside_token()),
@@ -147,7 +150,6 @@ impl<'a> Judging<'a> {
         let (basis, fingerprint) = match cover {
             Cover::Standing(grant) => (json!({ "grantId": grant.id }), None),
             Cover::Once(approval) => {
-                calls::put(turn, calls::settled(turn, approval, State::Spent));
                 (json!({ "pendingId": approval.request }), approval.fingerprint.clone())
             }
         };
@@ -159,8 +161,22 @@ impl<'a> Judging<'a> {
             intent_id: None,
             basis,
             record: None,
+            target: None,
         };
-        let record = call.in_background.then(|| running::granted_record(&ticket, call, turn.now));
+        let new_record = || running::granted_record(&ticket, call, turn.now);
+        let record = match cover {
+            // A write with an approval of its own runs on that record, which keeps how it ended.
+            Cover::Once(own) if cover.is_bound_to_an_input() && own.subject.verb.has_effect() => {
+                let (in_background, delivered) = (call.in_background, call.takes_run_id);
+                Some(CallRecord { in_background, delivered, ..own.clone() })
+            }
+            Cover::Once(approval) => {
+                let record = call.in_background.then(new_record);
+                calls::put(turn, calls::settled(turn, approval, State::Spent));
+                record
+            }
+            Cover::Standing(_) => call.in_background.then(new_record),
+        };
         if let Some(record) = &record {
             (ticket.basis["runId"], ticket.record) = (json!(record.id), Some(record.id.clone()));
         }
@@ -218,6 +234,7 @@ impl<'a> Judging<'a> {
         };
         let holds = match &self.findings.recheck {
             _ if end.failure.is_some() => true,
+            _ if record.is_superseded => false,
             Some((id, holds)) if *id == record.id => *holds,
             _ => {
                 let bounds = self.bounds(Some(record));

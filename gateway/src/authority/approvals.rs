@@ -122,15 +122,7 @@ fn approve(
     let named = chosen.iter().map(|chosen| approvable(ledger, chosen));
     let named = named.collect::<Result<Vec<_>, _>>()?;
     let grants = give_grants(turn, &named, window, verdict.constraint.as_ref());
-    let is_named: HashSet<_> = named.iter().map(|card| &card[0].request).collect();
-    let mut covered = if grants.is_empty() { Vec::new() } else { ledger.calls.cards() };
-    covered.retain(|card| !is_named.contains(&card[0].request) && settles(ledger, &grants, card));
-    let in_order_of_arrival = !covered.is_empty();
-    let named = named.into_iter().map(|card| (card, false));
-    let mut all: Vec<_> = named.chain(covered.into_iter().map(|card| (card, true))).collect();
-    if in_order_of_arrival {
-        all.sort_by_key(|(card, _)| card[0].order);
-    }
+    let all = with_covered(ledger, &grants, named);
     let (batch, mut position) = (new_id("batch"), 0);
     for (card, by_window) in &all {
         let detail = json!({
@@ -160,6 +152,21 @@ fn approve(
     Ok(all.into_iter().filter_map(decided).collect())
 }
 
+/// The named cards in their order, and among them, as they arrived, those that the grants settle.
+fn with_covered<'a>(
+    ledger: &'a Ledger,
+    grants: &[Grant],
+    named: Vec<Card<'a>>,
+) -> Vec<(Card<'a>, bool)> {
+    let is_named: HashSet<_> = named.iter().map(|card| &card[0].request).collect();
+    let mut named = named.into_iter();
+    let place = |card: Card<'a>| match is_named.contains(&card[0].request) {
+        true => named.next().map(|card| (card, false)),
+        false => settles(ledger, grants, &card).then_some((card, true)),
+    };
+    ledger.calls.cards().into_iter().filter_map(place).collect()
+}
+
 fn decision(turn: &Turn, decider: &Decider) -> Decision {
     let decider = Some(decider.clone());
     Decision { at: turn.now, decider, constraint: None, grant: None, batch: None }
@@ -177,12 +184,15 @@ fn approvable<'a>(ledger: &'a Ledger, chosen: &Chosen) -> Result<Card<'a>, Refus
     if let Some(obstacle) = cards::bar_to_approval(ledger, &card) {
         return conflict(&obstacle.message);
     }
-    // With no record of a listing, as after a restart, only the first card can have been seen.
-    let seen = chosen.revision.or(ledger.seen.get(id).copied()).unwrap_or(0);
-    if seen != ledger.calls.revision(id) {
+    if chosen.revision.unwrap_or_else(|| last_seen(ledger, id)) != ledger.calls.revision(id) {
         return conflict("This card has changed since you saw it. Look at it again.");
     }
     Ok(card)
+}
+
+/// With no record of a listing, as after a restart, only the first revision can have been seen.
+fn last_seen(ledger: &Ledger, request: &str) -> u32 {
+    ledger.seen.get(request).copied().unwrap_or(0)
 }
 
 pub fn not_waiting(id: &str) -> Refusal {
@@ -236,12 +246,16 @@ fn covers(grant: &Grant, call: &CallRecord) -> bool {
     (&grant.agent, &grant.subject) == (&call.agent, &call.subject) && is_within()
 }
 
-/// A window leaves a card waiting if it has no preview, or its input must be asked for again.
+/// A window leaves a card waiting if its input must be asked for again, or it has no preview. So it
+/// does if the preview came late and is unseen, since it may rest on an edit made meanwhile.
 fn settles(ledger: &Ledger, grants: &[Grant], card: &Card) -> bool {
     let is_covered = |call: &&CallRecord| {
         grants.iter().any(|grant| covers(grant, call)) && cards::earlier(ledger, call).is_none()
     };
-    card.iter().all(is_covered) && cards::bar_to_approval(ledger, card).is_none()
+    let is_seen = |request: &String| last_seen(ledger, request) == ledger.calls.revision(request);
+    card[0].request.as_ref().is_some_and(is_seen)
+        && card.iter().all(is_covered)
+        && cards::bar_to_approval(ledger, card).is_none()
 }
 
 /// The owner has now seen this very call again. Only a window for it lifts their own denial.

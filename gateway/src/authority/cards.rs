@@ -69,7 +69,7 @@ pub enum Progress {
 pub fn list(
     turn: &mut Turn,
     (brief, seen): (bool, bool),
-    is_watched: impl Fn(&str) -> bool,
+    is_watched: impl Fn(&CallRecord) -> bool,
 ) -> Vec<CardView> {
     let ledger = turn.ledger;
     let cards = ledger.calls.cards();
@@ -82,12 +82,12 @@ pub fn list(
 }
 
 impl CardView {
-    /// `calls` is not empty. `is_watched` takes the id of a call or of a request.
+    /// `calls` is not empty.
     pub fn new(
         ledger: &Ledger,
         calls: &[&CallRecord],
         brief: bool,
-        is_watched: impl Fn(&str) -> bool,
+        is_watched: impl Fn(&CallRecord) -> bool,
     ) -> Self {
         let (first, sole) = (calls[0], calls.len() == 1);
         let request = first.request.as_deref().unwrap_or_default();
@@ -117,7 +117,7 @@ impl CardView {
             "agentPurpose": first.purpose,
             "requestedTrustWindow": first.requested_window,
             "warning": unknown.then_some(warning),
-            "agentWaiting": is_watched(request) || calls.iter().any(|call| is_watched(&call.id)),
+            "agentWaiting": calls.iter().any(|call| is_watched(call)),
             "obstacle": obstacle.or_else(|| calls.iter().find_map(|call| later_finding(call))),
             "earlier": calls.iter().find_map(|call| earlier(ledger, call)),
         });

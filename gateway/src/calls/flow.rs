@@ -52,15 +52,24 @@ enum Admitted {
 impl CallFlow {
     /// Goes on to the call's audit row even if the caller leaves.
     pub async fn run(self, follow: Option<String>, call: Option<Arc<Invocation>>) {
+        let mut only_collects = false;
         // The rare steps are boxed, or every granted read would copy their large futures.
-        if let Some(id) = follow
-            && !Box::pin(self.follow(&id)).await
-        {
-            return;
+        if let Some(id) = follow {
+            match status::find(&self.services, &self.who, &id).await {
+                // A stored answer is checked against its target, as for a repeat.
+                Ok(record) if call.is_some() && delivery::is_due(&record) => only_collects = true,
+                Ok(record) if call.is_some() || record.in_background => {
+                    if !Box::pin(self.watch(Watched { record, joined: false }, None)).await {
+                        return;
+                    }
+                }
+                Ok(_) => return self.send(Answer::refused(delivery::unknown(), None)),
+                Err(refusal) => return self.send(Answer::refused(refusal, None)),
+            }
         }
         let Some(call) = call else { return self.send(Answer::refused(delivery::unknown(), None)) };
         loop {
-            match self.admit(&call).await {
+            match self.admit(&call, only_collects).await {
                 Ok(Admitted::Run(ticket, place)) => {
                     return self.run_here(&call, *ticket, place).await;
                 }
@@ -84,10 +93,17 @@ impl CallFlow {
     }
 
     /// Asks the authority, doing between turns what it must not wait for. Each turn judges afresh.
-    async fn admit(&self, call: &Arc<Invocation>) -> Result<Admitted, Refusal> {
+    async fn admit(
+        &self,
+        call: &Arc<Invocation>,
+        only_collects: bool,
+    ) -> Result<Admitted, Refusal> {
         let services = &self.services;
-        let mut findings =
-            Findings { audit_is_failing: services.audit.is_failing(), ..Findings::default() };
+        let mut findings = Findings {
+            audit_is_failing: services.audit.is_failing(),
+            only_collects,
+            ..Findings::default()
+        };
         let (mut place, mut late_preview, mut output) = (None, None, None);
         loop {
             let (caller, sent, known) = (self.who.caller, call.clone(), findings.clone());

@@ -17,6 +17,8 @@ use std::{
     time::Duration,
 };
 
+use jiff::Timestamp;
+use plexus_protocol::limits::CAPABILITIES_PER_REQUEST;
 use serde_json::{json, value::RawValue};
 use tokio::{sync::mpsc, time::Instant};
 
@@ -145,13 +147,25 @@ impl Answer {
     }
 }
 
+/// Leaves room in the order for each call of a `PUT /grants`.
+const ORDER_STEP: u64 = CAPABILITIES_PER_REQUEST as u64;
+
 /// A call's [place in the order](CallRecord::order). It follows the clock, so it also rises from
-/// one start to the next, and leaves room for each call of a `PUT /grants`.
+/// one start to the next.
 pub fn next_order() -> u64 {
-    const STEP: u64 = plexus_protocol::limits::CAPABILITIES_PER_REQUEST as u64;
     static LAST: AtomicU64 = AtomicU64::new(0);
-    LAST.fetch_max(Time::now().millis().unsigned_abs() * STEP * 1000, Ordering::Relaxed);
-    LAST.fetch_add(STEP, Ordering::Relaxed)
+    LAST.fetch_max(micros_now() * ORDER_STEP, Ordering::Relaxed);
+    LAST.fetch_add(ORDER_STEP, Ordering::Relaxed)
+}
+
+/// The place of a call that a client says it had at this time, which counts within a minute.
+pub fn order_at(micros: u64) -> u64 {
+    let now = micros_now();
+    micros.clamp(now.saturating_sub(60_000_000), now) * ORDER_STEP
+}
+
+fn micros_now() -> u64 {
+    Timestamp::now().as_microsecond().unsigned_abs()
 }
 
 /// Audits a known agent's call that ended before it could be judged. The message may quote the

@@ -40,6 +40,17 @@ pub async fn find(
     services.authority.read(find).await?.map(Box::new)
 }
 
+/// As [`find`], for a background run whose result is still kept.
+async fn find_run(
+    services: &Services,
+    who: &Identified,
+    id: &str,
+) -> Result<Box<CallRecord>, Refusal> {
+    let call = find(services, who, id).await?;
+    let is_lost = call.end().is_some_and(|end| end.failure.is_none() && end.output_bytes == 0);
+    if call.in_background && !is_lost { Ok(call) } else { Err(delivery::unknown()) }
+}
+
 /// Looks until `look` says that there is nothing more to wait for, `wait` is over or the gateway
 /// stops. `id` is that of a call or, with `is_request`, of a request.
 async fn poll<T, F: Future<Output = Result<(T, bool), Refusal>>>(
@@ -100,7 +111,7 @@ pub async fn of_run(
     wait: Duration,
 ) -> Result<Status, Refusal> {
     let look = || async {
-        let call = find(services, who, id).await?;
+        let call = find_run(services, who, id).await?;
         let is_under_way = call.is_under_way();
         Ok((call, is_under_way))
     };
@@ -113,18 +124,36 @@ pub async fn of_run(
     Ok(Status { call, answer: Some(answer) })
 }
 
-/// Withdraws a call that waits, unless another caller waits for it too, or stops one that is under
-/// way. Returns the record as it then is.
+/// For a caller who has left: takes its call back if that waits, and no other caller waits for it.
+pub async fn withdraw(
+    services: &Services,
+    who: &Identified,
+    id: &str,
+    via: Via,
+) -> Result<(), Refusal> {
+    let (caller, id, watchers) = (who.caller, id.to_owned(), services.watchers.clone());
+    let withdrawn = services.authority.decide(move |turn| {
+        let call = delivery::own(turn.ledger, turn.now, caller, &id)?;
+        if call.is_waiting() && watchers.count_for(call) == 0 {
+            ending::cancel(turn, call, via);
+        }
+        Ok(())
+    });
+    withdrawn.await
+}
+
+/// For a caller who stays: withdraws a call that waits, unless another caller waits for it too, or
+/// stops one that is under way. Returns the record as it then is.
 pub async fn cancel(
     services: &Services,
     who: &Identified,
     id: &str,
     via: Via,
 ) -> Result<Box<CallRecord>, Refusal> {
-    let (caller, wanted, is_shared) = (who.caller, id.to_owned(), services.watchers.count(id) > 1);
+    let (caller, wanted, watchers) = (who.caller, id.to_owned(), services.watchers.clone());
     let cancelled = services.authority.decide(move |turn| {
         let call = delivery::own(turn.ledger, turn.now, caller, &wanted)?;
-        if !(call.is_waiting() && is_shared) {
+        if !(call.is_waiting() && watchers.count_for(call) > 1) {
             ending::cancel(turn, call, via);
         }
         Ok(())
@@ -139,6 +168,7 @@ pub async fn cancel_run(
     who: &Identified,
     id: &str,
 ) -> Result<Status, Refusal> {
+    find_run(services, who, id).await?;
     cancel(services, who, id, Via::Http).await?;
     match of_run(services, who, id, CANCEL_WAIT).await {
         // The cancellation stands even if there is no room to wait.

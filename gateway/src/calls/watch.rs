@@ -13,7 +13,7 @@ use super::{
 use crate::{
     authority::{
         admit::Invocation,
-        calls::{CallRecord, State, delivery, ending},
+        calls::{CallRecord, State},
     },
     refusal::Refusal,
 };
@@ -24,17 +24,6 @@ pub(super) struct Watched {
 }
 
 impl CallFlow {
-    /// As [`Self::watch`], for a record that the caller names.
-    pub async fn follow(&self, id: &str) -> bool {
-        match status::find(&self.services, &self.who, id).await {
-            Ok(record) => self.watch(Watched { record, joined: false }, None).await,
-            Err(refusal) => {
-                self.send(Answer::refused(refusal, None));
-                false
-            }
-        }
-    }
-
     /// Returns true if the owner has allowed one later call, so that it is time to send it.
     /// `call` is the one that has just been admitted.
     pub async fn watch(&self, watched: Watched, call: Option<&Invocation>) -> bool {
@@ -51,9 +40,9 @@ impl CallFlow {
 
     async fn wait(&self, watched: Watched, audit_id: Option<String>) -> Result<bool, Refusal> {
         let (services, Watched { mut record, joined }) = (&self.services, watched);
+        let is_stored = record.is_settled();
         let (mut watcher, mut told) = (None::<Watcher>, None);
-        let update =
-            |stage, record| Update { stage, record: Some(record), joined, is_stored: false };
+        let update = |stage, record| Update { stage, record: Some(record), joined, is_stored };
         loop {
             let (stage, patience) = match record.state {
                 State::Waiting => {
@@ -91,34 +80,23 @@ impl CallFlow {
             if told.replace(record.is_waiting()) != Some(record.is_waiting()) {
                 self.send(update(stage, record.clone()));
             }
-            let Some(watcher) = watcher.as_mut().filter(|_| stays) else { return Ok(false) };
+            let Some(own) = watcher.as_mut().filter(|_| stays) else { return Ok(false) };
             // A stop of the gateway ends a call in the foreground, and its caller is told how.
             let is_held = record.state == State::Running && !record.in_background;
             tokio::select! {
-                () = watcher.changed() => {}
+                () = own.changed() => {}
                 () = until(deadline) => {}
                 () = services.stopped(), if !is_held => return Ok(false),
                 () = self.updates.closed() => {
-                    if self.withdraws.load(Ordering::Relaxed) && watcher.is_alone() {
-                        self.withdraw(record.id).await?;
+                    if self.withdraws.load(Ordering::Relaxed) {
+                        drop(watcher.take());
+                        status::withdraw(services, &self.who, &record.id, self.via).await?;
                     }
                     return Ok(false);
                 }
             }
             record = status::find(services, &self.who, &record.id).await?;
         }
-    }
-
-    async fn withdraw(&self, id: String) -> Result<(), Refusal> {
-        let (caller, via) = (self.who.caller, self.via);
-        let withdrawn = self.services.authority.decide(move |turn| {
-            let call = delivery::own(turn.ledger, turn.now, caller, &id)?;
-            if call.is_waiting() {
-                ending::cancel(turn, call, via);
-            }
-            Ok(())
-        });
-        withdrawn.await
     }
 }
 

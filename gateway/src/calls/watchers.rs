@@ -45,8 +45,13 @@ impl Watchers {
         self.any.send_replace(());
     }
 
-    pub fn count(&self, id: &str) -> usize {
+    fn count(&self, id: &str) -> usize {
         self.lock().get(id).map_or(0, |shared| shared.changes.receiver_count())
+    }
+
+    /// The callers who wait for this call, by its own id or by its request's.
+    pub fn count_for(&self, call: &CallRecord) -> usize {
+        call.request.iter().chain([&call.id]).map(|id| self.count(id)).sum()
     }
 
     /// Changes of any record, for the gateway's own tasks and the owner.
@@ -59,7 +64,7 @@ impl Watchers {
     }
 }
 
-/// One caller's wait.
+/// One caller's wait. The runtime has one thread, so no other enters or leaves while this one does.
 pub(super) struct Watcher {
     all: Watchers,
     notices: Notices,
@@ -96,7 +101,7 @@ impl Watcher {
         let _ = self.changes.changed().await;
     }
 
-    pub fn is_alone(&self) -> bool {
+    fn is_alone(&self) -> bool {
         self.shared.changes.receiver_count() == 1
     }
 

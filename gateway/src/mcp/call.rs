@@ -8,10 +8,12 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::{
-    Server, names,
+    Server,
+    cancel::LEEWAY,
+    names,
     progress::{PROGRESS_EVERY, Progress},
     results::{self, Form},
     server::REFUSED,
@@ -61,6 +63,9 @@ impl Server {
                 is_cancelled = &mut abandoned => {
                     if is_cancelled {
                         submitted.withdraw();
+                    } else {
+                        drop(submitted);
+                        Box::pin(self.withdraw_if_cancelled_soon(last, context)).await;
                     }
                     return Err(ErrorData::new(REFUSED, "The request was cancelled.", None));
                 }
@@ -81,6 +86,26 @@ impl Server {
         Ok(last.map_or_else(|| results::refused(&internal_fault()), |last| result(offer, &last)))
     }
 
+    /// Some clients close the connection first, and then send their cancellation.
+    async fn withdraw_if_cancelled_soon(
+        &self,
+        last: Option<Update>,
+        context: &RequestContext<RoleServer>,
+    ) {
+        let Some(Update { stage: Stage::Waiting { .. }, record: Some(record), .. }) = last else {
+            return;
+        };
+        let cancelled = self.services.mcp_cancellations.of(self.scope, &context.id);
+        if timeout(LEEWAY, cancelled).await.is_ok() {
+            // Nobody is left to hear of a failure.
+            let _ = status::withdraw(&self.services, &self.who(), &record.id, Via::Mcp).await;
+        }
+    }
+
+    fn who(&self) -> Identified {
+        Identified { agent: self.toolbox.agent.clone(), caller: Caller::Pat(self.toolbox.pat) }
+    }
+
     async fn submission(
         &self,
         offer: &Offer,
@@ -89,8 +114,7 @@ impl Server {
     ) -> Result<Submission, Refusal> {
         let mut input = request.arguments.unwrap_or_default();
         let Wishes { purpose, stops_run, wait } = Wishes::take(offer, &mut input, &context.meta)?;
-        let who =
-            Identified { agent: self.toolbox.agent.clone(), caller: Caller::Pat(self.toolbox.pat) };
+        let who = self.who();
         let mut patience = Patience { for_owner: Some(wait), for_run: Some(wait), for_room: true };
         let (input, via) = (Value::from(input), Via::Mcp);
         if stops_run {
@@ -101,7 +125,7 @@ impl Server {
         let call = Invocation {
             id: offer.id(),
             input,
-            remarks: Remarks { purpose, window: None, order: calls::next_order() },
+            remarks: Remarks { purpose, window: None, order: self.order },
             in_background: offer.capability().long_running,
             takes_run_id: false,
         };
@@ -161,8 +185,10 @@ fn result(offer: &Offer, update: &Update) -> CallToolResult {
         result = id.into_iter().fold(result, |result, id| results::noting(result, key, id));
     }
     match (update.stored_run(), &update.stage) {
-        (Some(ran_at), _) => results::stored(result, ran_at),
-        (None, Stage::Answered(_)) if update.joined && run.is_some() => results::joined(result),
+        (Some(ran_at), _) => results::stored(result, offer, ran_at),
+        (None, Stage::Answered(_)) if update.joined && run.is_some() => {
+            results::joined(result, offer)
+        }
         (None, _) if update.joined => results::noting(result, "joined", true),
         (None, _) => result,
     }

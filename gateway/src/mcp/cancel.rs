@@ -1,11 +1,16 @@
 //! Brings a `notifications/cancelled` to the request that it names, which is on another connection.
+//! Either of the two may arrive first.
+
+use std::{collections::VecDeque, time::Duration};
 
 use rmcp::model::RequestId;
-use tokio::sync::broadcast::{Sender, error::RecvError};
+use tokio::{sync::watch, time::Instant};
 
 use crate::credential::Digest;
 
-const BACKLOG: usize = 1024;
+const KEPT: usize = 4096;
+/// How far a cancellation may be ahead of its request, or behind the closing of its connection.
+pub const LEEWAY: Duration = Duration::from_secs(5);
 
 /// One client of one agent. Request ids mean something only within it.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,33 +19,37 @@ pub struct Scope {
     pub session: Digest,
 }
 
-pub struct Cancellations(Sender<(Scope, Digest)>);
-
-impl Default for Cancellations {
-    fn default() -> Self {
-        Self(Sender::new(BACKLOG))
-    }
-}
+/// Those that no request has taken yet, oldest first.
+#[derive(Default)]
+pub struct Cancellations(watch::Sender<VecDeque<(Scope, Digest, Instant)>>);
 
 impl Cancellations {
     pub fn cancel(&self, scope: Scope, id: &RequestId) {
-        // An error only means that no request is open.
-        let _ = self.0.send((scope, digest(id)));
+        self.0.send_modify(|untaken| {
+            untaken.retain(|(.., at)| at.elapsed() < LEEWAY);
+            untaken.drain(..untaken.len().saturating_sub(KEPT));
+            untaken.push_back((scope, digest(id), Instant::now()));
+        });
     }
 
     /// Never resolves for a request that has no scope.
     pub(super) async fn of(&self, scope: Option<Scope>, id: &RequestId) {
-        if let Some(scope) = scope {
-            let mut heard = self.0.subscribe();
-            loop {
-                match heard.recv().await {
-                    Ok(named) if named == (scope, digest(id)) => return,
-                    Err(RecvError::Closed) => break,
-                    _ => {}
-                }
-            }
+        let Some(scope) = scope else { return std::future::pending().await };
+        let (id, mut changes) = (digest(id), self.0.subscribe());
+        while !self.take(scope, id) {
+            // The sender is `self`.
+            let _ = changes.changed().await;
         }
-        std::future::pending().await
+    }
+
+    fn take(&self, scope: Scope, id: Digest) -> bool {
+        let mut taken = None;
+        self.0.send_if_modified(|untaken| {
+            let place = untaken.iter().rposition(|named| named.1 == id && named.0 == scope);
+            taken = place.and_then(|place| untaken.remove(place));
+            false
+        });
+        taken.is_some_and(|(.., at)| at.elapsed() < LEEWAY)
     }
 }
 

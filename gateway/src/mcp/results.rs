@@ -111,29 +111,54 @@ pub fn noting(mut result: CallToolResult, key: &str, value: impl Into<Value>) ->
 }
 
 /// Says that the answer is that of an earlier call, which ran at `ran_at`.
-pub fn stored(result: CallToolResult, ran_at: Time) -> CallToolResult {
+pub fn stored(result: CallToolResult, offer: &Offer, ran_at: Time) -> CallToolResult {
     let text = format!(
-        "This is the stored answer to your identical earlier call, which ran at {ran_at}. Nothing ran again; one more call would be a new one."
+        "This is the stored answer to your identical earlier call, from {ran_at}. Nothing ran now; one more call would be a new one."
     );
-    remarking(result, json!({ "stored": true, "ranAt": ran_at }), text)
+    remarking(result, offer, json!({ "stored": true, "ranAt": ran_at }), text)
 }
 
 /// Says that the answer is shared with an identical call that came first.
-pub fn joined(result: CallToolResult) -> CallToolResult {
+pub fn joined(result: CallToolResult, offer: &Offer) -> CallToolResult {
     let text = "This call joined your identical earlier one. Together they ran once.";
-    remarking(result, json!({ "joined": true }), text.into())
+    remarking(result, offer, json!({ "joined": true }), text.into())
 }
 
 /// Some clients show a model only the structured content, and others only the text.
-fn remarking(mut result: CallToolResult, facts: Value, text: String) -> CallToolResult {
+fn remarking(
+    mut result: CallToolResult,
+    offer: &Offer,
+    facts: Value,
+    text: String,
+) -> CallToolResult {
     for (key, value) in facts.as_object().into_iter().flatten() {
         result = noting(result, key, value.clone());
     }
-    if let Some(Value::Object(structured)) = &mut result.structured_content {
+    if let Some(Value::Object(structured)) = &mut result.structured_content
+        && can_take_notes(&offer.capability().output_schema)
+    {
         structured.entry(NOTES).or_insert(facts);
     }
     result.content.push(ContentBlock::text(text));
     result
+}
+
+/// False for an added server's schema that may refuse one more member in a way that we cannot mend.
+fn can_take_notes(schema: &Value) -> bool {
+    const UNMENDABLE: [&str; 11] = [
+        "$ref",
+        "$dynamicRef",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "not",
+        "if",
+        "const",
+        "enum",
+        "propertyNames",
+        "maxProperties",
+    ];
+    schema["type"] != "object" || UNMENDABLE.iter().all(|keyword| schema.get(keyword).is_none())
 }
 
 /// Clients hold structured content to the tool's schema, and an added server's may be closed.

@@ -34,6 +34,8 @@ pub struct Server {
     pub scope: Option<Scope>,
     /// From the revision 2026-07-28 on, closing a request's connection is how a client cancels it.
     pub closing_cancels: bool,
+    /// The place of its call in the order.
+    pub order: u64,
 }
 
 impl Server {

@@ -97,6 +97,7 @@ impl<S> Declared<S> {
                 path_input: I::PATH.map(String::from),
                 judges_origins: false,
                 needs_recheck: false,
+                target_input: None,
                 window_covers: None,
                 private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
             },

@@ -4,6 +4,7 @@
 mod capability;
 mod context;
 mod input;
+mod last_changes;
 mod numbers;
 mod query;
 mod reply;
@@ -21,7 +22,7 @@ use plexus_protocol::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::capability::Recheck;
+use self::{capability::Recheck, last_changes::LastChanges};
 pub use self::{
     capability::{About, Declared},
     context::Context,
@@ -29,7 +30,6 @@ pub use self::{
     numbers::{Limit, Positive},
     query::Query,
 };
-use crate::last_changes::LastChanges;
 
 /// A kind of source. The implementing type is the state that its handlers share in the worker.
 pub trait Kind: Send + Sync + Sized + 'static {
@@ -125,7 +125,6 @@ fn open<K: Kind>(opening: &Opening) -> Result<Box<dyn Source>, Failure> {
 struct Running<K> {
     state: K,
     capabilities: Vec<Declared<K>>,
-    /// By agent.
     last_changes: LastChanges,
 }
 
@@ -143,7 +142,7 @@ impl<K: Kind> Source for Running<K> {
         let declared = self.find(&call.capability)?;
         let output = declared.call(&self.state, Context::new(call, cancel));
         if matches!(declared.recheck, Recheck::LastChange) {
-            self.last_changes.note(&call.agent, call, &output);
+            self.last_changes.note(call, &output);
         }
         output
     }
@@ -152,8 +151,7 @@ impl<K: Kind> Source for Running<K> {
         match &self.find(&call.capability)?.recheck {
             Recheck::Needless => Ok(true),
             Recheck::By(holds) => holds(&self.state, &Context::new(call, cancel)),
-            // A worker that knows of no change is not the one that held the state.
-            Recheck::LastChange => Ok(self.last_changes.was(&call.agent, call) == Some(true)),
+            Recheck::LastChange => Ok(self.last_changes.was(call)),
         }
     }
 

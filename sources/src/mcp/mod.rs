@@ -29,10 +29,7 @@ use self::{
     server::{Server, Trouble},
     transport::LINE_BYTES,
 };
-use crate::{
-    declare::Registered, failures::internal, last_changes::LastChanges, locks::lock,
-    words::whole_words,
-};
+use crate::{declare::Registered, failures::internal, locks::lock, words::whole_words};
 
 pub const REGISTERED: Registered = Registered {
     name: plan::NAME,
@@ -47,8 +44,6 @@ const ERROR_CHARS: usize = 2000;
 struct Wrapped {
     server: Arc<Server>,
     pins: Mutex<BTreeMap<String, Arc<Pin>>>,
-    /// By the `path` of the input, which is all that tells a foreign tool's target.
-    last_changes: LastChanges,
 }
 
 struct Pin {
@@ -58,8 +53,7 @@ struct Pin {
 
 fn open(opening: &Opening) -> Result<Box<dyn Source>, Failure> {
     let launcher = opening.launcher.clone().ok_or_else(|| internal("It has no launcher."))?;
-    let (pins, last_changes) = Default::default();
-    Ok(Box::new(Wrapped { server: Server::start(launcher)?, pins, last_changes }))
+    Ok(Box::new(Wrapped { server: Server::start(launcher)?, pins: Mutex::default() }))
 }
 
 impl Wrapped {
@@ -83,18 +77,7 @@ impl Source for Wrapped {
         cancel.check()?;
         let params = json!({ "name": call.capability, "arguments": input });
         let result = self.server.ask("tools/call", params, cancel);
-        let result =
-            result.and_then(output).map_err(|trouble| after_sending(trouble, pin.has_effect));
-        if let Some(path) = input["path"].as_str().filter(|_| pin.has_effect) {
-            self.last_changes.note(path, call, &result);
-        }
-        result
-    }
-
-    fn recheck(&self, call: &Call, _: &Cancel) -> Result<bool, Failure> {
-        let (_, input) = self.checked(call)?;
-        let was_last = input["path"].as_str().and_then(|path| self.last_changes.was(path, call));
-        Ok(was_last != Some(false))
+        result.and_then(output).map_err(|trouble| after_sending(trouble, pin.has_effect))
     }
 
     /// The server is not asked: whatever it said of a call would be its own word.

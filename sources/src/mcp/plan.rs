@@ -80,7 +80,8 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         long_running: false,
         path_input: None,
         judges_origins: false,
-        needs_recheck: !is_read && definition["inputSchema"]["properties"].get("path").is_some(),
+        needs_recheck: false,
+        target_input: (!is_read).then_some("path"),
         window_covers: None,
         private_inputs: Vec::new(),
     }

@@ -34,7 +34,7 @@ fn a_window_settles_the_cards_that_it_covers(door: Door) {
     let (before, after) = said.split_once("Approved and done").unwrap();
     assert_has(before, "19 other waiting requests");
     assert_has(before, "Create notes/19.md");
-    assert_has(after, "1 of 20 did not succeed");
+    assert_has(after, &format!("FAILED: {}", requests[3]));
     assert_eq!(desk.owner().pending().column("pendingId"), [other_agent, other_capability]);
     desk.run(&["deny", &requests[0]]).fails(1, "No waiting request");
     desk.owner().decide(&requests[0], json!({ "action": "deny" })).with_status(404);
@@ -123,6 +123,51 @@ fn approved_calls_outlast_a_crash_and_the_one_that_it_cut_short_is_not_repeated(
     let states = requests.map(|request| desk.owner().outcome(&request)["state"].take());
     assert_eq!(states, ["unknown", "done", "done"]);
     assert_eq!(plugin.note("Log.md").unwrap(), "b\nc");
+}
+
+#[test]
+fn a_repeat_that_a_stop_cuts_short_is_no_success() {
+    let plugin = Plugin::start();
+    let mut desk = Desk::appending(Door::Http, &plugin, &[]);
+    let requests = ["a", "b"].map(|line| desk.ask(APPEND, &file("Log.md", line)));
+    plugin.hold("GET /vault/");
+    let named = requests.each_ref().map(|request| json!({ "pendingId": request }));
+    desk.owner()
+        .post("/decisions", json!({ "action": "approve", "requests": named, "wait": 0 }))
+        .ok();
+    let repeat = desk.agent().begin_invoke(&desk.gateway, APPEND, file("Log.md", "b"));
+    wait_until("the repeat", || desk.owner().audit("type=invoke.joined") != json!([]));
+    desk.gateway.stop(Signal::SIGTERM);
+    plugin.release();
+    repeat.reply().refused(503, "source_unavailable")["message"].assert_mentions("has not ended");
+}
+
+#[test]
+fn pipelined_mcp_calls_keep_their_order() {
+    let (desk, names) = (Desk::open(Door::Mcp), names(40));
+    let call = |(id, name): (usize, &String)| {
+        let mut call = tool_call(WRITE, &file(name, ""));
+        call["id"] = id.into();
+        format!("{call}\n")
+    };
+    with_input(desk.command(&["mcp"]), &names.iter().enumerate().map(call).collect::<String>())
+        .ok();
+    let cards = desk.owner().pending();
+    assert_eq!(
+        Vec::from_iter(cards.items().iter().rev().map(|card| card["input"]["path"].text())),
+        names
+    );
+}
+
+#[test]
+fn a_settled_request_does_not_hold_up_the_denial_of_others() {
+    let desk = Desk::open(Door::Http);
+    let [a, b] = ["a", "b"].map(|name| desk.ask_to_write(name, ""));
+    desk.owner().approve(&a);
+    desk.run(&["approve", &a, &b]).fails(1, "No waiting request");
+    let denied = desk.run(&["deny", &a, &b]);
+    assert_has(&denied.stderr, &format!("No waiting request has the id `{a}`"));
+    assert_eq!(denied.ok(), format!("Denied: {b}  Create b\n"));
 }
 
 #[test]

@@ -43,7 +43,19 @@ fn a_late_preview_arrives_on_its_card(door: Door) {
     wait_until("the preview", has_come);
     let unseen = owner.decide(&request, json!({ "action": "approve" })).refused(409, "conflict");
     unseen["message"].assert_mentions("changed since you saw it");
+    let other = desk.call(APPEND, &file("Other.md", "line")).request();
+    let window = json!({ "action": "approve", "trustWindow": { "kind": "1h" } });
+    assert_eq!(owner.decide(&other, window).ok()["results"].column("pendingId"), [other]);
     assert_eq!(owner.approve(&request)["state"], "done");
+}
+
+#[test]
+fn the_second_card_for_one_file_says_that_only_one_can_run() {
+    let desk = Desk::open(Door::Http);
+    let [first, second] = ["one", "two"].map(|content| desk.ask_to_write("a.md", content));
+    assert_has(&desk.run(&["approvals"]).ok(), &format!("{first} writes the same file"));
+    let results = desk.run(&["approve", &first, &second, "--json"]).json(1)["results"].take();
+    assert_eq!([0, 1].map(|at| results[at]["outcome"]["state"].text()), ["done", "failed"]);
 }
 
 #[test]
@@ -77,7 +89,9 @@ fn a_card_that_can_no_longer_run_says_so_first_and_then_how_it_ended(door: Door)
     let changed = desk.ask_to_write("a.md", "agent");
     desk.save("a.md", "person");
     assert_has(&desk.run(&["approvals"]).ok(), "It can no longer run: its target has changed");
-    assert_has(&desk.run(&["approve", &changed]).ok(), "FAILED");
+    let approved = desk.run(&["approve", &changed]);
+    assert_has(&approved.stdout, "FAILED");
+    approved.fails(1, "1 approved call did not succeed");
 
     let hidden = desk.ask_to_write("b.md", "agent");
     desk.run(&["hide", WRITE]).ok();

@@ -91,3 +91,23 @@ fn a_waiting_command_hears_of_a_revocation() {
     desk.run(&["agent", "revoke", "bot"]).ok();
     job.end().fails(2, "revoked");
 }
+
+#[test]
+fn a_command_that_comes_back_to_its_call_gets_no_outdated_success() {
+    let desk = Desk::open(Door::Http);
+    let client = desk.gateway.anonymous().bearer(&desk.pat);
+    let call = |follow: &Value| {
+        let body =
+            json!({ "id": WRITE, "input": file("a.md", "agent"), "wait": 0, "follow": follow });
+        client.post("/calls", body).body
+    };
+    let waiting = call(&Value::Null);
+    desk.owner().approve_for_an_hour(waiting["reply"]["error"]["pendingId"].text());
+    desk.save("a.md", "person");
+    Told::of_reply(call(&waiting["callId"])["reply"].take()).is("changed_since_run");
+    assert_eq!(call(&waiting["callId"])["reply"]["ok"], false);
+    Job::start(&mut desk.command(&[WRITE, "--resume", waiting["callId"].text()]))
+        .end()
+        .fails(1, "no run");
+    assert_eq!(desk.read("a.md").unwrap(), "person");
+}

@@ -76,6 +76,20 @@ fn requests_and_approvals_of_format_version_2_still_work() {
     assert!(run["result"]["output"]["lists"].is_array(), "{run}");
 }
 
+#[test]
+fn a_stored_window_does_not_run_the_call_on_its_card_once_its_target_has_changed() {
+    let (place, known) = copy_of("fixtures/state-2-calls");
+    let store = rusqlite::Connection::open(place.path("state/plexus.db")).unwrap();
+    let outdate = "UPDATE grants SET record = json_replace(record, '$.first_call[1]', 'outdated')";
+    store.execute(outdate, []).unwrap();
+    drop(store);
+    let gateway = Setup::default().variable("PLEXUS_FAKE_APPLE", "1").start_in(place, &[]);
+    let agent = Agent::begin(&gateway, known["pat"].text());
+    let complete = || agent.invoke(COMPLETE, json!({ "id": known["reminder"] }));
+    complete().failed("changed_since_approval");
+    complete().pending();
+}
+
 /// A place with the sample's state folder, and what its agents and its owner held.
 fn copy_of(sample: &str) -> (Place, Value) {
     let (sample, place) = (in_repository(sample), Place::new());

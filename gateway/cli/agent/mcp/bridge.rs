@@ -78,9 +78,9 @@ impl Bridge {
         None
     }
 
-    /// Waits for the answers that are still to come.
+    /// Waits for the requests that are open. A cancelled one ends once the gateway has heard of that.
     pub fn drain(&self, patience: Duration) {
-        let is_due = |open: &Arc<Open>| !open.request.is(LISTEN) && !open.is_cancelled();
+        let is_due = |open: &Arc<Open>| !open.request.is(LISTEN);
         let busy = |open: &mut Vec<_>| open.iter().any(is_due);
         drop(self.closed_one.wait_timeout_while(self.open(), patience, busy));
     }

@@ -1,5 +1,7 @@
 //! As much of a JSON-RPC message as it takes to carry one.
 
+use std::time::UNIX_EPOCH;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -16,6 +18,8 @@ pub struct Message {
     pub method: Option<String>,
     /// Without the arguments.
     pub params: Value,
+    /// In microseconds since 1970, so that the gateway keeps the client's order.
+    read_at: u128,
 }
 
 impl Message {
@@ -32,7 +36,8 @@ impl Message {
         }
         let mut params = message["params"].take();
         params.as_object_mut().and_then(|params| params.remove("arguments"));
-        Ok(Self { bytes, id: message["id"].take(), method, params })
+        let read_at = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        Ok(Self { bytes, id: message["id"].take(), method, params, read_at })
     }
 
     pub fn is(&self, method: &str) -> bool {
@@ -44,10 +49,15 @@ impl Message {
         self.params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str()
     }
 
-    /// The headers that must repeat the body.
+    /// The headers that tell of the body.
     pub fn headers(&self) -> Vec<(&'static str, String)> {
         let name = self.params["name"].as_str().or(self.params["uri"].as_str());
-        let all = [("Mcp-Method", self.method.as_deref()), ("Mcp-Name", name)];
+        let read_at = self.read_at.to_string();
+        let all = [
+            ("Mcp-Method", self.method.as_deref()),
+            ("Mcp-Name", name),
+            ("X-Plexus-Read-At", Some(&read_at)),
+        ];
         all.into_iter().filter_map(|(header, text)| Some((header, header_value(text?)))).collect()
     }
 }

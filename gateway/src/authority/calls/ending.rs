@@ -7,8 +7,8 @@ use plexus_protocol::{
 use serde_json::json;
 
 use super::{
-    CallRecord, Decider, State, Via, announce_decision, audit, delivery, forget, put, running,
-    settled,
+    CallRecord, Decider, Hold, Obstacle, State, Via, announce_decision, audit, delivery, forget,
+    put, running, settled,
 };
 use crate::authority::Turn;
 
@@ -19,7 +19,7 @@ pub fn cancel(turn: &mut Turn, call: &CallRecord, via: Via) {
     }
     audit(turn, "grant.withdrawn", &[call], Decider::Agent { via }.sign(json!({})));
     leave_card(turn, call);
-    put(turn, settled(turn, call, State::Withdrawn));
+    put(turn, undecided(turn, call, State::Withdrawn));
 }
 
 /// Ends a waiting call whose target is no longer what its card shows. Returns the record as it
@@ -28,6 +28,12 @@ pub fn fail_as_changed(turn: &mut Turn, call: &CallRecord) -> CallRecord {
     let message = "The target of this call has changed since you asked, so the request has ended and nothing was done. Look at it again before you make a new call.";
     leave_card(turn, call);
     running::fail_unstarted(turn, call, Failure::new(Reason::ChangedSinceApproval, message))
+}
+
+/// A call whose target is known to have changed must ask again, however its card ends.
+fn undecided(turn: &Turn, call: &CallRecord, state: State) -> CallRecord {
+    let hold = (call.obstacle == Some(Obstacle::Changed)).then_some(Hold::Changed);
+    CallRecord { hold, ..settled(turn, call, state) }
 }
 
 /// The other calls on its card, if there are any, wait on.
@@ -42,7 +48,7 @@ pub fn expire(turn: &mut Turn, calls: &[&CallRecord], cause: &str) {
     audit(turn, "grant.expired", calls, json!({ "reason": cause }));
     announce_decision(turn, calls[0], "expired");
     for call in calls {
-        put(turn, settled(turn, call, State::Expired { reason: cause.to_owned() }));
+        put(turn, undecided(turn, call, State::Expired { reason: cause.to_owned() }));
     }
 }
 

@@ -50,6 +50,11 @@ pub struct CallRecord {
     /// From here on, the identical call is a new one.
     pub delivered: bool,
     pub hold: Option<Hold>,
+    /// A digest of what the call changes, where only its input tells that.
+    pub target: Option<Digest>,
+    /// A later call has changed the same target.
+    #[serde(default)]
+    pub is_superseded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,6 +193,8 @@ impl CallRecord {
             run: None,
             delivered: false,
             hold: None,
+            target: None,
+            is_superseded: false,
         }
     }
 

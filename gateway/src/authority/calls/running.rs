@@ -26,6 +26,7 @@ use crate::{
     },
     catalog::Offer,
     clock::Time,
+    credential::Digest,
     json::canonical_digest,
     notice::Audience,
     refusal::{Code, Refusal},
@@ -44,6 +45,8 @@ pub struct Ticket {
     pub basis: Value,
     /// The id of its record, if it has one.
     pub record: Option<String>,
+    /// See [`CallRecord::target`].
+    pub target: Option<Digest>,
 }
 
 pub fn check_room(ledger: &Ledger, agent: &str) -> Result<(), Refusal> {
@@ -110,12 +113,14 @@ pub fn start_approved(
         intent_id: None,
         basis: json!({ "pendingId": record.request, "grantId": record.grant(), "runId": id }),
         record: Some(record.id.clone()),
+        target: None,
     };
     record_intent(turn, &mut ticket, &call);
     put_running(turn, record.clone(), &ticket);
     Some((ticket, call))
 }
 
+/// From here on, no stored success for the same target counts.
 pub fn record_intent(turn: &mut Turn, ticket: &mut Ticket, call: &Invocation) {
     let (capability, mut detail) = (ticket.offer.capability(), ticket.basis.clone());
     detail["purpose"] = json!(call.remarks.purpose);
@@ -123,6 +128,15 @@ pub fn record_intent(turn: &mut Turn, ticket: &mut Ticket, call: &Invocation) {
     event.verbs = Some([capability.verb]);
     event.input = Some(audited_input(capability, &call.input));
     ticket.intent_id = Some(turn.record(event));
+    let Some(name) = capability.target_input.and_then(|field| call.input.get(field)) else {
+        return;
+    };
+    ticket.target = Some(canonical_digest(&json!([ticket.offer.source.id(), name])));
+    for earlier in turn.ledger.calls.all().filter(|c| c.target == ticket.target) {
+        if !earlier.delivered && !earlier.is_superseded {
+            put(turn, CallRecord { is_superseded: true, ..earlier.clone() });
+        }
+    }
 }
 
 /// The record of a granted call that no caller waits for in the foreground.
@@ -164,6 +178,7 @@ pub fn put_running(turn: &mut Turn, record: CallRecord, ticket: &Ticket) -> Call
         changed_at: turn.now,
         expires_at: Time::NEVER,
         card: None,
+        target: ticket.target,
         run: Some(Run { started_at, intent_id, stopped_by: None }),
         ..record
     };

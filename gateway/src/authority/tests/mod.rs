@@ -272,13 +272,14 @@ impl Trial {
                 let Some(id) = pick(&model.ids(Entry::is_waiting), which) else { return };
                 let record = real.record(&id);
                 real.act(|turn| ending::cancel(turn, &record, Via::Cli));
-                model.entries.retain(|entry| entry.id != id);
+                model.get(&id).lapse(now);
             }
             Step::PreviewAgain => {
                 real.preview_again();
-                for id in model.ids(|e| e.stage == Stage::Waiting(None) && model.offers(e.pair)) {
+                for id in model.ids(|e| e.is_waiting() && model.offers(e.pair)) {
                     let Entry { pair, input, .. } = *model.get(&id);
-                    model.get(&id).stage = Stage::Waiting(Some(model.version(pair, input)));
+                    let version = model.version(pair, input);
+                    model.get(&id).previewed(version);
                 }
             }
             Step::Start(which) => {

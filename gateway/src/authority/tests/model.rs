@@ -34,6 +34,10 @@ pub struct Entry {
     pub stage: Stage,
     pub until: i64,
     pub settled_at: i64,
+    /// Its card got its preview later.
+    pub was_filled: bool,
+    /// Its latest preview differed from the one on its card.
+    pub is_known_stale: bool,
 }
 
 /// Calls stand in the order in which they came, or were last approved.
@@ -68,6 +72,18 @@ impl Entry {
         self.stage = Stage::Held { is_denial: *told == Told::Denied };
     }
 
+    pub fn previewed(&mut self, version: u32) {
+        let Stage::Waiting(shown) = &mut self.stage else { panic!("no card in {self:?}") };
+        self.was_filled |= shown.is_none();
+        self.is_known_stale = *shown.get_or_insert(version) != version;
+    }
+
+    /// Its card ends undecided.
+    pub fn lapse(&mut self, now: i64) {
+        self.until = if self.is_known_stale { now + DAY } else { i64::MIN };
+        self.stage = Stage::Held { is_denial: false };
+    }
+
     pub fn stop(&mut self, now: i64) {
         match &mut self.stage {
             Stage::Queued(..) => self.end(now, Told::Ended(Some(Reason::Cancelled))),
@@ -84,7 +100,16 @@ impl Model {
 
     pub fn add(&mut self, id: &str, pair: Pair, input: Option<u8>, stage: Stage, until: i64) {
         assert!(self.entries.iter().all(|entry| entry.id != id));
-        self.entries.push(Entry { id: id.into(), pair, input, stage, until, settled_at: 0 });
+        self.entries.push(Entry {
+            id: id.into(),
+            pair,
+            input,
+            stage,
+            until,
+            settled_at: 0,
+            was_filled: false,
+            is_known_stale: false,
+        });
     }
 
     pub fn get(&mut self, id: &str) -> &mut Entry {
@@ -131,8 +156,8 @@ impl Model {
                     own.close(true);
                     changed
                 }
-                Stage::Waiting(shown) => {
-                    own.stage = Stage::Waiting(shown.or(seen));
+                Stage::Waiting(_) => {
+                    seen.into_iter().for_each(|version| own.previewed(version));
                     Told::Joined(own.id.clone())
                 }
                 Stage::Due(told) => {
@@ -190,10 +215,13 @@ impl Model {
         let mut pairs: Vec<_> = chosen.iter().map(|e| e.pair).filter(|_| for_an_hour).collect();
         pairs.sort_unstable();
         pairs.dedup();
-        let is_covered =
-            |e: &Entry| pairs.contains(&e.pair) && can_run(e) && !self.is_held(e.pair, e.input);
+        let is_covered = |e: &Entry| {
+            pairs.contains(&e.pair) && can_run(e) && !e.was_filled && !self.is_held(e.pair, e.input)
+        };
         let all = self.ids(|e| named.contains(&e.id) || is_covered(e));
-        let all = if all.len() == named.len() { named.to_vec() } else { all };
+        let mut in_order = named.iter().cloned();
+        let placed = |id| if named.contains(&id) { in_order.next().unwrap() } else { id };
+        let all: Vec<_> = all.into_iter().map(placed).collect();
         let until = self.now + HOUR;
         for id in &all {
             let own = self.get(id).clone();
@@ -260,14 +288,17 @@ impl Model {
     pub fn revoke(&mut self, picks: impl Fn(Pair) -> bool) {
         for entry in self.entries.iter_mut().filter(|entry| picks(entry.pair)) {
             entry.stop(self.now);
-            if matches!(entry.stage, Stage::Standing | Stage::Waiting(_) | Stage::Allowed) {
-                entry.until = i64::MIN;
+            match entry.stage {
+                Stage::Waiting(_) => entry.lapse(self.now),
+                Stage::Standing | Stage::Allowed => entry.until = i64::MIN,
+                _ => {}
             }
         }
     }
 
     pub fn restart(&mut self) {
         for entry in &mut self.entries {
+            entry.is_known_stale = false;
             if matches!(entry.stage, Stage::Running { .. }) {
                 entry.end(self.now, Told::Ended(Some(Reason::OutcomeUnknown)));
             }
@@ -278,6 +309,7 @@ impl Model {
         for entry in self.entries.iter_mut().filter(|entry| entry.until <= self.now) {
             match entry.stage {
                 Stage::Due(_) => entry.close(false),
+                Stage::Waiting(_) => entry.lapse(self.now),
                 _ => entry.stop(self.now),
             }
         }

@@ -223,6 +223,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         path_input: None,
         judges_origins: false,
         needs_recheck: true,
+        target_input: None,
         window_covers: None,
         private_inputs: vec![],
     };

@@ -39,6 +39,7 @@ pub const PATH: &str = "/invoke";
 /// Of an id that is only echoed.
 pub(super) const ID_CHARS: usize = 500;
 const ENVELOPE_BYTES: usize = 80;
+const UNFINISHED: &str = "The gateway is stopping, and this call has not ended. Send it again after the restart: that gets its answer, and it runs at most once.";
 
 #[derive(Deserialize)]
 struct CallBody {
@@ -87,7 +88,13 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
                     Patience { for_owner: Some(Duration::ZERO), for_run, for_room: false };
                 let submission =
                     Submission { who, via: Via::Http, follow: None, call: Some(call), patience };
-                return render(&services, &id, calls::submit(&services, submission).last().await);
+                match calls::submit(&services, submission).last().await {
+                    // A run's handle would read as a success to a client that did not ask for one.
+                    Update { stage: Stage::Running, .. } if for_run.is_none() => {
+                        Answer::refused(Refusal::unavailable(UNFINISHED), None)
+                    }
+                    last => return render(&services, &id, last),
+                }
             }
             Err(refusal) => refuse_unjudged(&services, &who.agent, &id, refusal).await,
         },

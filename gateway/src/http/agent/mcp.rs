@@ -22,6 +22,7 @@ use rmcp::{
 use serde::Deserialize;
 
 use crate::{
+    calls,
     credential::{Digest, random_hex},
     http::{
         Shared,
@@ -36,6 +37,8 @@ use crate::{
 pub const PATH: &str = "/mcp";
 /// Its value proves nothing and is stored nowhere. It only tells one agent's clients apart.
 const SESSION_HEADER: &str = "mcp-session-id";
+/// When `plexus mcp` read the message. It sends several at once, so they may arrive in any order.
+const READ_AT_HEADER: &str = "x-plexus-read-at";
 const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}"#;
 
 /// As much of a message as the route needs. rmcp judges the rest.
@@ -79,8 +82,10 @@ pub async fn post(
     {
         services.mcp_cancellations.cancel(scope, &id);
     }
+    let read_at = text(&parts.headers, READ_AT_HEADER).and_then(|micros| micros.parse().ok());
+    let order = read_at.map_or_else(calls::next_order, calls::order_at);
     let closing_cancels = is_2026(&parts.headers);
-    let server = Server { services, toolbox: Arc::new(toolbox), scope, closing_cancels };
+    let server = Server { services, toolbox: Arc::new(toolbox), scope, closing_cancels, order };
     // `guard` has judged Host and Origin, and more strictly.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

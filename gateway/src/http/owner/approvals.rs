@@ -47,8 +47,8 @@ pub async fn pending(
 ) -> Result<Json<Cards>, Refusal> {
     let watchers = services.watchers.clone();
     let cards = services.authority.decide(move |turn| {
-        let pending = cards::list(turn, (listing.brief, listing.seen != Some(false)), |id| {
-            watchers.count(id) > 0
+        let pending = cards::list(turn, (listing.brief, listing.seen != Some(false)), |call| {
+            watchers.count_for(call) > 0
         });
         Ok(Cards { pending, paused: turn.ledger.paused })
     });
@@ -63,7 +63,7 @@ pub async fn card(
     let watchers = services.watchers.clone();
     let card = services.authority.read(move |ledger, _| match ledger.calls.card(&id).as_slice() {
         [] => Err(approvals::not_waiting(&id)),
-        calls => Ok(CardView::new(ledger, calls, false, |id| watchers.count(id) > 0)),
+        calls => Ok(CardView::new(ledger, calls, false, |call| watchers.count_for(call) > 0)),
     });
     card.await?.map(Json)
 }

@@ -1,0 +1,36 @@
+//! Each agent's last change, for a source in which any change can undo an earlier one.
+
+use std::{collections::HashMap, sync::Mutex};
+
+use plexus_protocol::{
+    call::{Call, Output},
+    failure::{Failure, Reason},
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::locks::lock;
+
+#[derive(Default)]
+pub struct LastChanges(Mutex<HashMap<String, [u8; 32]>>);
+
+impl LastChanges {
+    /// A call that plainly failed changed nothing.
+    pub fn note(&self, call: &Call, result: &Result<Output, Failure>) {
+        if result.as_ref().err().is_none_or(|failure| failure.reason == Reason::OutcomeUnknown) {
+            lock(&self.0).insert(call.agent.clone(), digest(call));
+        }
+    }
+
+    /// False also in a new worker, which has none of the state that the call changed.
+    pub fn was(&self, call: &Call) -> bool {
+        lock(&self.0).get(&call.agent) == Some(&digest(call))
+    }
+}
+
+/// Key order does not count, as it does not when the gateway matches a repeated call.
+fn digest(call: &Call) -> [u8; 32] {
+    let mut named = json!([call.capability, call.input.parse::<Value>().ok()]);
+    named.sort_all_objects();
+    Sha256::digest(named.to_string()).into()
+}
