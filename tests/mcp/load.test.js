@@ -7,9 +7,9 @@ const { test } = require('node:test');
 const { Door, TRANSPORTS, WRITE, textOf, until } = require('./client.js');
 
 const READS = 2000;
-/** Calls a second: far fewer than a debug build answers, so that the reads use up the burst. */
+/** Calls a second. */
 const RATE = 120;
-const BURST = 5 * RATE;
+const BURST_SECONDS = 5;
 const NOTES = Array.from({ length: 100 }, (_, index) => ({ path: `${index}.md`, content: `Note ${index}` }));
 
 // The SDK adds a listener for each request that waits for room in the pipe.
@@ -29,19 +29,26 @@ const PACES = {
 };
 
 for (const [pace, send] of Object.entries(PACES)) {
-  test(`reads over stdio, ${pace}, slow down to the rate at which plain HTTP is refused`, async (t) => {
+  test(`reads over stdio, ${pace}, slow down to the rate limit`, async (t) => {
     const door = await Door.open(t, ['workspace.read'], { env: { PLEXUS_RATE_LIMIT: String(RATE) } });
     door.gateway.write('workspace/plan.md', 'Stake the tomatoes.');
     const [client, began] = [await door.client('stdio'), performance.now()];
     const results = await send(() => client.call('workspace_read', { path: 'plan.md' }));
     assert.deepEqual(failures(results), []);
-    assert.ok(performance.now() - began > ((READS - BURST) / RATE) * 1000, 'the reads were not held to the rate');
+    assert.ok(performance.now() - began > (READS / RATE - BURST_SECONDS) * 1000, 'the reads were not held to the rate');
     assert.deepEqual(await door.audited('type=agent.rate_limited'), []);
-    // Fewer than a burst, so one is refused only if the reads have used it up.
-    const plain = await Promise.all(times(BURST / 2, (id) => door.fetch({ id, method: 'ping' })));
-    assert.ok(plain.some(({ status }) => status === 429));
   });
 }
+
+test('calls over stdio use up the allowance that plain HTTP is refused without', async (t) => {
+  const door = await Door.open(t, ['workspace.read'], { env: { PLEXUS_RATE_LIMIT: '1' } });
+  door.gateway.write('workspace/plan.md', 'Stake the tomatoes.');
+  const client = await door.client('stdio');
+  await Promise.all(times(BURST_SECONDS + 1, () => client.call('workspace_read', { path: 'plan.md' })));
+  // No more than a burst, so one is refused only if the reads have used it up.
+  const plain = await Promise.all(times(BURST_SECONDS, (id) => door.fetch({ id, method: 'ping' })));
+  assert.ok(plain.some(({ status }) => status === 429));
+});
 
 for (const transport of TRANSPORTS) {
   test(`${transport}: parallel writes all become cards, and one decision answers them all`, async (t) => {
