@@ -6,7 +6,7 @@ import { api } from './api.js';
  * @typedef {object} Setting
  * @property {string} key
  * @property {string} help
- * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'variables' | 'words'} shape
+ * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'fingerprint' | 'variables' | 'words'} shape
  * @property {string[] | null} choices
  * @property {string | null} default
  * @property {boolean} required
@@ -84,7 +84,7 @@ export async function loadCatalog() {
         needsInput: entry?.io.input?.required?.length > 0,
       };
     });
-    sources.push({ ...state, kind, enabled: declared?.enabled ?? true, values: tuned.get(state.id)?.settings ?? saved, saved, capabilities });
+    sources.push({ ...state, kind, values: tuned.get(state.id)?.settings ?? saved, saved, capabilities });
   }
   return { kinds, sources: sources.sort((a, b) => a.label.localeCompare(b.label)) };
 }

@@ -48,7 +48,18 @@ pub struct Reading {
 
 impl Watch {
     pub fn start() -> Self {
-        Self(Time::now(), Instant::now())
+        Self::since(Time::now())
+    }
+
+    /// For a clock that is known to have shown `last`.
+    pub fn since(last: Time) -> Self {
+        Self(last, Instant::now())
+    }
+
+    /// The time as it would be had the clock never been set back.
+    pub fn read_steadily(&mut self) -> Time {
+        self.0 = self.read().reached;
+        self.0
     }
 
     pub fn read(&mut self) -> Reading {

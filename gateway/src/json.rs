@@ -14,18 +14,24 @@ const MESSAGE_CHARS: usize = 300;
 
 /// An empty body counts as an empty object.
 pub fn parse_body(bytes: &[u8]) -> Result<Value, Refusal> {
+    check_extent(bytes)?;
+    parse_checked(bytes)
+}
+
+/// As [`parse_body`], for bytes that have passed [`check_extent`].
+pub fn parse_checked(bytes: &[u8]) -> Result<Value, Refusal> {
     let bytes = without_bom(bytes);
     if bytes.trim_ascii().is_empty() {
         return Ok(Value::Object(Default::default()));
     }
-    check_extent(bytes)?;
     serde_json::from_slice(bytes).map_err(|error| {
         Refusal::new(Code::BadRequest, format!("The body is not valid JSON: {error}."))
     })
 }
 
 /// Refuses JSON that is too deep or has too many values, before any memory is spent on it.
-pub fn check_extent(bytes: &[u8]) -> Result<(), Refusal> {
+/// Returns the number of its values.
+pub fn check_extent(bytes: &[u8]) -> Result<usize, Refusal> {
     let (mut depth, mut values) = (0_usize, 1);
     let mut rest = bytes.iter();
     while let Some(byte) = rest.next() {
@@ -53,7 +59,7 @@ pub fn check_extent(bytes: &[u8]) -> Result<(), Refusal> {
             return Err(Refusal::new(Code::TooLarge, message));
         }
     }
-    Ok(())
+    Ok(values)
 }
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {

@@ -18,11 +18,14 @@ use crate::{
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn narrow(services: Arc<Services>, edit: Edit) -> Result<Option<Arc<Source>>, Refusal> {
-    let registry = services.registry.clone().lock_owned().await;
+    let mut registry = services.registry.clone().lock_owned().await;
     let old = services.catalog();
     let before = old.clone();
     let (registry, id, new) = blocking(move || {
         let (id, edited) = registry.edited(&before, edit)?;
+        if let (Some(removed), None) = (before.source(&id), edited.source(&id)) {
+            registry.release_secrets_of(removed);
+        }
         let new = Arc::new(registry.resupplied(&edited, None));
         Ok::<_, Refusal>((registry, id, new))
     })

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::select};
 use plexus_protocol::limits::{
     AUDITED_STRANGERS, BURST_SECONDS, DELAYED_PER_AGENT, LONG_POLLS_PER_AGENT, STREAMS_PER_AGENT,
 };
@@ -15,8 +15,8 @@ use tokio::{
 
 use crate::{
     audit::{Audit, Event, event::Outcome},
-    authority::{Authority, sources::adopt},
-    calls::{Watchers, previews},
+    authority::{Authority, roster::Roster, sources::adopt},
+    calls::{Watchers, previews, readings::Readings},
     catalog::{
         Catalog, Source,
         folders::Protected,
@@ -29,6 +29,7 @@ use crate::{
         owner_key::OwnerKey,
         secrets::{NewSecret, Replaced},
     },
+    input_budget::InputBudget,
     mcp::cancel::Cancellations,
     narrowing::narrow,
     notice::Notices,
@@ -58,7 +59,10 @@ pub struct Services {
     pub registry: Arc<Mutex<Registry>>,
     pub limits: Limits,
     pub paused: watch::Receiver<bool>,
+    pub roster: watch::Receiver<Arc<Roster>>,
     pub watchers: Watchers,
+    pub readings: Readings,
+    pub inputs: InputBudget,
     pub previews: previews::InProgress,
     pub mcp_cancellations: Cancellations,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
@@ -116,6 +120,11 @@ impl Services {
     pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
         let mut stopping = self.stopping.subscribe();
         async move { drop(stopping.wait_for(|&stopping| stopping).await) }
+    }
+
+    /// Starts work that is dropped when the gateway begins to stop.
+    pub fn until_stopped(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(select(Box::pin(self.stopped()), Box::pin(work)).map(drop));
     }
 
     /// Runs work that must finish even if the client that asked for it goes away.

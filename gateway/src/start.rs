@@ -21,16 +21,18 @@ use tokio::{
 use crate::{
     audit::{Audit, Event, Owed, Writer},
     authority::{Authority, Ledger, calls::running::close_interrupted, sources::adopt},
-    calls::{Watchers, approved, previews},
+    calls::{Watchers, approved, previews, readings::Readings},
     catalog::{
         Catalog,
         folders::Protected,
         registry::{Edit, Registry},
     },
-    clock::Time,
+    certificates, chores,
+    clock::{Time, Watch},
     console::{Presence, notifier, passes::Passes},
     home::{Home, HomeError, Lock, Runtime, owner_key::OwnerKey, scratch::ScratchRoot},
     http::server::Listeners,
+    input_budget::InputBudget,
     notice::Notices,
     refusal::Refusal,
     services::{Limits, Services},
@@ -58,6 +60,7 @@ pub struct Config {
     pub host: Host,
     /// For each agent. Zero lifts the limit.
     pub calls_per_second: u32,
+    pub audit_bytes: i64,
     /// Why this kernel cannot confine a worker, if that is known without starting one.
     pub cannot_confine: Option<String>,
     pub allow_unconfined: bool,
@@ -116,7 +119,8 @@ impl Gateway {
         let listeners = Listeners::bind(config.port).await.map_err(listen_error)?;
         let owner_key = OwnerKey::load_or_create(&home)?;
         let owed = Owed::default();
-        let mut writer = Writer::open(&home, owed.clone())?;
+        let mut writer = Writer::open(&home, owed.clone(), config.audit_bytes)?;
+        let clock = writer.last_time().map_or_else(Watch::start, Watch::since);
         writer.close_open_intents(Time::now())?;
         let host = Host {
             state_folder: home.path().to_owned(),
@@ -125,6 +129,7 @@ impl Gateway {
             ..config.host
         };
         let ledger = Ledger::load(&home)?;
+        let readings = Readings::load(&home)?;
         let scratch = ScratchRoot::create(&home)?;
         let protected =
             Protected { state: home.path().to_owned(), scratch: scratch.path().to_owned() };
@@ -149,7 +154,10 @@ impl Gateway {
             notices: Notices::new(),
             catalog: watch::Sender::default(),
             paused: watch::Sender::default(),
+            roster: watch::Sender::default(),
             watchers: Watchers::default(),
+            inputs: InputBudget::default(),
+            audit_bytes: config.audit_bytes,
             launch: Arc::new(launch),
             broken: watch::Sender::default(),
         };
@@ -170,18 +178,22 @@ impl Gateway {
             catalog: root.catalog.subscribe(),
             registry: Arc::new(Mutex::new(registry)),
             paused: root.paused.subscribe(),
+            roster: root.roster.subscribe(),
             watchers: root.watchers.clone(),
+            readings,
+            inputs: root.inputs.clone(),
             previews: Default::default(),
             mcp_cancellations: Default::default(),
             limits: Limits::new(config.calls_per_second),
             stopping: watch::Sender::new(false),
         });
         let broken = root.broken.subscribe();
-        let root = Actor::spawn(None, root, (writer, ledger))
+        let root = Actor::spawn(None, root, (writer, ledger, clock))
             .await
             .map_err(|cause| StartError::Supervisor(cause.to_string()))?;
         services.root.fill(root.0.clone());
         tools::follow(&services);
+        certificates::follow(&services);
         if config.notify {
             notifier::start(&services);
         }
@@ -203,6 +215,7 @@ impl Gateway {
         services.root.ask(root::Message::MatchCatalog).await;
         approved::start(services);
         previews::fill_gaps(services);
+        chores::start(services);
         services.home.announce(Runtime { port: services.port, pid: std::process::id() })?;
         listeners.serve(services);
         Ok(())

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::future::select;
 use plexus_protocol::{
     frame::{Answer, Request},
     limits::{CANCEL_GRACE, LISTING_DEADLINE},
@@ -72,9 +71,7 @@ pub async fn refresh(services: Arc<Services>, source: Arc<Source>) -> Result<(),
 
 /// Refreshes a source whenever its worker's heartbeat names another edition of its tools.
 pub fn follow(services: &Arc<Services>) {
-    let watching = watch(services.clone(), services.notices.listen());
-    let stopped = services.stopped();
-    tokio::spawn(async { drop(select(Box::pin(watching), Box::pin(stopped)).await) });
+    services.until_stopped(watch(services.clone(), services.notices.listen()));
 }
 
 async fn watch(services: Arc<Services>, mut notices: Receiver<Arc<Notice>>) {

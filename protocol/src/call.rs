@@ -1,6 +1,7 @@
 //! One call, as it travels to a source, and the trait that a source answers it through.
 
 use std::{
+    collections::BTreeSet,
     path::PathBuf,
     sync::{
         Arc,
@@ -18,6 +19,7 @@ use crate::{
     origin::Entry,
     path::RelativePath,
     preview::Previewed,
+    reading::{FileId, Reading},
 };
 
 /// A running source. The worker calls it from several blocking threads at once.
@@ -32,6 +34,16 @@ pub trait Source: Send + Sync {
     fn recheck(&self, _call: &Call, _cancel: &Cancel) -> Result<bool, Failure> {
         Ok(true)
     }
+
+    /// The file that this call would change, if its capability
+    /// [changes one](crate::capability::Capability::changes_file) and the path leads somewhere.
+    fn locate(&self, _call: &Call, _cancel: &Cancel) -> Option<FileId> {
+        None
+    }
+
+    /// Names every [agent](Call::agent) that may use the source, before the first call and whenever
+    /// they change. Whatever is kept for any other must end. It must not block.
+    fn keep_agents(&self, _agents: BTreeSet<String>) {}
 
     /// For a kind with a [`Discovery`](crate::tools::Discovery): its tools now, by name. Only the
     /// owner sees a failure.
@@ -70,6 +82,14 @@ pub enum Condition {
     Unavailable(String),
     /// All is well. The text is not shown, and differs whenever [`Source::list`] would.
     Lists(String),
+    /// As `Good`, with what the worker met for its unset
+    /// [fingerprint setting](crate::source::Shape::Fingerprint). The gateway saves that.
+    FirstContact {
+        detail: String,
+        fingerprint: String,
+    },
+    /// One of the sandbox's `tracked` folders has gone or been replaced, so this worker must go.
+    Stale,
 }
 
 /// One thing that [`Source::diagnose`] tried. It may end up in a bug report, so it holds none of
@@ -107,11 +127,14 @@ pub struct Opening {
 pub struct Call {
     /// The capability's name, without its source.
     pub capability: String,
+    /// Tells the agent from all others, even from an earlier one of the same name.
     pub agent: String,
     pub input: Json,
     pub bounds: Bounds,
     /// From the preview that the owner approved, or of the pin if the capability is a listed tool.
     pub fingerprint: Option<String>,
+    /// What the agent last saw of the file that the call changes.
+    pub last_reading: Option<Box<Reading>>,
 }
 
 /// The parts of a call's constraints that only the worker can judge, on the real target.
@@ -135,6 +158,8 @@ pub struct Output {
     pub value: Json,
     /// Facts for the owner's audit record alone.
     pub audit: Option<Json>,
+    /// What the agent knows of a file once it has this output.
+    pub reading: Option<Box<Reading>>,
 }
 
 /// Set when nobody waits for the call any longer. Long work checks it between steps.

@@ -30,6 +30,10 @@ pub struct Capability {
     /// Whether something later can undo a call, so that its stored success must be
     /// [rechecked](crate::call::Source::recheck).
     pub needs_recheck: bool,
+    /// Whether it changes a file, and so needs the agent's [last reading](crate::reading) of it.
+    pub changes_file: bool,
+    /// An input that may be a password. Cards mask it, unless the preview says that it is none.
+    pub password_input: Option<&'static str>,
     /// For a source that cannot recheck: the input that names what a call changes. A later call
     /// that names the same counts as undoing it.
     pub target_input: Option<&'static str>,

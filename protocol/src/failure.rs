@@ -50,4 +50,8 @@ pub enum Reason {
     Internal,
     /// An identical earlier call succeeded, and its target has changed since.
     ChangedSinceRun,
+    /// The file is no longer the version that the agent read, or named.
+    ChangedSinceRead,
+    /// The agent would replace a file of which it has read only a part.
+    PartialRead,
 }

@@ -4,7 +4,7 @@
 //! [`VERSION`] as a frame of its own, then [`Start`], then any number of [`ToWorker`]. The worker
 //! answers `Ready` or `Refused` once, and afterwards speaks only when asked.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use crate::{
     codec::Json,
     failure::Failure,
     preview::Previewed,
+    reading::FileId,
     sandbox::{Attempt, Confinement, SandboxPolicy, SandboxProbe},
 };
 
@@ -21,7 +22,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
@@ -51,6 +52,8 @@ pub enum ToWorker {
     Configure(Json),
     /// Answered by one `Pong`.
     Ping,
+    /// See [`Source::keep_agents`](crate::call::Source::keep_agents).
+    Agents(BTreeSet<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +64,7 @@ pub enum Request {
     Diagnose,
     List,
     Recheck(Call),
+    Locate(Call),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,4 +95,5 @@ pub enum Answer {
     Listed(Json),
     /// Whether the target is still as the call left it.
     Rechecked(bool),
+    Located(Option<FileId>),
 }

@@ -29,8 +29,14 @@ pub const CALLS_PER_SECOND: u32 = 100;
 /// A burst may use this many seconds' worth of calls at once.
 pub const BURST_SECONDS: u32 = 5;
 pub const PENDING_PER_AGENT: usize = 512;
-/// The inputs of those, and of approved calls that have not begun.
-pub const PENDING_BYTES_PER_AGENT: usize = 256 * MIB;
+/// The inputs of all calls that wait, for the owner or for a source, or that run.
+pub const INPUT_BYTES: usize = 96 * MIB;
+/// One agent's share of those, so that it cannot crowd out the others.
+pub const INPUT_BYTES_PER_AGENT: usize = 64 * MIB;
+/// An input up to this size is taken however full that budget is.
+pub const SMALL_INPUT_BYTES: usize = 64 * KIB;
+/// Files whose version is remembered. The oldest readings are forgotten first.
+pub const READINGS_PER_AGENT: usize = 50_000;
 /// Requests that are held back, rather than refused, while their agent is over its rate.
 pub const DELAYED_PER_AGENT: u32 = 2048;
 pub const STREAMS_PER_AGENT: usize = 8;
@@ -72,6 +78,8 @@ pub const APPROVAL_LIFE: Duration = Duration::from_secs(HOUR);
 pub const ANSWER_LIFE: Duration = Duration::from_secs(HOUR);
 /// How long a settled call is remembered: its status, a denial, or a background run's result.
 pub const SETTLED_LIFE: Duration = Duration::from_secs(DAY);
+pub const READING_LIFE: Duration = Duration::from_secs(DAY);
+pub const EXPORT_LIFE: Duration = Duration::from_secs(DAY);
 pub const CUSTOM_WINDOW: Duration = Duration::from_secs(30 * DAY);
 pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 
@@ -103,7 +111,13 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 pub const HEARTBEATS_MISSED: u32 = 3;
 pub const WORKER_IDLE_LIFE: Duration = Duration::from_secs(10 * MINUTE);
 
+/// In the gateway's running time, which no wrong clock can add to.
 pub const AUDIT_RETENTION: Duration = Duration::from_secs(90 * DAY);
+/// Unless the owner sets another size.
+pub const AUDIT_MIB: u32 = 4096;
+/// Of one row, as JSON.
+pub const AUDIT_INPUT_BYTES: usize = 4 * KIB;
+pub const AUDIT_DETAIL_BYTES: usize = 12 * KIB;
 pub const AUDIT_STRING_CHARS: usize = 500;
 pub const AUDIT_PAGE_ROWS: usize = 1000;
 pub const AUDIT_BUCKETS: u32 = 1000;

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
+use crate::network::is_private;
+
 /// One line of an allowlist. It covers a domain and its subdomains, or exactly one IP address.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -31,6 +33,8 @@ pub enum Forbidden {
     NotWeb,
     #[error("is on the gateway's own port, which no agent may reach")]
     Gateway,
+    #[error("is on this machine or its network, which agents reach only if the owner lists it")]
+    Private,
     #[error("is not on the owner's list of allowed domains")]
     OffTheList,
     #[error("is outside the origins that your grant allows")]
@@ -38,6 +42,10 @@ pub enum Forbidden {
 }
 
 impl Allowlist {
+    pub fn is_open_web(&self) -> bool {
+        self.entries.is_empty() && self.open_when_empty
+    }
+
     /// Every list in `constraints` must cover the URL too, so a constraint can only subtract.
     pub fn judge(&self, url: &str, constraints: &[Vec<Entry>]) -> Result<(), Forbidden> {
         let url = Url::parse(url).ok().filter(is_web).ok_or(Forbidden::NotWeb)?;
@@ -46,8 +54,10 @@ impl Allowlist {
             return Err(Forbidden::Gateway);
         }
         let listed = |entries: &[Entry]| entries.iter().any(|entry| entry.covers(&url));
-        let is_open = self.entries.is_empty() && self.open_when_empty;
-        if !is_open && !listed(&self.entries) {
+        if self.is_open_web() && names_private_host(&url) {
+            return Err(Forbidden::Private);
+        }
+        if !self.is_open_web() && !listed(&self.entries) {
             return Err(Forbidden::OffTheList);
         }
         if constraints.iter().all(|entries| listed(entries)) {
@@ -60,6 +70,16 @@ impl Allowlist {
 
 fn is_web(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
+}
+
+/// As far as the URL alone tells. Any other name is judged by the address that it leads to.
+fn names_private_host(url: &Url) -> bool {
+    match host_of(url) {
+        Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(address)) => is_private(address.into()),
+        Some(Host::Ipv6(address)) => is_private(address.into()),
+        None => true,
+    }
 }
 
 /// `example.com.` is `example.com`.
@@ -215,6 +235,15 @@ mod tests {
             ["file:///etc/passwd", "chrome://version", "javascript:1", "about:blank", "a.test"]
         {
             assert_eq!(list(&[]).judge(url, &[]), Err(Forbidden::NotWeb), "{url}");
+        }
+    }
+
+    #[test]
+    fn the_open_web_leaves_out_private_hosts_and_an_entry_allows_one() {
+        for host in ["localhost", "a.LOCALHOST.", "0x7f000001", "0", "10.0.0.1", "[::ffff:a00:1]"] {
+            let url = format!("http://{host}/");
+            assert_eq!(list(&[]).judge(&url, &[]), Err(Forbidden::Private), "{host}");
+            assert_eq!(list(&[&url]).judge(&url, &[]), Ok(()), "{host}");
         }
     }
 

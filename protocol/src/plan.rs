@@ -38,6 +38,11 @@ pub enum Prerequisite {
         path: PathBuf,
         cure: String,
     },
+    /// As `Folder`, but it may be missing.
+    FolderIfPresent {
+        path: PathBuf,
+        cure: String,
+    },
     /// One of these is an executable file.
     Program {
         candidates: Vec<PathBuf>,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::failure::Failure;
+
 /// Every string may hold an agent's text, so whoever shows one must render it as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Preview {
@@ -15,6 +17,9 @@ pub struct Preview {
     pub warnings: Vec<String>,
     /// For a source with a record mode: whether the call will really launch.
     pub launches: Option<bool>,
+    /// The capability's `password_input` is a password this time, and the preview leaves it out.
+    #[serde(default)]
+    pub masked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,4 +33,13 @@ pub struct Fact {
 pub struct Previewed {
     pub preview: Preview,
     pub fingerprint: Option<String>,
+    /// Why the call would be refused. It is no plain failure, since a card that waits already still
+    /// needs the fingerprint.
+    pub refusal: Option<Failure>,
+}
+
+impl Previewed {
+    pub fn new(preview: Preview, fingerprint: Option<String>) -> Self {
+        Self { preview, fingerprint, refusal: None }
+    }
 }

@@ -10,6 +10,11 @@ pub struct SandboxPolicy {
     pub read: Vec<PathBuf>,
     /// These may be read too.
     pub write: Vec<PathBuf>,
+    /// Readable like `read`, but the worker serves on if one of these goes missing.
+    pub read_if_present: Vec<PathBuf>,
+    /// The folders of a jailed program. The worker cannot use them, but gives way to a new one
+    /// when one of them goes or is replaced.
+    pub tracked: Vec<PathBuf>,
     /// The TCP ports that the worker may connect to. Linux judges only the port, not the address.
     pub ports: Vec<u16>,
     /// It may use inotify on Linux, which Landlock does not hold to these paths.
@@ -18,7 +23,7 @@ pub struct SandboxPolicy {
 
 impl SandboxPolicy {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.read.iter().chain(&self.write)
+        self.read.iter().chain(&self.write).chain(&self.read_if_present)
     }
 }
 

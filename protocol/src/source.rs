@@ -69,12 +69,15 @@ pub enum Shape {
     LoopbackUrl {
         default: &'static str,
     },
-    /// An object of environment variables. Their values stay out of the audit and the log.
+    /// An object of environment variables. Their values are never shown again.
     Variables,
     /// As `Variables`, but a value may be `{"secretRef": name}`, which counts as a `Secret` does.
     Environment,
     /// A list of texts, such as a program's arguments.
     Words,
+    /// The SHA-256 digest of a server's certificate, in hex. While it is unset, the gateway saves
+    /// the first that the worker meets. A change of the source's URL unsets it.
+    Fingerprint,
 }
 
 impl Shape {

@@ -211,6 +211,7 @@ fn call() -> impl Strategy<Value = Call> {
             input,
             bounds: Bounds { paths, origins: Vec::new() },
             fingerprint,
+            last_reading: None,
         },
     )
 }
@@ -228,9 +229,9 @@ fn previewed() -> impl Strategy<Value = Previewed> {
     let fact = (text(), text()).prop_map(|(label, value)| Fact { label, value });
     let maybe = || option::of(text());
     (text(), vec(fact, 0..3), maybe(), maybe(), vec(text(), 0..3), maybe()).prop_map(
-        |(summary, facts, diff, text, warnings, fingerprint)| Previewed {
-            preview: Preview { summary, facts, diff, text, warnings, launches: None },
-            fingerprint,
+        |(summary, facts, diff, text, warnings, fingerprint)| {
+            let preview = Preview { summary, facts, diff, text, warnings, ..Preview::default() };
+            Previewed::new(preview, fingerprint)
         },
     )
 }
@@ -242,8 +243,11 @@ fn from_worker() -> impl Strategy<Value = FromWorker> {
         detail,
     });
     let answer = prop_oneof![
-        (json(), option::of(json()))
-            .prop_map(|(value, audit)| Answer::Output(Output { value, audit })),
+        (json(), option::of(json())).prop_map(|(value, audit)| Answer::Output(Output {
+            value,
+            audit,
+            reading: None
+        })),
         previewed().prop_map(Answer::Preview),
         vec(attempt, 0..4).prop_map(Answer::Probed),
         text().prop_map(|message| Answer::Failed(Failure::new(Reason::NotFound, message))),

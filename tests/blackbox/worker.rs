@@ -132,6 +132,7 @@ fn the_policy_alone_decides_whether_a_sources_write_lands() {
                 input: Json::from(&file(path, "new")),
                 bounds: Bounds::default(),
                 fingerprint: None,
+                last_reading: None,
             });
             let reply = worker.exchange(&ToWorker::Request { id: 1, request });
             let landed = matches!(reply, FromWorker::Reply { answer: Answer::Output(_), .. });

@@ -17,22 +17,44 @@ const REFERENCE_ONLY: i32 = libc::O_PATH;
 #[cfg(target_os = "macos")]
 const REFERENCE_ONLY: i32 = libc::O_EVTONLY | libc::O_NONBLOCK;
 
-pub struct Anchors(Vec<Anchor>);
+pub struct Anchors {
+    granted: Vec<Anchor>,
+    /// Granted too, but their absence is no change.
+    optional: Vec<Anchor>,
+    /// Not granted.
+    tracked: Vec<Anchor>,
+}
 
 impl Anchors {
     pub fn hold(policy: &SandboxPolicy, scratch: &Path) -> Self {
-        let read = policy.read.iter().map(|path| Anchor::hold(path, Access::Read));
-        let write = policy.write.iter().map(|path| Anchor::hold(path, Access::Write));
-        Self(read.chain(write).chain([Anchor::hold(scratch, Access::Write)]).collect())
+        let hold = |paths: &[PathBuf], access| -> Vec<Anchor> {
+            paths.iter().map(|path| Anchor::hold(path, access)).collect()
+        };
+        let mut granted = hold(&policy.read, Access::Read);
+        granted.extend(hold(&policy.write, Access::Write));
+        granted.push(Anchor::hold(scratch, Access::Write));
+        Self {
+            granted,
+            optional: hold(&policy.read_if_present, Access::Read),
+            tracked: hold(&policy.tracked, Access::Read),
+        }
     }
 
     /// Whether every path still names what it did, or is still missing.
     pub fn are_current(&self) -> bool {
-        self.iter().all(|anchor| Identity::at(&anchor.path) == anchor.identity)
+        let is_missing = |anchor: &Anchor| Identity::at(&anchor.path).is_none();
+        self.granted.iter().all(Anchor::is_current)
+            && self.optional.iter().all(|anchor| anchor.is_current() || is_missing(anchor))
+            && self.tracked_are_current()
     }
 
+    pub fn tracked_are_current(&self) -> bool {
+        self.tracked.iter().all(Anchor::is_current)
+    }
+
+    /// Those that the sandbox opens to the worker.
     pub fn iter(&self) -> impl Iterator<Item = &Anchor> {
-        self.0.iter()
+        self.granted.iter().chain(&self.optional)
     }
 }
 
@@ -58,6 +80,10 @@ impl Anchor {
         let opened = held.as_ref().and_then(|file| file.metadata().ok());
         let identity = opened.as_ref().map(Identity::of).or(seen);
         Self { path: path.to_owned(), access, held, identity }
+    }
+
+    fn is_current(&self) -> bool {
+        Identity::at(&self.path) == self.identity
     }
 }
 

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use plexus_protocol::{
-    call::{Cancel, Source},
+    call::{Cancel, Condition, Source},
     codec::{self, CodecError},
     failure::{Failure, Reason},
     frame::{Answer, FromWorker, Request},
@@ -20,6 +20,11 @@ pub struct Answerer {
 impl Answerer {
     pub fn new(source: Box<dyn Source>, anchors: Anchors) -> Self {
         Self { source, anchors }
+    }
+
+    /// A jailed program keeps using a folder that has moved, with or without a call.
+    pub fn condition(&self) -> Condition {
+        if self.anchors.tracked_are_current() { self.source.condition() } else { Condition::Stale }
     }
 
     /// Blocks for as long as the source does.
@@ -50,6 +55,7 @@ impl Answerer {
             Request::List => self.source.list(cancel).map(Answer::Listed),
             Request::Call(call) => self.source.call(call, cancel).map(Answer::Output),
             Request::Recheck(call) => self.source.recheck(call, cancel).map(Answer::Rechecked),
+            Request::Locate(call) => Ok(Answer::Located(self.source.locate(call, cancel))),
             Request::Preview(call) => self.source.preview(call, cancel).map(Answer::Preview),
         }
     }

@@ -3,6 +3,7 @@
 //! A worker holds no authority: it has its socket, its settings and the paths of its sandbox. It
 //! confines itself before it starts a thread, opens its source or reads a request.
 
+mod allocator;
 mod anchor;
 mod answer;
 mod baton;
@@ -25,6 +26,7 @@ use plexus_protocol::{
 
 use crate::{anchor::Anchors, answer::Answerer, confine::ConfineError, launcher::proxy::Proxy};
 
+pub use allocator::return_large_allocations;
 pub use baton::Baton;
 pub use launcher::run as run_launcher;
 

@@ -70,8 +70,9 @@ impl Server {
                     let live = live.parse().map_err(io::Error::other)?;
                     self.answerer.source.configure(live).map_err(io::Error::other)?;
                 }
+                ToWorker::Agents(agents) => self.answerer.source.keep_agents(agents),
                 ToWorker::Ping => {
-                    let pong = FromWorker::Pong(self.answerer.source.condition());
+                    let pong = FromWorker::Pong(self.answerer.condition());
                     self.send(&codec::encode(&pong)?)?;
                 }
             }
@@ -140,12 +141,14 @@ mod tests {
         fn call(&self, call: &Call, cancel: &Cancel) -> Result<Output, Failure> {
             match call.capability.as_str() {
                 "panic" => panic!("as asked"),
-                "flood" => Ok(Output { value: Json(vec![b' '; FRAME_BYTES]), audit: None }),
+                "flood" => {
+                    Ok(Output { value: Json(vec![b' '; FRAME_BYTES]), audit: None, reading: None })
+                }
                 "block" => loop {
                     cancel.check()?;
                     thread::sleep(Duration::from_millis(1));
                 },
-                _ => Ok(Output { value: call.input.clone(), audit: None }),
+                _ => Ok(Output { value: call.input.clone(), audit: None, reading: None }),
             }
         }
 
@@ -188,6 +191,7 @@ mod tests {
             input: Json(b"{}".into()),
             bounds: Bounds::default(),
             fingerprint: None,
+            last_reading: None,
         }
     }
 
@@ -196,7 +200,7 @@ mod tests {
     }
 
     fn echoed(id: u64) -> FromWorker {
-        let output = Output { value: Json(b"{}".into()), audit: None };
+        let output = Output { value: Json(b"{}".into()), audit: None, reading: None };
         FromWorker::Reply { id, answer: Answer::Output(output) }
     }
 

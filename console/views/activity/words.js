@@ -43,7 +43,9 @@ const TYPES = {
   'gateway.stopped': 'Plexus stopped',
   'gateway.paused': 'Plexus paused',
   'gateway.resumed': 'Plexus resumed',
+  'gateway.clock_set_back': 'The clock was set back',
   'audit.pruned': 'Old activity dropped',
+  'audit.thinned': 'Activity full, oldest reads dropped',
 };
 
 /** @type {Record<string, [string, import('../../ui/notice.js').Tone]>} */

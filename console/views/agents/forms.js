@@ -18,19 +18,18 @@ const AFTERWARDS = 'After that, the agent has to ask you, even to read.';
 
 /**
  * @param {Source[]} sources
- * @param {Partial<Agent>} [start] What the form starts with. Its limits are kept; standing must be given anew.
+ * @param {Partial<Agent>} [start] What the form starts with. Standing must be given anew.
  */
-export async function connectAgent(sources, { agentId, capabilities = [], constraints = {} } = {}) {
+export async function connectAgent(sources, { agentId, capabilities = [] } = {}) {
   const name = input({ value: agentId, required: true, maxlength: 200, pattern: String.raw`[\w\-][\w.\-]*`, title: NAME_RULE, placeholder: 'claude' });
   const picker = subsetPicker(sources, { capabilities: capabilities.filter((id) => lookUp(sources, id).exposed), standing: [] });
-  const lasts = windowField('Access lasts', AFTERWARDS);
+  const lasts = windowField('Access lasts', AFTERWARDS, agentId ? 'As long as it had left' : 'Until I revoke it');
   let connected;
   async function onSubmit() {
     const ticks = picker.read();
     if (ticks.capabilities.length === 0) throw new Error('Tick at least one thing that this agent may reach.');
     if (!(await mayTake(name.value)) || !(await mayStand(name.value, sources, ticks.standing))) return false;
-    const kept = Object.fromEntries(Object.entries(constraints).filter(([id]) => ticks.capabilities.includes(id)));
-    connected = await api.post('/agents/connect', { agentId: name.value, ...ticks, constraints: kept, trustWindow: lasts.read() });
+    connected = await api.post('/agents/connect', { agentId: name.value, ...ticks, trustWindow: lasts.read() });
     return true;
   }
   const body = [field('Name', name, NAME_RULE), picker.element, lasts.element];
@@ -43,7 +42,7 @@ export async function connectAgent(sources, { agentId, capabilities = [], constr
 async function mayTake(agentId) {
   const { agents } = await api.get('/agents/enrollments');
   if (!agents.some((/** @type {Agent} */ agent) => agent.agentId === agentId && agent.status === 'active')) return true;
-  const body = h('p', {}, 'An agent of that name is connected. It will lose all that it holds, and must enroll again.');
+  const body = h('p', {}, 'An agent of that name is connected. It must enroll again. Its limits stay.');
   return confirm({ title: `Replace ${agentId}?`, body, action: 'Replace', danger: true });
 }
 

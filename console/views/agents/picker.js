@@ -24,10 +24,11 @@ const WINDOWS = [
 /**
  * @param {string} label
  * @param {string} [help]
+ * @param {string} [byDefault] Words for a first choice that names no window, and so lengthens no grant.
  */
-export function windowField(label, help) {
-  const control = select(WINDOWS);
-  return { element: field(label, control, help), read: () => ({ kind: control.value }) };
+export function windowField(label, help, byDefault) {
+  const control = select(byDefault ? [{ value: '', label: byDefault }, ...WINDOWS.filter((one) => one.label !== byDefault)] : WINDOWS);
+  return { element: field(label, control, help), read: () => (control.value ? { kind: control.value } : undefined) };
 }
 
 /**

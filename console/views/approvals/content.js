@@ -5,6 +5,7 @@ import { relativeTime } from '../../lib/time.js';
 import { icon } from '../../ui/icon.js';
 import { notice, withCode } from '../../ui/notice.js';
 import { verbBadge } from '../../ui/parts.js';
+import { maskedPassword } from './password.js';
 import { previewOf } from './preview.js';
 import { asksOf } from './request.js';
 
@@ -33,14 +34,14 @@ export function describe(card, titleId, compact) {
     h('figcaption', { class: 'muted small' }, caption), h('blockquote', {}, card.agentPurpose));
   if (compact) {
     const heading = h('div', { class: 'row' }, title(asks[0], titleId), h('span', { class: 'muted small' }, asks[0].preview ? asks[0].action : asks[0].id));
-    return { heading, body: [previewOf(asks[0], options), purpose] };
+    return { heading, body: [previewOf(asks[0], options), maskedPassword(card.pendingId, asks[0]), purpose] };
   }
   const heading = h('div', { class: 'who' }, icon('agent'), h('span', { class: 'grow' }, h('strong', {}, card.agentId), ' asks'), relativeTime(card.createdAt));
   const parts = asks.map((ask, at) => h('div', { class: 'ask stack' },
     h('div', {},
       h('div', { class: 'row' }, title(ask, at === 0 ? titleId : null)),
       h('p', { class: 'muted small' }, ask.preview && `${ask.action} · `, ask.id)),
-    previewOf(ask, options)));
+    previewOf(ask, options), maskedPassword(card.pendingId, ask)));
   return { heading, body: [...parts, purpose] };
 }
 

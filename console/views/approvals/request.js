@@ -10,7 +10,7 @@
  * @property {boolean | null} launches
  */
 
-/** @typedef {{input?: Record<string, unknown> | null, preview?: Preview, previewError?: string}} Shown */
+/** @typedef {{input?: Record<string, unknown> | null, preview?: Preview, previewError?: string, maskedInput?: string}} Shown */
 /** @typedef {Shown & {id: string, verbs: string[], constraint?: Record<string, any>, inputUnknown?: boolean}} Scope */
 
 /**
@@ -44,11 +44,11 @@
  * @param {Card} card
  * @returns {Ask[]}
  */
-export function asksOf({ agentId, scopes, pendingNarration, input, preview, previewError }) {
+export function asksOf({ agentId, scopes, pendingNarration, input, preview, previewError, maskedInput }) {
   return scopes.map((scope, at) => {
     const { summary, windowCovers } = pendingNarration[at];
     const action = summary.replace(`${agentId} asks: `, '').replace(` (${scope.id})`, '');
-    return { input, preview, previewError, ...scope, action, windowCovers };
+    return { input, preview, previewError, maskedInput, ...scope, action, windowCovers };
   });
 }
 

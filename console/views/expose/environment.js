@@ -52,7 +52,7 @@ export function environmentField(label, saved) {
   for (const [variable, value] of Object.entries(saved)) if (typeof value !== 'string') addRow(variable, value.secretRef);
 
   const typed = () => [...rows].filter(({ secret }) => secret.value);
-  const help = 'One NAME=value on each line. Give a token as a secret, which Plexus never shows again.';
+  const help = 'One NAME=value on each line. [withheld] keeps the saved value. Give a token as a secret, which Plexus also keeps from agents.';
   return {
     element: h('div', { class: 'stack tight' }, field(label, text, help), list, h('div', { class: 'row' }, add)),
     change(sourceId) {

@@ -58,7 +58,7 @@ function fieldFor(setting, value, saved) {
       return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);
     case 'variables': {
       const text = Object.entries(value ?? {}).map((pair) => pair.join('=')).join('\n');
-      return textField(setting, textarea({ value: text, spellcheck: 'false' }), parseVariables, `${setting.help}. One NAME=value on each line.`);
+      return textField(setting, textarea({ value: text, spellcheck: 'false' }), parseVariables, `${setting.help}. One NAME=value on each line. [withheld] keeps the saved value.`);
     }
     case 'environment':
       return environmentField(settingLabel(setting), value ?? {});
@@ -70,6 +70,7 @@ function fieldFor(setting, value, saved) {
     }
     case 'program':
     case 'loopbackUrl':
+    case 'fingerprint':
       return textField(setting, input({ value, placeholder: setting.default, required }), (text) => text.trim() || null);
   }
 }

@@ -11,19 +11,20 @@ import { askFirst, widenings } from './reach.js';
 /** @typedef {import('../../lib/sources.js').Source} Source */
 
 /**
- * A built-in source cannot be disabled, so its switch stands for those of its capabilities.
+ * A built-in source with every capability switched off counts as off.
  * @param {Source} source
  */
-export const isOn = ({ kind, enabled, capabilities }) => (kind.managed ? enabled : capabilities.some(({ exposed }) => exposed));
+export const isOn = ({ kind, enabled, capabilities }) => enabled && (kind.managed || capabilities.some(({ exposed }) => exposed));
 
 /**
+ * The switches of its capabilities stay as they are, unless they alone keep it off.
  * @param {Source} source
  * @param {boolean} on
  */
 export function switchSource(source, on) {
-  const { id, kind, label, capabilities } = source;
-  const act = () => (kind.managed ? api.post(`/sources/${id}/${on ? 'enable' : 'disable'}`) : expose(capabilities, on));
-  return on ? askToExpose(label, source, capabilities, act) : act();
+  const { id, enabled, label, capabilities } = source;
+  if (!on) return api.post(`/sources/${id}/disable`);
+  return askToExpose(label, source, capabilities, () => (enabled ? expose(capabilities, true) : api.post(`/sources/${id}/enable`)));
 }
 
 /**
@@ -63,6 +64,6 @@ export function removeSource({ id, label }) {
     await api.delete(`/sources/${id}`);
     toast(`Removed ${label}.`);
   }
-  const body = h('p', {}, 'Every agent loses its access to it, and calls under way are stopped. Your files stay as they are.');
+  const body = h('p', {}, 'Every agent loses its access to it, and calls under way are stopped. Its keys are deleted, unless another source uses them. Your files stay as they are.');
   return confirm({ title: `Remove ${label}?`, body, action: 'Remove', danger: true, onSubmit });
 }

@@ -9,6 +9,7 @@ const SETTINGS = {
   args: 'Arguments',
   authorizedDir: 'Folder',
   baseUrl: 'Address',
+  certificate: 'Certificate',
   command: 'Program',
   env: 'Variables',
   mode: 'Browser',
@@ -71,6 +72,8 @@ export function valueWords({ key, shape, default: fallback }, values) {
       return value?.map(domainWords).join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
     case 'secret':
       return value ? 'Stored' : null;
+    case 'fingerprint':
+      return value ? h('code', {}, value) : null;
     case 'folders':
       return value?.join('\n') || 'None';
     case 'environment':

@@ -45,6 +45,6 @@ fn absence(prerequisite: Prerequisite) -> Option<String> {
         | Prerequisite::Program { cure, .. }
         | Prerequisite::AnyPath { cure, .. } => Some(cure),
         // The owner chose that folder, so its loss is a fault.
-        Prerequisite::Folder { .. } => None,
+        Prerequisite::Folder { .. } | Prerequisite::FolderIfPresent { .. } => None,
     }
 }

@@ -22,7 +22,8 @@ pub enum Command {
     /// Choose what an agent may use, and print its enrollment line and MCP set-up
     #[command(
         after_help = r#"Reads run at once. Each write and execute waits for you, unless named in --standing.
-Connecting an id again ends its credential and grants; `agent edit` keeps them.
+Connecting an id again ends its credential. Its constraints stay, and without
+--window no grant that it had is lengthened or restored.
 Quote patterns, or your shell may expand them.
 
 Examples:

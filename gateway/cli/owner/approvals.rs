@@ -15,13 +15,16 @@ pub struct List {
     /// Also show an input that its preview stands for, such as a file's whole new content
     #[arg(long)]
     full: bool,
+    /// Show what would be typed into a password field
+    #[arg(long)]
+    reveal: bool,
 }
 
 /// The gateway takes each card that it lists here as seen, so all of them are shown.
 pub fn list(args: &List, output: Output) -> Result {
     let owner = Owner::connect()?;
     preview_again(&owner)?;
-    let reply = owner.get("/pending")?;
+    let reply = owner.get(&format!("/pending?reveal={}", args.reveal))?;
     let cards = cards_in(&reply)?;
     let program = shell::program();
     output.show(&reply, |page| {

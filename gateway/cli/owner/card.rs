@@ -67,6 +67,7 @@ struct Scope {
 #[serde(rename_all = "camelCase")]
 struct Call {
     input: Option<Value>,
+    masked_input: Option<String>,
     preview: Option<plexus_protocol::preview::Preview>,
 }
 
@@ -84,7 +85,7 @@ impl Card {
     pub fn note_rivals(cards: &mut [Self]) {
         let mut first_for = HashMap::new();
         for card in cards.iter_mut().filter(|card| card.obstacle.is_none()) {
-            if let Call { input: Some(input), preview: Some(preview) } = &card.call
+            if let Call { input: Some(input), preview: Some(preview), .. } = &card.call
                 && let (Some(path), Some(_)) = (input["path"].as_str(), &preview.diff)
             {
                 let file = (card.scopes[0].id.clone(), path.to_owned());
@@ -165,6 +166,9 @@ impl Call {
             Some((_, Some(fields))) if !fields.is_empty() => {
                 for (name, value) in fields {
                     match folded.filter(|(folded, _)| *folded == name) {
+                        _ if self.masked_input.as_ref() == Some(name) => page.line(format!(
+                            "  Input {name} is masked as a password. `plexus approvals --reveal` shows it."
+                        )),
                         None => page.field(&format!("  Input {name}"), value),
                         Some((_, text)) => {
                             let lines = count(text.lines().count(), "line");

@@ -39,7 +39,7 @@ Examples:
   plexus source reconfigure workspace --authorized-dir ~/Drafts
   plexus source reconfigure workspace --clear authorized-dir")]
     Reconfigure(Reconfigure),
-    /// Remove a source and end its grants. Your files stay as they are
+    /// Remove a source, its agents' access and its own secrets. Your files stay as they are
     Remove { id: String },
     /// Replace a source's worker process
     Restart { id: String },
@@ -203,7 +203,7 @@ fn every_source(owner: &Owner) -> Result<Vec<Value>> {
             json!({"id": id, "kind": id, "builtIn": true, "route": settings})
         });
         source["label"] = health["label"].clone();
-        source["enabled"] = (health["worker"]["state"] != "disabled").into();
+        source["enabled"] = health["enabled"].clone();
         source["status"] = health["status"].clone();
         source
     };

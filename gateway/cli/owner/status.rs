@@ -7,7 +7,7 @@ use super::{Owner, agents, approvals, pause};
 use crate::{
     client::view,
     error::Result,
-    print::{Output, count},
+    print::{Output, count, local_time},
     shell,
 };
 
@@ -38,6 +38,7 @@ pub fn run(output: Output) -> Result {
     let active = agents.iter().filter(|agent| agent.status == "active").count();
     let pending = approvals::waiting(&owner, true)?.len();
     let paused = owner.get("/pause")?["paused"] == true;
+    let thinned = &owner.get("/audit?type=audit.thinned&limit=1")?["events"][0];
     let (url, home) = (owner.address().to_string(), owner.folder.to_string_lossy());
     let report = json!({
         "url": url,
@@ -46,6 +47,7 @@ pub fn run(output: Output) -> Result {
         "activeAgents": active,
         "pending": pending,
         "paused": paused,
+        "auditFullAt": thinned["at"],
         "sources": health["sources"],
     });
     output.show(&report, |page| {
@@ -65,6 +67,13 @@ pub fn run(output: Output) -> Result {
             }
         }
         page.blank();
+        if let Some(at) = thinned["at"].as_str().map(local_time) {
+            let is_spent = thinned["detail"]["oldestEvents"] != 0;
+            let lost = if is_spent { "events of every kind" } else { "reads and refusals" };
+            page.warning(format!(
+                "The audit was full at {at}, and its oldest {lost} were dropped. Look for an agent in a loop with `plexus audit`, or raise PLEXUS_AUDIT_MIB."
+            ));
+        }
         let (active, waiting) = (count(active, "active agent"), count(pending, "request"));
         page.line(format!("{active}, {waiting} waiting for you."));
         if pending > 0 {

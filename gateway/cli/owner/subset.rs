@@ -26,7 +26,8 @@ pub struct Terms {
     /// Let these writes and executes run without asking you. May be repeated
     #[arg(long, value_name = "CAPABILITY")]
     standing: Vec<String>,
-    /// How long the standing grants last, such as 1h or 7d [default: until-revoked]
+    /// How long the standing grants last, such as 1h or 7d [default: until-revoked, or
+    /// for an agent that is connected again, as long as they had left]
     #[arg(long, value_parser = time::window)]
     window: Option<Value>,
     /// Refuse calls outside this constraint; `null` lifts it. May be repeated
@@ -50,7 +51,6 @@ impl Subset {
         for id in pattern::expand(patterns, &self.capabilities, OWN_CAPABILITIES)? {
             self.capabilities.remove(&id);
             self.standing.remove(&id);
-            self.constraints.remove(&id);
         }
         Ok(())
     }
@@ -64,7 +64,6 @@ impl Subset {
                 self.constraints.insert(id, constraint.clone());
             }
         }
-        self.constraints.retain(|_, constraint| !constraint.is_null());
         let mut body = serde_json::json!(self);
         if let Some(window) = &terms.window {
             body["trustWindow"] = window.clone();

@@ -9,7 +9,7 @@ use std::{
 };
 
 use plexus_gateway::Config;
-use plexus_protocol::limits::CALLS_PER_SECOND;
+use plexus_protocol::limits::{AUDIT_MIB, CALLS_PER_SECOND};
 use tokio::signal::unix::SignalKind;
 use tracing::Level;
 
@@ -57,6 +57,7 @@ pub fn run(args: &Args, output: Output) -> Result {
         kinds: plexus_sources::kinds(),
         host: serve::fake_surroundings(),
         calls_per_second: CALLS_PER_SECOND,
+        audit_bytes: i64::from(AUDIT_MIB) << 20,
         cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
         // The tour itself says that its write waits.

@@ -1,10 +1,10 @@
 //! `plexus serve`.
 
-use std::{env, process};
+use std::{env, num::NonZeroU32, process};
 
 use plexus_gateway::{Config, Preset};
 use plexus_protocol::{
-    limits::CALLS_PER_SECOND,
+    limits::{AUDIT_MIB, CALLS_PER_SECOND},
     plan::Host,
     source::{Settings, Shape, SourceKind},
 };
@@ -43,6 +43,7 @@ pub fn run(args: &Args, output: Output) -> Result {
     let presets = presets(args.vault.as_deref(), args.workspace.as_deref())?;
     let config = Config { presets, ..config(args.port)? };
     log::start(Level::INFO, Some(log_file::path_in(&config.home)))?;
+    plexus_worker::return_large_allocations();
     let home = config.home.to_string_lossy().into_owned();
     Lifetime::begin(&[])?.serve(config, move |url| {
         output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {
@@ -62,6 +63,7 @@ pub fn config(port: Option<u16>) -> Result<Config> {
         None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
     };
     let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
+    let audit_mib = environment::parsed("PLEXUS_AUDIT_MIB", "a whole number of MiB, at least 1")?;
     for name in ["PLEXUS_APPLE_TIMEOUT", "PLEXUS_OBSIDIAN_TIMEOUT"] {
         environment::parsed::<u64>(name, "a whole number of seconds")?;
     }
@@ -73,6 +75,7 @@ pub fn config(port: Option<u16>) -> Result<Config> {
         host: host(&kinds)?,
         kinds,
         calls_per_second: rate.unwrap_or(CALLS_PER_SECOND),
+        audit_bytes: i64::from(audit_mib.map_or(AUDIT_MIB, NonZeroU32::get)) << 20,
         cannot_confine: plexus_worker::cannot_confine(),
         allow_unconfined: environment::switch("PLEXUS_ALLOW_UNCONFINED")?,
         notify: environment::switch_or("PLEXUS_NOTIFY", true)?,

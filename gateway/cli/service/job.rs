@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// With the fakes' switches and the settings' variables, all that is copied from the shell.
-const RECORDED: [&str; 15] = [
+const RECORDED: [&str; 16] = [
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "PATH",
@@ -20,6 +20,7 @@ const RECORDED: [&str; 15] = [
     "XDG_CONFIG_HOME",
     "PLEXUS_ALLOW_UNCONFINED",
     "PLEXUS_APPLE_TIMEOUT",
+    "PLEXUS_AUDIT_MIB",
     "PLEXUS_BROWSER_CONTROL_ATTACH_PORT",
     "PLEXUS_BROWSER_CONTROL_BINARY",
     "PLEXUS_BROWSER_CONTROL_HEADLESS",
@@ -70,6 +71,7 @@ fn public(setting: &Setting) -> Option<&'static str> {
         | Shape::Choice(_)
         | Shape::Origins
         | Shape::Secret
+        | Shape::Fingerprint
         | Shape::LoopbackUrl { .. } => setting.variable,
         Shape::Variables | Shape::Environment | Shape::Words => None,
     }

@@ -2,7 +2,7 @@
 //!
 //! It only tells a query where to look. Rows that have no summary yet are always looked at.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use rusqlite::{Connection, Row, TransactionBehavior, params_from_iter, types::Value};
 
@@ -67,6 +67,20 @@ pub fn forget_through(db: &Connection, seq: i64) -> rusqlite::Result<()> {
     db.execute("DELETE FROM audit_blocks WHERE block <= ?", [of(seq)])?;
     if was_summarised {
         summarise(db, of(seq))?;
+    }
+    Ok(())
+}
+
+/// Follows the deletion of these rows, all of which had their summaries.
+pub fn summarise_again(
+    db: &Connection,
+    deleted: impl Iterator<Item = RangeInclusive<i64>>,
+) -> rusqlite::Result<()> {
+    let blocks: BTreeSet<_> =
+        deleted.flat_map(|rows| of(*rows.start())..=of(*rows.end())).collect();
+    for block in blocks {
+        db.prepare_cached("DELETE FROM audit_blocks WHERE block = ?")?.execute([block])?;
+        summarise(db, block)?;
     }
     Ok(())
 }

@@ -4,7 +4,12 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{blocks, event::Event, retention};
+use super::{
+    blocks,
+    event::Event,
+    retention,
+    thinning::{self, Gap},
+};
 use crate::{
     home::Home,
     store::{self, StoreError},
@@ -68,10 +73,21 @@ pub fn verify(db: &Connection, kept_head: Option<&str>) -> rusqlite::Result<Verd
     let snapshot = db.unchecked_transaction()?;
     let mut head = retention::dropped_head(&snapshot)?;
     let is_kept = |head: &Head| kept_head.is_none_or(|kept| kept.eq_ignore_ascii_case(&head.hash));
-    let (mut events, mut kept_seen, mut problem) = (0, is_kept(&head), None);
+    let (mut events, mut kept_at, mut problem) = (0, is_kept(&head).then_some(head.seq), None);
     let mut select = snapshot.prepare("SELECT seq, hash, event FROM audit ORDER BY seq")?;
-    let mut rows = select.query([])?;
+    let mut select_gaps = thinning::select_gaps(&snapshot)?;
+    let (mut rows, mut gaps) = (select.query([])?, select_gaps.query_map([], Gap::from_row)?);
+    // The last row that names a gap before the kept head.
+    let mut thinned_by = 0;
     while let Some(row) = rows.next()? {
+        while row.get::<_, i64>(0)? > head.seq.saturating_add(1)
+            && let Some(gap) = gaps.next().transpose()?
+        {
+            if gap.first == head.seq + 1 {
+                thinned_by = if kept_at.is_none() { gap.named_by } else { thinned_by };
+                head = gap.last;
+            }
+        }
         let expected = head.after(row.get_ref(2)?.as_bytes()?);
         let (seq, found) = (expected.seq, Head::from_row(row)?);
         if found != expected {
@@ -81,12 +97,18 @@ pub fn verify(db: &Connection, kept_head: Option<&str>) -> rusqlite::Result<Verd
         }
         head = found;
         events += 1;
-        kept_seen |= is_kept(&head);
+        kept_at = kept_at.or(is_kept(&head).then_some(head.seq));
     }
-    if problem.is_none() && !kept_seen {
+    if problem.is_none() && kept_at.is_none() {
         problem = Some(
             "The kept head is not in the chain: the audit was cut or rewritten, or that event is older than the audit is kept.".into(),
         );
+    }
+    // Anyone who can write the file can name a gap. Only a head kept after that vouches for it.
+    if problem.is_none() && kept_at.is_some_and(|kept| kept < thinned_by) {
+        problem = Some(format!(
+            "Events before the kept head were dropped after it was kept: row {thinned_by} says that the audit was full. If it was, keep the new head."
+        ));
     }
     if problem.is_none() && !blocks::are_true(&snapshot)? {
         problem = Some(

@@ -1,6 +1,9 @@
 //! One row of the audit.
 
-use plexus_protocol::{capability::Verb, limits::AUDIT_STRING_CHARS};
+use plexus_protocol::{
+    capability::Verb,
+    limits::{AUDIT_DETAIL_BYTES, AUDIT_INPUT_BYTES, AUDIT_STRING_CHARS},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -93,8 +96,8 @@ impl Event {
                 .capability_id
                 .as_deref()
                 .map(|id| clip_text(id, AUDIT_STRING_CHARS)),
-            input: self.input.as_ref().map(clip_value),
-            detail: self.detail.as_ref().map(clip_value),
+            input: self.input.as_ref().map(|input| clip_value(input, AUDIT_INPUT_BYTES)),
+            detail: self.detail.as_ref().map(|detail| clip_value(detail, AUDIT_DETAIL_BYTES)),
             id: self.id.clone(),
             kind: self.kind.clone(),
             agent_id: self.agent_id.clone(),

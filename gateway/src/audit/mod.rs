@@ -13,6 +13,7 @@ mod redact;
 mod retention;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod writer;
 
 use std::{
@@ -25,7 +26,10 @@ use std::{
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde_json::json;
-use tokio::{sync::oneshot, task::yield_now};
+use tokio::{
+    sync::{oneshot, watch},
+    task::yield_now,
+};
 
 use self::writer::Chores;
 pub use self::{event::Event, owed::Owed, redact::audited_input, writer::Writer};
@@ -65,12 +69,15 @@ pub struct Audit {
     failing: Arc<AtomicBool>,
     /// Every event once it is written. Apart from other notices, which it would crowd out.
     pub feed: Notices,
+    /// Changes whenever the audit was over its size. True from the first time on.
+    pub overflows: watch::Sender<bool>,
     home: Home,
 }
 
 impl Audit {
     pub fn new(home: Home, owed: Owed) -> Self {
-        Self { slot: Slot::default(), owed, failing: Arc::default(), feed: Notices::new(), home }
+        let (slot, failing, overflows) = Default::default();
+        Self { slot, owed, failing, feed: Notices::new(), overflows, home }
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<(), NotRecorded> {
@@ -212,14 +219,19 @@ async fn write_batch(
     let (commits, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let written = tokio::task::spawn_blocking(move || {
         let results = writer.write(&commits);
-        writer.tidy(chores, Time::now());
-        (writer, commits, results)
+        let was_full = writer.tidy(chores, Time::now());
+        (writer, commits, results, was_full)
     });
-    let Ok((mut writer, commits, results)) = written.await else {
+    let Ok((mut writer, commits, results, was_full)) = written.await else {
         let _ = actor.send_message(Message::Returned(None));
         return;
     };
     audit.failing.store(writer.is_failing(), Ordering::Relaxed);
+    if was_full && !audit.overflows.send_replace(true) {
+        tracing::warn!(
+            "the audit is full; dropping its oldest reads. PLEXUS_AUDIT_MIB sets its size"
+        );
+    }
     let left = writer.take_chores();
     let _ = actor.send_message(Message::Returned(Some(writer)));
     if left != Chores::None {

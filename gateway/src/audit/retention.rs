@@ -1,6 +1,12 @@
 //! Dropping old events. Only the start of the chain is ever dropped, and an event in the chain
 //! says where it now begins, so a start cut by anyone else fails verification.
+//!
+//! An event's age is the time that gateways have run since. The date plays no part, so a wrong
+//! clock neither drops an event nor keeps one.
 
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_gettime};
 use plexus_protocol::limits::AUDIT_RETENTION;
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
@@ -10,30 +16,57 @@ use crate::clock::Time;
 
 const PRUNED: &str = "audit.pruned";
 /// Calls wait while a batch is dropped.
-const BATCH_ROWS: usize = 2000;
+pub const BATCH_ROWS: i64 = 2000;
+pub const MARK_INTERVAL: Duration = Duration::from_hours(1);
+
+/// A clock that nobody can set, and that runs on while the machine sleeps.
+pub fn uptime() -> Duration {
+    #[cfg(target_os = "linux")]
+    let clock = ClockId::CLOCK_BOOTTIME;
+    #[cfg(not(target_os = "linux"))]
+    let clock = ClockId::CLOCK_MONOTONIC;
+    clock_gettime(clock).map(Duration::from).unwrap_or_default()
+}
+
+/// Notes where the audit ends, `elapsed` after the last such note.
+pub fn mark(db: &Connection, elapsed: Duration) -> rusqlite::Result<()> {
+    let insert =
+        "INSERT INTO audit_marks SELECT coalesce(max(ran_seconds), 0) + ?, ? FROM audit_marks";
+    db.execute(insert, [seconds(elapsed), Head::read(db)?.seq]).map(drop)
+}
+
+fn seconds(span: Duration) -> i64 {
+    span.as_secs().try_into().unwrap_or(i64::MAX)
+}
 
 /// Drops one batch, and says whether more may remain.
 pub fn prune(db: &mut Connection, now: Time) -> rusqlite::Result<bool> {
-    let cutoff = now.earlier_by(AUDIT_RETENTION).to_string();
-    let change = db.transaction()?;
-    let (mut count, mut last) = (0, None);
-    {
-        let mut select = change.prepare_cached("SELECT seq, hash, at FROM audit ORDER BY seq")?;
-        let mut rows = select.query([])?;
-        while count < BATCH_ROWS
-            && let Some(row) = rows.next()?
-            && row.get::<_, String>(2)? < cutoff
-        {
-            (count, last) = (count + 1, Some(Head::from_row(row)?));
-        }
+    let old =
+        "FROM audit_marks WHERE ran_seconds <= (SELECT max(ran_seconds) FROM audit_marks) - ?";
+    let (change, kept_for) = (db.transaction()?, [seconds(AUDIT_RETENTION)]);
+    let through =
+        change.query_row(&format!("SELECT max(seq) {old}"), kept_for, |row| row.get(0))?;
+    let Some(through) = through else { return Ok(false) };
+    let has_more = drop_start(&change, through, BATCH_ROWS, now)? == BATCH_ROWS;
+    if !has_more {
+        change.execute(&format!("DELETE {old}"), kept_for)?;
     }
-    let Some(last) = last else { return Ok(false) };
-    let detail = json!({ "events": count, "throughSeq": last.seq, "throughHash": last.hash });
-    Head::read(&change)?.append(&change, &Event::new(PRUNED, now).detail(detail))?;
-    change.execute("DELETE FROM audit WHERE seq <= ?", [last.seq])?;
-    blocks::forget_through(&change, last.seq)?;
     change.commit()?;
-    Ok(count == BATCH_ROWS)
+    Ok(has_more)
+}
+
+/// Drops at most `rows` events, and none after the row `through`. Returns how many.
+pub fn drop_start(db: &Connection, through: i64, rows: i64, now: Time) -> rusqlite::Result<i64> {
+    let batch = "SELECT seq, hash FROM audit WHERE seq <= ? ORDER BY seq LIMIT ?";
+    let mut select = db.prepare(batch)?;
+    let heads =
+        select.query_map([through, rows], Head::from_row)?.collect::<Result<Vec<_>, _>>()?;
+    let Some((count, last)) = (1..).zip(heads).last() else { return Ok(0) };
+    let detail = json!({ "events": count, "throughSeq": last.seq, "throughHash": last.hash });
+    Head::read(db)?.append(db, &Event::new(PRUNED, now).detail(detail))?;
+    db.execute("DELETE FROM audit WHERE seq <= ?", [last.seq])?;
+    blocks::forget_through(db, last.seq)?;
+    Ok(count)
 }
 
 /// The last event that retention dropped, from which the stored chain goes on.
@@ -54,40 +87,44 @@ pub fn dropped_head(db: &Connection) -> rusqlite::Result<Head> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::{audit::chain::verify, home::Home, store};
 
-    fn day(n: u64) -> Time {
-        Time::from_millis(0) + Duration::from_secs(n * 86_400)
+    fn days(n: u64) -> Duration {
+        Duration::from_hours(24 * n)
     }
 
-    fn audit_of(days: &[u64]) -> (tempfile::TempDir, Connection) {
+    /// One event after each of these stretches of running time. Their dates are centuries apart.
+    fn audit_of(stretches: &[u64]) -> (tempfile::TempDir, Connection) {
         let folder = tempfile::tempdir().unwrap();
         let db = store::open_writer(&Home::at(folder.path().into())).unwrap();
         let mut head = Head::empty();
-        for &n in days {
-            head.append(&db, &Event::new("invoke", day(n))).unwrap();
+        for (&n, date) in stretches.iter().zip([i64::MAX, 0].into_iter().cycle()) {
+            head.append(&db, &Event::new("invoke", Time::from_millis(date))).unwrap();
+            mark(&db, days(n)).unwrap();
         }
         (folder, db)
     }
 
+    fn run_for(db: &mut Connection, n: u64) {
+        mark(db, days(n)).unwrap();
+        prune(db, Time::now()).unwrap();
+    }
+
     #[test]
-    fn events_past_ninety_days_go_and_the_chain_still_verifies() {
-        let (_folder, mut db) = audit_of(&[1, 9, 11, 50]);
-        prune(&mut db, day(100)).unwrap();
-        let verdict = verify(&db, None).unwrap();
-        assert_eq!((verdict.ok, verdict.events), (true, 3));
-        prune(&mut db, day(1000)).unwrap();
-        let verdict = verify(&db, None).unwrap();
-        assert_eq!((verdict.ok, verdict.events), (true, 1));
+    fn events_go_after_ninety_days_of_running_whatever_their_dates() {
+        let (_folder, mut db) = audit_of(&[1, 8, 2, 39]);
+        for (ran, events) in [(40, 4), (10, 3), (1000, 2)] {
+            run_for(&mut db, ran);
+            let verdict = verify(&db, None).unwrap();
+            assert_eq!((verdict.ok, verdict.events), (true, events));
+        }
     }
 
     #[test]
     fn a_start_cut_by_hand_is_found() {
-        let (_folder, mut db) = audit_of(&[1, 11, 50]);
-        prune(&mut db, day(100)).unwrap();
+        let (_folder, mut db) = audit_of(&[1, 10, 39]);
+        run_for(&mut db, 50);
         db.execute("DELETE FROM audit WHERE seq = 2", []).unwrap();
         assert_eq!(verify(&db, None).unwrap().problem.unwrap(), "Audit row 2 is missing.");
     }

@@ -1,7 +1,5 @@
 //! Queries through the summaries, held to what reading every event gives.
 
-use std::time::Duration;
-
 use plexus_protocol::limits::AUDIT_RETENTION;
 use proptest::prelude::*;
 use rusqlite::Connection;
@@ -15,6 +13,7 @@ use super::{
     filter::{Ending, Filter},
     query::{self, Cursor},
     retention,
+    thinning::Thinning,
     writer::Chores,
 };
 use crate::{
@@ -131,19 +130,65 @@ fn queries_hold_with_no_summaries_with_some_and_with_all() {
 #[test]
 fn queries_hold_once_retention_has_cut_into_a_block() {
     let mut events = events(1500);
-    let (_folder, mut db) = summarised(&events);
-    let now = Time::from_millis(0) + AUDIT_RETENTION + Duration::from_millis(301);
-    retention::prune(&mut db, now).unwrap();
+    let (_folder, db) = summarised(&events);
+    retention::drop_start(&db, 300, 1000, Time::now()).unwrap();
     let newest = query::page(&db, &Filter::default(), Cursor::Before(i64::MAX), 1).unwrap();
     events.push(serde_json::from_str(&newest[0].event).unwrap());
     assert_queries_hold(&db, &events[300..], 301);
 }
 
+/// Thins until the audit fits in this share of its present size, and returns what is left.
+fn thinned(db: &mut Connection, percent: i64) -> Vec<Event> {
+    let mut thinning = Thinning::new(store::used_bytes(db).unwrap() * percent / 100);
+    while blocks::catch_up(db).unwrap() || thinning.make_room(db, Time::now()).unwrap() {}
+    assert_eq!(verify(db, None).unwrap().problem, None);
+    let rows = query::page(db, &Filter::default(), Cursor::After(0), usize::MAX).unwrap();
+    rows.iter().map(|row| serde_json::from_str(&row.event).unwrap()).collect()
+}
+
+/// Every tenth is a decision, and the others are refusals.
+fn mostly_minor(count: i64) -> Vec<Event> {
+    let event = |n| {
+        let event =
+            Event::new(if n % 10 == 0 { "grant.approved" } else { CALL }, Time::from_millis(n));
+        event.outcome(Outcome::Denied).detail(json!({ "message": "x".repeat(400) }))
+    };
+    (1..=count).map(event).collect()
+}
+
+#[test]
+fn a_full_audit_drops_every_minor_event_before_any_decision() {
+    let (_folder, mut db) = summarised(&mostly_minor(10_000));
+    let count = |events: &[Event], kind| events.iter().filter(|event| event.kind == kind).count();
+    let left = thinned(&mut db, 60);
+    assert_eq!(count(&left, "grant.approved"), 1000);
+    assert!((3000..6000).contains(&count(&left, CALL)));
+    let left = thinned(&mut db, 20);
+    assert!((100..1000).contains(&count(&left, "grant.approved")));
+    assert!(count(&left, CALL) < 128);
+}
+
+#[test]
+fn a_gap_passes_only_if_it_is_named_and_a_head_kept_before_it_says_so() {
+    let (_folder, mut db) = summarised(&mostly_minor(3000));
+    let before = verify(&db, None).unwrap().head;
+    thinned(&mut db, 80);
+    let after = verify(&db, None).unwrap().head;
+    assert!(verify(&db, Some(&after)).unwrap().ok);
+    assert!(verify(&db, Some(&before)).unwrap().problem.unwrap().contains("audit was full"));
+    db.execute("DELETE FROM audit WHERE seq = 20", []).unwrap();
+    assert_eq!(verify(&db, None).unwrap().problem.unwrap(), "Audit row 20 is missing.");
+}
+
 #[test]
 fn a_full_block_is_summarised_and_only_the_regular_chores_drop_old_events() {
     let (folder, db) = stored(&[]);
-    let mut writer = Writer::open(&Home::at(folder.path().into()), Owed::default()).unwrap();
+    let mut writer =
+        Writer::open(&Home::at(folder.path().into()), Owed::default(), i64::MAX).unwrap();
     assert!(writer.write(&[Commit { events: events(200), ..Commit::default() }])[0].is_ok());
+    for _ in 0..2 {
+        retention::mark(&db, AUDIT_RETENTION).unwrap();
+    }
     let due = writer.take_chores();
     writer.tidy(due, Time::now());
     assert_eq!(*blocks::tail(&db).unwrap().start(), 128);
@@ -155,7 +200,8 @@ fn a_full_block_is_summarised_and_only_the_regular_chores_drop_old_events() {
 #[test]
 fn the_chores_erase_a_deleted_record_from_the_files_once_no_reader_needs_it() {
     let (folder, reader) = stored(&[]);
-    let mut writer = Writer::open(&Home::at(folder.path().into()), Owed::default()).unwrap();
+    let mut writer =
+        Writer::open(&Home::at(folder.path().into()), Owed::default(), i64::MAX).unwrap();
     writer.tidy(Chores::All, Time::now());
     let put = |writer: &mut Writer, record: Option<&str>| {
         let row = Row { table: Table::Calls, key: "a".into(), record: record.map(Into::into) };

@@ -10,12 +10,13 @@ use super::{
     chain::Head,
     event::{CALL, Event, INTENT, Outcome},
     retention,
+    thinning::Thinning,
 };
 use crate::{
     clock::Time,
     home::Home,
     store::{
-        self, BUSY_WAIT, StoreError,
+        self, BUSY_WAIT, StoreError, Table,
         checkpoint::{self, Checkpoints},
         reserve::Reserve,
     },
@@ -26,6 +27,7 @@ use crate::{
 pub enum Chores {
     #[default]
     None,
+    /// And the limit on size.
     Summaries,
     /// Retention too, which adds an event each time that it drops any, and erasure.
     All,
@@ -43,10 +45,13 @@ pub struct Writer {
     has_stale_records: bool,
     chores: Chores,
     owed: Owed,
+    /// The uptime when retention last counted the running time.
+    marked_at: Duration,
+    thinning: Thinning,
 }
 
 impl Writer {
-    pub fn open(home: &Home, owed: Owed) -> Result<Self, StoreError> {
+    pub fn open(home: &Home, owed: Owed, limit_bytes: i64) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
         let checkpoints = Checkpoints::of(home, &db)?;
         // A crash leaves the log behind.
@@ -61,7 +66,16 @@ impl Writer {
             has_stale_records,
             chores: Chores::None,
             owed,
+            marked_at: retention::uptime(),
+            thinning: Thinning::new(limit_bytes),
         })
+    }
+
+    /// The date of the last event, unless there is none or it is damaged.
+    pub fn last_time(&self) -> Option<Time> {
+        let last = "SELECT event FROM audit ORDER BY seq DESC LIMIT 1";
+        let text: String = self.db.query_row(last, [], |row| row.get(0)).ok()?;
+        serde_json::from_str(&text).ok().map(|event: Event| event.at)
     }
 
     /// Records as unknown the outcome of every call that the last gateway died in.
@@ -160,7 +174,7 @@ impl Writer {
         }
         change.commit()?;
         self.log_starts_over = false;
-        self.has_stale_records |= all().any(|commit| !commit.rows.is_empty());
+        self.has_stale_records |= all().any(Commit::changes_records);
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
         if blocks::of(head.seq) != open_block {
             self.chores = self.chores.max(Chores::Summaries);
@@ -169,33 +183,51 @@ impl Writer {
         Ok(())
     }
 
-    /// Does one batch of each chore. [`Self::take_chores`] then tells what remains.
-    pub fn tidy(&mut self, chores: Chores, now: Time) {
+    /// Does one batch of each chore. [`Self::take_chores`] then tells what remains. Returns
+    /// whether the audit was over its size.
+    pub fn tidy(&mut self, chores: Chores, now: Time) -> bool {
         if self.failing || chores == Chores::None {
-            return;
+            return false;
         }
         let has_more = |step: &str, outcome: rusqlite::Result<bool>| {
             outcome.inspect_err(|cause| tracing::warn!(%cause, "cannot {step}")) == Ok(true)
         };
-        if chores == Chores::All
-            && has_more("drop old audit events", retention::prune(&mut self.db, now))
-        {
+        if chores == Chores::All && has_more("drop old audit events", self.prune(now)) {
             self.chores = Chores::All;
         }
-        if has_more("summarise audit events", blocks::catch_up(&mut self.db)) {
+        let is_behind = has_more("summarise audit events", blocks::catch_up(&mut self.db));
+        // Only rows that have their summary can be thinned.
+        let was_full =
+            !is_behind && has_more("thin the audit", self.thinning.make_room(&mut self.db, now));
+        if is_behind || was_full {
             self.chores = self.chores.max(Chores::Summaries);
         }
         self.checkpoints.after_commit(&self.db, false);
         if chores == Chores::All && self.has_stale_records && self.checkpoints.empty_log(&self.db) {
             (self.has_stale_records, self.log_starts_over) = (false, true);
         }
+        was_full
+    }
+
+    fn prune(&mut self, now: Time) -> rusqlite::Result<bool> {
+        let elapsed = retention::uptime().saturating_sub(self.marked_at);
+        if elapsed >= retention::MARK_INTERVAL {
+            retention::mark(&self.db, elapsed)?;
+            self.marked_at += elapsed;
+        }
+        retention::prune(&mut self.db, now)
     }
 }
 
 impl Commit {
     /// Without a sync a commit survives a crash but not a power cut, which is enough for a read's row.
     fn needs_sync(&self) -> bool {
-        !self.rows.is_empty() || self.events.iter().any(|event| event.kind == INTENT)
+        self.changes_records() || self.events.iter().any(|event| event.kind == INTENT)
+    }
+
+    /// A reading is part of a read's row, and holds no authority and no content.
+    fn changes_records(&self) -> bool {
+        self.rows.iter().any(|row| row.table != Table::Readings)
     }
 
     fn is_empty(&self) -> bool {

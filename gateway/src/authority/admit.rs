@@ -18,6 +18,7 @@ use super::{
     constraint::{Constraint, bounds},
     cover::{Basis, Cover, Input, basis},
     pause,
+    records::Agent,
     sessions::Caller,
     tokens::{Narrowed, Token},
 };
@@ -155,6 +156,7 @@ impl<'a> Judging<'a> {
         };
         let mut ticket = Ticket {
             agent: agent.to_owned(),
+            agent_key: turn.ledger.agents.get(agent).map(Agent::key).unwrap_or_default(),
             bounds: bounds(offer.capability(), constraints),
             offer,
             fingerprint,
@@ -192,6 +194,9 @@ impl<'a> Judging<'a> {
         let Some(prepared) = self.prepared() else {
             return Ok(Admission::Preview(self.offer.clone(), self.bounds(None)));
         };
+        if let Some(failure) = prepared.refusal() {
+            return Err(failure.clone().into());
+        }
         let new = NewCall {
             offer: self.offer,
             input: Some((input.digest(), prepared)),

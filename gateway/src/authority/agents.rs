@@ -16,6 +16,7 @@ use super::{
     withdraw::{Extent, withdraw},
 };
 use crate::{
+    catalog::source_of,
     clock::Time,
     credential::{Credential, Digest, new_id},
     home::secrets::is_plain_name,
@@ -32,7 +33,8 @@ const ID_CHARS: usize = 200;
 pub struct Subset {
     pub capabilities: Option<Vec<String>>,
     pub standing: Option<Vec<String>>,
-    pub constraints: Option<BTreeMap<String, Constraint>>,
+    /// `None` lifts one.
+    pub constraints: Option<BTreeMap<String, Option<Constraint>>>,
     pub trust_window: Option<Window>,
     /// Ids to grant afresh although the agent has them already.
     #[serde(default)]
@@ -45,9 +47,11 @@ pub struct Connected {
     pub granted: Vec<Grant>,
     /// These pend on every call.
     pub skipped: Vec<String>,
+    pub constraints: BTreeMap<String, Constraint>,
 }
 
-/// Connecting an id again starts it afresh.
+/// Connecting an id again ends its credential, and widens nothing unasked: its constraints stay,
+/// and without a window its grants are what they were.
 pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, Refusal> {
     if !is_plain_name(id, ID_CHARS) {
         return Err(bad(format!(
@@ -58,19 +62,37 @@ pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, R
     let subset =
         known_ids(ledger, wanted.capabilities.as_deref().unwrap_or_default(), &BTreeSet::new())?;
     let standing = standing_ids(ledger, wanted.standing.as_deref().unwrap_or_default(), &subset)?;
-    let constraints = checked_constraints(ledger, wanted.constraints.unwrap_or_default(), &subset)?;
+    let old = ledger.agents.get(id);
+    let constraints = old.map(|old| old.constraints.clone()).unwrap_or_default();
+    let constraints =
+        changed_constraints(ledger, constraints, wanted.constraints.unwrap_or_default(), &subset)?;
     end_everything(turn, id, "The owner connected this agent again.");
     let window = wanted.trust_window.unwrap_or(Window::UntilRevoked);
-    let given = subset.iter().filter(|id| is_read(ledger, id) || standing.contains(*id));
-    let granted: Vec<_> =
-        given.filter_map(|capability| give(turn, id, capability, window)).collect();
+    let former = old.filter(|_| wanted.trust_window.is_none());
+    let former = former.map(|old| grants_by_capability(ledger, old)).unwrap_or_default();
+    let mut granted = Vec::new();
+    for capability in subset.iter().filter(|id| is_read(ledger, id) || standing.contains(*id)) {
+        match former.get(capability) {
+            Some(grants) if is_read(ledger, capability) || !grants.is_empty() => {
+                granted.extend(grants.iter().filter_map(|grant| give_again(turn, grant)));
+            }
+            _ => granted.extend(give(turn, id, capability, window)),
+        }
+    }
     let is_granted = |id: &&String| granted.iter().any(|grant| grant.subject.capability == **id);
     let skipped = subset.iter().filter(|id| !is_granted(id)).cloned().collect();
     let (code, expires_at) = (Credential::EnrollmentCode.mint(), turn.now + ENROLLMENT_LIFE);
     let enrollment = Enrollment::Pending { code: Digest::of(&code), expires_at };
-    let agent = Agent { id: id.to_owned(), issued_at: turn.now, enrollment, subset, constraints };
-    save(turn, "agent.connected", agent, &standing, window);
-    Ok(Connected { code, expires_at, granted, skipped })
+    let agent = Agent {
+        id: id.to_owned(),
+        issued_at: turn.now,
+        enrollment,
+        subset,
+        constraints: constraints.clone(),
+        former_grants: BTreeMap::new(),
+    };
+    save(turn, "agent.connected", agent, &standing, former.is_empty().then_some(window));
+    Ok(Connected { code, expires_at, granted, skipped, constraints })
 }
 
 /// Grants only what the edit adds or names in `renew`. All else keeps its grant, with its window
@@ -90,11 +112,13 @@ pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
         Some(ids) => standing_ids(ledger, ids, &subset)?,
         None => &was_standing & &subset,
     };
-    let mut constraints = match wanted.constraints {
-        Some(constraints) => checked_constraints(ledger, constraints, &subset)?,
-        None => old.constraints.clone(),
-    };
-    constraints.retain(|capability, _| subset.contains(capability));
+    let mut constraints = old.constraints.clone();
+    if let Some(changes) = wanted.constraints {
+        // Leaving one out lifts it, but not as its capability is taken away or given back.
+        let stays_in_subset = |c: &String| old.subset.contains(c) && subset.contains(c);
+        constraints.retain(|capability, _| !stays_in_subset(capability));
+        constraints = changed_constraints(ledger, constraints, changes, &subset)?;
+    }
     let given: BTreeSet<&str> = (subset.iter())
         .filter(|c| match is_read(ledger, c) {
             true => wanted.renew.contains(c) || !old.subset.contains(*c),
@@ -126,7 +150,13 @@ pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
         turn.only_revokes();
     }
     turn.manifest_changed(Audience::Agent(id.to_owned()));
-    save(turn, "agent.edited", Agent { subset, constraints, ..old.clone() }, &standing, window);
+    save(
+        turn,
+        "agent.edited",
+        Agent { subset, constraints, ..old.clone() },
+        &standing,
+        Some(window),
+    );
     Ok(())
 }
 
@@ -137,17 +167,38 @@ pub fn revoke(turn: &mut Turn, id: &str, delete: bool) -> Result<(), Refusal> {
     turn.change(if delete {
         Change::DeleteAgent(id.to_owned())
     } else {
-        let (subset, constraints) = Default::default();
         Change::PutAgent(Agent {
             enrollment: Enrollment::Revoked,
-            subset,
-            constraints,
+            subset: BTreeSet::new(),
+            former_grants: grants_by_capability(turn.ledger, agent),
             ..agent.clone()
         })
     });
     turn.record(turn.event("agent.revoked").agent(id).detail(json!({ "deleted": delete })));
     turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": id }));
     Ok(())
+}
+
+/// Takes these sources out of every agent, since another source may come to have the same id.
+pub fn forget_sources(turn: &mut Turn, sources: &BTreeSet<&str>) {
+    let stays = |capability: &String| !sources.contains(source_of(capability));
+    for old in turn.ledger.agents.values() {
+        if old
+            .subset
+            .iter()
+            .chain(old.constraints.keys())
+            .chain(old.former_grants.keys())
+            .all(stays)
+        {
+            continue;
+        }
+        let mut agent = old.clone();
+        agent.subset.retain(stays);
+        agent.constraints.retain(|capability, _| stays(capability));
+        agent.former_grants.retain(|capability, _| stays(capability));
+        turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": agent.id }));
+        turn.change(Change::PutAgent(agent));
+    }
 }
 
 pub fn find<'a>(ledger: &'a Ledger, id: &str) -> Result<&'a Agent, Refusal> {
@@ -190,7 +241,32 @@ fn give(turn: &mut Turn, agent: &str, capability: &str, window: Window) -> Optio
     Some(grant)
 }
 
-fn save(turn: &mut Turn, kind: &str, agent: Agent, standing: &BTreeSet<String>, window: Window) {
+/// `None` if it has run out, or its capability has another verb now.
+fn give_again(turn: &mut Turn, former: &Grant) -> Option<Grant> {
+    let subject = Subject::of(&turn.ledger.catalog.offer(&former.subject.capability)?);
+    let grant = (turn.now < former.expires_at && subject == former.subject)
+        .then(|| Grant { id: new_id("grant"), ..former.clone() })?;
+    turn.change(Change::PutGrant(grant.clone().into()));
+    Some(grant)
+}
+
+/// For each capability of its subset, now or when it was revoked.
+fn grants_by_capability(ledger: &Ledger, agent: &Agent) -> BTreeMap<String, Vec<Grant>> {
+    let mut grants = agent.former_grants.clone();
+    grants.extend(agent.subset.iter().map(|capability| (capability.clone(), Vec::new())));
+    for grant in ledger.grants_of(&agent.id) {
+        grants.entry(grant.subject.capability.clone()).or_default().push(grant.clone());
+    }
+    grants
+}
+
+fn save(
+    turn: &mut Turn,
+    kind: &str,
+    agent: Agent,
+    standing: &BTreeSet<String>,
+    window: Option<Window>,
+) {
     turn.record(turn.event(kind).agent(&agent.id).detail(json!({
         "capabilities": agent.subset,
         "standing": standing,
@@ -238,19 +314,20 @@ fn standing_ids(
 }
 
 /// A constraint under a misspelled id would leave its capability wide open.
-fn checked_constraints(
+fn changed_constraints(
     ledger: &Ledger,
     mut constraints: BTreeMap<String, Constraint>,
+    changes: BTreeMap<String, Option<Constraint>>,
     subset: &BTreeSet<String>,
 ) -> Result<BTreeMap<String, Constraint>, Refusal> {
-    constraints.retain(|id, _| !ledger.catalog.has_skill(id));
-    match constraints.keys().find(|id| !subset.contains(*id)) {
-        Some(id) => Err(bad(format!(
-            "`constraints` names {}, which is not in `capabilities`.",
-            clip(id, 200)
-        ))),
-        None => Ok(constraints),
+    for (id, change) in changes.into_iter().filter(|(id, _)| !ledger.catalog.has_skill(id)) {
+        if constraints.remove(&id).is_none() && !subset.contains(&id) {
+            let id = clip(&id, 200);
+            return Err(bad(format!("`constraints` names {id}, which is not in `capabilities`.")));
+        }
+        constraints.extend(change.map(|constraint| (id, constraint)));
     }
+    Ok(constraints)
 }
 
 fn bad(message: String) -> Refusal {

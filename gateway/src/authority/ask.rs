@@ -77,6 +77,10 @@ pub fn ask(
             }
             Basis::Covers(_) => {
                 let card = cards.get(&position).filter(|card| card.terms == offer.source.terms);
+                if let Some(failure) = card.and_then(Prepared::refusal) {
+                    decline(failure.message.clone());
+                    continue;
+                }
                 if card.is_none() && input.is_some() {
                     let limits = owner_limit(ledger, agent, &wish.id).into_iter().chain(own);
                     wanted.push((position, offer.clone(), bounds(offer.capability(), limits)));

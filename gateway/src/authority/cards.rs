@@ -2,7 +2,7 @@
 
 use plexus_protocol::failure::Reason;
 use serde::{Serialize, Serializer, ser::SerializeMap};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, value::to_raw_value};
 
 use super::{
     Ledger, Turn,
@@ -11,6 +11,18 @@ use super::{
     views::narration,
 };
 use crate::clock::Time;
+
+const MASK: &str = "••••••••";
+
+/// How much of each call a card shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// No input and no preview.
+    Brief,
+    /// All but a password.
+    Masked,
+    Revealed,
+}
 
 /// With one call, its input and preview stand at the top level; with several, in each scope.
 #[derive(Serialize)]
@@ -68,17 +80,17 @@ pub enum Progress {
 /// Newest first. A brief list has no inputs or previews, so it never counts as `seen`.
 pub fn list(
     turn: &mut Turn,
-    (brief, seen): (bool, bool),
+    (detail, seen): (Detail, bool),
     is_watched: impl Fn(&CallRecord) -> bool,
 ) -> Vec<CardView> {
     let ledger = turn.ledger;
     let cards = ledger.calls.cards();
-    if seen && !brief {
+    if seen && detail != Detail::Brief {
         let requests = cards.iter().filter_map(|card| card[0].request.as_ref());
         let seen = requests.map(|request| (request.clone(), ledger.calls.revision(request)));
         turn.change(Change::Seen(seen.collect()));
     }
-    cards.iter().rev().map(|card| CardView::new(ledger, card, brief, &is_watched)).collect()
+    cards.iter().rev().map(|card| CardView::new(ledger, card, detail, &is_watched)).collect()
 }
 
 impl CardView {
@@ -86,12 +98,16 @@ impl CardView {
     pub fn new(
         ledger: &Ledger,
         calls: &[&CallRecord],
-        brief: bool,
+        detail: Detail,
         is_watched: impl Fn(&CallRecord) -> bool,
     ) -> Self {
         let (first, sole) = (calls[0], calls.len() == 1);
         let request = first.request.as_deref().unwrap_or_default();
-        let card = |call: &CallRecord, here: bool| call.card.clone().filter(|_| here && !brief);
+        let with_card = |fields: Value, call: &CallRecord, here: bool| {
+            let card = call.card.clone().filter(|_| here && detail != Detail::Brief);
+            let password = ledger.catalog.password_input(call.capability());
+            WithCard(present(fields), card).masking(password.filter(|_| detail != Detail::Revealed))
+        };
         let scope = |call: &&CallRecord| {
             let fields = json!({
                 "id": call.capability(),
@@ -99,7 +115,7 @@ impl CardView {
                 "constraint": call.constraint,
                 "inputUnknown": call.input_digest.is_none().then_some(true),
             });
-            WithCard(present(fields), card(call, !sole))
+            with_card(fields, call, !sole)
         };
         let unknown = calls.iter().any(|call| call.input_digest.is_none());
         let warning = "The input is unknown: the agent did not say what it will send, so an approval covers any input.";
@@ -121,10 +137,7 @@ impl CardView {
             "obstacle": obstacle.or_else(|| calls.iter().find_map(|call| later_finding(call))),
             "earlier": calls.iter().find_map(|call| earlier(ledger, call)),
         });
-        Self {
-            head: WithCard(present(fields), card(first, sole)),
-            scopes: calls.iter().map(scope).collect(),
-        }
+        Self { head: with_card(fields, first, sole), scopes: calls.iter().map(scope).collect() }
     }
 }
 
@@ -132,6 +145,20 @@ fn present(object: Value) -> Map<String, Value> {
     let Value::Object(mut members) = object else { return Map::new() };
     members.retain(|_, value| !value.is_null());
     members
+}
+
+impl WithCard {
+    /// Until a preview says that the field is no password, it may be one.
+    fn masking(mut self, field: Option<&str>) -> Self {
+        let is_plain = |card: &Card| matches!(&card.preview, Some(Ok(preview)) if !preview.masked);
+        if let Some((field, card)) = field.zip(self.1.as_mut().filter(|card| !is_plain(card))) {
+            let mut input = card.parsed_input();
+            input.get_mut(field).into_iter().for_each(|value| *value = MASK.into());
+            card.input = to_raw_value(&input).expect("a value always serializes").into();
+            self.0.insert("maskedInput".into(), field.into());
+        }
+        self
+    }
 }
 
 impl Serialize for WithCard {

@@ -38,6 +38,10 @@ impl<T> Keyring<T> {
         self.by_digest.iter()
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.by_digest.values_mut()
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
         self.by_digest.retain(|_, item| keep(item));
         self.oldest_first.retain(|_, held| {

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use plexus_protocol::limits::{SESSIONS_PER_AGENT, TOKENS_PER_AGENT};
@@ -67,6 +68,7 @@ pub enum Change {
     AddToken(Digest, Token),
     RevokeToken(Digest),
     ForgetSessionsEndedBy(Time),
+    EndSessionsEarlierBy(Duration),
 }
 
 impl Default for Ledger {
@@ -91,7 +93,7 @@ impl Default for Ledger {
 impl Ledger {
     pub fn load(home: &Home) -> Result<Self, StoreError> {
         let mut ledger = Self::default();
-        store::read_records(home, |table, record| {
+        store::read_records(home, &Table::LOADED, |table, record| {
             Change::from_record(table, record).map(|change| ledger.apply(change))
         })?;
         Ok(ledger)
@@ -164,6 +166,12 @@ impl Ledger {
                 self.sessions.retain(|session| now < session.expires_at);
                 self.tokens.retain(|token| now < token.session_ends_at);
             }
+            Change::EndSessionsEarlierBy(span) => {
+                let sessions = self.sessions.values_mut().map(|session| &mut session.expires_at);
+                let tokens = self.tokens.values_mut();
+                let tokens = tokens.flat_map(|t| [&mut t.expires_at, &mut t.session_ends_at]);
+                sessions.chain(tokens).for_each(|end| *end = end.earlier_by(span));
+            }
         }
     }
 }
@@ -217,7 +225,9 @@ impl Change {
             Table::Agents => Self::PutAgent(from_str(record)?),
             Table::Grants => Self::PutGrant(from_str(record)?),
             Table::Calls => Self::PutCall(from_str(record)?),
-            Table::Outputs => return Err(serde::de::Error::custom("outputs are not loaded")),
+            Table::Outputs | Table::Readings => {
+                return Err(serde::de::Error::custom("the table is no part of the ledger"));
+            }
             Table::Pause => Self::Pause(from_str(record)?),
             Table::Sources => Self::PutSource(from_str(record)?),
             Table::Unexposed => Self::Expose { capability: from_str(record)?, exposed: false },

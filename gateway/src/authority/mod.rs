@@ -15,7 +15,9 @@ mod keyring;
 pub mod ledger;
 pub mod pause;
 pub mod records;
+pub mod roster;
 pub mod sessions;
+mod set_back;
 pub mod sources;
 #[cfg(test)]
 mod tests;
@@ -25,18 +27,19 @@ pub mod views;
 pub mod window;
 pub mod withdraw;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::watch;
 
-use self::turn::Effects;
+use self::{calls::CallRecord, ledger::Change, roster::Roster, turn::Effects};
 pub use self::{ledger::Ledger, turn::Turn};
 use crate::{
     audit::{Audit, Commit, NotRecorded},
     calls::Watchers,
     catalog::Catalog,
     clock::{Reading, Time, Watch},
+    input_budget::{InputBudget, Share},
     notice::Notices,
     refusal::Refusal,
     supervision::Slot,
@@ -81,55 +84,77 @@ pub struct AuthorityActor {
     /// Published from here, so that a source's settings and its grants change at one instant.
     pub catalog: watch::Sender<Arc<Catalog>>,
     pub paused: watch::Sender<bool>,
+    pub roster: watch::Sender<Arc<Roster>>,
     pub watchers: Watchers,
+    pub inputs: InputBudget,
 }
 
 pub struct State {
     ledger: Ledger,
     clock: Watch,
+    /// What the input on each card takes of the budget, by the id of its call.
+    shares: HashMap<String, Share>,
 }
 
 impl Actor for AuthorityActor {
     type Msg = Question;
     type State = State;
-    type Arguments = Ledger;
+    type Arguments = (Ledger, Watch);
 
     async fn pre_start(
         &self,
         _: ActorRef<Question>,
-        ledger: Ledger,
+        (ledger, clock): (Ledger, Watch),
     ) -> Result<State, ActorProcessingErr> {
         self.paused.send_replace(ledger.paused);
         // An actor before this one may have died between a commit and its news.
         self.watchers.wake_all();
-        Ok(State { ledger, clock: Watch::start() })
+        self.roster.send_replace(Roster::of(&ledger).into());
+        let mut shares = HashMap::new();
+        ledger.calls.all().for_each(|call| self.count_card(call, &mut shares));
+        Ok(State { ledger, clock, shares })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Question>,
         question: Question,
-        State { ledger, clock }: &mut State,
+        state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let Reading { now, reached } = clock.read();
+        let Reading { now, reached } = state.clock.read();
         // What has expired is deleted before anyone can see it, so a clock set back revives nothing.
-        if ledger.next_expiry() <= reached {
-            let mut turn = Turn::new(ledger, reached);
+        if state.ledger.next_expiry() <= reached {
+            let mut turn = Turn::new(&state.ledger, reached);
             withdraw::expired(&mut turn);
-            let _ = self.enact(turn.into_effects(), ledger).await;
-            ledger.recompute_next_expiry();
+            let _ = self.enact(turn.into_effects(), state).await;
+            state.ledger.recompute_next_expiry();
         }
-        let mut turn = Turn::new(ledger, now);
+        if reached.since(now) >= set_back::NOTICEABLE {
+            let mut turn = Turn::new(&state.ledger, now);
+            set_back::follow(&mut turn, reached.since(now));
+            let _ = self.enact(turn.into_effects(), state).await;
+            state.ledger.recompute_next_expiry();
+        }
+        let mut turn = Turn::new(&state.ledger, now);
         let answer = (question.0)(&mut turn);
-        answer(self.enact(turn.into_effects(), ledger).await);
+        answer(self.enact(turn.into_effects(), state).await);
         Ok(())
     }
 }
 
 impl AuthorityActor {
-    async fn enact(&self, effects: Effects, ledger: &mut Ledger) -> Result<(), Refusal> {
+    fn count_card(&self, call: &CallRecord, shares: &mut HashMap<String, Share>) {
+        match &call.card {
+            Some(card) => shares
+                .insert(call.id.clone(), self.inputs.hold(&call.agent, card.input.get().len())),
+            None => shares.remove(&call.id),
+        };
+    }
+
+    async fn enact(&self, effects: Effects, state: &mut State) -> Result<(), Refusal> {
+        let State { ledger, shares, .. } = state;
         let Effects { changes, events, notices, revokes } = effects;
-        let rows: Vec<_> = changes.iter().filter_map(ledger::Change::row).collect();
+        let rows: Vec<_> = changes.iter().filter_map(Change::row).collect();
         let recorded = if rows.is_empty() && events.is_empty() {
             Ok(())
         } else {
@@ -138,15 +163,25 @@ impl AuthorityActor {
         if !revokes {
             recorded?;
         }
+        let mut agents_changed = false;
         for change in changes {
-            let touched = match &change {
-                ledger::Change::PutCall(call) => Some(call.as_ref()),
-                ledger::Change::DeleteCall(id) => ledger.calls.get(id),
-                _ => None,
-            };
             // Watchers ask this actor, so they see the change although they are woken before it.
-            touched.inspect(|call| self.watchers.wake(call));
+            match &change {
+                Change::PutCall(call) => {
+                    self.watchers.wake(call);
+                    self.count_card(call, shares);
+                }
+                Change::DeleteCall(id) => {
+                    ledger.calls.get(id).inspect(|call| self.watchers.wake(call));
+                    shares.remove(id);
+                }
+                Change::PutAgent(_) | Change::DeleteAgent(_) => agents_changed = true,
+                _ => {}
+            }
             ledger.apply(change);
+        }
+        if agents_changed {
+            self.roster.send_replace(Roster::of(ledger).into());
         }
         if *self.paused.borrow() != ledger.paused {
             self.paused.send_replace(ledger.paused);

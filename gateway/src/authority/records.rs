@@ -18,8 +18,19 @@ pub struct Agent {
     pub issued_at: Time,
     pub enrollment: Enrollment,
     pub subset: BTreeSet<String>,
-    /// By capability. A call outside one is refused and never pends.
+    /// By capability. A call outside one is refused and never pends. Each stays until the owner
+    /// lifts it, even while its capability is out of the subset.
     pub constraints: BTreeMap<String, Constraint>,
+    /// While it is revoked: the grants that it had on each capability of its subset.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub former_grants: BTreeMap<String, Vec<Grant>>,
+}
+
+impl Agent {
+    /// Tells it from an earlier or later agent of the same id.
+    pub fn key(&self) -> String {
+        format!("{}@{}", self.id, self.issued_at.millis())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,4 +85,7 @@ pub struct SourceRecord {
     /// Whether a switch that ends grants when it is turned on, such as Real launch, is on.
     #[serde(default)]
     pub is_switched_on: bool,
+    /// Of a built-in source.
+    #[serde(default)]
+    pub is_disabled: bool,
 }

@@ -9,7 +9,7 @@ use plexus_protocol::capability::Verb;
 use serde_json::json;
 
 use super::{
-    Turn,
+    Turn, agents,
     calls::running,
     ledger::Change,
     records::SourceRecord,
@@ -27,8 +27,10 @@ use crate::{
 pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
     let ledger = turn.ledger;
     let (mut extents, mut altered) = (BTreeMap::new(), BTreeSet::new());
+    let mut forgotten = BTreeSet::new();
     for id in ledger.sources.keys().filter(|id| catalog.source(id).is_none()) {
         extents.insert(id.as_str(), Extent::Everything);
+        forgotten.insert(id.as_str());
         turn.change(Change::DeleteSource(id.clone()));
         turn.record(turn.event("source.removed").detail(json!({ "source": id })));
     }
@@ -44,6 +46,8 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
         extents.insert(id, extent);
         let edited = ledger.catalog.source(id).is_some_and(|old| old.declared != source.declared);
         let is_new = stored.is_none();
+        // An earlier release left a removed source's agents and switches behind.
+        forgotten.extend((is_new && !source.is_built_in()).then_some(id));
         let is_same =
             |old: &SourceRecord| old.terms == record.terms && old.settings == record.settings;
         if (edited || !stored.is_some_and(is_same)) && !(is_new && source.is_built_in()) {
@@ -52,7 +56,7 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
                 "source": id,
                 "kind": source.kind.name,
                 "enabled": source.declared.enabled,
-                "settings": source.audited_settings(),
+                "settings": source.shown(&source.settings),
                 "grantsEnded": !is_new && extent == Extent::Everything,
             })));
         }
@@ -66,6 +70,10 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
         let extent = extents.get(source_of(capability)).filter(|_| !altered.contains(capability));
         extent.copied().unwrap_or(Extent::Everything)
     });
+    agents::forget_sources(turn, &forgotten);
+    for capability in ledger.unexposed.iter().filter(|id| forgotten.contains(source_of(id))) {
+        turn.change(Change::Expose { capability: capability.clone(), exposed: true });
+    }
     turn.change(Change::Catalog(catalog.clone()));
     turn.manifest_changed(Audience::EveryAgent);
 }
@@ -81,6 +89,7 @@ fn record_of(source: &Source) -> SourceRecord {
         pins: source.pins.clone(),
         read_tools: reads.map(|tool| tool.name.clone()).collect(),
         is_switched_on: source.is_switched_on(),
+        is_disabled: source.is_built_in() && !source.declared.enabled,
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::future::select;
 use tokio::{task::JoinHandle, time::timeout};
 
 use super::dispatch::{self, RETRY_PAUSE};
@@ -18,8 +17,7 @@ use crate::{
 
 /// What a stop leaves approved runs after the next start.
 pub fn start(services: &Arc<Services>) {
-    let (starting, stopped) = (start_each(services.clone()), services.stopped());
-    tokio::spawn(async { drop(select(Box::pin(stopped), Box::pin(starting)).await) });
+    services.until_stopped(start_each(services.clone()));
 }
 
 async fn start_each(services: Arc<Services>) {
@@ -54,8 +52,9 @@ async fn run(services: Arc<Services>, id: String, capability: String) {
             services.authority.decide(move |turn| Ok(running::start_approved(turn, &id, source)));
         match started.await {
             Ok(started) => {
-                if let Some(((ticket, call), place)) = started.zip(place.ok()) {
-                    dispatch::on_record(services, Arc::new(call), ticket, place).await;
+                if let Some(((ticket, call, bytes), place)) = started.zip(place.ok()) {
+                    let share = services.inputs.hold(&ticket.agent, bytes);
+                    dispatch::on_record(services, (Arc::new(call), share), ticket, place).await;
                 }
                 return;
             }

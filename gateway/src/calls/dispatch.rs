@@ -12,10 +12,10 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Answer;
+use super::{Answer, readings};
 use crate::{
     audit::{
-        Event, NotRecorded, audited_input,
+        Commit, Event, NotRecorded, audited_input,
         event::{CALL, Outcome},
     },
     authority::{
@@ -28,6 +28,7 @@ use crate::{
     },
     catalog::Offer,
     clock::Time,
+    input_budget::Share,
     json::clip,
     refusal::{Code, Refusal},
     services::{Services, internal_fault},
@@ -49,7 +50,7 @@ pub(super) async fn wake(services: &Services, offer: &Offer) -> Result<(), Refus
 /// Runs a call whose record says that it is running, and stores its end there.
 pub(super) async fn on_record(
     services: Arc<Services>,
-    call: Arc<Invocation>,
+    (call, _share): (Arc<Invocation>, Share),
     ticket: Ticket,
     place: Place,
 ) {
@@ -66,22 +67,29 @@ pub(super) async fn dispatch(
     place: Place,
     stop: impl Future<Output = String>,
 ) -> Answer {
-    let Ticket { agent, offer, .. } = ticket;
+    let Ticket { agent, agent_key, offer, .. } = ticket;
     let capability = offer.capability();
     let has_effect = capability.verb.has_effect();
     let pin = offer.pinned().map(|tool| &tool.fingerprint);
-    let request = Request::Call(Call {
+    let sent = Call {
         fingerprint: pin.or(ticket.fingerprint.as_ref()).cloned(),
-        ..worker_call(agent, offer, (&call.input).into(), ticket.bounds.clone())
-    });
-    let order = Order { request, deadline: capability.deadline, has_effect };
+        ..worker_call(agent_key.clone(), offer, (&call.input).into(), ticket.bounds.clone())
+    };
     let (began, mut detail, mut stopped_by) = (Instant::now(), ticket.basis.clone(), None);
-    let stop = async { stopped_by = Some(stop.await) };
-    let reply = place.run_until(&offer.source, order, stop).await;
+    let reply = match readings::attach(services, &place, offer, sent).await {
+        Ok(sent) => {
+            let (request, deadline) = (Request::Call(sent), capability.deadline);
+            let stop = async { stopped_by = Some(stop.await) };
+            place.run_until(&offer.source, Order { request, deadline, has_effect }, stop).await
+        }
+        Err(failure) => Reply::Failed(failure),
+    };
+    drop(place);
     detail["ms"] = json!(began.elapsed().as_millis());
+    let mut seen = None;
     let result = match reply {
-        Reply::Output { value, audit } => {
-            detail["source"] = json!(audit);
+        Reply::Output { value, audit, reading } => {
+            (detail["source"], seen) = (json!(audit), reading);
             Ok(value)
         }
         Reply::Failed(failure) => {
@@ -104,9 +112,15 @@ pub(super) async fn dispatch(
         Err(_) => Outcome::Error,
     };
     let row = event(agent, call, Some(offer), (outcome, result.as_ref().err()), detail);
-    let audit_id = Some(row.id.clone());
-    match services.audit.record(Event { intent_id: ticket.intent_id.clone(), ..row }).await {
-        Ok(_) => Answer { result, audit_id },
+    let (audit_id, at) = (Some(row.id.clone()), row.at);
+    let rows = seen.iter().filter_map(|seen| services.readings.row(agent_key, seen, at)).collect();
+    let events = vec![Event { intent_id: ticket.intent_id.clone(), ..row }];
+    let recorded = services.audit.commit(Commit { rows, events, revokes: false }).await;
+    if let Some(seen) = seen.filter(|_| recorded.is_ok() || ticket.record.is_some()) {
+        services.readings.remember(agent_key, *seen, at);
+    }
+    match recorded {
+        Ok(()) => Answer { result, audit_id },
         // The row is owed, so it reaches the disk before the record's end can.
         Err(NotRecorded) if ticket.record.is_some() => Answer { result, audit_id },
         Err(NotRecorded) if has_effect => {
@@ -118,9 +132,14 @@ pub(super) async fn dispatch(
     }
 }
 
-pub(super) fn worker_call(agent: &str, offer: &Offer, input: Json, bounds: Bounds) -> Call {
+pub(super) fn worker_call(agent_key: String, offer: &Offer, input: Json, bounds: Bounds) -> Call {
     let capability = offer.capability().name.clone();
-    Call { capability, agent: agent.to_owned(), input, bounds, fingerprint: None }
+    Call { capability, agent: agent_key, input, bounds, fingerprint: None, last_reading: None }
+}
+
+/// Empty for an agent that has just been revoked.
+pub(super) fn agent_key(services: &Services, agent: &str) -> String {
+    services.roster.borrow().key_of(agent).unwrap_or_default().to_owned()
 }
 
 /// A call's row in the audit. Without an offer nobody knows which inputs are private, so none is

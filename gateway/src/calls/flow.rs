@@ -11,7 +11,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::{
     Answer, Identified, Patience, Stage, Update,
-    dispatch::{self, dispatch, worker_call},
+    dispatch::{self, agent_key, dispatch, worker_call},
     previews, status,
     watch::Watched,
 };
@@ -26,6 +26,7 @@ use crate::{
     },
     catalog::Offer,
     clock::Time,
+    input_budget::Share,
     refusal::{Code, Refusal},
     services::{Services, internal_fault},
     supervision::handle::{Order, Place, Reply},
@@ -35,6 +36,7 @@ pub(super) struct CallFlow {
     pub services: Arc<Services>,
     pub who: Identified,
     pub via: Via,
+    pub share: Share,
     pub patience: Patience,
     pub began: Instant,
     /// Closed once the caller has gone.
@@ -115,8 +117,12 @@ impl CallFlow {
                         None => self.take_place(&ticket.offer).await?,
                     };
                     let Some(record) = record else { return Ok(Admitted::Run(ticket, place)) };
-                    let running =
-                        dispatch::on_record(services.clone(), call.clone(), *ticket, place);
+                    let running = dispatch::on_record(
+                        services.clone(),
+                        (call.clone(), self.share.clone()),
+                        *ticket,
+                        place,
+                    );
                     services.spawn(Box::pin(running));
                     return Ok(Admitted::Watch(Watched { record, joined: false }));
                 }
@@ -182,8 +188,8 @@ impl CallFlow {
         if !offer.capability().needs_recheck {
             return Ok((output, true));
         }
-        let request =
-            Request::Recheck(worker_call(&self.who.agent, offer, (&call.input).into(), bounds));
+        let key = agent_key(&self.services, &self.who.agent);
+        let request = Request::Recheck(worker_call(key, offer, (&call.input).into(), bounds));
         let order = Order { request, deadline: offer.capability().deadline, has_effect: false };
         let failure = match self.take_place(offer).await?.run(&offer.source, order).await {
             Reply::Rechecked(holds) => return Ok((output, holds)),

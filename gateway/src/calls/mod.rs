@@ -5,6 +5,7 @@ pub mod approved;
 mod dispatch;
 mod flow;
 pub mod previews;
+pub mod readings;
 pub mod status;
 mod watch;
 mod watchers;
@@ -35,6 +36,7 @@ use crate::{
         sessions::Caller,
     },
     clock::Time,
+    input_budget::Share,
     refusal::Refusal,
     services::{Services, internal_fault},
 };
@@ -52,6 +54,8 @@ pub struct Submission {
     /// The id of a record to watch. `call` is then sent only if that record allows a later call.
     pub follow: Option<String>,
     pub call: Option<Invocation>,
+    /// What the call's input takes of the budget.
+    pub share: Share,
     pub patience: Patience,
 }
 
@@ -94,12 +98,13 @@ pub struct Submitted {
 }
 
 pub fn submit(services: &Arc<Services>, submission: Submission) -> Submitted {
-    let Submission { who, via, follow, call, patience } = submission;
+    let Submission { who, via, follow, call, share, patience } = submission;
     let ((sender, updates), withdraws) = (mpsc::unbounded_channel(), Arc::<AtomicBool>::default());
     let flow = CallFlow {
         services: services.clone(),
         who,
         via,
+        share,
         patience,
         began: Instant::now(),
         updates: sender,

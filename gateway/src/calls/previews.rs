@@ -11,6 +11,7 @@ use futures_util::{
 };
 use plexus_protocol::{
     call::Bounds, codec::Json, failure::Reason, frame::Request, limits::PREVIEW_DEADLINE,
+    preview::Previewed,
 };
 use serde_json::{
     Value, json,
@@ -18,7 +19,10 @@ use serde_json::{
 };
 use tokio::{task::JoinHandle, time::timeout};
 
-use super::dispatch::{RETRY_PAUSE, worker_call};
+use super::{
+    dispatch::{RETRY_PAUSE, agent_key, worker_call},
+    readings,
+};
 use crate::{
     authority::{
         Ledger,
@@ -131,12 +135,24 @@ impl Late {
 
 async fn ask(services: &Services, wanted: Wanted) -> Result<Found, Refusal> {
     let Wanted { key: CallKey { agent, offer, .. }, bounds, input } = wanted;
+    let _share = services.inputs.hold(&agent, input.get().len());
     let place = services.sources.get(offer.source.id())?.wait_for_preview_place().await?;
-    let request = Request::Preview(worker_call(&agent, &offer, Json(input.get().into()), bounds));
-    let order = Order { request, deadline: offer.capability().deadline, has_effect: false };
-    match place.run(&offer.source, order).await {
-        Reply::Preview(previewed) => {
-            Ok(Ok(Shown { preview: previewed.preview.into(), fingerprint: previewed.fingerprint }))
+    let call = worker_call(agent_key(services, &agent), &offer, Json(input.get().into()), bounds);
+    let (has_read, reply) = match readings::attach(services, &place, &offer, call).await {
+        Ok(call) => {
+            let (has_read, request) = (call.last_reading.is_some(), Request::Preview(call));
+            let order = Order { request, deadline: offer.capability().deadline, has_effect: false };
+            (has_read, place.run(&offer.source, order).await)
+        }
+        Err(failure) => (false, Reply::Failed(failure)),
+    };
+    match reply {
+        // Otherwise a refusal would tell the agent about a file that it may not be allowed to read.
+        Reply::Preview(Previewed { refusal: Some(failure), .. }) if !has_read => {
+            Ok(Err(failure.message))
+        }
+        Reply::Preview(Previewed { preview, fingerprint, refusal }) => {
+            Ok(Ok(Shown { preview: preview.into(), fingerprint, refusal }))
         }
         Reply::Failed(failure) => match failure.reason {
             Reason::Unavailable => Err(failure.into()),

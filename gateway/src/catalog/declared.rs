@@ -66,6 +66,14 @@ pub struct Patch {
     pub secret_ref: Option<Value>,
 }
 
+impl Patch {
+    /// Whether it enables or disables the source, if it does nothing else.
+    pub fn only_switches_to(&self) -> Option<bool> {
+        let is_bare = self.label.is_none() && self.secret_ref.is_none() && self.route.is_empty();
+        self.enabled.filter(|_| is_bare)
+    }
+}
+
 fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }

@@ -98,6 +98,13 @@ impl Catalog {
         Some(Offer { source: source.clone(), index })
     }
 
+    /// Also for a capability whose source is disabled.
+    pub fn password_input(&self, id: &str) -> Option<&'static str> {
+        let (source, name) = id.split_once('.')?;
+        let mut capabilities = self.source(source)?.kind.capabilities.iter();
+        capabilities.find(|capability| capability.name == name)?.password_input
+    }
+
     pub fn has_skill(&self, id: &str) -> bool {
         self.enabled_entry(id)
             .is_some_and(|(source, name)| source.kind.skills.iter().any(|skill| skill.name == name))
@@ -226,23 +233,29 @@ impl Source {
         if self.kind.discovery.is_some() { &self.tools } else { &self.kind.capabilities }
     }
 
-    /// The settings without the values of variables, which may be credentials.
-    pub fn audited_settings(&self) -> Settings {
-        let mut settings = self.settings.clone();
-        for setting in self
-            .kind
-            .settings
-            .iter()
-            .filter(|s| matches!(s.shape, Shape::Variables | Shape::Environment))
-        {
+    /// Settings of this source without the values of variables, which may be credentials.
+    pub fn shown(&self, settings: &Settings) -> Settings {
+        let mut settings = settings.clone();
+        let of_variables = |s: &&Setting| matches!(s.shape, Shape::Variables | Shape::Environment);
+        for setting in self.kind.settings.iter().filter(of_variables) {
             let variables = settings.get_mut(setting.key).and_then(Value::as_object_mut);
-            variables
-                .into_iter()
-                .flatten()
-                .filter(|(_, value)| value.is_string())
-                .for_each(|(_, value)| *value = "[withheld]".into());
+            let texts = variables.into_iter().flatten().filter(|(_, value)| value.is_string());
+            texts.for_each(|(_, value)| *value = settings::WITHHELD.into());
         }
         settings
+    }
+
+    /// The key of its [`Shape::Fingerprint`], if that has no value yet.
+    pub fn unset_fingerprint(&self) -> Option<&'static str> {
+        settings::fingerprint_key(&self.kind).filter(|key| !self.settings.contains_key(*key))
+    }
+
+    /// A fingerprint that was saved by itself makes no difference.
+    fn is_declared_as(&self, other: &Declared) -> bool {
+        let mut own = self.declared.clone();
+        let key = settings::fingerprint_key(&self.kind);
+        own.route.retain(|name, _| key != Some(name) || other.route.contains_key(name));
+        own == *other
     }
 
     pub fn id(&self) -> &str {

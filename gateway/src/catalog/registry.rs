@@ -34,6 +34,8 @@ pub struct Registry {
     protected: Protected,
     file: SourcesFile,
     secrets: SecretStore,
+    /// The secrets of removed sources. The next save deletes those that no other source uses.
+    released: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +48,12 @@ pub enum Edit {
         id: String,
         terms: Terms,
         listing: Listing,
+    },
+    /// The certificate that the source met first while it had these terms.
+    Met {
+        id: String,
+        terms: Terms,
+        fingerprint: String,
     },
     /// Pins tools, each by the digest that the owner saw.
     Accept {
@@ -76,10 +84,7 @@ impl Edit {
     pub fn only_narrows(&self) -> bool {
         match self {
             Self::Remove { .. } => true,
-            Self::Reconfigure {
-                patch: Patch { enabled: Some(false), label: None, secret_ref: None, route, .. },
-                ..
-            } => route.is_empty(),
+            Self::Reconfigure { patch, .. } => patch.only_switches_to() == Some(false),
             _ => false,
         }
     }
@@ -96,6 +101,7 @@ impl Edit {
             }
             Self::AddListed(..)
             | Self::Listed { .. }
+            | Self::Met { .. }
             | Self::Accept { .. }
             | Self::Remove { .. } => None,
         };
@@ -118,12 +124,14 @@ impl Registry {
         let (file, managed) = SourcesFile::open(home)?;
         let kinds = kinds.into_iter().map(Arc::new).collect();
         let secrets = SecretStore::open(home).map_err(|error| error.to_string())?;
-        let registry = Self { kinds, host, protected, file, secrets };
+        let registry = Self { kinds, host, protected, file, secrets, released: Vec::new() };
         let mut catalog = Catalog::default();
         for kind in registry.kinds.iter().filter(|kind| kind.registration == Registration::BuiltIn)
         {
-            let saved = stored.get(kind.name).map(|record| record.settings.clone());
-            let declared = Declared::new(kind.name, kind.name, saved.unwrap_or_default());
+            let record = stored.get(kind.name);
+            let saved = record.map(|record| record.settings.clone()).unwrap_or_default();
+            let enabled = !record.is_some_and(|record| record.is_disabled);
+            let declared = Declared { enabled, ..Declared::new(kind.name, kind.name, saved) };
             catalog = catalog.with(registry.build(kind, declared, &Settings::new())?);
         }
         for (number, declared) in (1..).zip(managed) {
@@ -146,6 +154,7 @@ impl Registry {
     /// The id of the source that the edit is about, and the catalog after it. That catalog is
     /// whole only once it is [`resupplied`](Self::resupplied).
     pub fn edited(&self, catalog: &Catalog, edit: Edit) -> Result<(String, Catalog), Refusal> {
+        let changed = || Refusal::unavailable("The source changed meanwhile. Try again.");
         let mut pins = None;
         // A source that lists its own tools has none yet.
         let is_trial = matches!(edit, Edit::Add(_));
@@ -158,7 +167,7 @@ impl Registry {
             Edit::Listed { id, terms, listing } => {
                 let source = find(catalog, &id, false)?;
                 if source.terms != terms {
-                    return Err(Refusal::unavailable("The source changed meanwhile. Try again."));
+                    return Err(changed());
                 }
                 pins = Some(source.pins.after(listing));
                 Ok(self.renewed(source, source.supplied.clone()))
@@ -168,7 +177,18 @@ impl Registry {
                 pins = Some(source.pins.accepting(&tools)?);
                 Ok(self.renewed(source, source.supplied.clone()))
             }
-            Edit::Reconfigure { id, patch } => self.patched(find(catalog, &id, false)?, patch),
+            Edit::Met { id, terms, fingerprint } => {
+                let source = find(catalog, &id, false)?;
+                let key = source.unset_fingerprint().filter(|_| source.terms == terms);
+                let route =
+                    Settings::from_iter([(key.ok_or_else(changed)?.into(), fingerprint.into())]);
+                self.patched(source, Patch { route, ..Patch::default() })
+            }
+            Edit::Reconfigure { id, patch } => {
+                let switched = catalog.source(&id).filter(|_| patch.only_switches_to().is_some());
+                let source = switched.map_or_else(|| find(catalog, &id, false), |any| Ok(any))?;
+                self.patched(source, patch)
+            }
             Edit::Settings { id, changes } => self
                 .patched(find(catalog, &id, true)?, Patch { route: changes, ..Patch::default() }),
             Edit::Preset { kind, changes } => self.preset(catalog, &kind, changes),
@@ -215,7 +235,18 @@ impl Registry {
             replaced.into_iter().for_each(Replaced::restore);
             return Err(Refusal::unavailable(cause));
         }
+        let is_used =
+            |name: &String| catalog.sources().any(|s| s.supplied.secrets.contains_key(name));
+        let is_new = |name: &String| secret.is_some_and(|new| new.name.as_str() == name);
+        for name in self.released.drain(..).filter(|name| !is_used(name) && !is_new(name)) {
+            self.secrets.delete(&name);
+        }
         Ok(replaced)
+    }
+
+    /// See [`Self::released`].
+    pub fn release_secrets_of(&mut self, source: &Source) {
+        self.released.extend(source.supplied.secrets.keys().cloned());
     }
 
     /// A target that the database does not know was typed into the file, so its links are unresolved.
@@ -231,7 +262,9 @@ impl Registry {
         let route = std::mem::take(&mut declared.route);
         let source = self.managed(declared, &route)?;
         match catalog.source(source.id()) {
-            Some(same) if same.declared == source.declared => Ok(source),
+            Some(same) if same.is_declared_as(&source.declared) => {
+                Ok(self.renewed(same, same.supplied.clone()))
+            }
             _ => unclaimed(catalog, source),
         }
     }
@@ -313,7 +346,7 @@ fn find<'a>(catalog: &'a Catalog, id: &str, built_in: bool) -> Result<&'a Source
             "`{id}` is a managed source. Change it through /admin/api/sources/{id}/reconfigure."
         ))),
         Some(_) => Err(Refusal::invalid(format!(
-            "`{id}` is built in: it has settings, and its capabilities can be unexposed, but it stays."
+            "`{id}` is built in: it has settings, and can be disabled, but it stays."
         ))),
         None => Err(unknown_source(id)),
     }

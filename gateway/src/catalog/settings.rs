@@ -13,6 +13,8 @@ use super::{folders::Protected, shapes};
 use crate::{home::secrets::SecretName, json::clip};
 
 const FOLDERS: usize = 64;
+/// Shown in place of a variable's value. Sent back, it stands for the saved one.
+pub const WITHHELD: &str = "[withheld]";
 
 pub struct Checker<'a> {
     pub kind: &'a SourceKind,
@@ -23,6 +25,7 @@ pub struct Checker<'a> {
 impl Checker<'_> {
     /// Applies the owner's changes to saved settings. A folder given now must be usable now.
     pub fn merge(&self, mut saved: Settings, changes: &Settings) -> Result<Settings, String> {
+        let address_before = self.address(&saved);
         for (key, value) in changes {
             let setting = self.setting(key)?;
             match (value, setting.shape) {
@@ -34,10 +37,29 @@ impl Checker<'_> {
                 (_, Shape::LoopbackUrl { .. }) => {
                     saved.insert(key.clone(), self.usable_url(key, value)?)
                 }
+                (_, shape @ (Shape::Variables | Shape::Environment)) => {
+                    let whole = with_saved_values(key, self.checked(key, shape, value)?, &saved)?;
+                    saved.insert(key.clone(), whole)
+                }
                 (_, shape) => saved.insert(key.clone(), self.checked(key, shape, value)?),
             };
         }
+        if let Some(key) = fingerprint_key(self.kind).filter(|key| !changes.contains_key(*key))
+            && self.address(&saved) != address_before
+        {
+            saved.shift_remove(key);
+        }
         Ok(saved)
+    }
+
+    /// Of the server that the source connects to, if it does.
+    fn address(&self, saved: &Settings) -> Option<Value> {
+        self.kind.settings.iter().find_map(|setting| match setting.shape {
+            Shape::LoopbackUrl { default } => {
+                Some(saved.get(setting.key).cloned().unwrap_or(default.into()))
+            }
+            _ => None,
+        })
     }
 
     /// The values in force. A saved folder is not resolved again: if it is away, or a link has
@@ -90,6 +112,7 @@ impl Checker<'_> {
             Shape::Origins => shapes::origins(value).map_err(named),
             Shape::Variables => shapes::variables(value).map_err(named),
             Shape::Words => shapes::words(value).map_err(named),
+            Shape::Fingerprint => shapes::fingerprint(value).map_err(named),
             Shape::LoopbackUrl { .. } => Ok(url(name, value)?.to_string().into()),
             Shape::Secret => match SecretName::parse(value.as_str().unwrap_or_default()) {
                 Ok(_) => Ok(value.clone()),
@@ -114,6 +137,7 @@ impl Checker<'_> {
                 | Shape::Origins
                 | Shape::Secret
                 | Shape::Program
+                | Shape::Fingerprint
                 | Shape::LoopbackUrl { .. },
                 text,
             ) => text.into(),
@@ -158,6 +182,23 @@ impl Checker<'_> {
             _ => Err(format!("`{name}` must be the absolute path of a folder.")),
         }
     }
+}
+
+pub fn fingerprint_key(kind: &SourceKind) -> Option<&'static str> {
+    let mut settings = kind.settings.iter();
+    settings.find(|setting| matches!(setting.shape, Shape::Fingerprint)).map(|setting| setting.key)
+}
+
+fn with_saved_values(key: &str, mut variables: Value, saved: &Settings) -> Result<Value, String> {
+    let all = variables.as_object_mut().into_iter().flatten();
+    for (name, value) in all.filter(|(_, value)| *value == WITHHELD) {
+        *value = saved.get(key).and_then(|saved| saved.get(name)).cloned().ok_or_else(|| {
+            format!(
+                "`{key}`: {WITHHELD} stands for a saved value, and {name} has none. Give its value."
+            )
+        })?;
+    }
+    Ok(variables)
 }
 
 fn each(

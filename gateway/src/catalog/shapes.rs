@@ -53,6 +53,13 @@ pub fn program(value: &Value) -> Result<Value, String> {
     program_texts(value, [value].into_iter())
 }
 
+/// Also as `openssl` and browsers print one: in capitals, with colons or spaces.
+pub fn fingerprint(value: &Value) -> Result<Value, String> {
+    let digits = value.as_str().unwrap_or_default().replace([':', ' '], "");
+    let digest = hex::decode(digits).ok().filter(|digest| digest.len() == 32);
+    Ok(hex::encode(digest.ok_or("expected a SHA-256 fingerprint: 64 hex digits")?).into())
+}
+
 pub fn words(value: &Value) -> Result<Value, String> {
     program_texts(value, value.as_array().ok_or("expected a list of texts")?.iter())
 }

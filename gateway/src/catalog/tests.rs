@@ -179,7 +179,7 @@ fn the_audit_gets_the_names_of_variables_alone() {
     let mut rig = Rig::new();
     rig.set("tool", json!({ "env": { "TOKEN": "hush" }, "args": ["-m"] })).unwrap();
     let audited = json!({ "env": { "TOKEN": "[withheld]" }, "args": ["-m"] });
-    assert_eq!(json!(rig.source("tool").audited_settings()), audited);
+    assert_eq!(json!(rig.source("tool").shown(&rig.source("tool").settings)), audited);
 }
 
 #[test]

@@ -1,8 +1,8 @@
-//! Tells the owner that a request waits, unless a console is open to show it.
+//! Tells the owner that a request waits, unless a console is open to show it, and that the audit
+//! is full.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::future::select;
 use tokio::{sync::broadcast::Receiver, time::sleep};
 
 use super::desktop;
@@ -11,6 +11,9 @@ use crate::{authority::Ledger, notice::Notice, services::Services};
 /// What arrives this soon after a notification shares the next one.
 const QUIET: Duration = Duration::from_secs(10);
 
+const AUDIT_IS_FULL: &str =
+    "The audit is full, and its oldest reads are being dropped. For more, run: plexus status";
+
 struct Waiting {
     id: String,
     /// The owner's name for the agent, and capability ids. An agent's own text is never shown.
@@ -18,9 +21,16 @@ struct Waiting {
 }
 
 pub fn start(services: &Arc<Services>) {
-    let watching = watch(services.clone(), services.notices.listen());
-    let stopped = services.stopped();
-    tokio::spawn(async { drop(select(Box::pin(watching), Box::pin(stopped)).await) });
+    services.until_stopped(watch(services.clone(), services.notices.listen()));
+    let mut overflows = services.audit.overflows.subscribe();
+    services.until_stopped(async move {
+        while overflows.changed().await.is_ok() {
+            // The log and `plexus status` say it too.
+            let _ = desktop::show(AUDIT_IS_FULL).await;
+            sleep(Duration::from_hours(24)).await;
+            overflows.mark_unchanged();
+        }
+    });
 }
 
 async fn watch(services: Arc<Services>, mut notices: Receiver<Arc<Notice>>) {

@@ -3,7 +3,7 @@
 use std::{
     fs,
     path::PathBuf,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
-    clock::Time,
+    clock::{Time, Watch},
     credential::{Credential, Digest},
     home::{Home, HomeError, replace_file},
 };
@@ -68,6 +68,17 @@ pub struct Passes {
     tokens: watch::Sender<Book>,
     /// Locked through a change of the tokens, so that the last write holds the last change.
     file: Mutex<PathBuf>,
+    clock: Clock,
+}
+
+/// It never goes back, so that no pass which has expired holds again.
+#[derive(Clone)]
+struct Clock(Arc<Mutex<Watch>>);
+
+impl Clock {
+    fn now(&self) -> Time {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).read_steadily()
+    }
 }
 
 impl Passes {
@@ -75,31 +86,44 @@ impl Passes {
     pub fn load(home: &Home) -> Self {
         let file = home.file(FILE);
         let tokens = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let tokens = watch::Sender::new(tokens.unwrap_or_default());
-        Self { codes: Mutex::default(), tokens, file: Mutex::new(file) }
+        let mut tokens: Book = tokens.unwrap_or_default();
+        // Any other was issued while the clock was ahead.
+        tokens.0.retain(|pass| pass.expires_at <= Time::now() + CONSOLE_SESSION_LIFE);
+        let (tokens, clock) =
+            (watch::Sender::new(tokens), Clock(Mutex::new(Watch::start()).into()));
+        Self { codes: Mutex::default(), tokens, file: Mutex::new(file), clock }
+    }
+
+    /// Blocks. It keeps a clock that is set back before the next start from reviving them.
+    pub fn forget_expired(&self) {
+        let now = self.clock.now();
+        let any_expired = self.tokens.borrow().0.iter().any(|pass| pass.expires_at <= now);
+        if any_expired {
+            let _ = self.change(|tokens| tokens.0.retain(|pass| pass.expires_at > now));
+        }
     }
 
     pub fn new_code(&self, key: Digest, life: Duration) -> Issued {
         let mut codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
-        codes.issue(Credential::ConsoleCode, key, Time::now(), life)
+        codes.issue(Credential::ConsoleCode, key, self.clock.now(), life)
     }
 
     /// True at most once for each code.
     pub fn spend_code(&self, code: Digest, key: Digest) -> bool {
         let mut codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
-        let good = codes.holds(code, key, Time::now());
+        let good = codes.holds(code, key, self.clock.now());
         codes.remove(code);
         good
     }
 
     pub fn accepts(&self, token: Digest, key: Digest) -> bool {
-        self.tokens.borrow().holds(token, key, Time::now())
+        self.tokens.borrow().holds(token, key, self.clock.now())
     }
 
     /// Blocks. It works on a full disk too, where the owner may need the console to revoke.
     pub fn sign_in(&self, key: Digest) -> Issued {
         let (issued, saved) = self.change(|tokens| {
-            tokens.issue(Credential::ConsoleToken, key, Time::now(), CONSOLE_SESSION_LIFE)
+            tokens.issue(Credential::ConsoleToken, key, self.clock.now(), CONSOLE_SESSION_LIFE)
         });
         if let Err(cause) = saved {
             tracing::warn!(%cause, "a console sign-in will not outlast a restart");
@@ -119,9 +143,9 @@ impl Passes {
 
     /// Resolves once the token is signed out, pushed out or expired.
     pub fn ended(&self, token: Digest, key: Digest) -> impl Future<Output = ()> + use<> {
-        let mut tokens = self.tokens.subscribe();
+        let (mut tokens, clock) = (self.tokens.subscribe(), self.clock.clone());
         async move {
-            while tokens.borrow_and_update().holds(token, key, Time::now()) {
+            while tokens.borrow_and_update().holds(token, key, clock.now()) {
                 if let Ok(Err(_)) = timeout(CLOCK_CHECK, tokens.changed()).await {
                     break;
                 }

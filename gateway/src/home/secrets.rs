@@ -102,6 +102,13 @@ impl SecretStore {
         Ok(Replaced(path, before))
     }
 
+    pub fn delete(&self, name: &str) {
+        let Ok(SecretName(name)) = SecretName::parse(name) else { return };
+        if let Err(cause) = fs::remove_file(self.folder.join(&name)) {
+            tracing::warn!(name, %cause, "a removed source's secret cannot be deleted");
+        }
+    }
+
     fn keep_salt(&self) -> Result<(), HomeError> {
         let path = self.folder.join(SALT);
         if path.exists() { Ok(()) } else { replace_file(&path, &self.salt) }

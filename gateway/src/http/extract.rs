@@ -15,13 +15,16 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    json::{clip, parse_body, typed},
+    input_budget::{InputBudget, Share},
+    json::{check_extent, clip, parse_body, parse_checked, typed},
     refusal::{Code, Refusal},
 };
 
 pub const SESSION_HEADER: &str = "X-Plexus-Session";
 const OVER_LIMIT_HEADER: &str = "X-Plexus-Over-Limit";
 const CLIENT_HEADER: &str = "X-Plexus-Client";
+/// About what one parsed JSON value takes besides its text.
+const VALUE_BYTES: usize = 100;
 
 /// A typed JSON body. It comes last in a handler, so it is read after the credential is checked.
 pub struct Body<T>(pub T);
@@ -81,9 +84,11 @@ pub fn is_cli(headers: &HeaderMap) -> bool {
 
 /// Refuses from the announced length, before a byte of the body is read.
 pub fn check_length(headers: &HeaderMap, limit: usize) -> Result<(), Refusal> {
-    let announced =
-        text(headers, header::CONTENT_LENGTH.as_str()).and_then(|n| n.parse::<u64>().ok());
-    if announced.is_some_and(|bytes| bytes > limit as u64) { Err(too_large(limit)) } else { Ok(()) }
+    if announced_length(headers) > limit { Err(too_large(limit)) } else { Ok(()) }
+}
+
+fn announced_length(headers: &HeaderMap) -> usize {
+    text(headers, header::CONTENT_LENGTH.as_str()).and_then(|n| n.parse().ok()).unwrap_or(0)
 }
 
 pub async fn read_typed<T: DeserializeOwned>(request: Request, limit: usize) -> Result<T, Refusal> {
@@ -96,26 +101,59 @@ pub fn shaped<T: DeserializeOwned>(body: Value) -> Result<T, Refusal> {
 
 pub async fn read_json(request: Request, limit: usize) -> Result<Value, Refusal> {
     let (parts, body) = request.into_parts();
-    parse_body(&read_bytes(&parts.headers, body, limit).await?)
+    parse_body(&read_bytes(&parts.headers, body, limit, |_| Ok(())).await?)
 }
 
-pub async fn read_bytes(
+/// Reads a body that may hold a call's input, within the agent's part of the budget.
+pub async fn read_input(
+    (budget, agent): (&InputBudget, &str),
+    request: Request,
+) -> Result<(Value, Share), Refusal> {
+    let (parts, body) = request.into_parts();
+    let (bytes, share) = read_input_bytes((budget, agent), &parts.headers, body).await?;
+    Ok((parse_checked(&bytes)?, share))
+}
+
+pub async fn read_input_bytes(
+    (budget, agent): (&InputBudget, &str),
+    headers: &HeaderMap,
+    body: axum::body::Body,
+) -> Result<(Vec<u8>, Share), Refusal> {
+    let mut share = Share::default();
+    let mut resize = |bytes| {
+        share = Share::default();
+        budget.take(agent, bytes).map(|larger| share = larger)
+    };
+    let bytes = read_bytes(headers, body, BODY_BYTES, &mut resize).await?;
+    resize(bytes.len() + check_extent(&bytes)? * VALUE_BYTES)?;
+    Ok((bytes, share))
+}
+
+/// `admit` is asked before the body may take up a larger number of bytes.
+async fn read_bytes(
     headers: &HeaderMap,
     body: axum::body::Body,
     limit: usize,
+    mut admit: impl FnMut(usize) -> Result<(), Refusal>,
 ) -> Result<Vec<u8>, Refusal> {
     check_length(headers, limit)?;
     let broken = |cause: String| Refusal::new(Code::BadRequest, cause);
     let read = async {
-        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+        let (mut chunks, announced) = (body.into_data_stream(), announced_length(headers));
+        let (mut kept, mut length) = (admit(announced).map(|()| Vec::with_capacity(announced)), 0);
+        // A refused body is read to its end too, or its sender would see only a broken connection.
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|cause| broken(format!("The body broke off: {cause}.")))?;
-            if bytes.len() + chunk.len() > limit {
+            length += chunk.len();
+            if length > limit {
                 return Err(too_large(limit));
             }
-            bytes.extend_from_slice(&chunk);
+            if length > announced {
+                kept = kept.and_then(|bytes| admit(length).map(|()| bytes));
+            }
+            kept.iter_mut().for_each(|bytes| bytes.extend_from_slice(&chunk));
         }
-        Ok(bytes)
+        kept
     };
     timeout(REQUEST_READ_TIME, read).await.unwrap_or_else(|_| {
         Err(broken(format!(

@@ -116,11 +116,11 @@ impl Server {
         let Wishes { purpose, stops_run, wait } = Wishes::take(offer, &mut input, &context.meta)?;
         let who = self.who();
         let mut patience = Patience { for_owner: Some(wait), for_run: Some(wait), for_room: true };
-        let (input, via) = (Value::from(input), Via::Mcp);
+        let (input, via, share) = (Value::from(input), Via::Mcp, self.share.clone());
         if stops_run {
             let follow = Some(Box::pin(self.stop_run(&who, offer, &input)).await?);
             patience.for_run = None;
-            return Ok(Submission { who, via, follow, call: None, patience });
+            return Ok(Submission { who, via, follow, call: None, share, patience });
         }
         let call = Invocation {
             id: offer.id(),
@@ -129,7 +129,7 @@ impl Server {
             in_background: offer.capability().long_running,
             takes_run_id: false,
         };
-        Ok(Submission { who, via, follow: None, call: Some(call), patience })
+        Ok(Submission { who, via, follow: None, call: Some(call), share, patience })
     }
 
     /// Returns the id of the call with this input that the agent has had no answer to.

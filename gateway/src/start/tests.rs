@@ -19,6 +19,7 @@ async fn with_agents(ids: &[&'static str]) -> (TempDir, Gateway) {
         kinds: Vec::new(),
         host: Host::default(),
         calls_per_second: 0,
+        audit_bytes: i64::MAX,
         cannot_confine: None,
         allow_unconfined: false,
         notify: false,

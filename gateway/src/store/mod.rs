@@ -47,12 +47,13 @@ pub enum Table {
     Calls,
     Outputs,
     Pause,
+    Readings,
     Sources,
     Unexposed,
 }
 
 impl Table {
-    /// Those that are held in memory.
+    /// Those that make up the ledger.
     pub const LOADED: [Self; 6] =
         [Self::Agents, Self::Grants, Self::Calls, Self::Pause, Self::Sources, Self::Unexposed];
 
@@ -63,6 +64,7 @@ impl Table {
             Self::Calls => "calls",
             Self::Outputs => "outputs",
             Self::Pause => "pause",
+            Self::Readings => "readings",
             Self::Sources => "sources",
             Self::Unexposed => "unexposed",
         }
@@ -153,15 +155,31 @@ pub fn read_output(db: &Connection, call: &str) -> rusqlite::Result<Option<Strin
     db.query_row("SELECT record FROM outputs WHERE key = ?", [call], |row| row.get(0)).optional()
 }
 
+/// The bytes that the database has in use, free pages left out.
+pub fn used_bytes(db: &Connection) -> rusqlite::Result<i64> {
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+    Ok((pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?)
+}
+
+/// The bytes of all records, which is about what the database holds besides the audit.
+pub fn record_bytes(db: &Connection) -> rusqlite::Result<i64> {
+    let of_table = |table: Table| {
+        let sum = "coalesce(sum(octet_length(key) + octet_length(record)), 0)";
+        db.query_row(&format!("SELECT {sum} FROM {}", table.name()), [], |row| row.get::<_, i64>(0))
+    };
+    Table::LOADED.into_iter().chain([Table::Outputs, Table::Readings]).map(of_table).sum()
+}
+
 /// Passes every record to `take`. One that it cannot read makes the database damaged.
 pub fn read_records(
     home: &Home,
+    tables: &[Table],
     mut take: impl FnMut(Table, &str) -> serde_json::Result<()>,
 ) -> Result<(), StoreError> {
     let path = home.file(FILE);
     let mut db = open_reader(home)?;
     let snapshot = db.transaction()?;
-    for table in Table::LOADED {
+    for &table in tables {
         let name = table.name();
         let mut read = || -> Result<(), Box<dyn std::error::Error>> {
             let mut select = snapshot.prepare(&format!("SELECT record FROM {name}"))?;

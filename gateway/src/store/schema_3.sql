@@ -104,3 +104,9 @@ DELETE FROM calls WHERE record ->> 'state' = 'spent' AND record ->> '$.decision.
 UPDATE grants SET record = json_remove(record, '$.first_call', '$.request');
 DROP TABLE requests;
 DROP TABLE runs;
+
+-- What each agent last saw of each file.
+CREATE TABLE readings (key TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The audit's last row after each hour that a gateway has run. Retention counts in this time.
+CREATE TABLE audit_marks (ran_seconds INTEGER PRIMARY KEY, seq INTEGER NOT NULL) STRICT;

@@ -203,14 +203,14 @@ impl SourceHandle {
 }
 
 impl Place {
-    pub async fn run(self, source: &Source, order: Order) -> Reply {
+    pub async fn run(&self, source: &Source, order: Order) -> Reply {
         self.run_until(source, order, pending()).await
     }
 
     /// Cancels the job when `stop` resolves. Only the source knows how far it got, so its answer
     /// still counts.
     pub async fn run_until(
-        self,
+        &self,
         source: &Source,
         order: Order,
         stop: impl Future<Output = ()>,

@@ -42,6 +42,10 @@ pub struct WorkerStatus {
     pub last_exit: Option<String>,
     #[serde(skip)]
     unconfined_because: Option<String>,
+    /// Why no worker will be able to serve, known before one has tried.
+    #[serde(skip)]
+    no_sandbox: Option<String>,
+    /// Why the latest worker would not serve. It ends once another may be tried.
     #[serde(skip)]
     refusal: Option<String>,
     /// What the latest probe of the prerequisites found missing.
@@ -99,8 +103,16 @@ impl WorkerStatus {
         }
     }
 
+    /// The fingerprint of the certificate that the running worker met, with none to hold it to.
+    pub fn first_met(&self) -> Option<&str> {
+        match &self.condition {
+            Some(Condition::FirstContact { fingerprint, .. }) => Some(fingerprint),
+            _ => None,
+        }
+    }
+
     pub fn health(&self, source: &str) -> Health {
-        let obstacle = self.unmet.as_ref().or(self.refusal.as_ref());
+        let obstacle = self.unmet.as_ref().or(self.refusal.as_ref()).or(self.no_sandbox.as_ref());
         match (self.state, obstacle, &self.unconfined_because) {
             (Phase::Disabled, ..) => Health::new(
                 Status::Unavailable,
@@ -124,10 +136,10 @@ impl WorkerStatus {
                 format!("The worker runs unconfined, as PLEXUS_ALLOW_UNCONFINED allows: {cause}"),
             ),
             _ => match &self.condition {
-                None | Some(Condition::Unremarkable | Condition::Lists(_)) => {
+                None | Some(Condition::Unremarkable | Condition::Lists(_) | Condition::Stale) => {
                     Health { status: Status::Ok, detail: None }
                 }
-                Some(Condition::Good(detail)) => {
+                Some(Condition::Good(detail) | Condition::FirstContact { detail, .. }) => {
                     Health::new(Status::Ok, clip(detail, WORKER_TEXT_CHARS))
                 }
                 Some(Condition::Unavailable(cure)) => {
@@ -172,7 +184,7 @@ impl StatusBoard {
     }
 
     pub fn enter(&self, phase: Phase) {
-        self.post(phase, |_| {});
+        self.post(phase, |status| drop(status.refusal.take_if(|_| phase == Phase::Idle)));
     }
 
     pub fn heard(&self, condition: Condition) {
@@ -190,7 +202,7 @@ impl StatusBoard {
         self.update(|status| match allowed {
             true => status.unconfined_because = Some(cause.to_owned()),
             false => {
-                status.refusal =
+                status.no_sandbox =
                     Some(format!("The source's worker cannot be confined: {cause}. {cure}"))
             }
         });
@@ -209,7 +221,7 @@ impl StatusBoard {
         };
         tracing::info!(source = %self.source, pid, confinement = ?name, "worker started");
         self.post(Phase::Running, |status| {
-            status.refusal = None;
+            (status.refusal, status.no_sandbox) = (None, None);
             (status.pid, status.confinement, status.unconfined_because) = (pid, Some(name), cause);
         });
     }

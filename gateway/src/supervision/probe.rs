@@ -1,14 +1,29 @@
 //! Cheap checks of a source's prerequisites. They start no worker and open no file.
 
-use std::{fs::Metadata, os::unix::fs::PermissionsExt, sync::Arc, time::Duration};
+use std::{
+    fs::Metadata,
+    os::unix::fs::PermissionsExt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
 
 use plexus_protocol::plan::{Plan, Prerequisite};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use super::health::StatusBoard;
-use crate::catalog::{Source, folders::Protected};
+use crate::catalog::{
+    Source,
+    folders::{FolderFault, Protected},
+};
 
 const DEADLINE: Duration = Duration::from_secs(3);
+/// For a source that has missed the deadline. It is enough for a disk that is well again.
+const DEADLINE_WHEN_SLOW: Duration = Duration::from_millis(50);
+const NO_ANSWER: &str =
+    "The source's folder does not answer. Check the disk or network share that holds it.";
 
 /// Probes one source, one probe at a time, so that a dead mount holds one thread and no more.
 #[derive(Clone)]
@@ -16,29 +31,46 @@ pub struct Prober {
     protected: Arc<Protected>,
     board: StatusBoard,
     turn: Arc<Semaphore>,
+    /// Set from a missed deadline until a probe ends in time.
+    is_slow: Arc<AtomicBool>,
 }
 
 impl Prober {
     pub fn new(protected: Arc<Protected>, board: StatusBoard) -> Self {
-        Self { protected, board, turn: Arc::new(Semaphore::new(1)) }
+        Self { protected, board, turn: Arc::new(Semaphore::new(1)), is_slow: Arc::default() }
     }
 
     /// The error says what is missing and how to cure it, and holds no path. Health follows it.
     pub async fn check(&self, source: &Arc<Source>) -> Result<(), String> {
-        let result = self.probe(source).await;
+        let (source, protected) = (source.clone(), self.protected.clone());
+        let result = self.probe(move || check(&source.plan, &protected)).await;
         self.board.probed(result.clone().err());
         result
     }
 
-    async fn probe(&self, source: &Arc<Source>) -> Result<(), String> {
-        let (source, protected) = (source.clone(), self.protected.clone());
+    /// Lists of every source wait for this, so a dead mount may hold them up only once.
+    async fn probe(
+        &self,
+        check: impl FnOnce() -> Result<(), String> + Send + 'static,
+    ) -> Result<(), String> {
+        let (is_slow, was_slow) = (self.is_slow.clone(), self.is_slow.load(Relaxed));
+        if was_slow && self.turn.available_permits() == 0 {
+            return Err(NO_ANSWER.into());
+        }
         let probe = async {
             let turn = self.turn.clone().acquire_owned().await.ok()?;
-            let check = move || (check(&source.plan, &protected), turn).0;
-            spawn_blocking(check).await.ok()
+            let timed = move || {
+                let (began, result) = (Instant::now(), check());
+                is_slow.store(began.elapsed() >= DEADLINE, Relaxed);
+                drop(turn);
+                result
+            };
+            spawn_blocking(timed).await.ok()
         };
-        timeout(DEADLINE, probe).await.ok().flatten().unwrap_or_else(|| {
-            Err("The source's folder does not answer. Check the disk or network share that holds it.".into())
+        let deadline = if was_slow { DEADLINE_WHEN_SLOW } else { DEADLINE };
+        timeout(deadline, probe).await.ok().flatten().unwrap_or_else(|| {
+            self.is_slow.fetch_or(!was_slow, Relaxed);
+            Err(NO_ANSWER.into())
         })
     }
 }
@@ -54,15 +86,49 @@ fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
         Prerequisite::AnyPath { candidates, cure } => {
             require(candidates.iter().any(|path| path.try_exists().unwrap_or(true)), cure)
         }
-        Prerequisite::Folder { path, cure } => match protected.resolve(path) {
-            Ok(real) if real == *path => Ok(()),
-            // Grants were given for the folder as it was saved, not for wherever a link now leads.
-            Ok(_) => Err(format!("The source's folder has been replaced by a link. {cure}")),
-            Err(fault) => Err(format!("The source's folder {fault}. {cure}")),
-        },
+        Prerequisite::Folder { path, cure } | Prerequisite::FolderIfPresent { path, cure } => {
+            match protected.resolve(path) {
+                Err(FolderFault::Missing)
+                    if matches!(prerequisite, Prerequisite::FolderIfPresent { .. }) =>
+                {
+                    Ok(())
+                }
+                Ok(real) if real == *path => Ok(()),
+                // Grants were given for the folder as it was saved, not for wherever a link now leads.
+                Ok(_) => Err(format!("The source's folder has been replaced by a link. {cure}")),
+                Err(fault) => Err(format!("The source's folder {fault}. {cure}")),
+            }
+        }
     })
 }
 
 fn require(met: bool, cure: &str) -> Result<(), String> {
     if met { Ok(()) } else { Err(cure.to_owned()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::notice::Notices;
+
+    #[tokio::test]
+    async fn a_dead_mount_is_waited_for_once_and_serves_again_when_it_is_back() {
+        let protected = Protected { state: "/state".into(), scratch: "/scratch".into() };
+        let prober = Prober::new(protected.into(), StatusBoard::new("any", Notices::new()));
+        let (revive, mount) = mpsc::channel();
+        let dead = move || mount.recv().map_err(|cause| cause.to_string());
+        assert_eq!(prober.probe(dead).await, Err(NO_ANSWER.into()));
+        assert_eq!(prober.probe(|| Ok(())).now_or_never(), Some(Err(NO_ANSWER.into())));
+        revive.send(()).unwrap();
+        let recovery = async {
+            while prober.probe(|| Ok(())).await.is_err() {
+                tokio::task::yield_now().await;
+            }
+        };
+        timeout(Duration::from_secs(60), recovery).await.unwrap();
+    }
 }

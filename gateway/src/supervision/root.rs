@@ -1,6 +1,6 @@
 //! The root supervisor. A child that dies is started again, and its siblings carry on.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
@@ -20,22 +20,20 @@ use super::{
 };
 use crate::{
     audit::{Audit, AuditActor, Commit, Writer},
-    authority::{Authority, AuthorityActor, Ledger},
+    authority::{Authority, AuthorityActor, Ledger, roster::Roster},
     calls::Watchers,
     catalog::Catalog,
+    clock::Watch,
     home::Home,
+    input_budget::InputBudget,
     notice::Notices,
 };
-
-/// How often expiry and retention are looked at when nothing else happens.
-const CHORE_INTERVAL: Duration = Duration::from_secs(60);
 
 pub enum Message {
     /// Gives each source of the catalog an actor, and no other.
     MatchCatalog(oneshot::Sender<()>),
     /// Ends every worker.
     CloseSources(oneshot::Sender<()>),
-    Chores,
 }
 
 pub struct Root {
@@ -46,7 +44,10 @@ pub struct Root {
     pub notices: Notices,
     pub catalog: watch::Sender<Arc<Catalog>>,
     pub paused: watch::Sender<bool>,
+    pub roster: watch::Sender<Arc<Roster>>,
     pub watchers: Watchers,
+    pub inputs: InputBudget,
+    pub audit_bytes: i64,
     pub launch: Arc<Launch>,
     /// Set, with the cause, when the gateway can no longer serve.
     pub broken: watch::Sender<Option<String>>,
@@ -82,17 +83,16 @@ type Outcome = Result<(), ActorProcessingErr>;
 impl Actor for Root {
     type Msg = Message;
     type State = Children;
-    type Arguments = (Writer, Ledger);
+    type Arguments = (Writer, Ledger, Watch);
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        (writer, ledger): (Writer, Ledger),
+        (writer, ledger, clock): (Writer, Ledger, Watch),
     ) -> Result<Children, ActorProcessingErr> {
         let mut children = Children::default();
         self.start_audit(&myself, &mut children, writer).await?;
-        self.start_authority(&myself, &mut children, ledger).await?;
-        myself.send_message(Message::Chores).map_err(|_| "the supervisor has no mailbox")?;
+        self.start_authority(&myself, &mut children, (ledger, clock)).await?;
         Ok(children)
     }
 
@@ -111,13 +111,6 @@ impl Actor for Root {
                 let handles = self.sources.edit(|handles| handles.clone());
                 join_all(handles.values().map(|h| h.slot.ask(source_actor::Message::Close))).await;
                 let _ = done.send(());
-            }
-            Message::Chores => {
-                self.audit.tidy();
-                let authority = self.authority.clone();
-                // Any question makes the authority end what has expired.
-                tokio::spawn(async move { authority.read(|_, _| ()).await });
-                drop(myself.send_after(CHORE_INTERVAL, || Message::Chores));
             }
         }
         Ok(())
@@ -161,8 +154,8 @@ impl Root {
         let home = self.home.clone();
         match role {
             Role::Audit => {
-                let owed = self.audit.owed.clone();
-                let writer = spawn_blocking(move || Writer::open(&home, owed)).await??;
+                let (owed, limit) = (self.audit.owed.clone(), self.audit_bytes);
+                let writer = spawn_blocking(move || Writer::open(&home, owed, limit)).await??;
                 self.start_audit(root, children, writer).await?;
                 self.audit.tidy();
                 Ok(())
@@ -172,7 +165,7 @@ impl Root {
                 self.audit.commit(Commit::default()).await?;
                 let mut ledger = spawn_blocking(move || Ledger::load(&home)).await??;
                 ledger.catalog = self.catalog.borrow().clone();
-                self.start_authority(root, children, ledger).await
+                self.start_authority(root, children, (ledger, Watch::start())).await
             }
             Role::Source(id) => self.start_source(root, children, id, &self.sources.get(id)?).await,
         }
@@ -195,16 +188,18 @@ impl Root {
         &self,
         root: &ActorRef<Message>,
         children: &mut Children,
-        ledger: Ledger,
+        state: (Ledger, Watch),
     ) -> Outcome {
         let actor = AuthorityActor {
             audit: self.audit.clone(),
             notices: self.notices.clone(),
             catalog: self.catalog.clone(),
             paused: self.paused.clone(),
+            roster: self.roster.clone(),
             watchers: self.watchers.clone(),
+            inputs: self.inputs.clone(),
         };
-        let (actor, _) = Actor::spawn_linked(None, actor, ledger, root.get_cell()).await?;
+        let (actor, _) = Actor::spawn_linked(None, actor, state, root.get_cell()).await?;
         children.add(Role::Authority, actor.get_cell());
         self.authority.slot.fill(actor);
         Ok(())
@@ -221,6 +216,7 @@ impl Root {
             id: id.to_owned(),
             catalog: self.catalog.subscribe(),
             paused: self.paused.subscribe(),
+            roster: self.roster.subscribe(),
             launch: self.launch.clone(),
             prober: handle.prober.clone(),
             board: handle.board.clone(),

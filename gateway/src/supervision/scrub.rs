@@ -46,11 +46,15 @@ impl Scrubber {
         match &mut report {
             _ if self.0.is_none() => {}
             Report::Reply { answer, .. } => self.answer(answer),
-            Report::Condition(Condition::Good(text) | Condition::Unavailable(text)) => {
+            Report::Condition(
+                Condition::Good(text)
+                | Condition::Unavailable(text)
+                | Condition::FirstContact { detail: text, .. },
+            ) => {
                 self.text(text);
             }
             Report::Ended(end) => self.end(end),
-            Report::Condition(Condition::Unremarkable | Condition::Lists(_))
+            Report::Condition(Condition::Unremarkable | Condition::Lists(_) | Condition::Stale)
             | Report::Ready { .. } => {}
         }
         report
@@ -77,15 +81,17 @@ impl Scrubber {
 
     fn answer(&self, answer: &mut Answer) {
         match answer {
-            Answer::Output(Output { value, audit }) => {
+            Answer::Output(Output { value, audit, reading: _ }) => {
                 audit.iter_mut().chain([value]).for_each(|json| self.json(json));
             }
             Answer::Failed(Failure { message, audit, reason: _ }) => {
                 self.text(message);
                 audit.iter_mut().for_each(|json| self.json(json));
             }
-            Answer::Preview(Previewed { preview, fingerprint: _ }) => {
-                let Preview { summary, facts, diff, text, warnings, launches: _ } = preview;
+            Answer::Preview(Previewed { preview, fingerprint: _, refusal }) => {
+                refusal.iter_mut().for_each(|failure| self.text(&mut failure.message));
+                let Preview { summary, facts, diff, text, warnings, launches: _, masked: _ } =
+                    preview;
                 let facts = facts.iter_mut().flat_map(|fact| [&mut fact.label, &mut fact.value]);
                 let texts = facts.chain([summary]).chain(diff).chain(text).chain(warnings);
                 texts.for_each(|text| self.text(text));
@@ -94,7 +100,7 @@ impl Scrubber {
                 findings.iter_mut().for_each(|finding| self.text(&mut finding.detail));
             }
             Answer::Listed(json) => self.json(json),
-            Answer::Probed(_) | Answer::Rechecked(_) | Answer::Stale => {}
+            Answer::Probed(_) | Answer::Rechecked(_) | Answer::Located(_) | Answer::Stale => {}
         }
     }
 
@@ -190,11 +196,11 @@ mod tests {
                 diff: Some(text()),
                 text: Some(text()),
                 warnings: vec![text()],
-                launches: None,
+                ..Preview::default()
             };
             [
-                Answer::Output(Output { value: json(), audit: Some(json()) }),
-                Answer::Preview(Previewed { preview, fingerprint: None }),
+                Answer::Output(Output { value: json(), audit: Some(json()), reading: None }),
+                Answer::Preview(Previewed::new(preview, None)),
                 Answer::Failed(Failure {
                     audit: Some(json()),
                     ..Failure::new(Reason::Upstream, said)

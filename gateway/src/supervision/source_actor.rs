@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use plexus_protocol::{
+    call::Condition,
     frame::Answer,
     limits::{CANCEL_GRACE, WORKER_IDLE_LIFE},
 };
@@ -21,7 +22,7 @@ use super::{
     worker::{Job, Lost, Worker},
 };
 use crate::{
-    authority::pause::PAUSED,
+    authority::{pause::PAUSED, roster::Roster},
     catalog::{Catalog, Source},
 };
 
@@ -41,6 +42,7 @@ pub enum Message {
     Restart(oneshot::Sender<()>),
     /// The gateway was paused or resumed. A pause is answered once the workers are gone.
     FollowPause(oneshot::Sender<()>),
+    FollowRoster,
     /// Ends every worker, and answers once they are gone.
     Close(oneshot::Sender<()>),
     Worker(Generation, Report),
@@ -55,6 +57,7 @@ pub struct SourceActor {
     pub id: String,
     pub catalog: watch::Receiver<Arc<Catalog>>,
     pub paused: watch::Receiver<bool>,
+    pub roster: watch::Receiver<Arc<Roster>>,
     pub launch: Arc<Launch>,
     pub prober: Prober,
     pub board: StatusBoard,
@@ -87,6 +90,12 @@ impl Actor for SourceActor {
         myself: ActorRef<Message>,
         (): (),
     ) -> Result<State, ActorProcessingErr> {
+        let (mut roster, listener) = (self.roster.clone(), myself.clone());
+        tokio::spawn(async move {
+            while roster.changed().await.is_ok()
+                && listener.send_message(Message::FollowRoster).is_ok()
+            {}
+        });
         let mut state = State {
             actor: self.clone(),
             myself,
@@ -125,6 +134,7 @@ impl Actor for SourceActor {
                 let _ = done.send(());
             }
             Message::FollowPause(done) => state.on_stopped.push(done),
+            Message::FollowRoster => {}
             Message::Close(done) => {
                 state.closing = true;
                 state.on_stopped.push(done);
@@ -193,6 +203,9 @@ impl State {
 
     fn dispatch(&mut self) {
         let source = self.follow_catalog();
+        for worker in self.workers.values_mut().filter(|worker| worker.source.plan.holds_state) {
+            worker.keep_agents(self.actor.roster.borrow().users_of(&self.actor.id));
+        }
         if self.workers.is_empty() || source.is_some() {
             self.on_stopped.drain(..).for_each(|done| _ = done.send(()));
         }
@@ -337,6 +350,7 @@ impl State {
                 self.actor.board.running(pid, confinement);
                 self.later(WORKER_IDLE_LIFE, Message::IdleCheck(generation));
             }
+            Report::Condition(Condition::Stale) if is_serving => self.retire(),
             Report::Condition(condition) if is_serving => self.actor.board.heard(condition),
             Report::Ready { .. } | Report::Condition(_) => {}
             Report::Reply { id, answer } => {

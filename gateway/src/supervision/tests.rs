@@ -70,8 +70,16 @@ async fn failure_after(bytes: Vec<u8>) -> String {
     };
     let (_sender, catalog) = watch::channel(Arc::new(Catalog::default().with(source())));
     let paused = watch::channel(false).1;
-    let actor =
-        SourceActor { id: "bad".into(), catalog, paused, launch: launch.into(), prober, board };
+    let roster = watch::channel(Arc::default()).1;
+    let actor = SourceActor {
+        id: "bad".into(),
+        catalog,
+        paused,
+        roster,
+        launch: launch.into(),
+        prober,
+        board,
+    };
     let (actor, _) = Actor::spawn(None, actor, ()).await.unwrap();
     handle.slot.fill(actor.clone());
 

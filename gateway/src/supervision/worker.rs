@@ -1,7 +1,7 @@
 //! One worker as its source actor sees it: the jobs that it holds, and the ways to end it.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -15,6 +15,7 @@ use plexus_protocol::{
     failure::Failure,
     frame::{Answer, Request, ToWorker},
     preview::Previewed,
+    reading::{FileId, Reading},
     sandbox::Attempt,
 };
 use serde_json::{Value, value::RawValue};
@@ -45,6 +46,7 @@ pub enum Expects {
     Findings,
     Listing,
     Recheck,
+    Location,
 }
 
 /// An answer that fits its request and holds valid JSON.
@@ -52,6 +54,7 @@ pub enum Reply {
     Output {
         value: Box<RawValue>,
         audit: Option<Value>,
+        reading: Option<Box<Reading>>,
     },
     Preview(Previewed),
     Attempts(Vec<Attempt>),
@@ -59,6 +62,7 @@ pub enum Reply {
     /// Not parsed yet.
     Listing(String),
     Rechecked(bool),
+    Located(Option<FileId>),
     Failed(Failure),
 }
 
@@ -84,6 +88,7 @@ impl Expects {
             Request::Diagnose => Self::Findings,
             Request::List => Self::Listing,
             Request::Recheck(_) => Self::Recheck,
+            Request::Locate(_) => Self::Location,
         }
     }
 
@@ -95,6 +100,7 @@ impl Expects {
             (Self::Output, Answer::Output(output)) => Reply::Output {
                 value: RawValue::from_string(String::from_utf8(output.value.0).ok()?).ok()?,
                 audit: output.audit.as_ref().map(Json::parse).transpose().ok()?,
+                reading: output.reading,
             },
             (Self::Preview, Answer::Preview(previewed)) => Reply::Preview(previewed),
             (Self::Attempts, Answer::Probed(attempts)) => Reply::Attempts(attempts),
@@ -103,6 +109,7 @@ impl Expects {
                 Reply::Listing(String::from_utf8(json.0).ok()?)
             }
             (Self::Recheck, Answer::Rechecked(holds)) => Reply::Rechecked(holds),
+            (Self::Location, Answer::Located(file)) => Reply::Located(file),
             _ => return None,
         }))
     }
@@ -115,6 +122,8 @@ pub struct Worker {
     /// It takes no new job, and leaves after its last one.
     retiring: bool,
     jobs: HashMap<u64, Job>,
+    /// As the worker was last told.
+    agents: BTreeSet<String>,
     frames: Option<mpsc::UnboundedSender<Frame>>,
     kill: Option<oneshot::Sender<String>>,
 }
@@ -124,8 +133,15 @@ impl Worker {
         let (frames, frames_out) = mpsc::unbounded_channel();
         let (kill, killed) = oneshot::channel();
         let (frames, kill) = (Some(frames), Some(kill));
-        let worker =
-            Self { source, ready_at: None, retiring: false, jobs: HashMap::new(), frames, kill };
+        let worker = Self {
+            source,
+            ready_at: None,
+            retiring: false,
+            jobs: HashMap::new(),
+            agents: BTreeSet::new(),
+            frames,
+            kill,
+        };
         worker.send_live_settings();
         (worker, Orders { frames: frames_out, kill: killed })
     }
@@ -136,6 +152,13 @@ impl Worker {
         self.source = source.clone();
         if changed {
             self.send_live_settings();
+        }
+    }
+
+    pub fn keep_agents(&mut self, agents: BTreeSet<String>) {
+        if agents != self.agents {
+            self.tell(&ToWorker::Agents(agents.clone()));
+            self.agents = agents;
         }
     }
 
@@ -227,7 +250,9 @@ mod tests {
 
     #[test]
     fn an_output_must_be_json_and_must_have_been_asked_for() {
-        let output = |text: &str| Answer::Output(Output { value: Json(text.into()), audit: None });
+        let output = |text: &str| {
+            Answer::Output(Output { value: Json(text.into()), audit: None, reading: None })
+        };
         assert!(matches!(Expects::Output.check(output("{}")), Some(Ok(Reply::Output { .. }))));
         assert!(Expects::Output.check(output(r#"1,"ok":true"#)).is_none());
         assert!(Expects::Preview.check(output("{}")).is_none());

@@ -51,7 +51,7 @@ impl Field {
             return Some(word.into());
         }
         // The limits of a body hold for JSON inside one of its strings too.
-        let parsed = check_extent(word.as_bytes()).ok().and_then(|()| word.parse::<Value>().ok());
+        let parsed = check_extent(word.as_bytes()).ok().and_then(|_| word.parse::<Value>().ok());
         if self.types.is_empty() {
             return Some(parsed.unwrap_or_else(|| word.into()));
         }

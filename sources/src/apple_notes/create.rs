@@ -97,7 +97,7 @@ fn preview(notes: &Notes, input: CreateInput, context: &Context) -> Result<Previ
         warnings: Vec::from_iter(lookup_warning("folder", folder_of(notes, &input, context))),
         ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: None })
+    Ok(Previewed::new(preview, None))
 }
 
 /// `None` stands for the default folder.

@@ -1,6 +1,6 @@
 //! Which notes and folders count, and which one a name means.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::{cmp::Reverse, collections::HashSet, sync::LazyLock};
 
 use plexus_protocol::failure::{Failure, Reason};
 use unicode_normalization::UnicodeNormalization;
@@ -8,29 +8,17 @@ use unicode_normalization::UnicodeNormalization;
 use super::provider::{Entry, Folder};
 use crate::fold::fold;
 
-/// To a script this is an ordinary folder, which only its name gives away.
-const RECENTLY_DELETED: &[&str] = &[
-    "Recently Deleted",
-    "最近删除",
-    "最近刪除",
-    "最近削除した項目",
-    "최근 삭제된 항목",
-    "Zuletzt gelöscht",
-    "Suppressions récentes",
-    "Supprimés récemment",
-    "Récemment supprimés",
-    "Eliminadas recientemente",
-    "Eliminados recientemente",
-    "Eliminado recientemente",
-    "Recién eliminado",
-    "Eliminati di recente",
-];
+/// To a script this is an ordinary folder, which only its name gives away. One name on each line,
+/// in every language of macOS, and in each wording that it has had.
+const RECENTLY_DELETED: &str = include_str!("recently-deleted.txt");
 
 /// The most candidates that a refusal names.
 const CANDIDATES: usize = 10;
 
 pub fn is_recently_deleted(folder: &str) -> bool {
-    RECENTLY_DELETED.iter().any(|name| is_same(name, folder))
+    static NAMES: LazyLock<HashSet<String>> =
+        LazyLock::new(|| RECENTLY_DELETED.lines().map(fold).collect());
+    NAMES.contains(&fold(folder))
 }
 
 fn is_same(one: &str, other: &str) -> bool {

@@ -109,7 +109,7 @@ fn preview_create(
         text: input.notes,
         ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: None })
+    Ok(Previewed::new(preview, None))
 }
 
 fn create(source: &Reminders, input: CreateInput, context: &Context) -> Result<Created, Failure> {
@@ -172,7 +172,7 @@ fn preview_complete(
         warnings: Vec::from_iter(status.completed.then(|| "It is completed already.".into())),
         ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: Some(fingerprint(&status, &source.zone)) })
+    Ok(Previewed::new(preview, Some(fingerprint(&status, &source.zone))))
 }
 
 fn complete(

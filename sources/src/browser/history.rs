@@ -9,22 +9,25 @@ use rusqlite::{Connection, OpenFlags, Row, types::ValueRef};
 
 use super::provider::{App, Period, Visit};
 
-/// Seconds since 2001. The title belongs to the visit.
+/// Seconds since 2001. The title belongs to the visit. An address that only redirected, as one with
+/// a sign-in token does, is left out.
 const SAFARI: &str = "
     SELECT url, title, last, times FROM (
         SELECT history_item, title, max(millis) AS last, count(*) AS times FROM (
             SELECT history_item, title,
                    CAST(round((visit_time + 978307200) * 1000) AS INTEGER) AS millis
-            FROM history_visits NOT INDEXED)
+            FROM history_visits NOT INDEXED WHERE redirect_destination IS NULL)
         WHERE millis BETWEEN ?1 AND ?2 GROUP BY history_item, title)
     JOIN history_items ON history_items.id = history_item";
 
-/// Microseconds since 1601, where 0 means never. Hidden addresses are those of embedded frames.
+/// Microseconds since 1601, where 0 means never. As on Chrome's own history page, a visit counts
+/// only if it ends its chain of redirects, and is neither in a frame (3, 4) nor a mere keyword (10).
 const CHROME: &str = "
     SELECT urls.url, urls.title, last, times FROM (
         SELECT page, max(millis) AS last, count(*) AS times FROM (
             SELECT url AS page, visit_time / 1000 - 11644473600000 AS millis
-            FROM visits NOT INDEXED WHERE visit_time > 0)
+            FROM visits NOT INDEXED
+            WHERE visit_time > 0 AND transition & 0x20000000 AND transition & 0xFF NOT IN (3, 4, 10))
         WHERE millis BETWEEN ?1 AND ?2 GROUP BY page)
     JOIN urls ON urls.id = page WHERE NOT urls.hidden";
 

@@ -10,7 +10,7 @@ mod relay;
 mod screenshot;
 mod shield;
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use plexus_protocol::{
     call::{Cancel, Condition, Finding, Opening},
@@ -94,6 +94,10 @@ impl Kind for BrowserControl {
         let allowlist = serde_json::from_value(live);
         self.driver.allow(allowlist.map_err(|_| internal("The allowlist is malformed."))?);
         Ok(())
+    }
+
+    fn keep_agents(&self, agents: BTreeSet<String>) {
+        self.driver.keep_agents(agents);
     }
 
     fn condition(&self) -> Condition {

@@ -27,7 +27,7 @@ const MODE: Setting = Setting {
 
 const ORIGINS: Setting = Setting {
     key: "origins",
-    help: "The allowed domains. None means the open web in launch mode, and nothing otherwise",
+    help: "The allowed domains. None means the public web in launch mode, and nothing otherwise",
     shape: Shape::Origins,
     required: false,
     on_change: OnChange::EndsNothing,
@@ -66,14 +66,14 @@ fn try_of(settings: &Settings, host: &Host) -> Result<Plan, String> {
         open_when_empty: mode == Mode::Launch,
         gateway_port: host.gateway_port,
     };
-    let route = Route::of(mode, host)?;
-    let folder_is_usable = upload_folder.clone().map(|path| Prerequisite::Folder {
+    let route = Route::of(mode, allowlist.is_open_web(), host)?;
+    let folder_is_usable = upload_folder.clone().map(|path| Prerequisite::FolderIfPresent {
         path,
         cure: "The owner can restore the upload folder, or change `uploadDir`.".into(),
     });
     Ok(Plan {
         sandbox: SandboxPolicy {
-            read: upload_folder.iter().cloned().collect(),
+            read_if_present: upload_folder.iter().cloned().collect(),
             ..SandboxPolicy::default()
         },
         config: json!(Config { mode, upload_folder }),
@@ -109,9 +109,10 @@ mod tests {
 
     #[test]
     fn only_the_origins_reach_a_running_worker() {
-        let plain = plan(json!({}), &[]);
-        let listed = plan(json!({ "origins": ["https://example.com"] }), &[]);
-        assert!(plain.fits_same_worker(&listed) && plain.live != listed.live);
+        let [plain, listed, other] = [json!([]), json!(["a.example"]), json!(["b.example"])]
+            .map(|origins| plan(json!({ "origins": origins }), &[]));
+        assert!(listed.fits_same_worker(&other) && listed.live != other.live);
+        assert!(!plain.fits_same_worker(&listed), "Chrome takes its proxy when it starts");
         assert!(!plain.fits_same_worker(&plan(json!({ "mode": "attach" }), &[])));
         assert!(!plain.fits_same_worker(&plan(json!({ "uploadDir": "/uploads" }), &[])));
     }

@@ -115,12 +115,12 @@ fn preview<C: Cli>(source: &Coding<C>, input: RunInput, _: &Context) -> Result<P
     let preview = Preview {
         summary: format!("{verb} {} on this prompt", C::LABEL),
         facts: facts.map(|(label, value)| Fact { label: label.into(), value }).into(),
-        diff: None,
         text: Some(input.prompt),
         warnings: source.real_launch.then(|| warning.into()).into_iter().collect(),
         launches: Some(source.real_launch),
+        ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: Some(mode(source)) })
+    Ok(Previewed::new(preview, Some(mode(source))))
 }
 
 fn run<C: Cli>(source: &Coding<C>, input: RunInput, context: &Context) -> Result<Outcome, Failure> {

@@ -8,6 +8,7 @@ use plexus_protocol::{
     codec::Json,
     failure::Failure,
     preview::{Preview, Previewed},
+    reading::FileId,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,6 +36,7 @@ pub struct Declared<S> {
     run: Erased<S, Json>,
     preview: Erased<S, Previewed>,
     pub(super) recheck: Recheck<S>,
+    pub(super) locate: Option<Erased<S, FileId>>,
 }
 
 /// How to tell whether the effect of an earlier call is still there.
@@ -67,7 +69,7 @@ impl<S> Declared<S> {
     ) -> Self {
         let preview = move |_: &S, _: I, _: &Context| {
             let preview = Preview { summary: about.label.into(), ..Preview::default() };
-            Ok(Previewed { preview, fingerprint: None })
+            Ok(Previewed::new(preview, None))
         };
         Self::previewed(Verb::Read, about, preview, run)
     }
@@ -97,6 +99,8 @@ impl<S> Declared<S> {
                 path_input: I::PATH.map(String::from),
                 judges_origins: false,
                 needs_recheck: false,
+                changes_file: false,
+                password_input: I::PASSWORD,
                 target_input: None,
                 window_covers: None,
                 private_inputs: I::PRIVATE.iter().copied().map(String::from).collect(),
@@ -109,6 +113,7 @@ impl<S> Declared<S> {
                 preview(state, for_preview.parse_json(&context.call.input)?, context)
             }),
             recheck: Recheck::Needless,
+            locate: None,
         }
     }
 
@@ -118,6 +123,16 @@ impl<S> Declared<S> {
         self.description.needs_recheck = true;
         self.recheck = Recheck::By(Box::new(move |state, context| {
             holds(state, parser.parse_json(&context.call.input)?, context)
+        }));
+        self
+    }
+
+    /// `locate` names the file that a call changes, whose last reading then comes with the call.
+    pub fn changing_file<I: Input>(mut self, locate: impl Handler<S, I, FileId>) -> Self {
+        let parser = Parser::<I>::new(&self.description.input_schema);
+        self.description.changes_file = true;
+        self.locate = Some(Box::new(move |state, context| {
+            locate(state, parser.parse_json(&context.call.input)?, context)
         }));
         self
     }
@@ -158,10 +173,8 @@ impl<S> Declared<S> {
     }
 
     pub(super) fn call(&self, state: &S, context: Context) -> Result<Output, Failure> {
-        match ((self.run)(state, &context), context.into_audit()) {
-            (Ok(value), audit) => Ok(Output { value, audit }),
-            (Err(failure), audit) => Err(Failure { audit, ..failure }),
-        }
+        let result = (self.run)(state, &context);
+        context.finish(result)
     }
 
     pub(super) fn preview(&self, state: &S, context: Context) -> Result<Previewed, Failure> {

@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 
 use plexus_protocol::{
-    call::{Call, Cancel},
+    call::{Call, Cancel, Output},
     codec::Json,
     failure::{Failure, Reason},
+    reading::Reading,
 };
 use serde_json::{Map, Value};
 
@@ -13,16 +14,22 @@ pub struct Context<'a> {
     pub call: &'a Call,
     pub cancel: &'a Cancel,
     audit: RefCell<Map<String, Value>>,
+    reading: RefCell<Option<Box<Reading>>>,
 }
 
 impl<'a> Context<'a> {
     pub(super) fn new(call: &'a Call, cancel: &'a Cancel) -> Self {
-        Self { call, cancel, audit: RefCell::default() }
+        Self { call, cancel, audit: RefCell::default(), reading: RefCell::default() }
     }
 
     /// Adds a fact to the owner's audit record, even if the call then fails. The agent never sees it.
     pub fn record(&self, key: &str, value: impl Into<Value>) {
         self.audit.borrow_mut().insert(key.into(), value.into());
+    }
+
+    /// Says what the agent knows of a file if the call succeeds.
+    pub fn remember(&self, reading: Reading) {
+        self.reading.replace(Some(reading.into()));
     }
 
     /// Refuses if the owner approved a preview whose fingerprint is not the current one.
@@ -33,19 +40,25 @@ impl<'a> Context<'a> {
         current: impl FnOnce() -> Result<String, Failure>,
     ) -> Result<(), Failure> {
         match &self.call.fingerprint {
-            Some(approved) if *approved != current()? => {
-                let message = format!(
-                    "{subject} has changed since the owner saw the preview, so nothing was done. \
-                     Look at it again, then repeat the call for a new approval."
-                );
-                Err(Failure::new(Reason::ChangedSinceApproval, message))
-            }
+            Some(approved) if *approved != current()? => Err(changed_since_approval(subject)),
             _ => Ok(()),
         }
     }
 
-    pub(super) fn into_audit(self) -> Option<Json> {
+    pub(super) fn finish(self, result: Result<Json, Failure>) -> Result<Output, Failure> {
         let facts = self.audit.into_inner();
-        (!facts.is_empty()).then(|| Json::from(&Value::Object(facts)))
+        let audit = (!facts.is_empty()).then(|| Json::from(&Value::Object(facts)));
+        match result {
+            Ok(value) => Ok(Output { value, audit, reading: self.reading.into_inner() }),
+            Err(failure) => Err(Failure { audit, ..failure }),
+        }
     }
+}
+
+pub fn changed_since_approval(subject: &str) -> Failure {
+    let message = format!(
+        "{subject} has changed since the owner saw the preview, so nothing was done. \
+         Look at it again, then repeat the call for a new approval."
+    );
+    Failure::new(Reason::ChangedSinceApproval, message)
 }

@@ -19,6 +19,8 @@ pub trait Input: DeserializeOwned + JsonSchema + 'static {
     const PATH: Option<&'static str> = None;
     /// The fields whose values stay out of the audit.
     const PRIVATE: &'static [&'static str] = &[];
+    /// The field that may hold a password.
+    const PASSWORD: Option<&'static str> = None;
 
     /// Refuses what the types allow and yet could never run. It does no I/O.
     fn check(&self) -> Result<(), Failure> {

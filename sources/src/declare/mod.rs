@@ -10,6 +10,8 @@ mod query;
 mod reply;
 mod schema;
 
+use std::collections::BTreeSet;
+
 use plexus_protocol::{
     call::{Call, Cancel, Condition, Finding, Opening, Output, Source},
     capability::{Capability, Skill},
@@ -17,6 +19,7 @@ use plexus_protocol::{
     launch::{Launcher, LauncherOpening},
     plan::{Host, Plan},
     preview::Previewed,
+    reading::FileId,
     source::{Fallback, Registration, Setting, Settings, SourceKind},
 };
 use serde::de::DeserializeOwned;
@@ -25,7 +28,7 @@ use serde_json::Value;
 use self::{capability::Recheck, last_changes::LastChanges};
 pub use self::{
     capability::{About, Declared},
-    context::Context,
+    context::{Context, changed_since_approval},
     input::{Input, invalid, refused},
     numbers::{Limit, Positive},
     query::Query,
@@ -65,6 +68,9 @@ pub trait Kind: Send + Sync + Sized + 'static {
     fn configure(&self, _: Value) -> Result<(), Failure> {
         Ok(())
     }
+
+    /// See [`Source::keep_agents`].
+    fn keep_agents(&self, _: BTreeSet<String>) {}
 
     /// See [`Source::condition`].
     fn condition(&self) -> Condition {
@@ -158,6 +164,16 @@ impl<K: Kind> Source for Running<K> {
     fn preview(&self, call: &Call, cancel: &Cancel) -> Result<Previewed, Failure> {
         cancel.check()?;
         self.find(&call.capability)?.preview(&self.state, Context::new(call, cancel))
+    }
+
+    /// The call itself meets any failure again, and reports it.
+    fn locate(&self, call: &Call, cancel: &Cancel) -> Option<FileId> {
+        let locate = self.find(&call.capability).ok()?.locate.as_ref()?;
+        locate(&self.state, &Context::new(call, cancel)).ok()
+    }
+
+    fn keep_agents(&self, agents: BTreeSet<String>) {
+        self.state.keep_agents(agents);
     }
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {

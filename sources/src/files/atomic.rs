@@ -1,8 +1,10 @@
-//! Puts new content under a name in one step, so that no crash leaves half a file.
+//! Puts new content under a name in one step, so that no crash leaves half a file and no save by
+//! another program is lost.
 
 use std::{
-    fs::{File, Permissions},
+    fs::{File, Metadata},
     io::{self, Write},
+    os::unix::fs::MetadataExt,
     process,
     time::{SystemTime, UNIX_EPOCH},
 };
@@ -13,8 +15,17 @@ use nix::{
     sys::stat::{Mode, mkdirat},
     unistd::{UnlinkatFlags, unlinkat},
 };
+use rustix::fs::{RenameFlags, renameat_with};
 
-use super::{error::FileError, root::open_folder};
+use super::{
+    attributes,
+    error::FileError,
+    read::{open_file, read_all},
+    root::open_folder,
+};
+
+/// How often saves may race with putting an earlier save back.
+const EXCHANGES: usize = 64;
 
 /// Content that is whole on disk under a temporary name. Dropping it removes it.
 pub struct Staged<'a> {
@@ -22,18 +33,39 @@ pub struct Staged<'a> {
     name: Option<String>,
 }
 
+/// What a file held at one moment.
+#[derive(PartialEq)]
+enum Snapshot {
+    Bytes(Vec<u8>),
+    /// The inode, size and modification time of one that is too large to read.
+    Large(u64, u64, Option<SystemTime>),
+    Unreadable,
+}
+
+impl Snapshot {
+    fn large(metadata: &Metadata) -> Self {
+        Self::Large(metadata.ino(), metadata.len(), metadata.modified().ok())
+    }
+
+    fn of(folder: &File, name: &str) -> Self {
+        let Ok((file, metadata)) = open_file(folder, name) else { return Self::Unreadable };
+        read_all(&file, &metadata).map_or_else(|_| Self::large(&metadata), Self::Bytes)
+    }
+}
+
 impl<'a> Staged<'a> {
-    /// Without `permissions`, the file gets those of any new one.
-    pub fn new(
-        folder: &'a File,
-        bytes: &[u8],
-        permissions: Option<&Permissions>,
-    ) -> Result<Self, FileError> {
+    /// It gets the attributes of `old`, or else those of any new file.
+    pub fn new(folder: &'a File, bytes: &[u8], old: Option<&File>) -> Result<Self, FileError> {
         #[cfg(target_os = "linux")]
-        if let Some(staged) = Self::unnamed_until_whole(folder, bytes, permissions)? {
+        if let Some(staged) = Self::unnamed_until_whole(folder, bytes, old)? {
             return Ok(staged);
         }
-        Self::named_from_the_start(folder, bytes, permissions)
+        #[cfg(target_os = "macos")]
+        if let Some(staged) = old.map(|old| Self::cloned(folder, bytes, old)).transpose()?.flatten()
+        {
+            return Ok(staged);
+        }
+        Self::named_from_the_start(folder, bytes, old)
     }
 
     /// A process that is killed while it writes leaves nothing behind. `None` if the file system
@@ -42,14 +74,14 @@ impl<'a> Staged<'a> {
     fn unnamed_until_whole(
         folder: &'a File,
         bytes: &[u8],
-        permissions: Option<&Permissions>,
+        old: Option<&File>,
     ) -> Result<Option<Self>, FileError> {
         use std::os::fd::AsRawFd;
 
         use nix::{fcntl::AtFlags, unistd::linkat};
 
-        let Ok(file) = create(folder, ".", OFlag::O_TMPFILE, permissions) else { return Ok(None) };
-        fill(&file, bytes, permissions)?;
+        let Ok(file) = create(folder, ".", OFlag::O_TMPFILE, old) else { return Ok(None) };
+        fill(&file, bytes, old)?;
         let name = temporary_name();
         // Before Linux 6.10 the first form needs a capability. The second reads nothing in /proc.
         let linked =
@@ -60,24 +92,105 @@ impl<'a> Staged<'a> {
         Ok(linked.ok().map(|()| Self { folder, name: Some(name) }))
     }
 
+    /// A clone has the ACL of the original, which is no extended attribute here. `None` if the
+    /// file system cannot clone.
+    #[cfg(target_os = "macos")]
+    fn cloned(folder: &'a File, bytes: &[u8], old: &File) -> Result<Option<Self>, FileError> {
+        use rustix::fs::{CloneFlags, fclonefileat};
+
+        const CLONE_ACL: CloneFlags = CloneFlags::from_bits_retain(4);
+        let name = temporary_name();
+        if fclonefileat(old, folder, name.as_str(), CLONE_ACL).is_err() {
+            return Ok(None);
+        }
+        let staged = Self { folder, name: Some(name.clone()) };
+        let file = create(folder, &name, OFlag::O_TRUNC | OFlag::O_NOFOLLOW, Some(old))?;
+        fill(&file, bytes, Some(old)).map(|()| Some(staged))
+    }
+
     fn named_from_the_start(
         folder: &'a File,
         bytes: &[u8],
-        permissions: Option<&Permissions>,
+        old: Option<&File>,
     ) -> Result<Self, FileError> {
         let name = temporary_name();
-        let file = create(folder, &name, OFlag::O_CREAT | OFlag::O_EXCL, permissions)?;
+        let file = create(folder, &name, OFlag::O_CREAT | OFlag::O_EXCL, old)?;
         let staged = Self { folder, name: Some(name) };
-        fill(&file, bytes, permissions)?;
+        fill(&file, bytes, old)?;
         Ok(staged)
     }
 
-    pub fn commit(mut self, name: &str) -> Result<(), FileError> {
-        if let Some(temporary) = &self.name {
-            renameat(self.folder, temporary.as_str(), self.folder, name)?;
+    /// Fails with `Changed` if something has taken the name meanwhile.
+    pub fn create(mut self, name: &str) -> Result<(), FileError> {
+        if !self.rename(name, RenameFlags::NOREPLACE)? {
+            return self.overwrite(name);
         }
         self.name = None;
         sync(self.folder).map_err(FileError::Unconfirmed)
+    }
+
+    /// Fails with `Changed`, and leaves the file as it was saved, unless it still is `old`.
+    pub fn replace(
+        self,
+        name: &str,
+        (metadata, old): (&Metadata, Option<&[u8]>),
+        new: &[u8],
+    ) -> Result<(), FileError> {
+        let expected =
+            old.map_or_else(|| Snapshot::large(metadata), |old| Snapshot::Bytes(old.into()));
+        if !self.rename(name, RenameFlags::EXCHANGE)? {
+            return self.overwrite(name);
+        }
+        let came_out = self.snapshot();
+        if came_out != expected {
+            return Err(self.put_back(name, Snapshot::Bytes(new.into()), came_out));
+        }
+        let folder = self.folder;
+        drop(self);
+        sync(folder).map_err(FileError::Unconfirmed)
+    }
+
+    /// Exchanges until what comes out is what last went in, since a newer save may land meanwhile.
+    fn put_back(mut self, name: &str, mut in_place: Snapshot, mut held: Snapshot) -> FileError {
+        for _ in 0..EXCHANGES {
+            if !self.rename(name, RenameFlags::EXCHANGE).unwrap_or(false) {
+                break;
+            }
+            let came_out = self.snapshot();
+            if came_out == in_place {
+                return FileError::Changed;
+            }
+            (in_place, held) = (held, came_out);
+        }
+        let kept = self.name.take().unwrap_or_default();
+        let cause = format!("another program saved it meanwhile, and its save is in `{kept}`");
+        FileError::Unconfirmed(io::Error::other(cause))
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot::of(self.folder, self.temporary())
+    }
+
+    /// False if the file system cannot rename in this way.
+    fn rename(&self, name: &str, flags: RenameFlags) -> Result<bool, FileError> {
+        use rustix::io::Errno;
+
+        match renameat_with(self.folder, self.temporary(), self.folder, name, flags) {
+            Ok(()) => Ok(true),
+            Err(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS) => Ok(false),
+            Err(Errno::EXIST | Errno::NOENT) => Err(FileError::Changed),
+            Err(errno) => Err(FileError::Io(errno.into())),
+        }
+    }
+
+    fn overwrite(mut self, name: &str) -> Result<(), FileError> {
+        renameat(self.folder, self.temporary(), self.folder, name)?;
+        self.name = None;
+        sync(self.folder).map_err(FileError::Unconfirmed)
+    }
+
+    fn temporary(&self) -> &str {
+        self.name.as_deref().unwrap_or_default()
     }
 }
 
@@ -101,23 +214,18 @@ pub fn make_folders(parent: &File, names: &[String]) -> Result<File, FileError> 
     })
 }
 
-fn create(
-    folder: &File,
-    name: &str,
-    flags: OFlag,
-    permissions: Option<&Permissions>,
-) -> nix::Result<File> {
+fn create(folder: &File, name: &str, flags: OFlag, old: Option<&File>) -> nix::Result<File> {
     // A private file's new content must not be readable by others even for a moment.
-    let mode = Mode::from_bits_truncate(if permissions.is_some() { 0o600 } else { 0o666 });
+    let mode = Mode::from_bits_truncate(if old.is_some() { 0o600 } else { 0o666 });
     openat(folder, name, flags | OFlag::O_WRONLY | OFlag::O_CLOEXEC, mode).map(File::from)
 }
 
-fn fill(mut file: &File, bytes: &[u8], permissions: Option<&Permissions>) -> io::Result<()> {
+fn fill(mut file: &File, bytes: &[u8], old: Option<&File>) -> Result<(), FileError> {
     file.write_all(bytes)?;
-    if let Some(permissions) = permissions {
-        file.set_permissions(permissions.clone())?;
+    if let Some(old) = old {
+        attributes::copy(old, file)?;
     }
-    sync(file)
+    Ok(sync(file)?)
 }
 
 /// Some network file systems refuse a full sync, or any sync of a folder.
@@ -141,21 +249,49 @@ fn temporary_name() -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, os::unix::fs::PermissionsExt};
+    use std::{
+        fs::{self, Permissions},
+        os::unix::fs::PermissionsExt,
+    };
 
     use super::*;
 
     #[test]
     fn the_portable_way_keeps_the_mode_and_cleans_up_after_itself() {
         let home = tempfile::tempdir().unwrap();
-        let folder = File::open(home.path()).unwrap();
-        let mode = Permissions::from_mode(0o751);
+        let (folder, old) = (File::open(home.path()).unwrap(), tempfile::tempfile().unwrap());
+        old.set_permissions(Permissions::from_mode(0o751)).unwrap();
         drop(Staged::named_from_the_start(&folder, b"lost", None).unwrap());
-        Staged::named_from_the_start(&folder, b"kept", Some(&mode)).unwrap().commit("a").unwrap();
+        Staged::named_from_the_start(&folder, b"kept", Some(&old)).unwrap().create("a").unwrap();
 
         let path = home.path().join("a");
         assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
         assert_eq!(fs::read(&path).unwrap(), b"kept");
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o751);
+    }
+
+    #[test]
+    fn a_save_just_before_the_rename_stays() {
+        let home = tempfile::tempdir().unwrap();
+        let (folder, path) = (File::open(home.path()).unwrap(), home.path().join("a"));
+        let staged = || Staged::new(&folder, b"agent", None).unwrap();
+        fs::write(&path, "saved").unwrap();
+        let old = (&path.metadata().unwrap(), Some(&b"older"[..]));
+        for result in [staged().create("a"), staged().replace("a", old, b"agent")] {
+            assert!(matches!(result, Err(FileError::Changed)));
+        }
+        assert_eq!(fs::read(&path).unwrap(), b"saved");
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_newer_save_is_not_replaced_by_putting_an_older_one_back() {
+        let home = tempfile::tempdir().unwrap();
+        let (folder, path) = (File::open(home.path()).unwrap(), home.path().join("a"));
+        fs::write(&path, "newer").unwrap();
+        let older = Staged::new(&folder, b"older", None).unwrap();
+        let (ours, held) = (Snapshot::Bytes(b"agent".into()), older.snapshot());
+        assert!(matches!(older.put_back("a", ours, held), FileError::Changed));
+        assert_eq!(fs::read(&path).unwrap(), b"newer");
     }
 }

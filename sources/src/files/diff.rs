@@ -10,8 +10,10 @@ use plexus_protocol::{
 use similar::TextDiff;
 
 use super::{
+    content::{Content, classify},
     error::one_line,
-    text::{self, Content, Decoded},
+    text::{self, Decoded},
+    version::Old,
 };
 use crate::words;
 
@@ -20,16 +22,8 @@ const COMPARED_LINES: usize = 100_000;
 /// Past this the diff is still true, only longer than it need be.
 const COMPARE_TIME: Duration = Duration::from_millis(500);
 
-/// What a write would replace.
-#[derive(Clone, Copy)]
-pub enum Old<'a> {
-    Absent,
-    Bytes(&'a [u8]),
-    TooLarge,
-}
-
-/// What the owner sees of putting `new` in the place of `old`, as UTF-8.
-pub fn describe(path: &RelativePath, old: Old, new: &str) -> Preview {
+/// What the owner sees of putting `new` in the place of `old`.
+pub fn describe(path: &RelativePath, old: Old, new: &[u8]) -> Preview {
     let name = one_line(path);
     let verb = if matches!(old, Old::Absent) { "Create" } else { "Replace" };
     let size = match old {
@@ -43,12 +37,18 @@ pub fn describe(path: &RelativePath, old: Old, new: &str) -> Preview {
         facts: vec![Fact { label: "Size".into(), value: size }],
         ..Preview::default()
     };
+    let Some(new) = str::from_utf8(new).ok().filter(|text| !text.contains('\0')) else {
+        let loss =
+            if matches!(old, Old::Absent) { "" } else { " All that the file holds is replaced." };
+        preview.warnings.push(format!("The new content is binary, so it cannot be shown.{loss}"));
+        return preview;
+    };
     let compared = match old {
         Old::Absent => unified("/dev/null", &name, "", new),
         Old::TooLarge => Err(format!("The file is over {}", size_in_words(FILE_BYTES))),
-        Old::Bytes(bytes) => match text::decode(bytes) {
+        Old::Bytes(bytes) => match classify(bytes, path, None) {
             Ok(Content::Text(old)) => {
-                preview.warnings = unseen_changes(&old, new);
+                preview.warnings = unseen_changes(&old, bytes, new);
                 if bytes == new.as_bytes() {
                     let value = "The same as now".into();
                     preview.facts.push(Fact { label: "Content".into(), value });
@@ -56,7 +56,7 @@ pub fn describe(path: &RelativePath, old: Old, new: &str) -> Preview {
                 unified(&format!("a/{name}"), &name, &old.text, new)
             }
             Ok(Content::Binary) => Err("The file is binary".into()),
-            Err(_) => Err("The file's encoding cannot be decoded".into()),
+            Err(_) => Err("The file is not valid UTF-8".into()),
         },
     };
     match compared {
@@ -82,11 +82,11 @@ fn unified(old_name: &str, name: &str, old: &str, new: &str) -> Result<String, S
 }
 
 /// Changes that the lines of a diff do not show.
-fn unseen_changes(old: &Decoded, new: &str) -> Vec<String> {
+fn unseen_changes(old: &Decoded, old_bytes: &[u8], new: &str) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Some(encoding) = old.foreign_encoding() {
         warnings.push(format!("The encoding changes from {encoding} to UTF-8."));
-    } else if old.had_bom && !new.starts_with('\u{feff}') {
+    } else if old_bytes.starts_with("\u{feff}".as_bytes()) && !new.starts_with('\u{feff}') {
         warnings.push("The byte order mark is dropped.".into());
     }
     if let (Some(before), Some(after)) = (line_end(&old.text), line_end(new))

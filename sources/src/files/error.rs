@@ -24,6 +24,8 @@ pub enum FileError {
     Outside,
     #[error("leads to a name that starts with a dot, and this source never opens those")]
     DotName,
+    #[error("leads into `.obsidian`, which holds the keys and code of plugins and is never opened")]
+    VaultSettings,
     #[error("lies outside the paths that this grant allows, once links are resolved")]
     OutOfBounds,
     #[error("is a link loop, or passes through more than {MAX_LINKS} links")]
@@ -47,9 +49,22 @@ pub enum FileError {
     #[error("has a name or link target that is not UTF-8")]
     NameEncoding,
     #[error(
-        "looks like {0} text that cannot be decoded faithfully; the owner can save it as UTF-8"
+        "is neither valid UTF-8 nor UTF-16 with a byte order mark. To read it, name its encoding \
+         in `charset`, such as `windows-1252`, `macintosh`, `gbk` or `utf-16le`, or give `utf-8` \
+         to read it with the bad bytes replaced"
     )]
-    Encoding(&'static str),
+    Encoding,
+    #[error(
+        "is binary, and text would destroy it. To write bytes, send base64 with `encoding: \
+         \"base64\"`. To really put text in its place, give `encoding: \"utf-8\"`"
+    )]
+    TextOverBinary,
+    #[error(
+        "has other names (hard links), which would keep the old content, so it was left as it is"
+    )]
+    HardLinked,
+    #[error("would lose its {0}, which cannot be given to a new file, so it was left as it is")]
+    WouldLose(String),
     #[error("was changed by something else during the call")]
     Changed,
     #[error("was written, but the disk did not confirm it: {0}")]
@@ -78,12 +93,16 @@ impl FileError {
     fn reason(&self) -> Reason {
         match self {
             Self::Missing => Reason::NotFound,
-            Self::Outside | Self::DotName | Self::OutOfBounds => Reason::PathConfinement,
+            Self::Outside | Self::DotName | Self::VaultSettings | Self::OutOfBounds => {
+                Reason::PathConfinement
+            }
             Self::IsFolder | Self::IsFile | Self::ThroughFile => Reason::WrongKind,
-            Self::Special | Self::Binary | Self::LinkLoop => Reason::WrongKind,
-            Self::ReadOnly => Reason::PermissionDenied,
+            Self::Special | Self::Binary | Self::TextOverBinary | Self::LinkLoop => {
+                Reason::WrongKind
+            }
+            Self::ReadOnly | Self::HardLinked | Self::WouldLose(_) => Reason::PermissionDenied,
             Self::TooLarge | Self::TooDeep => Reason::TooLarge,
-            Self::NameEncoding | Self::Encoding(_) => Reason::UnsupportedEncoding,
+            Self::NameEncoding | Self::Encoding => Reason::UnsupportedEncoding,
             Self::Changed => Reason::Io,
             Self::Unconfirmed(_) => Reason::OutcomeUnknown,
             Self::Io(error) => match error.kind() {

@@ -1,6 +1,8 @@
 //! Files under a root that no path and no link can leave, for every source that deals in them.
 
 mod atomic;
+mod attributes;
+mod content;
 pub mod diff;
 mod error;
 mod index;
@@ -9,16 +11,18 @@ mod read;
 mod root;
 mod setting;
 pub mod text;
+pub mod version;
 mod walk;
 mod write;
 
 pub use self::{
+    content::{Charset, Content, ContentEncoding, bytes_of, classify},
     error::{FileError, Skipped, one_line, subject},
     index::{Candidates, Index},
     list::{Listing, list},
     read::{FileContent, Window, load, read},
-    root::{DotNames, Root, Tree},
+    root::{DotNames, Root, Tree, VAULT_SETTINGS},
     setting::{FolderConfig, FolderSetting},
     walk::Target,
-    write::{FilePath, holds, preview_write, write},
+    write::{FilePath, Replacement, holds, locate, preview_write, write},
 };

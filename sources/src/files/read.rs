@@ -11,16 +11,23 @@ use nix::{
     fcntl::{OFlag, openat},
     sys::stat::Mode,
 };
-use plexus_protocol::{limits::FILE_BYTES, path::RelativePath};
+use plexus_protocol::{
+    limits::FILE_BYTES,
+    path::RelativePath,
+    reading::{Part, Reading},
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
+    content::{Charset, Content, classify},
     error::FileError,
-    text::{self, Content},
+    root::Tree,
+    text,
+    version::version_of,
     walk::{Place, Target},
 };
-use crate::declare::Positive;
+use crate::declare::{Context, Positive};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -31,12 +38,17 @@ pub struct FileContent {
     /// The size of the whole file on disk.
     bytes: usize,
     modified_at: String,
+    /// Changes whenever the content does. A write takes it as `ifVersion`.
+    version: String,
     /// `base64` for a binary file, and absent for text.
     #[serde(skip_serializing_if = "Option::is_none")]
     encoding: Option<&'static str>,
     /// The encoding that the text was decoded from, if not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     decoded_from: Option<&'static str>,
+    /// True if some bytes were not valid in `charset`, and stand as U+FFFD.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    damaged: Option<bool>,
     /// The number of lines in the whole file, if only some were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     total_lines: Option<usize>,
@@ -70,9 +82,10 @@ impl Window {
 
 /// Reads `place`, which `path` led to.
 pub fn read(
-    place: &Place,
+    (tree, place): (&Tree, &Place),
     path: &RelativePath,
-    window: Option<Window>,
+    (window, charset): (Option<Window>, Option<Charset>),
+    context: &Context,
 ) -> Result<FileContent, FileError> {
     let (file, metadata) = open(place)?;
     let bytes = read_all(&file, &metadata)?;
@@ -83,29 +96,36 @@ pub fn read(
         content: String::new(),
         bytes: bytes.len(),
         modified_at: format!("{modified:.3}"),
+        version: version_of(&bytes),
         encoding: None,
+        damaged: None,
         decoded_from: None,
         total_lines: None,
         truncated: None,
     };
-    match (text::decode(&bytes)?, window) {
-        (Content::Binary, Some(_)) => return Err(FileError::Binary),
-        (Content::Binary, None) => {
+    let mut part = None;
+    match classify(&bytes, &place.path, charset)? {
+        Content::Binary if window.is_some() => return Err(FileError::Binary),
+        Content::Binary => {
             reply.content = BASE64_STANDARD.encode(&bytes);
             reply.encoding = Some("base64");
         }
-        (Content::Text(decoded), None) => {
+        Content::Text(decoded) => {
             reply.decoded_from = decoded.foreign_encoding();
-            reply.content = decoded.text.into_owned();
-        }
-        (Content::Text(decoded), Some(Window { skip, take })) => {
-            let total = text::lines(&decoded.text).count();
-            reply.decoded_from = decoded.foreign_encoding();
-            reply.content = text::lines(&decoded.text).skip(skip).take(take).collect();
-            reply.total_lines = Some(total);
-            reply.truncated = Some(total > skip.saturating_add(take));
+            reply.damaged = decoded.is_damaged.then_some(true);
+            reply.content = match window {
+                None => decoded.text.into_owned(),
+                Some(Window { skip, take }) => {
+                    let (total, end) =
+                        (text::lines(&decoded.text).count(), skip.saturating_add(take));
+                    (reply.total_lines, reply.truncated) = (Some(total), Some(total > end));
+                    part = Part::of(std::iter::once(skip..end), total);
+                    text::lines(&decoded.text).skip(skip).take(take).collect()
+                }
+            };
         }
     }
+    context.remember(Reading { file: tree.id_of(place), version: reply.version.clone(), part });
     Ok(reply)
 }
 

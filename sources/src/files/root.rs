@@ -15,13 +15,17 @@ use plexus_protocol::{
     call::Bounds,
     failure::{Failure, Reason},
     path::RelativePath,
+    reading::FileId,
 };
 
 use super::{
     error::FileError,
     walk::{self, Place},
 };
-use crate::locks::lock;
+use crate::{fold::fold, locks::lock};
+
+/// Obsidian's own folder in a vault.
+pub const VAULT_SETTINGS: &str = ".obsidian";
 
 pub struct Root {
     /// Absolute, and free of links.
@@ -33,6 +37,7 @@ pub struct Root {
 /// What becomes of files and folders whose names start with a dot.
 #[derive(Clone, Copy)]
 pub enum DotNames {
+    /// All but [`VAULT_SETTINGS`].
     Shown,
     Hidden,
 }
@@ -79,13 +84,33 @@ impl Tree<'_> {
     pub fn resolve(&self, path: &RelativePath) -> Result<Place<'_>, FileError> {
         walk::resolve(self, path)
     }
+
+    pub fn id_of(&self, place: &Place) -> FileId {
+        let full = self.path.join(place.path.as_str());
+        let vault = full.ancestors().skip(1).find(|folder| folder.join(VAULT_SETTINGS).exists());
+        // Only a vault source hides dot names, and its vault may keep its settings elsewhere.
+        let vault = vault.or(matches!(self.dot_names, DotNames::Hidden).then_some(self.path));
+        let inside = vault.and_then(|vault| full.strip_prefix(vault).ok()?.to_str());
+        FileId { in_vault: inside.map(fold), location: full.to_string_lossy().into_owned() }
+    }
 }
 
 impl DotNames {
     pub fn hides(self, name: &str) -> bool {
+        self.check(name).is_err()
+    }
+
+    pub(super) fn check(self, name: &str) -> Result<(), FileError> {
         // HFS+ skips these characters when it compares names.
         let is_ignored = |c| matches!(u32::from(c), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
-        matches!(self, Self::Hidden) && name.trim_start_matches(is_ignored).starts_with('.')
+        match self {
+            _ if !name.trim_start_matches(is_ignored).starts_with('.') => Ok(()),
+            Self::Hidden => Err(FileError::DotName),
+            Self::Shown if fold(&name.replace(is_ignored, "")) == VAULT_SETTINGS => {
+                Err(FileError::VaultSettings)
+            }
+            Self::Shown => Ok(()),
+        }
     }
 }
 

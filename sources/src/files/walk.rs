@@ -106,9 +106,7 @@ impl Walk<'_> {
         if let Some(outside) = &self.outside {
             return self.step_outside(outside.join(name));
         }
-        if self.tree.dot_names.hides(name) {
-            return Err(FileError::DotName);
-        }
+        self.tree.dot_names.check(name)?;
         match &mut self.leaf {
             None => self.step_inside(name),
             Some((path, Target::Missing(names))) => {

@@ -1,14 +1,16 @@
 //! Writes a whole file, and previews that with a fingerprint of what it would replace.
 
 use std::{
-    fs::{Metadata, Permissions},
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    borrow::Cow,
+    fs::{File, Metadata},
+    os::unix::fs::MetadataExt,
 };
 
 use plexus_protocol::{
     failure::Failure,
     path::RelativePath,
     preview::{Fact, Previewed},
+    reading::{FileId, Reading},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,13 +19,18 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{
     atomic::{Staged, make_folders},
-    diff::{self, Old},
+    content::{Content, classify},
+    diff,
     error::{FileError, one_line, subject},
     read,
     root::{Root, Tree},
+    version::{self, Old, version_of},
     walk::{MAX_DEPTH, Place, Target},
 };
-use crate::{declare::Context, jail::later::runs_later};
+use crate::{
+    declare::{Context, changed_since_approval},
+    jail::later::runs_later,
+};
 
 const NAME_LENGTH: usize = 255;
 
@@ -51,16 +58,28 @@ impl TryFrom<String> for FilePath {
     }
 }
 
+/// A file's whole new content.
+pub struct Replacement<'a> {
+    pub path: &'a RelativePath,
+    pub bytes: Cow<'a, [u8]>,
+    pub may_replace_binary: bool,
+    pub if_version: Option<&'a str>,
+}
+
+pub fn locate(root: &Root, path: &RelativePath, context: &Context) -> Result<FileId, Failure> {
+    let tree = root.open(&context.call.bounds)?;
+    Ok(tree.id_of(&tree.resolve(path).map_err(|error| error.at(path))?))
+}
+
 pub fn preview_write(
     root: &Root,
-    FilePath(path): &FilePath,
-    content: &str,
+    new: &Replacement,
     context: &Context,
 ) -> Result<Previewed, Failure> {
-    let tree = root.open(&context.call.bounds)?;
+    let (tree, path) = (root.open(&context.call.bounds)?, new.path);
     let current = Current::find(&tree, path).map_err(|error| error.at(path))?;
     let target = &current.place.path;
-    let mut preview = diff::describe(target, current.old(), content);
+    let mut preview = diff::describe(target, current.old(), &new.bytes);
     if !target.as_str().nfc().eq(path.as_str().nfc()) {
         let (path, target) = (one_line(path), one_line(target));
         preview.warnings.push(format!("{path} leads through a link to {target}."));
@@ -76,56 +95,68 @@ pub fn preview_write(
             .facts
             .push(Fact { label: "New folders".into(), value: (names.len() - 1).to_string() });
     }
-    if current.permissions().is_some_and(|permissions| permissions.mode() & 0o111 != 0) {
+    if current.file.as_ref().is_some_and(|(_, metadata)| metadata.mode() & 0o111 != 0) {
         preview.warnings.push("The file is executable, and stays so.".into());
     }
-    Ok(Previewed { preview, fingerprint: Some(current.fingerprint()) })
+    let reading = version::last_reading(&tree.id_of(&current.place), context);
+    let refusal = current.admit(new, reading).err();
+    Ok(Previewed { preview, fingerprint: Some(current.fingerprint()), refusal })
 }
 
-pub fn write(
-    root: &Root,
-    FilePath(path): &FilePath,
-    content: &str,
-    context: &Context,
-) -> Result<(), Failure> {
-    let at = |error: FileError| error.at(path);
+pub fn write(root: &Root, new: &Replacement, context: &Context) -> Result<(), Failure> {
+    let path = new.path;
+    let at = |error: FileError| match error {
+        FileError::Changed if context.call.fingerprint.is_some() => {
+            changed_since_approval(&subject(path))
+        }
+        FileError::Changed => version::changed_since_read(path),
+        error => error.at(path),
+    };
     let _writing = root.lock();
     let tree = root.open(&context.call.bounds)?;
     let current = Current::find(&tree, path).map_err(at)?;
-    context.confirm(&subject(path), || Ok(current.fingerprint()))?;
+    let (file, fingerprint) = (tree.id_of(&current.place), current.fingerprint());
+    let reading = version::last_reading(&file, context);
+    context.confirm(&subject(path), || Ok(fingerprint.clone()))?;
+    current.admit(new, reading)?;
     context.cancel.check()?;
 
     let (name, new_folders) = current.names().map_err(at)?;
     let folder = make_folders(current.place.folder(), new_folders).map_err(at)?;
-    let staged =
-        Staged::new(&folder, content.as_bytes(), current.permissions().as_ref()).map_err(at)?;
+    let old_file = current.file.as_ref().map(|(file, _)| file);
+    let staged = Staged::new(&folder, &new.bytes, old_file).map_err(at)?;
     // Syncing takes a while, and the owner's editor knows nothing of our lock.
-    context
-        .confirm(&subject(path), || Ok(Current::find(&tree, path).map_err(at)?.fingerprint()))?;
-    staged.commit(name).map_err(at)?;
+    if Current::find(&tree, path).map_err(at)?.fingerprint() != fingerprint {
+        return Err(at(FileError::Changed));
+    }
+    match &current.file {
+        None => staged.create(name),
+        Some((_, metadata)) => {
+            staged.replace(name, (metadata, current.bytes.as_deref()), &new.bytes)
+        }
+    }
+    .map_err(at)?;
 
+    if reading.is_some() {
+        context.remember(Reading { file, version: version_of(&new.bytes), part: None });
+    }
     context.record("target", current.place.path.as_str());
-    context.record("created", current.metadata.is_none());
-    context.record("bytes", content.len());
+    context.record("created", current.file.is_none());
+    context.record("bytes", new.bytes.len());
     Ok(())
 }
 
 /// Whether the file holds exactly this content.
-pub fn holds(
-    root: &Root,
-    FilePath(path): &FilePath,
-    content: &str,
-    context: &Context,
-) -> Result<bool, Failure> {
+pub fn holds(root: &Root, new: &Replacement, context: &Context) -> Result<bool, Failure> {
     let tree = root.open(&context.call.bounds)?;
-    let read = |place| read::open(&place).and_then(|(file, about)| read::read_all(&file, &about));
-    Ok(tree.resolve(path).and_then(read).is_ok_and(|bytes| bytes == content.as_bytes()))
+    let bytes = tree.resolve(new.path).and_then(|place| read::load(&place));
+    Ok(bytes.is_ok_and(|bytes| bytes == *new.bytes))
 }
 
 /// What is now where a write would go.
 struct Current<'a> {
     place: Place<'a>,
-    metadata: Option<Metadata>,
+    file: Option<(File, Metadata)>,
     /// `None` also for a file that is too large to read.
     bytes: Option<Vec<u8>>,
 }
@@ -134,18 +165,32 @@ impl<'a> Current<'a> {
     fn find(tree: &'a Tree, path: &RelativePath) -> Result<Self, FileError> {
         let place = tree.resolve(path)?;
         if let Target::Missing(_) = place.target {
-            return Ok(Self { place, metadata: None, bytes: None });
+            return Ok(Self { place, file: None, bytes: None });
         }
         let (file, metadata) = read::open(&place)?;
         // A rename would take no notice of the mode.
         if metadata.permissions().readonly() {
             return Err(FileError::ReadOnly);
         }
+        if metadata.nlink() > 1 {
+            return Err(FileError::HardLinked);
+        }
         let bytes = match read::read_all(&file, &metadata) {
             Err(FileError::TooLarge) => None,
             bytes => Some(bytes?),
         };
-        Ok(Self { place, metadata: Some(metadata), bytes })
+        Ok(Self { place, file: Some((file, metadata)), bytes })
+    }
+
+    /// Refuses a write that would destroy something which its agent has not seen for what it is.
+    fn admit(&self, new: &Replacement, reading: Option<&Reading>) -> Result<(), Failure> {
+        version::check(new.path, self.old(), reading, new.if_version)?;
+        let is_binary =
+            |bytes| matches!(classify(bytes, &self.place.path, None), Ok(Content::Binary));
+        if !new.may_replace_binary && self.bytes.as_deref().is_some_and(is_binary) {
+            return Err(FileError::TextOverBinary.at(new.path));
+        }
+        Ok(())
     }
 
     /// The file's name, and the folders to make on the way to it.
@@ -159,27 +204,22 @@ impl<'a> Current<'a> {
     }
 
     fn old(&self) -> Old<'_> {
-        match (&self.bytes, &self.metadata) {
+        match (&self.bytes, &self.file) {
             (Some(bytes), _) => Old::Bytes(bytes),
             (None, Some(_)) => Old::TooLarge,
             (None, None) => Old::Absent,
         }
     }
 
-    /// Set-id bits are dropped, as the kernel drops them on a plain write.
-    fn permissions(&self) -> Option<Permissions> {
-        self.metadata.as_ref().map(|metadata| Permissions::from_mode(metadata.mode() & 0o777))
-    }
-
     fn fingerprint(&self) -> String {
         let mut digest = Sha256::new();
         digest.update(self.place.path.as_str());
-        match (&self.bytes, &self.metadata) {
+        match (&self.bytes, &self.file) {
             (Some(bytes), _) => {
                 digest.update("\0bytes\0");
                 digest.update(bytes);
             }
-            (None, Some(file)) => {
+            (None, Some((_, file))) => {
                 let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
                 digest.update(format!("\0large\0{stamp:?}"));
             }

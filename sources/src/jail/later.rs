@@ -8,6 +8,8 @@ use std::{
 use caseless::default_case_fold_str;
 use plexus_protocol::path::RelativePath;
 
+use crate::files::VAULT_SETTINGS;
+
 const CLAUDE: &str = "Claude Code takes commands and instructions from it";
 const CODEX: &str = "Codex takes commands and instructions from it";
 const AGENTS: &str = "coding agents take instructions from it";
@@ -25,6 +27,7 @@ const NAMES: &[(&str, &str)] = &[
     ("agents.override.md", AGENTS),
     ("claude.md", AGENTS),
     ("claude.local.md", AGENTS),
+    (VAULT_SETTINGS, "Obsidian runs the plugins in it"),
     (".vscode", "the editor runs tasks from it"),
     (".envrc", "direnv runs it"),
     (".bashrc", SHELL),
@@ -57,6 +60,12 @@ fn why(names: &[String]) -> Option<&'static str> {
     listed
         .map(|(_, why)| *why)
         .or_else(|| settings.any(|name| IN_GIT.contains(&name)).then_some(GIT))
+}
+
+/// Where plugins keep their keys, if this is a vault's settings folder.
+pub fn plugins_in(path: &Path) -> Option<PathBuf> {
+    let name = default_case_fold_str(path.file_name()?.to_str()?);
+    (name == VAULT_SETTINGS).then(|| path.join("plugins"))
 }
 
 /// Those that the folder holds now: the topmost of each, and the links in them, whose targets run

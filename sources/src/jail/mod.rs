@@ -64,8 +64,8 @@ pub struct Jail {
     pub read: Vec<PathBuf>,
     /// Files or folders, which must exist.
     pub write: Vec<PathBuf>,
-    /// Inside `write` or `home`: may not be changed, replaced or renamed away. Linux cannot hold
-    /// an absent path, and of a link it holds only the target.
+    /// These may not be changed, replaced or renamed away, and a vault's plugins among them are
+    /// hidden. Linux cannot hold an absent path, and of a link it holds only the target.
     pub frozen: Vec<PathBuf>,
     pub network: bool,
     /// Added to a small allowlist. It may hold secrets, so it is in no command line.

@@ -8,7 +8,7 @@ use std::{
 
 use plexus_protocol::failure::Failure;
 
-use super::{Jail, install, system, unavailable};
+use super::{Jail, install, later, system, unavailable};
 use crate::programs::{MAX_LINKS, leads_through};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +98,10 @@ impl View {
             view.pin_folders_above(&real);
         }
         jail.frozen.iter().for_each(|path| view.freeze(path));
+        jail.frozen
+            .iter()
+            .filter_map(|path| later::plugins_in(path))
+            .for_each(|path| view.hide(&path));
         let cwd = view.resolve(&jail.cwd).filter(|cwd| cwd.is_dir() && view.shows(cwd));
         view.cwd = cwd.ok_or_else(|| {
             unavailable("The program's working folder is missing, or lies outside its jail.")
@@ -146,6 +150,16 @@ impl View {
             self.pin_folders_above(&real);
             self.paths.retain(|held, access| *access != Access::Pinned || !held.starts_with(&real));
             self.paths.insert(real, Access::Read);
+        }
+    }
+
+    fn hide(&mut self, folder: &Path) {
+        if let Ok(real) = folder.canonicalize()
+            && real.is_dir()
+            && self.shows(&real)
+        {
+            self.paths.retain(|shown, _| !shown.starts_with(&real));
+            self.paths.insert(real, Access::Hidden);
         }
     }
 

@@ -81,7 +81,12 @@ pub fn open(opening: &LauncherOpening) -> Result<Box<dyn Launcher>, Failure> {
         args: settings.args.into_iter().map(Into::into).collect(),
         cwd: opening.scratch.clone(),
         home: opening.scratch.clone(),
-        frozen: settings.write.iter().flat_map(|folder| later::existing(folder)).collect(),
+        frozen: settings
+            .read
+            .iter()
+            .chain(&settings.write)
+            .flat_map(|folder| later::existing(folder))
+            .collect(),
         read: settings.read,
         write: settings.write,
         network: settings.network,

@@ -84,7 +84,7 @@ impl Source for Wrapped {
     fn preview(&self, call: &Call, _: &Cancel) -> Result<Previewed, Failure> {
         self.checked(call)?;
         let summary = format!("Call the MCP server's tool {}", call.capability);
-        Ok(Previewed { preview: Preview { summary, ..Preview::default() }, fingerprint: None })
+        Ok(Previewed::new(Preview { summary, ..Preview::default() }, None))
     }
 
     fn list(&self, cancel: &Cancel) -> Result<Json, Failure> {
@@ -139,7 +139,7 @@ fn output(mut result: Value) -> Result<Output, Trouble> {
         value.insert("isError".into(), is_error.into());
     }
     let audit = (result["isError"] == true).then(|| Json::from(&json!({ "isError": true })));
-    Ok(Output { value: Json::from(&Value::Object(value)), audit })
+    Ok(Output { value: Json::from(&Value::Object(value)), audit, reading: None })
 }
 
 fn not_sent(trouble: Trouble) -> Failure {

@@ -6,6 +6,7 @@ use plexus_protocol::{
     capability::{Capability, Verb},
     limits::APP_DEADLINE,
     plan::{Host, Plan, Prerequisite},
+    sandbox::SandboxPolicy,
     source::{OnChange, Registration, SECRET_REF, Setting, Settings, Shape, SourceKind},
     tools::Discovery,
 };
@@ -81,6 +82,8 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         path_input: None,
         judges_origins: false,
         needs_recheck: false,
+        changes_file: false,
+        password_input: None,
         target_input: (!is_read).then_some("path"),
         window_covers: None,
         private_inputs: Vec::new(),
@@ -120,6 +123,7 @@ fn plan(settings: &Settings, host: &Host) -> Plan {
             }),
         }
     }
+    let tracked = read.iter().chain(&write).cloned().collect();
     let launcher = launcher::Settings {
         program,
         jailer,
@@ -130,7 +134,13 @@ fn plan(settings: &Settings, host: &Host) -> Plan {
         write,
         network: value(settings, NETWORK),
     };
-    Plan { prerequisites, launcher: Some(json!(launcher)), holds_state: true, ..Plan::default() }
+    Plan {
+        sandbox: SandboxPolicy { tracked, ..SandboxPolicy::default() },
+        prerequisites,
+        launcher: Some(json!(launcher)),
+        holds_state: true,
+        ..Plan::default()
+    }
 }
 
 /// The gateway has checked each value against its shape.

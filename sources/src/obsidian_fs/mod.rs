@@ -20,8 +20,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     declare::{About, Context, Declared, Input, Kind, Positive, refused},
     files::{
-        self, DotNames, FileContent, FileError, FolderConfig, FolderSetting, Index, Listing, Root,
-        Target, Window,
+        self, Charset, DotNames, FileContent, FileError, FolderConfig, FolderSetting, Index,
+        Listing, Root, Target, Window,
     },
 };
 
@@ -103,6 +103,8 @@ struct ReadInput {
     start_line: Option<Positive>,
     /// The most lines to return.
     max_lines: Option<Positive>,
+    /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
+    charset: Option<Charset>,
 }
 
 impl Input for ReadInput {
@@ -132,5 +134,7 @@ fn read(vault: &Vault, input: ReadInput, context: &Context) -> Result<FileOrList
         return files::list(&tree, &place, path, context.cancel).map(FileOrListing::Listing);
     }
     let window = Window::new(input.start_line, input.max_lines);
-    files::read(&place, path, window).map(FileOrListing::File).map_err(|error| error.at(path))
+    files::read((&tree, &place), path, (window, input.charset), context)
+        .map(FileOrListing::File)
+        .map_err(|error| error.at(path))
 }

@@ -21,10 +21,7 @@ use super::{
 };
 use crate::{
     declare::{Context, Input, Limit, Query},
-    files::{
-        self, Candidates, FileError, Index, Skipped, Target, Tree,
-        text::{self, Content},
-    },
+    files::{self, Candidates, FileError, Index, Skipped, Target, Tree, text},
     fold::Needle,
 };
 
@@ -169,8 +166,10 @@ fn match_text(
     needle: &Needle,
 ) -> Result<Option<Match>, FileError> {
     let bytes = files::load(&tree.resolve(note)?)?;
-    match text::decode(&bytes)? {
-        Content::Text(decoded) => Ok(snippet::first_match(&decoded.text, needle)),
-        Content::Binary => Err(FileError::Binary),
+    let decoded = text::decode(&bytes, None);
+    match snippet::first_match(&decoded.text, needle) {
+        // The phrase may be in the bytes that could not be decoded.
+        None if !decoded.is_sound() => Err(FileError::Encoding),
+        found => Ok(found),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io::{ErrorKind, Read},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -12,11 +12,9 @@ use serde_json::Value;
 use ureq::{
     Agent,
     http::{HeaderValue, Method, Request, header},
-    tls::TlsConfig,
-    unversioned::transport::{Connector, RustlsConnector},
 };
 
-use super::{socket::Dialer, trouble::Trouble};
+use super::{socket::Dialer, tls::Pin, trouble::Trouble};
 use crate::surrogates;
 
 const SERVICE: &str = "Obsidian Local REST API";
@@ -28,6 +26,11 @@ pub struct Endpoint {
     pub url: String,
     pub key: String,
     pub timeout: Duration,
+    /// The fingerprint that the gateway has saved.
+    pub certificate: Option<String>,
+    /// The one met first, while none is saved.
+    #[serde(skip)]
+    pub first_met: Arc<OnceLock<String>>,
 }
 
 impl Endpoint {
@@ -66,17 +69,24 @@ impl Client {
         cancel: &Cancel,
     ) -> Result<Self, Trouble> {
         let url = LoopbackUrl::parse(&endpoint.url).map_err(|_| Trouble::NotLoopback)?;
-        let dialer = Dialer { address: url.address(), deadline, cancel: cancel.clone() };
+        let pin = Pin::new(endpoint.certificate.as_ref().or(endpoint.first_met.get()));
+        let dialer = Dialer { address: url.address(), deadline, cancel: cancel.clone(), pin };
         let mut client = Self { agent: agent(&dialer), dialer, url, authorization: None };
         match client.status() {
             Ok(status) if status["service"] == SERVICE => {}
             Err(
                 trouble @ (Trouble::NotRunning
                 | Trouble::Blocked
+                | Trouble::OtherCertificate(_)
                 | Trouble::Timeout
                 | Trouble::Cancelled),
             ) => return Err(trouble),
             _ => return Err(Trouble::Stranger),
+        }
+        if let (None, Some(met)) = (&endpoint.certificate, client.dialer.pin.accepted())
+            && endpoint.first_met.get_or_init(|| met.clone()) != met
+        {
+            return Err(Trouble::OtherCertificate(met.clone()));
         }
         let mut authorization = HeaderValue::try_from(format!("Bearer {}", endpoint.key))
             .map_err(|_| Trouble::WrongKey)?;
@@ -133,6 +143,9 @@ impl Client {
     }
 
     fn explain(&self, error: ureq::Error) -> Trouble {
+        if let Some(fingerprint) = self.dialer.pin.refused() {
+            return Trouble::OtherCertificate(fingerprint.clone());
+        }
         let ureq::Error::Io(error) = error else { return Trouble::Garbage };
         match error.kind() {
             ErrorKind::TimedOut if self.dialer.cancel.is_set() => Trouble::Cancelled,
@@ -171,26 +184,14 @@ impl Reply {
     }
 }
 
-#[expect(
-    deprecated,
-    reason = "rustls prefers aws-lc for post-quantum key exchange, which does not matter on \
-              loopback, and aws-lc is harder to cross-link"
-)]
 fn agent(dialer: &Dialer) -> Agent {
-    // The plugin signs its own certificate and lets it expire, so nobody vouches for it. Any is
-    // accepted because the dialer reaches nothing but loopback.
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .disable_verification(true)
-        .build();
     let config = Agent::config_builder()
-        .tls_config(tls)
         .proxy(None)
         .max_redirects(0)
         .http_status_as_error(false)
         .user_agent("plexus")
         .build();
-    Agent::with_parts(config, dialer.clone().chain(RustlsConnector::default()), dialer.clone())
+    Agent::with_parts(config, dialer.clone(), dialer.clone())
 }
 
 #[cfg(test)]
@@ -200,7 +201,13 @@ mod tests {
     use super::*;
 
     fn connect(url: String, cancel: &Cancel) -> Option<Trouble> {
-        let endpoint = Endpoint { url, key: "key".into(), timeout: Duration::from_secs(600) };
+        let endpoint = Endpoint {
+            url,
+            key: "key".into(),
+            timeout: Duration::from_secs(600),
+            certificate: None,
+            first_met: Arc::default(),
+        };
         Client::connect(&endpoint, endpoint.deadline(), cancel).err()
     }
 

@@ -6,6 +6,7 @@ mod queue;
 mod reading;
 mod search;
 mod socket;
+mod tls;
 mod trouble;
 mod vault;
 mod watch;
@@ -34,6 +35,7 @@ use crate::declare::{Declared, Kind};
 const DEFAULT_URL: &str = "https://127.0.0.1:27124";
 const URL_SETTING: &str = "baseUrl";
 const KEY_SETTING: &str = "secretRef";
+const CERTIFICATE_SETTING: &str = "certificate";
 
 const TIMEOUT_VARIABLE: &str = "PLEXUS_OBSIDIAN_TIMEOUT";
 /// Short of the call's deadline, so that the worker can still say what it waited for.
@@ -75,6 +77,14 @@ impl Kind for RestVault {
             shape: Shape::Secret,
             required: true,
             on_change: OnChange::EndsGrants,
+            variable: None,
+        },
+        Setting {
+            key: CERTIFICATE_SETTING,
+            help: "The SHA-256 fingerprint of the plugin's certificate, saved at first contact",
+            shape: Shape::Fingerprint,
+            required: false,
+            on_change: OnChange::EndsNothing,
             variable: None,
         },
     ];
@@ -136,7 +146,16 @@ fn plan(settings: &Settings, host: &Host) -> Result<Plan, String> {
     let seconds = host.variables.get(TIMEOUT_VARIABLE).and_then(|text| text.parse().ok());
     let timeout = Duration::from_secs(seconds.unwrap_or(TIMEOUT_SECONDS).clamp(1, TIMEOUT_SECONDS));
     Ok(Plan {
-        config: json!(Endpoint { url: url.to_string(), key: key.to_owned(), timeout }),
+        config: json!(Endpoint {
+            url: url.to_string(),
+            key: key.to_owned(),
+            timeout,
+            certificate: settings
+                .get(CERTIFICATE_SETTING)
+                .and_then(Value::as_str)
+                .map(String::from),
+            first_met: Default::default(),
+        }),
         sandbox: SandboxPolicy { ports: vec![url.port()], ..SandboxPolicy::default() },
         // Only the worker may use the key, so only it can tell health whether the key works.
         always_on: true,

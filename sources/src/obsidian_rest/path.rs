@@ -5,11 +5,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use plexus_protocol::{
     failure::{Failure, Reason},
     path::RelativePath,
+    reading::FileId,
 };
 
 use crate::{
     declare::{Context, refused},
     files::{DotNames, FileError},
+    fold::fold,
 };
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -45,6 +47,12 @@ pub fn encode(text: &str) -> String {
 
 pub fn target(path: &RelativePath) -> String {
     path.segments().fold("/vault".into(), |target, name| format!("{target}/{}", encode(name)))
+}
+
+/// Folded, since on a Mac every spelling reads the same note.
+pub fn id_of(base_url: &str, note: &RelativePath) -> FileId {
+    let folded = fold(note.as_str());
+    FileId { location: format!("{base_url}/{folded}"), in_vault: Some(folded) }
 }
 
 pub fn is_part_name(name: &str) -> bool {

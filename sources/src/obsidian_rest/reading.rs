@@ -1,16 +1,15 @@
 //! Listing a folder and reading a note.
 
-use plexus_protocol::{failure::Failure, limits::APP_DEADLINE, path::RelativePath};
+use plexus_protocol::{
+    failure::Failure, limits::APP_DEADLINE, path::RelativePath, reading::Reading,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RestVault, path, vault};
 use crate::{
     declare::{About, Context, Declared, Input},
-    files::{
-        FileError, FilePath,
-        text::{self, Content},
-    },
+    files::{Charset, Content, FileError, FilePath, classify, version::version_of},
 };
 
 const MAX_NAMES: usize = 10_000;
@@ -74,6 +73,8 @@ fn list(source: &RestVault, input: ListInput, context: &Context) -> Result<Liste
 struct ReadInput {
     /// The note's path inside the vault, such as `Projects/Plan.md`.
     path: FilePath,
+    /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
+    charset: Option<Charset>,
 }
 
 impl Input for ReadInput {
@@ -89,8 +90,12 @@ fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<Strin
     path::admit(note, context)?;
     let bytes = vault::fetch(&source.connect(context.cancel)?, note)?;
     let bytes = bytes.ok_or_else(|| FileError::Missing.at(note))?;
-    match text::decode(&bytes).map_err(|error| error.at(note))? {
-        Content::Text(decoded) => Ok(decoded.text.into_owned()),
-        Content::Binary => Err(FileError::Binary.at(note)),
-    }
+    let Content::Text(decoded) =
+        classify(&bytes, note, input.charset).map_err(|error| error.at(note))?
+    else {
+        return Err(FileError::Binary.at(note));
+    };
+    let file = path::id_of(&source.endpoint.url, note);
+    context.remember(Reading { file, version: version_of(&bytes), part: None });
+    Ok(decoded.text.into_owned())
 }

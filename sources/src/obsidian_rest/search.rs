@@ -101,33 +101,34 @@ fn search(source: &RestVault, input: SearchInput, context: &Context) -> Result<V
     Ok(best_hits(reply, input.limit.get(), 2 * sides + MATCH_CHARS)?)
 }
 
-/// The best come first, so the whole hits at the start of an oversized reply are still an answer.
+/// Plugins before 4.0.0 send the worst first. Only from one that sends the best first are the whole
+/// hits at the start of an oversized reply still an answer.
 fn best_hits(mut reply: Reply, limit: usize, context_chars: usize) -> Result<Vec<Hit>, Trouble> {
     if reply.status != 200 {
         return Err(reply.trouble());
     }
     surrogates::repair(&mut reply.bytes);
-    let mut first = FirstHits { hits: Vec::new(), limit, context_chars, has_more: false };
-    let parsed = serde_json::Deserializer::from_slice(&reply.bytes).deserialize_seq(&mut first);
-    let truncated = match parsed {
-        _ if first.has_more => true,
-        Ok(()) => false,
-        Err(_) if reply.is_cut && first.hits.is_empty() => return Err(Trouble::TooLarge),
-        Err(_) if reply.is_cut => true,
-        Err(_) => return Err(Trouble::Garbage),
-    };
-    Ok(first.hits.into_iter().map(|hit| Hit { truncated, ..hit }).collect())
+    let mut all = AllHits { hits: Vec::new(), context_chars };
+    let parsed = serde_json::Deserializer::from_slice(&reply.bytes).deserialize_seq(&mut all);
+    let mut hits = all.hits;
+    let is_best_first = !hits.is_empty() && hits.is_sorted_by(|a, b| a.score >= b.score);
+    match parsed {
+        Err(_) if !reply.is_cut => return Err(Trouble::Garbage),
+        Err(_) if !is_best_first => return Err(Trouble::TooLarge),
+        _ => {}
+    }
+    let truncated = reply.is_cut || hits.len() > limit;
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    Ok(hits.into_iter().take(limit).map(|hit| Hit { truncated, ..hit }).collect())
 }
 
-/// Keeps what it has read even if the rest does not parse, and stops at the first hit too many.
-struct FirstHits {
+/// Keeps what it has read even if the rest does not parse.
+struct AllHits {
     hits: Vec<Hit>,
-    limit: usize,
     context_chars: usize,
-    has_more: bool,
 }
 
-impl<'de> de::Visitor<'de> for &mut FirstHits {
+impl<'de> de::Visitor<'de> for &mut AllHits {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -136,14 +137,9 @@ impl<'de> de::Visitor<'de> for &mut FirstHits {
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut hits: A) -> Result<(), A::Error> {
         while let Some(hit) = hits.next_element::<Hit>()? {
-            if !path::is_open(&hit.filename) {
-                continue;
+            if path::is_open(&hit.filename) {
+                self.hits.push(shorten(hit, self.context_chars));
             }
-            if self.hits.len() == self.limit {
-                self.has_more = true;
-                break;
-            }
-            self.hits.push(shorten(hit, self.context_chars));
         }
         Ok(())
     }

@@ -4,10 +4,12 @@
 use std::{
     io::{self, ErrorKind, Read, Write},
     net::{SocketAddr, TcpStream},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use plexus_protocol::{call::Cancel, limits::KIB};
+use rustls::{ClientConnection, Stream};
 use ureq::{
     Error,
     config::Config,
@@ -17,6 +19,8 @@ use ureq::{
         transport::{Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport},
     },
 };
+
+use super::tls::Pin;
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 /// Loopback accepts or refuses at once, unless the listener's backlog is full.
@@ -28,6 +32,7 @@ pub struct Dialer {
     pub address: SocketAddr,
     pub deadline: Instant,
     pub cancel: Cancel,
+    pub pin: Arc<Pin>,
 }
 
 impl Dialer {
@@ -57,21 +62,45 @@ impl Resolver for Dialer {
 impl Connector for Dialer {
     type Out = Socket;
 
-    fn connect(&self, _: &ConnectionDetails, _: Option<()>) -> Result<Option<Socket>, Error> {
+    fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<Socket>, Error> {
         let stream = self.persist(|| TcpStream::connect_timeout(&self.address, CONNECT_TIME))?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(CANCEL_POLL))?;
         stream.set_write_timeout(Some(CANCEL_POLL))?;
         let buffers = LazyBuffers::new(BUFFER_BYTES, BUFFER_BYTES);
-        Ok(Some(Socket { stream, buffers, dialer: self.clone() }))
+        let tls = details.needs_tls().then(|| self.pin.connect(self.address.ip().into()));
+        let tls = tls.transpose().map_err(io::Error::other)?;
+        Ok(Some(Socket { tcp: Tcp { stream, dialer: self.clone() }, tls, buffers }))
+    }
+}
+
+#[derive(Debug)]
+struct Tcp {
+    stream: TcpStream,
+    dialer: Dialer,
+}
+
+impl Read for Tcp {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.dialer.persist(|| self.stream.read(buffer))
+    }
+}
+
+impl Write for Tcp {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.dialer.persist(|| self.stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
 #[derive(Debug)]
 pub struct Socket {
-    stream: TcpStream,
+    tcp: Tcp,
+    tls: Option<ClientConnection>,
     buffers: LazyBuffers,
-    dialer: Dialer,
 }
 
 impl Transport for Socket {
@@ -80,17 +109,24 @@ impl Transport for Socket {
     }
 
     fn transmit_output(&mut self, amount: usize, _: NextTimeout) -> Result<(), Error> {
-        let mut rest = &self.buffers.output()[..amount];
-        while !rest.is_empty() {
-            rest = &rest[self.dialer.persist(|| self.stream.write(rest))?..];
-        }
-        Ok(())
+        let bytes = &self.buffers.output()[..amount];
+        let Some(tls) = &mut self.tls else { return Ok(self.tcp.write_all(bytes)?) };
+        let mut stream = Stream::new(tls, &mut self.tcp);
+        Ok(stream.write_all(bytes).and_then(|()| stream.flush())?)
     }
 
     fn await_input(&mut self, _: NextTimeout) -> Result<bool, Error> {
-        let amount = self.dialer.persist(|| self.stream.read(self.buffers.input_append_buf()))?;
+        let buffer = self.buffers.input_append_buf();
+        let amount = match &mut self.tls {
+            Some(tls) => Stream::new(tls, &mut self.tcp).read(buffer)?,
+            None => self.tcp.read(buffer)?,
+        };
         self.buffers.input_appended(amount);
         Ok(amount > 0)
+    }
+
+    fn is_tls(&self) -> bool {
+        self.tls.is_some()
     }
 
     /// A connection serves one call, so it is never idle for long enough to be closed.

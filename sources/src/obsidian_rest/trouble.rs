@@ -11,7 +11,7 @@ pub const KEY_CURE: &str = "Obsidian's Settings > Local REST API, without the wo
 const URL_CURE: &str = "The owner can compare it with Obsidian's Settings > Local REST API, and \
                         set it with `plexus source reconfigure ID --base-url URL`.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Trouble {
     #[error("The source's URL is not a loopback address, so the key was not sent. {URL_CURE}")]
     NotLoopback,
@@ -27,6 +27,12 @@ pub enum Trouble {
          (http or https), so the key was not sent. {URL_CURE}"
     )]
     Stranger,
+    #[error(
+        "What answers at the source's URL has another certificate than the plugin had, so the key \
+         was not sent. If the owner renewed the plugin's certificate, they can accept the new one \
+         with `plexus source reconfigure ID --certificate {0}`."
+    )]
+    OtherCertificate(String),
     #[error(
         "Obsidian is running, but the API key is wrong. The owner can copy it from {KEY_CURE}."
     )]
@@ -69,7 +75,9 @@ impl From<Trouble> for Failure {
     fn from(trouble: Trouble) -> Self {
         use Trouble::*;
         let reason = match trouble {
-            NotLoopback | NotRunning | Blocked | Stranger | WrongKey => Reason::Unavailable,
+            NotLoopback | NotRunning | Blocked | Stranger | OtherCertificate(_) | WrongKey => {
+                Reason::Unavailable
+            }
             Timeout => Reason::Timeout,
             Cancelled => Reason::Cancelled,
             Dropped | Garbage | Redirect | Reported(_) => Reason::Upstream,

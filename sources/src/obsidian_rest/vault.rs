@@ -12,11 +12,14 @@ use super::{
     path,
     trouble::Trouble,
 };
-use crate::files::{FileError, subject};
+use crate::{
+    files::{FileError, subject},
+    fold::fold,
+};
 
 const MARKDOWN: &str = "text/markdown; charset=utf-8";
 /// The plugin's code for a path that goes on after a file's name.
-const THROUGH_FILE: Trouble = Trouble::Reported(40054);
+const THROUGH_FILE: u32 = 40054;
 
 #[derive(Deserialize)]
 struct Listing {
@@ -61,6 +64,40 @@ pub fn fetch(client: &Client, file: &RelativePath) -> Result<Option<Vec<u8>>, Fa
         404 => Ok(None),
         _ => Err(refusal(&reply, file)),
     }
+}
+
+/// Some plugins read a note from the disk, which may ignore case, but look it up in an index that
+/// does not. Their append then takes an existing note for a new one, and erases it.
+pub fn require_exact_spelling(client: &Client, file: &RelativePath) -> Result<(), Failure> {
+    let (folder, name) = file.as_str().rsplit_once('/').unwrap_or(("", file.as_str()));
+    match list(client, &RelativePath::parse(folder)?) {
+        Ok(names) if names.iter().any(|listed| listed == name) => return Ok(()),
+        Err(failure) if failure.reason != Reason::NotFound => return Err(failure),
+        _ => {}
+    }
+    let advice = match spelling(client, file)? {
+        Some(listed) => format!("Obsidian knows it as {}: use that spelling.", subject(&listed)),
+        None => "Obsidian has not indexed it yet: list its folder, and try again.".into(),
+    };
+    let message = format!(
+        "{} is not in its folder's listing, so nothing was changed. {advice}",
+        subject(file)
+    );
+    Err(Failure::new(Reason::NotFound, message))
+}
+
+/// The path as Obsidian lists it, whatever the case and Unicode form of `file`.
+fn spelling(client: &Client, file: &RelativePath) -> Result<Option<RelativePath>, Failure> {
+    let mut found = RelativePath::default();
+    for wanted in file.segments().map(fold) {
+        let names = list(client, &found)?;
+        let Some(name) = names.iter().find(|name| fold(name.trim_end_matches('/')) == wanted)
+        else {
+            return Ok(None);
+        };
+        found = RelativePath::parse(&format!("./{found}/{name}"))?;
+    }
+    Ok(Some(found))
 }
 
 /// [`fetch`] the file first: that refuses a path which names only a part of a note.
@@ -113,7 +150,7 @@ fn is_file(client: &Client, path: &RelativePath) -> Result<bool, Failure> {
 
 fn refusal(reply: &Reply, path: &RelativePath) -> Failure {
     match reply.trouble() {
-        THROUGH_FILE => FileError::ThroughFile.at(path),
+        Trouble::Reported(THROUGH_FILE) => FileError::ThroughFile.at(path),
         trouble => trouble.into(),
     }
 }

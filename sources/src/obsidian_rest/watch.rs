@@ -74,8 +74,11 @@ fn keep_looking(
             Err(Trouble::NotRunning) => PAUSE_WHILE_CLOSED,
             Err(_) => PAUSE_IN_TROUBLE,
         };
-        *lock(latest) = seen
-            .map_or_else(|trouble| Condition::Unavailable(trouble.to_string()), Condition::Good);
+        *lock(latest) = match (seen, endpoint.first_met.get().cloned()) {
+            (Ok(detail), Some(fingerprint)) => Condition::FirstContact { detail, fingerprint },
+            (Ok(detail), None) => Condition::Good(detail),
+            (Err(trouble), _) => Condition::Unavailable(trouble.to_string()),
+        };
         let _ = looked.send(());
         if woken.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) {
             return;

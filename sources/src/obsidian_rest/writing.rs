@@ -9,6 +9,7 @@ use plexus_protocol::{
     mask,
     path::RelativePath,
     preview::{Fact, Preview, Previewed},
+    reading::{FileId, Reading},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,10 +19,8 @@ use super::{RestVault, client::Client, path, vault};
 use crate::{
     declare::{About, Context, Declared, Input},
     files::{
-        FilePath,
-        diff::{self, Old},
-        one_line, subject,
-        text::{self, Content},
+        Content, FilePath, classify, diff, one_line, subject, text,
+        version::{self, Old, version_of},
     },
     words,
 };
@@ -35,7 +34,9 @@ pub fn declare_write() -> Declared<RestVault> {
                    to edit one that you have just read. To add to a note, append instead.",
         deadline: APP_DEADLINE,
     };
-    Declared::previewed(Verb::Write, about, preview_write, write).rechecked_by(is_written)
+    Declared::previewed(Verb::Write, about, preview_write, write)
+        .rechecked_by(is_written)
+        .changing_file(|source, input: Replace, _| Ok(id_of(source, &input.path)))
 }
 
 pub fn declare_append() -> Declared<RestVault> {
@@ -47,24 +48,50 @@ pub fn declare_append() -> Declared<RestVault> {
                    notes. What the note holds is kept.",
         deadline: APP_DEADLINE,
     };
-    Declared::previewed(Verb::Write, about, preview_append, append).rechecked_by(is_appended)
+    Declared::previewed(Verb::Write, about, preview_append, append)
+        .rechecked_by(is_appended)
+        .changing_file(|source, input: Append, _| Ok(id_of(source, &input.path)))
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Change {
+#[serde(rename_all = "camelCase")]
+struct Replace {
+    /// The note's path inside the vault, such as `Inbox/Idea.md`. Missing folders are created.
+    path: FilePath,
+    /// The Markdown text.
+    content: String,
+    /// Write only if the note still has this `version`, from a read of the vault's folder.
+    if_version: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Append {
     /// The note's path inside the vault, such as `Inbox/Idea.md`. Missing folders are created.
     path: FilePath,
     /// The Markdown text.
     content: String,
 }
 
-impl Input for Change {
+impl Input for Replace {
     const PATH: Option<&'static str> = Some("path");
     const PRIVATE: &'static [&'static str] = &["content"];
 
     fn check(&self) -> Result<(), Failure> {
         path::check(&self.path.0)
     }
+}
+
+impl Input for Append {
+    const PATH: Option<&'static str> = Replace::PATH;
+    const PRIVATE: &'static [&'static str] = Replace::PRIVATE;
+
+    fn check(&self) -> Result<(), Failure> {
+        path::check(&self.path.0)
+    }
+}
+
+fn id_of(source: &RestVault, FilePath(note): &FilePath) -> FileId {
+    path::id_of(&source.endpoint.url, note)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -74,26 +101,33 @@ struct Done {
 
 fn preview_write(
     source: &RestVault,
-    input: Change,
+    input: Replace,
     context: &Context,
 ) -> Result<Previewed, Failure> {
     let FilePath(note) = &input.path;
-    let old = current(source, note, context)?;
+    let old = to_change(&source.connect(context.cancel)?, note, context)?;
     let old = old.as_deref();
     check_unmasked(source, &input, old)?;
-    let mut preview = diff::describe(note, old.map_or(Old::Absent, Old::Bytes), &input.content);
+    let mut preview =
+        diff::describe(note, old.map_or(Old::Absent, Old::Bytes), input.content.as_bytes());
     if let Some(old) = old {
         preview.summary = format!("Replace the whole of {}", one_line(note));
         preview.warnings.splice(..0, loss(old, &input.content));
     }
-    Ok(Previewed { preview, fingerprint: Some(fingerprint(old)) })
+    let refusal = check_replaceable(source, &input, old, context).err();
+    Ok(Previewed { preview, fingerprint: Some(fingerprint(old)), refusal })
 }
 
-fn write(source: &RestVault, input: Change, context: &Context) -> Result<Done, Failure> {
-    let FilePath(note) = &input.path;
-    in_turn(source, &input, context, |client, old| {
+fn write(source: &RestVault, input: Replace, context: &Context) -> Result<Done, Failure> {
+    let (FilePath(note), file) = (&input.path, id_of(source, &input.path));
+    in_turn(source, (note, &input.content), context, |client, old| {
         check_unmasked(source, &input, old)?;
         context.confirm(&subject(note), || Ok(fingerprint(old)))?;
+        check_replaceable(source, &input, old, context)?;
+        if version::last_reading(&file, context).is_some() {
+            let version = version_of(input.content.as_bytes());
+            context.remember(Reading { file, version, part: None });
+        }
         vault::replace(client, note, &input.content)
     })
 }
@@ -101,11 +135,11 @@ fn write(source: &RestVault, input: Change, context: &Context) -> Result<Done, F
 /// It has no fingerprint: the same text is added whatever the note holds by then.
 fn preview_append(
     source: &RestVault,
-    input: Change,
+    input: Append,
     context: &Context,
 ) -> Result<Previewed, Failure> {
     let FilePath(note) = &input.path;
-    let old = current(source, note, context)?;
+    let old = to_change(&source.connect(context.cancel)?, note, context)?;
     check_appendable(note, old.as_deref())?;
     let now = old.map_or("Missing, so it is created".into(), |old| words::size(old.len()));
     let mut preview = Preview {
@@ -117,24 +151,36 @@ fn preview_append(
         ..Preview::default()
     };
     preview.text = Some(diff::clip(&input.content, "added text", &mut preview.warnings));
-    Ok(Previewed { preview, fingerprint: None })
+    Ok(Previewed::new(preview, None))
 }
 
-fn append(source: &RestVault, input: Change, context: &Context) -> Result<Done, Failure> {
-    let FilePath(note) = &input.path;
-    in_turn(source, &input, context, |client, old| {
+fn append(source: &RestVault, input: Append, context: &Context) -> Result<Done, Failure> {
+    let (FilePath(note), file) = (&input.path, id_of(source, &input.path));
+    in_turn(source, (note, &input.content), context, |client, old| {
         check_appendable(note, old)?;
+        if let (Some(reading), Some(old)) = (version::last_reading(&file, context), old)
+            && reading.version == version_of(old)
+        {
+            let version = version_of(&appended(old, &input.content));
+            context.remember(Reading { file, version, part: reading.part.clone() });
+        }
         vault::append(client, note, &input.content)
     })
 }
 
-fn is_written(source: &RestVault, input: Change, context: &Context) -> Result<bool, Failure> {
+/// Worked out and not fetched, since a fetch could bring a save that the agent has not seen.
+fn appended(old: &[u8], added: &str) -> Vec<u8> {
+    let line_end: &[u8] = if old.ends_with(b"\n") { b"" } else { b"\n" };
+    [old, line_end, added.strip_prefix('\u{feff}').unwrap_or(added).as_bytes()].concat()
+}
+
+fn is_written(source: &RestVault, input: Replace, context: &Context) -> Result<bool, Failure> {
     let now = current(source, &input.path.0, context)?;
     Ok(now.is_some_and(|now| now == input.content.as_bytes()))
 }
 
 /// Later appends leave this one standing. The plugin drops a leading byte order mark.
-fn is_appended(source: &RestVault, input: Change, context: &Context) -> Result<bool, Failure> {
+fn is_appended(source: &RestVault, input: Append, context: &Context) -> Result<bool, Failure> {
     let added = input.content.trim_start_matches('\u{feff}');
     let now = current(source, &input.path.0, context)?;
     Ok(now.is_some_and(|now| String::from_utf8_lossy(&now).contains(added)))
@@ -149,18 +195,31 @@ fn current(
     vault::fetch(&source.connect(context.cancel)?, note)
 }
 
+/// The bytes of the note that a change would go to, if it is there.
+fn to_change(
+    client: &Client,
+    note: &RelativePath,
+    context: &Context,
+) -> Result<Option<Vec<u8>>, Failure> {
+    path::admit(note, context)?;
+    let old = vault::fetch(client, note)?;
+    if old.is_some() {
+        vault::require_exact_spelling(client, note)?;
+    }
+    Ok(old)
+}
+
 /// Runs `change` on the note's current bytes, while no other call changes that note.
 fn in_turn(
     source: &RestVault,
-    Change { path: FilePath(note), content }: &Change,
+    (note, content): (&RelativePath, &str),
     context: &Context,
     change: impl FnOnce(&Client, Option<&[u8]>) -> Result<(), Failure>,
 ) -> Result<Done, Failure> {
-    path::admit(note, context)?;
     let deadline = source.endpoint.deadline();
     let _turn = source.queue.wait(note, deadline, context.cancel)?;
     let client = source.connect_by(deadline, context.cancel)?;
-    let old = vault::fetch(&client, note)?;
+    let old = to_change(&client, note, context)?;
     context.cancel.check()?;
     change(&client, old.as_deref())?;
     context.record("created", old.is_none());
@@ -168,10 +227,31 @@ fn in_turn(
     Ok(Done { ok: true })
 }
 
+fn check_replaceable(
+    source: &RestVault,
+    input: &Replace,
+    old: Option<&[u8]>,
+    context: &Context,
+) -> Result<(), Failure> {
+    let FilePath(note) = &input.path;
+    let reading = version::last_reading(&id_of(source, &input.path), context);
+    version::check(
+        note,
+        old.map_or(Old::Absent, Old::Bytes),
+        reading,
+        input.if_version.as_deref(),
+    )?;
+    if old.is_some_and(|old| matches!(classify(old, note, None), Ok(Content::Binary))) {
+        let message = format!("{} is binary, and text would destroy it.", subject(note));
+        return Err(Failure::new(Reason::WrongKind, message));
+    }
+    Ok(())
+}
+
 /// The agent read the note with its secrets masked, and the owner's diff masks them too, so neither
 /// would see the loss. Putting the secret back would let an agent move it, such as into a link.
-fn check_unmasked(source: &RestVault, change: &Change, old: Option<&[u8]>) -> Result<(), Failure> {
-    if let Some(Ok(Content::Text(old))) = old.map(text::decode)
+fn check_unmasked(source: &RestVault, change: &Replace, old: Option<&[u8]>) -> Result<(), Failure> {
+    if let Some(old) = old.map(|old| text::decode(old, None))
         && mask::would_be_saved(&source.endpoint.key, &old.text, &change.content)
     {
         let message = format!(
@@ -195,7 +275,7 @@ fn check_appendable(note: &RelativePath, old: Option<&[u8]>) -> Result<(), Failu
 
 /// An agent that meant to append sends only its new lines, and a long diff can hide that.
 fn loss(old: &[u8], new: &str) -> Option<String> {
-    let Ok(Content::Text(old)) = text::decode(old) else { return None };
+    let old = text::decode(old, None);
     let mut unclaimed: HashMap<&str, usize> = HashMap::new();
     for line in text::lines(new) {
         *unclaimed.entry(line.trim_end()).or_default() += 1;

@@ -158,12 +158,12 @@ fn preview(source: &Shortcuts, input: RunInput, context: &Context) -> Result<Pre
     let preview = Preview {
         summary: format!("{verb} the shortcut “{}”", input.name),
         facts: facts.map(|(label, value)| Fact { label: label.into(), value }).into(),
-        diff: None,
         text: input.input,
         warnings: unfound.into_iter().chain(warning.map(String::from)).collect(),
         launches: Some(source.real_launch),
+        ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: Some(mode(source)) })
+    Ok(Previewed::new(preview, Some(mode(source))))
 }
 
 fn run(source: &Shortcuts, input: RunInput, context: &Context) -> Result<Outcome, Failure> {

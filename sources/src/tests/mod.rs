@@ -112,6 +112,7 @@ impl Fixture {
             input: Json::from(input),
             bounds: self.bounds.clone(),
             fingerprint: None,
+            last_reading: None,
         }
     }
 

@@ -133,6 +133,7 @@ fn setting_row(kind: &SourceKind, setting: &Setting) -> [String; 4] {
         Shape::LoopbackUrl { .. } => "URL".into(),
         Shape::Variables | Shape::Environment => "Variables".into(),
         Shape::Words => "Words".into(),
+        Shape::Fingerprint => "Fingerprint".into(),
     };
     let fallback = kind.fallbacks.iter().find(|fallback| fallback.key == setting.key);
     let default = setting.shape.default_text();

@@ -2,14 +2,16 @@
 
 use plexus_protocol::{
     capability::Verb, failure::Failure, limits::FILE_DEADLINE, path::RelativePath,
-    preview::Previewed,
+    preview::Previewed, reading::FileId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     declare::{About, Context, Declared, Input, Positive, invalid},
-    files::{self, FileContent, FilePath, Listing, Root, Window},
+    files::{
+        self, Charset, ContentEncoding, FileContent, FilePath, Listing, Replacement, Root, Window,
+    },
 };
 
 const LIST: About = About {
@@ -32,9 +34,9 @@ const READ: About = About {
 const WRITE: About = About {
     name: "write",
     label: "Write a file",
-    describe: "Creates a text file in the folder that the owner opened to agents, or replaces the \
+    describe: "Creates a file in the folder that the owner opened to agents, or replaces the \
                whole content of one, and makes any missing folders. Use it to save your work. \
-               The old content is not kept.",
+               The old content is not kept. It is refused if the file has changed since you read it.",
     deadline: FILE_DEADLINE,
 };
 
@@ -43,7 +45,8 @@ pub fn all<S: AsRef<Root> + 'static>() -> Vec<Declared<S>> {
         Declared::read(LIST, list::<S>),
         Declared::read(READ, read::<S>),
         Declared::previewed(Verb::Write, WRITE, preview_write::<S>, write::<S>)
-            .rechecked_by(is_written::<S>),
+            .rechecked_by(is_written::<S>)
+            .changing_file(locate::<S>),
     ]
 }
 
@@ -79,6 +82,8 @@ struct ReadInput {
     start_line: Option<Positive>,
     /// The most lines to return.
     max_lines: Option<Positive>,
+    /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
+    charset: Option<Charset>,
 }
 
 impl Input for ReadInput {
@@ -100,21 +105,43 @@ fn read<S: AsRef<Root>>(
     let tree = source.as_ref().open(&context.call.bounds)?;
     let window = Window::new(input.start_line, input.max_lines);
     tree.resolve(&input.path)
-        .and_then(|place| files::read(&place, &input.path, window))
+        .and_then(|place| {
+            files::read((&tree, &place), &input.path, (window, input.charset), context)
+        })
         .map_err(|error| error.at(&input.path))
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct WriteInput {
     /// The file's relative path, such as `drafts/plan.md`.
     path: FilePath,
-    /// All the text that the file is to hold.
+    /// All that the file is to hold.
     content: String,
+    /// `base64` for a binary file. Text replaces a binary file only if you give `utf-8`.
+    encoding: Option<ContentEncoding>,
+    /// Write only if the file still has this `version`, from a read.
+    if_version: Option<String>,
 }
 
 impl Input for WriteInput {
     const PATH: Option<&'static str> = Some("path");
     const PRIVATE: &'static [&'static str] = &["content"];
+
+    fn check(&self) -> Result<(), Failure> {
+        self.replacement().map(drop)
+    }
+}
+
+impl WriteInput {
+    fn replacement(&self) -> Result<Replacement<'_>, Failure> {
+        Ok(Replacement {
+            path: &self.path.0,
+            bytes: files::bytes_of(&self.content, self.encoding)?,
+            may_replace_binary: self.encoding.is_some(),
+            if_version: self.if_version.as_deref(),
+        })
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -130,7 +157,7 @@ fn preview_write<S: AsRef<Root>>(
     input: WriteInput,
     context: &Context,
 ) -> Result<Previewed, Failure> {
-    files::preview_write(source.as_ref(), &input.path, &input.content, context)
+    files::preview_write(source.as_ref(), &input.replacement()?, context)
 }
 
 fn write<S: AsRef<Root>>(
@@ -138,8 +165,9 @@ fn write<S: AsRef<Root>>(
     input: WriteInput,
     context: &Context,
 ) -> Result<Written, Failure> {
-    files::write(source.as_ref(), &input.path, &input.content, context)?;
-    Ok(Written { ok: true, relative_path: input.path.0.into(), bytes: input.content.len() })
+    let new = input.replacement()?;
+    files::write(source.as_ref(), &new, context)?;
+    Ok(Written { ok: true, relative_path: new.path.to_string(), bytes: new.bytes.len() })
 }
 
 fn is_written<S: AsRef<Root>>(
@@ -147,5 +175,13 @@ fn is_written<S: AsRef<Root>>(
     input: WriteInput,
     context: &Context,
 ) -> Result<bool, Failure> {
-    files::holds(source.as_ref(), &input.path, &input.content, context)
+    files::holds(source.as_ref(), &input.replacement()?, context)
+}
+
+fn locate<S: AsRef<Root>>(
+    source: &S,
+    input: WriteInput,
+    context: &Context,
+) -> Result<FileId, Failure> {
+    files::locate(source.as_ref(), &input.path.0, context)
 }

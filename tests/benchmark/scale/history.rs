@@ -43,7 +43,8 @@ fn write_history(place: &Place, visits: u32) -> Result {
     db.execute_batch(
         "BEGIN;
          CREATE TABLE urls (id INTEGER PRIMARY KEY, url TEXT, title TEXT, hidden INTEGER);
-         CREATE TABLE visits (id INTEGER PRIMARY KEY, url INTEGER, visit_time INTEGER);
+         CREATE TABLE visits (id INTEGER PRIMARY KEY, url INTEGER, visit_time INTEGER,
+             transition INTEGER DEFAULT 0x30000000);
          CREATE INDEX urls_url_index ON urls (url);
          CREATE INDEX visits_url_index ON visits (url);
          CREATE INDEX visits_time_index ON visits (visit_time);",

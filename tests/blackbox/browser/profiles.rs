@@ -49,7 +49,8 @@ pub fn safari_history(place: &Place, folder: &str) -> Connection {
         CREATE TABLE IF NOT EXISTS history_items (
             id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, visit_count INTEGER);
         CREATE TABLE IF NOT EXISTS history_visits (
-            id INTEGER PRIMARY KEY, history_item INTEGER, visit_time REAL NOT NULL, title TEXT)";
+            id INTEGER PRIMARY KEY, history_item INTEGER, visit_time REAL NOT NULL, title TEXT,
+            redirect_destination INTEGER)";
     history.execute_batch(tables).unwrap();
     history
 }
@@ -58,7 +59,8 @@ pub fn visit_in_safari(history: &Connection, visit: &Value) {
     let (url, title) = (visit["url"].text(), visit["title"].as_str().filter(|t| !t.is_empty()));
     let seconds = since("2001-01-01T00:00Z", visit).as_secs_f64();
     history.execute("INSERT OR IGNORE INTO history_items (url) VALUES (?)", [url]).unwrap();
-    let add = "INSERT INTO history_visits SELECT NULL, id, ?, ? FROM history_items WHERE url = ?";
+    let add =
+        "INSERT INTO history_visits SELECT NULL, id, ?, ?, NULL FROM history_items WHERE url = ?";
     history.execute(add, params![seconds, title, url]).unwrap();
 }
 
@@ -69,7 +71,8 @@ pub fn chrome_history(place: &Place, profile: &str) -> Connection {
         PRAGMA synchronous = OFF;
         CREATE TABLE IF NOT EXISTS urls (
             id INTEGER PRIMARY KEY, url LONGVARCHAR, title LONGVARCHAR, hidden INTEGER DEFAULT 0);
-        CREATE TABLE IF NOT EXISTS visits (id INTEGER PRIMARY KEY, url INTEGER, visit_time INTEGER)";
+        CREATE TABLE IF NOT EXISTS visits (
+            id INTEGER PRIMARY KEY, url INTEGER, visit_time INTEGER, transition INTEGER)";
     history.execute_batch(tables).unwrap();
     history
 }
@@ -78,7 +81,9 @@ pub fn visit_in_chrome(history: &Connection, visit: &Value) {
     let micros = i64::try_from(since("1601-01-01T00:00Z", visit).as_micros()).unwrap();
     let page = [visit["url"].text(), visit["title"].text()];
     history.execute("INSERT INTO urls (url, title) VALUES (?, ?)", page).unwrap();
-    history.execute("INSERT INTO visits VALUES (NULL, last_insert_rowid(), ?)", [micros]).unwrap();
+    // A link that was followed with no redirect: both the start and the end of its chain.
+    let add = "INSERT INTO visits VALUES (NULL, last_insert_rowid(), ?, 0x30000000)";
+    history.execute(add, [micros]).unwrap();
 }
 
 fn since(epoch: &str, visit: &Value) -> SignedDuration {

@@ -38,10 +38,3 @@ pub mod window;
 pub mod files {
     pub use super::text;
 }
-
-/// As much of the file errors as `text` needs.
-pub mod error {
-    pub enum FileError {
-        Encoding(&'static str),
-    }
-}

@@ -115,8 +115,19 @@ fn allowed(needs: Needs) -> Result<Rules, BackendError> {
         (libc::SYS_ioctl, one_of(1, &[FIONBIO])?),
     ]);
     if needs.writes {
-        // An atomic write gives its new file the mode of the old one.
-        rules.insert(libc::SYS_fchmod, vec![]);
+        // An atomic write gives its new file the mode, group and attributes of the old one.
+        use libc::{
+            SYS_fchmod, SYS_fchown, SYS_fgetxattr, SYS_flistxattr, SYS_fremovexattr, SYS_fsetxattr,
+        };
+        let calls = [
+            SYS_fchmod,
+            SYS_fchown,
+            SYS_flistxattr,
+            SYS_fgetxattr,
+            SYS_fsetxattr,
+            SYS_fremovexattr,
+        ];
+        rules.extend(calls.map(|call| (call, vec![])));
     }
     if needs.watches {
         let calls =

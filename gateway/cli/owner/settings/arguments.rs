@@ -59,6 +59,7 @@ fn argument(flag: String, setting: &Setting, meanings: &Meanings) -> Arg {
         Shape::Program => one.long(None).last(true).num_args(1..).value_name("COMMAND"),
         Shape::Flag => one.value_name("on|off").num_args(0..=1).default_missing_value("on"),
         Shape::LoopbackUrl { .. } => one.value_name("URL"),
+        Shape::Fingerprint => one.value_name("SHA256"),
         Shape::Secret => one.value_name("NAME"),
         Shape::Variables | Shape::Environment => many.value_name("NAME=VALUE"),
         Shape::Words => many.value_name("WORD").allow_hyphen_values(true),

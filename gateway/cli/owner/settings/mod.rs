@@ -86,9 +86,14 @@ fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
             path if path.contains('/') => Ok(environment::folder_text(path)?.into()),
             name => Ok(name.into()),
         },
-        (Shape::Choice(_) | Shape::Origins | Shape::Secret | Shape::LoopbackUrl { .. }, one) => {
-            Ok(one.into())
-        }
+        (
+            Shape::Choice(_)
+            | Shape::Origins
+            | Shape::Secret
+            | Shape::LoopbackUrl { .. }
+            | Shape::Fingerprint,
+            one,
+        ) => Ok(one.into()),
         (Shape::Flag, one @ ("on" | "off")) => Ok((one == "on").into()),
         (Shape::Flag, one) => Err(Error::usage(format!("--{flag} takes on or off, not `{one}`."))),
         (Shape::Words, _) => Ok(typed.into()),

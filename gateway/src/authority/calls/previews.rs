@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use plexus_protocol::{call::Bounds, preview::Preview};
+use plexus_protocol::{call::Bounds, failure::Failure, preview::Preview};
 use serde_json::value::RawValue;
 
 use super::{CallRecord, Card, Obstacle, announce_card, put, waiting};
@@ -20,6 +20,8 @@ pub type Found = Result<Shown, String>;
 pub struct Shown {
     pub preview: Arc<Preview>,
     pub fingerprint: Option<String>,
+    /// Why the call would be refused, where the agent may know. It then gets no card.
+    pub refusal: Option<Failure>,
 }
 
 /// What is known of a call when its card is made.
@@ -30,6 +32,12 @@ pub struct Prepared {
     pub input: Arc<RawValue>,
     /// `None` if the source has yet to answer.
     pub found: Option<Found>,
+}
+
+impl Prepared {
+    pub fn refusal(&self) -> Option<&Failure> {
+        self.found.as_ref()?.as_ref().ok()?.refusal.as_ref()
+    }
 }
 
 /// All that it takes to preview a call.
@@ -83,9 +91,13 @@ pub fn has_changed(call: &CallRecord, found: &Found) -> bool {
 
 pub fn take(turn: &mut Turn, call: &CallRecord, found: &Found) {
     let (Some(card), Some(request)) = (&call.card, &call.request) else { return };
+    let changed = has_changed(call, found).then_some(Obstacle::Changed);
+    let found = match found {
+        Ok(Shown { refusal: Some(failure), .. }) => Err(failure.message.clone()),
+        other => other.clone(),
+    };
     if call.has_its_preview() {
-        let changed = has_changed(call, found).then_some(Obstacle::Changed);
-        let obstacle = changed.or(found.clone().err().map(Obstacle::CannotRun));
+        let obstacle = changed.or(found.err().map(Obstacle::CannotRun));
         if obstacle != call.obstacle {
             turn.change(Change::Obstacle { call: call.id.clone(), obstacle });
             announce_card(turn, call);
@@ -97,7 +109,7 @@ pub fn take(turn: &mut Turn, call: &CallRecord, found: &Found) {
         waiting::announce(turn, request, &call.agent);
         let filled = CallRecord {
             card: Some(Card { preview, ..card.clone() }),
-            fingerprint: found.clone().ok().and_then(|shown| shown.fingerprint),
+            fingerprint: found.ok().and_then(|shown| shown.fingerprint),
             revision: call.revision.wrapping_add(1),
             ..call.clone()
         };

@@ -21,7 +21,7 @@ use crate::{
         calls::waiting::Remarks,
         constraint::bounds,
         ledger::Change,
-        records::Subject,
+        records::{Agent, Subject},
         sessions::Caller,
     },
     catalog::Offer,
@@ -37,6 +37,8 @@ pub const STOPPED_BY_PAUSE: &str = "The owner paused Plexus.";
 /// Permission to run one call. Any approval is spent by now, and any intent is on disk.
 pub struct Ticket {
     pub agent: String,
+    /// See [`Agent::key`].
+    pub agent_key: String,
     pub offer: Offer,
     pub bounds: Bounds,
     pub fingerprint: Option<String>,
@@ -77,16 +79,18 @@ pub fn ready(ledger: &Ledger) -> Vec<&CallRecord> {
 }
 
 /// Starts an approved call, or ends it if it cannot run. `source` is whether its worker is ready.
+/// The number is the size of the call's input.
 pub fn start_approved(
     turn: &mut Turn,
     id: &str,
     source: Result<(), Refusal>,
-) -> Option<(Ticket, Invocation)> {
+) -> Option<(Ticket, Invocation, usize)> {
     let ledger = turn.ledger;
     let record = ledger.calls.get(id).filter(|call| call.state == State::Approved)?;
+    let card = record.card.as_ref()?;
     let call = Invocation {
         id: record.capability().to_owned(),
-        input: record.card.as_ref()?.parsed_input(),
+        input: card.parsed_input(),
         remarks: Remarks { purpose: record.purpose.clone(), window: None, order: record.order },
         in_background: record.in_background,
         takes_run_id: false,
@@ -107,6 +111,7 @@ pub fn start_approved(
     };
     let mut ticket = Ticket {
         agent: record.agent.clone(),
+        agent_key: ledger.agents.get(&record.agent).map(Agent::key).unwrap_or_default(),
         bounds: bounds(offer.capability(), constraints()),
         offer,
         fingerprint: record.fingerprint.clone(),
@@ -117,7 +122,7 @@ pub fn start_approved(
     };
     record_intent(turn, &mut ticket, &call);
     put_running(turn, record.clone(), &ticket);
-    Some((ticket, call))
+    Some((ticket, call, card.input.get().len()))
 }
 
 /// From here on, no stored success for the same target counts.

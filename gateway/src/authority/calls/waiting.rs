@@ -1,8 +1,6 @@
 //! Putting calls before the owner.
 
-use plexus_protocol::limits::{
-    PENDING_BYTES_PER_AGENT, PENDING_LIFE, PENDING_PER_AGENT, size_in_words,
-};
+use plexus_protocol::limits::{PENDING_LIFE, PENDING_PER_AGENT};
 use serde_json::json;
 
 use super::{CallRecord, Card, State, audit, delivery, previews::Prepared, put};
@@ -34,17 +32,12 @@ pub struct NewCall<'a> {
 
 /// Refuses if the agent may have no further card.
 pub fn check_room(ledger: &Ledger, agent: &str) -> Result<(), Refusal> {
-    let calls = || ledger.calls.of_agent(agent);
-    let bytes: usize = calls().filter_map(|call| Some(call.card.as_ref()?.input.get().len())).sum();
-    let limit = if calls().filter(|call| call.is_waiting()).count() >= PENDING_PER_AGENT {
-        format!("{PENDING_PER_AGENT} pending approvals")
-    } else if bytes >= PENDING_BYTES_PER_AGENT {
-        format!("{} of input in pending approvals", size_in_words(PENDING_BYTES_PER_AGENT))
-    } else {
+    if ledger.calls.of_agent(agent).filter(|call| call.is_waiting()).count() < PENDING_PER_AGENT {
         return Ok(());
-    };
-    let message =
-        format!("You have reached the limit of {limit}. Wait for the owner to decide some.");
+    }
+    let message = format!(
+        "You have reached the limit of {PENDING_PER_AGENT} pending approvals. Wait for the owner to decide some."
+    );
     Err(Refusal::new(Code::RateLimited, message))
 }
 

@@ -1,13 +1,10 @@
 //! What is kept of settled calls, and for how long.
 
-use plexus_protocol::limits::{
-    KEPT_CALLS_PER_AGENT, KEPT_OUTPUT_BYTES_PER_AGENT, MIB, PENDING_BYTES_PER_AGENT,
-};
-use serde_json::value::to_raw_value;
+use plexus_protocol::limits::{KEPT_CALLS_PER_AGENT, KEPT_OUTPUT_BYTES_PER_AGENT};
 
 use super::*;
 use crate::authority::{
-    calls::{CallRecord, End, State, waiting::check_room},
+    calls::{CallRecord, End, State},
     ledger::Change,
 };
 
@@ -79,19 +76,4 @@ fn a_background_runs_output_is_deleted_a_day_after_its_end() {
             (kept, kept)
         );
     }
-}
-
-#[test]
-fn the_inputs_that_wait_have_a_budget_of_bytes() {
-    let mut trial = Trial::begin();
-    let request = trial.ask(0);
-    let mut large = trial.real.record(&request);
-    large.card.as_mut().unwrap().input = to_raw_value(&"x".repeat(8 * MIB)).unwrap().into();
-    for number in 0..PENDING_BYTES_PER_AGENT / (8 * MIB) {
-        assert!(check_room(&trial.real.ledger, AGENTS[0]).is_ok());
-        let copy = CallRecord { id: number.to_string(), ..large.clone() };
-        trial.real.ledger.apply(Change::PutCall(copy.into()));
-    }
-    assert!(check_room(&trial.real.ledger, AGENTS[0]).unwrap_err().message.contains("256 MiB"));
-    assert!(check_room(&trial.real.ledger, AGENTS[1]).is_ok());
 }

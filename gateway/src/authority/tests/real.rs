@@ -110,7 +110,7 @@ impl Real {
 
     fn preview(&self, id: &str, input: &Value) -> Found {
         let fingerprint = (id == IDS[WRITE]).then(|| self.files.of(number(input)).to_string());
-        Ok(Shown { preview: Arc::default(), fingerprint })
+        Ok(Shown { preview: Arc::default(), fingerprint, refusal: None })
     }
 
     pub fn preview_again(&mut self) {
@@ -185,9 +185,10 @@ impl Real {
 
     pub fn start(&mut self, request: &str) {
         let id = self.record(request).id;
-        let started = self.act(|turn| running::start_approved(turn, &id, Ok(()))).unwrap();
+        let (ticket, call, _) =
+            self.act(|turn| running::start_approved(turn, &id, Ok(()))).unwrap();
         assert!(self.act(|turn| running::start_approved(turn, &id, Ok(()))).is_none());
-        self.running.insert(request.into(), started);
+        self.running.insert(request.into(), (ticket, call));
     }
 
     /// A call that was told to stop obeys.
@@ -223,6 +224,8 @@ fn catalog(target: u32) -> Arc<Catalog> {
         path_input: None,
         judges_origins: false,
         needs_recheck: true,
+        changes_file: false,
+        password_input: None,
         target_input: None,
         window_covers: None,
         private_inputs: vec![],

@@ -10,7 +10,6 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use plexus_protocol::limits::BODY_BYTES;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -31,7 +30,7 @@ use crate::{
     credential::Digest,
     http::{
         Reply, Shared, entries,
-        extract::{Params, Segment, bearer, is_cli, may_wait, read_typed},
+        extract::{Params, Segment, bearer, is_cli, may_wait, read_input, shaped},
     },
     json::clip,
     refusal::{Code, Refusal},
@@ -91,10 +90,12 @@ pub(super) async fn submit(
     WithPat { who, via }: WithPat,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let mut body: CallBody = match read_typed(request, BODY_BYTES).await {
-        Ok(body) => body,
-        Err(refusal) => return Ok(refuse(&services, &who, "", refusal).await),
-    };
+    let read = read_input((&services.inputs, &who.agent), request).await;
+    let (mut body, share) =
+        match read.and_then(|(body, share)| Ok((shaped::<CallBody>(body)?, share))) {
+            Ok(read) => read,
+            Err(refusal) => return Ok(refuse(&services, &who, "", refusal).await),
+        };
     let (id, agent, wanted) = (clip(&body.id, ID_CHARS), who.agent.clone(), body.id.clone());
     let offer = services.authority.read(move |ledger, _| ledger.offer_for(&agent, &wanted)).await?;
     if services.catalog().has_skill(&id)
@@ -112,7 +113,8 @@ pub(super) async fn submit(
     };
     let for_owner = wait.map(|seconds| Duration::from_secs(seconds.into()));
     let patience = Patience { for_owner, for_run: None, for_room: true };
-    let submitted = calls::submit(&services, Submission { who, via, follow, call, patience });
+    let submitted =
+        calls::submit(&services, Submission { who, via, follow, call, share, patience });
     let lines = stream::unfold((submitted, services, id), |(mut submitted, services, id)| async {
         let line = line(&services, &id, submitted.next().await?);
         Some((Ok::<_, Infallible>(line), (submitted, services, id)))

@@ -31,9 +31,12 @@ use crate::{
     credential::Digest,
     http::{
         Reply, Shared,
-        extract::{Params, SESSION_HEADER, bearer, read_json, read_typed, shaped, text},
+        extract::{
+            Params, SESSION_HEADER, bearer, read_input, read_json, read_typed, shaped, text,
+        },
         guard::noting,
     },
+    input_budget::Share,
     json::{clip, typed},
     refusal::Refusal,
     services::Services,
@@ -70,19 +73,21 @@ enum Allow {
 
 pub async fn request(State(services): State<Shared>, request: Request) -> Reply {
     let (session, body) = match text(request.headers(), SESSION_HEADER).map(str::to_owned) {
-        Some(id) => (
-            InSession::check(&services, "/grants", &id).await?,
-            read_json(request, BODY_BYTES).await,
-        ),
+        Some(id) => {
+            let session = InSession::check(&services, "/grants", &id).await?;
+            let body = read_input((&services.inputs, &session.agent), request).await;
+            (session, body)
+        }
         None => {
             let body = read_json(request, ANONYMOUS_BODY_BYTES).await;
             let body = noting(&services, "/grants", body).await?;
             let id = body["sessionId"].as_str().unwrap_or_default();
-            (InSession::check(&services, "/grants", id).await?, Ok(body))
+            (InSession::check(&services, "/grants", id).await?, Ok((body, Share::default())))
         }
     };
     let answered = async {
-        let (wishes, remarks) = parse_wishes(shaped(body?)?)?;
+        let (body, _share) = body?;
+        let (wishes, remarks) = parse_wishes(shaped(body)?)?;
         answer(&services, &session, Arc::new(wishes), remarks).await
     };
     let mut reply = audited(&services, &session.agent, "/grants", answered.await).await?;

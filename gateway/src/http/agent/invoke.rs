@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use plexus_protocol::limits::{ANONYMOUS_BODY_BYTES, BODY_BYTES};
+use plexus_protocol::limits::ANONYMOUS_BODY_BYTES;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 
@@ -26,10 +26,11 @@ use crate::{
     credential::{Credential, Digest},
     http::{
         Shared,
-        extract::{SESSION_HEADER, bearer, read_json, shaped, text},
+        extract::{SESSION_HEADER, bearer, read_input, read_json, shaped, text},
         guard::note_stranger,
         respond,
     },
+    input_budget::Share,
     json::clip,
     refusal::{Code, Refusal},
     services::{Audited, Services},
@@ -75,9 +76,15 @@ pub(super) struct CallReply<'a> {
 
 pub async fn call(State(services): State<Shared>, request: Request) -> Response {
     let who = identify(&services, caller(request.headers())).await;
-    // A refused caller's body is read only to echo its id.
-    let body =
-        read_json(request, if who.is_ok() { BODY_BYTES } else { ANONYMOUS_BODY_BYTES }).await;
+    let read = match &who {
+        Ok(who) => read_input((&services.inputs, &who.agent), request).await,
+        // A refused caller's body is read only to echo its id.
+        Err(_) => {
+            read_json(request, ANONYMOUS_BODY_BYTES).await.map(|body| (body, Share::default()))
+        }
+    };
+    let share = read.as_ref().map(|(_, share)| share.clone()).unwrap_or_default();
+    let body = read.map(|(body, _)| body);
     let id =
         clip(body.as_ref().ok().and_then(|body| body["id"].as_str()).unwrap_or_default(), ID_CHARS);
     let answer = match (who, body) {
@@ -86,8 +93,14 @@ pub async fn call(State(services): State<Shared>, request: Request) -> Response 
                 let for_run = call.takes_run_id.then_some(Duration::ZERO);
                 let patience =
                     Patience { for_owner: Some(Duration::ZERO), for_run, for_room: false };
-                let submission =
-                    Submission { who, via: Via::Http, follow: None, call: Some(call), patience };
+                let submission = Submission {
+                    who,
+                    via: Via::Http,
+                    follow: None,
+                    call: Some(call),
+                    share,
+                    patience,
+                };
                 match calls::submit(&services, submission).last().await {
                     // A run's handle would read as a success to a client that did not ask for one.
                     Update { stage: Stage::Running, .. } if for_run.is_none() => {

@@ -26,10 +26,9 @@ use crate::{
     credential::{Digest, random_hex},
     http::{
         Shared,
-        extract::{bearer, may_wait, read_bytes, text},
+        extract::{bearer, may_wait, read_input_bytes, text},
         guard::noting,
     },
-    json::check_extent,
     mcp::{Server, Toolbox, cancel::Scope, changes},
     refusal::{Code, Refusal},
 };
@@ -70,8 +69,8 @@ pub async fn post(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
-    let body = read_bytes(&parts.headers, body, BODY_BYTES).await?;
-    check_extent(&body)?;
+    let (body, share) =
+        read_input_bytes((&services.inputs, &toolbox.agent), &parts.headers, body).await?;
     let scope = text(&parts.headers, SESSION_HEADER)
         .map(|session| Scope { pat: toolbox.pat, session: Digest::of(session) });
     let Head { method } = serde_json::from_slice(&body).unwrap_or_default();
@@ -85,7 +84,8 @@ pub async fn post(
     let read_at = text(&parts.headers, READ_AT_HEADER).and_then(|micros| micros.parse().ok());
     let order = read_at.map_or_else(calls::next_order, calls::order_at);
     let closing_cancels = is_2026(&parts.headers);
-    let server = Server { services, toolbox: Arc::new(toolbox), scope, closing_cancels, order };
+    let server =
+        Server { services, toolbox: Arc::new(toolbox), scope, closing_cancels, order, share };
     // `guard` has judged Host and Origin, and more strictly.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

@@ -20,13 +20,13 @@ use crate::{
 pub async fn connect(State(services): State<Shared>, Body(body): Body<Value>) -> Reply {
     let id = body["agentId"].as_str().unwrap_or_default().to_owned();
     let subset: Subset = shaped(body)?;
-    let (agent, limits) = (id.clone(), subset.constraints.clone().unwrap_or_default());
+    let agent = id.clone();
     let connected =
         services.authority.decide(move |turn| agents::connect(turn, &agent, subset)).await?;
     let granted = connected
         .granted
         .iter()
-        .map(|grant| views::grant(grant, limits.get(&grant.subject.capability)));
+        .map(|grant| views::grant(grant, connected.constraints.get(&grant.subject.capability)));
     Ok(Json(json!({
         "ok": true,
         "agentId": id,

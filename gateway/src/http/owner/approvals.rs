@@ -13,7 +13,7 @@ use crate::{
         Ledger,
         approvals::{self, Chosen, Decided, Verdict},
         calls::CallRecord,
-        cards::{self, CardView, Outcome},
+        cards::{self, CardView, Detail, Outcome},
     },
     calls::previews,
     http::{
@@ -33,6 +33,18 @@ pub struct Listing {
     brief: bool,
     /// False when cards are fetched with nobody watching.
     seen: Option<bool>,
+    #[serde(default)]
+    reveal: bool,
+}
+
+impl Listing {
+    fn detail(&self) -> Detail {
+        match self {
+            Self { brief: true, .. } => Detail::Brief,
+            Self { reveal: true, .. } => Detail::Revealed,
+            _ => Detail::Masked,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -47,7 +59,7 @@ pub async fn pending(
 ) -> Result<Json<Cards>, Refusal> {
     let watchers = services.watchers.clone();
     let cards = services.authority.decide(move |turn| {
-        let pending = cards::list(turn, (listing.brief, listing.seen != Some(false)), |call| {
+        let pending = cards::list(turn, (listing.detail(), listing.seen != Some(false)), |call| {
             watchers.count_for(call) > 0
         });
         Ok(Cards { pending, paused: turn.ledger.paused })
@@ -59,11 +71,14 @@ pub async fn pending(
 pub async fn card(
     State(services): State<Shared>,
     Segment(id): Segment,
+    Params(listing): Params<Listing>,
 ) -> Result<Json<CardView>, Refusal> {
     let watchers = services.watchers.clone();
     let card = services.authority.read(move |ledger, _| match ledger.calls.card(&id).as_slice() {
         [] => Err(approvals::not_waiting(&id)),
-        calls => Ok(CardView::new(ledger, calls, false, |call| watchers.count_for(call) > 0)),
+        calls => {
+            Ok(CardView::new(ledger, calls, listing.detail(), |call| watchers.count_for(call) > 0))
+        }
     });
     card.await?.map(Json)
 }

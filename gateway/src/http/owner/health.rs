@@ -33,6 +33,7 @@ async fn view(services: &Services, source: &Arc<Source>) -> Value {
     let mut view = json!({
         "id": source.id(),
         "label": source.label(),
+        "enabled": source.declared.enabled,
         "status": health.status,
         "checkedAt": Time::now(),
         "capabilities": source.offers().map(|offer| offer.id()).collect::<Vec<_>>(),

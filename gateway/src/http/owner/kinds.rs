@@ -44,6 +44,7 @@ fn setting_view(kind: &SourceKind, setting: &Setting) -> Value {
         Shape::LoopbackUrl { .. } => ("loopbackUrl", None),
         Shape::Variables => ("variables", None),
         Shape::Words => ("words", None),
+        Shape::Fingerprint => ("fingerprint", None),
     };
     let change_ends = match setting.on_change {
         OnChange::EndsGrants => "grants",

@@ -96,7 +96,8 @@ fn entry_ids(source: &Arc<Source>) -> Vec<String> {
 }
 
 fn source_view(source: &Source) -> Declared {
-    Declared { label: Some(source.label().to_owned()), ..source.declared.clone() }
+    let (label, route) = (Some(source.label().to_owned()), source.shown(&source.declared.route));
+    Declared { label, route, ..source.declared.clone() }
 }
 
 pub async fn settings(State(services): State<Shared>) -> Reply {
@@ -131,7 +132,7 @@ fn settings_view(source: &Source) -> Value {
     json!({
         "id": source.id(),
         "label": source.label(),
-        "settings": source.settings,
-        "saved": source.declared.route,
+        "settings": source.shown(&source.settings),
+        "saved": source.shown(&source.declared.route),
     })
 }

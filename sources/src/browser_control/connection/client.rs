@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use super::message::{CdpError, Event, Message, Reply};
 use crate::browser_control::{
     lock,
-    relay::operation::{self, Command, LineId, SEPARATOR, Sending},
+    relay::operation::{self, Command, LineId, SEPARATOR, Sending, Unreached},
 };
 
 /// The browser waits while this many events are unread.
@@ -73,6 +73,10 @@ impl Connection {
     /// Ends the line now, and with it a Chrome that we started.
     pub fn hang_up(&self) {
         self.shared.end();
+    }
+
+    pub fn why_unreached(&self, host: &str) -> Option<Unreached> {
+        self.shared.perform(operation::WHY_UNREACHED, host).ok()?.parse().ok().flatten()
     }
 
     pub fn is_lost(&self) -> bool {

@@ -163,6 +163,9 @@ pub fn note_target<'a>(state: &'a mut State, info: &Value) -> Option<&'a mut Tab
         return None;
     }
     let tab = state.tabs.entry(text(&info["targetId"]).into()).or_default();
+    if let Some(agent) = state.contexts.get(text(&info["browserContextId"])) {
+        tab.context_of = Some(agent.clone());
+    }
     tab.url = text(&info["url"]).into();
     tab.title = super::shortened(text(&info["title"]));
     Some(tab)

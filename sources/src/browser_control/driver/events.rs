@@ -33,6 +33,8 @@ pub fn listen(browser: &Browser, events: &Receiver<Event>) {
         if ticked.elapsed() >= TICK {
             ticked = Instant::now();
             browser.detach_idle();
+            // For a tab that was still being opened when its agent left, or out of reach.
+            browser.close_abandoned();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Stops a navigation before its request is sent.
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -20,21 +21,32 @@ use super::{
 const POPUP_DELAY: Duration = Duration::from_secs(5);
 const FAIL_PATIENCE: Duration = Duration::from_secs(1);
 
-/// The owner's allowlist as it is now.
+/// What the owner allows now.
 #[derive(Clone, Default)]
-pub struct Policy(Arc<Mutex<Option<Allowlist>>>);
+pub struct Policy {
+    allowlist: Arc<Mutex<Option<Allowlist>>>,
+    agents: Arc<Mutex<BTreeSet<String>>>,
+}
 
 impl Policy {
     pub fn set(&self, allowlist: Allowlist) {
-        *lock(&self.0) = Some(allowlist);
+        *lock(&self.allowlist) = Some(allowlist);
+    }
+
+    pub fn set_agents(&self, agents: BTreeSet<String>) {
+        *lock(&self.agents) = agents;
+    }
+
+    pub fn has_left(&self, agent: &str) -> bool {
+        !lock(&self.agents).contains(agent)
     }
 
     pub fn judge(&self, url: &str, origins: &[Vec<Entry>]) -> Result<(), Forbidden> {
-        lock(&self.0).as_ref().ok_or(Forbidden::OffTheList)?.judge(url, origins)
+        lock(&self.allowlist).as_ref().ok_or(Forbidden::OffTheList)?.judge(url, origins)
     }
 
     pub fn gateway_port(&self) -> u16 {
-        lock(&self.0).as_ref().map_or(0, |allowlist| allowlist.gateway_port)
+        lock(&self.allowlist).as_ref().map_or(0, |allowlist| allowlist.gateway_port)
     }
 }
 
@@ -89,8 +101,14 @@ enum Verdict {
 /// Judges a document's request, and tells the agent of one that is stopped.
 fn judge(state: &mut State, policy: &Policy, tab: &str, frame: &str, url: &str) -> Verdict {
     let Some(hold) = state.hold(tab) else { return Verdict::Stop };
-    let Err(why) = policy.judge(url, &hold.actor.origins) else { return Verdict::Pass };
-    if frame != tab && hold.driven_frame.as_deref() != Some(frame) {
+    let is_driven = frame == tab || hold.driven_frame.as_deref() == Some(frame);
+    let Err(why) = policy.judge(url, &hold.actor.origins) else {
+        if is_driven {
+            url.clone_into(&mut hold.last_requested);
+        }
+        return Verdict::Pass;
+    };
+    if !is_driven {
         // Pages need what they embed. It loads, and nobody may touch it.
         return if why == Forbidden::Gateway { Verdict::Stop } else { Verdict::Pass };
     }

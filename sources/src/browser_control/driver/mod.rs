@@ -16,6 +16,7 @@ mod tabs;
 mod turn;
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -69,6 +70,12 @@ impl Driver {
     /// Holds from now on, for calls under way too. Does not block.
     pub fn allow(&self, allowlist: Allowlist) {
         self.policy.set(allowlist);
+    }
+
+    /// Ends the tabs and the storage of every other agent. Does not block.
+    pub fn keep_agents(&self, agents: BTreeSet<String>) {
+        self.policy.set_agents(agents);
+        self.live().inspect(|browser| browser.close_abandoned());
     }
 
     /// The checked document of a tab or frame; by default the tab opened for the calling agent.

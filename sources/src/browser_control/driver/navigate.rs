@@ -9,6 +9,7 @@ use std::{
 use plexus_protocol::{
     capability::Verb,
     failure::{Failure, Reason},
+    origin::Forbidden,
     preview::{Fact, Preview, Previewed},
 };
 use schemars::JsonSchema;
@@ -27,7 +28,7 @@ use super::{
     turn::{SITE_PATIENCE, Turn},
 };
 use crate::{
-    browser_control::BrowserControl,
+    browser_control::{BrowserControl, relay::operation::Unreached},
     declare::{About, Context, Declared, Input, invalid},
 };
 
@@ -157,7 +158,7 @@ fn preview(
         warnings: warning.into_iter().collect(),
         ..Preview::default()
     };
-    Ok(Previewed { preview, fingerprint: Some(from.fingerprint) })
+    Ok(Previewed::new(preview, Some(from.fingerprint)))
 }
 
 fn run(source: &BrowserControl, input: Request, context: &Context) -> Result<Arrived, Failure> {
@@ -231,15 +232,30 @@ fn go(turn: &Turn, frame: &str, url: &Url) -> Result<(), Failure> {
         return Ok(());
     }
     let Some(stopped) = turn.hold(|hold| hold.notices.stopped.pop()).flatten() else {
-        return Err(not_loaded(&reply));
+        return Err(not_loaded(turn, &reply));
     };
     let (host, reason) = (stopped.host, stopped.reason);
     let message = format!("A redirect to {host} was stopped, and the tab is unchanged. {reason}");
     Err(Failure::new(Reason::OriginForbidden, message))
 }
 
-fn not_loaded(reply: &Value) -> Failure {
-    let error = text(&reply["errorText"]);
+fn not_loaded(turn: &Turn, reply: &Value) -> Failure {
+    let mut error = text(&reply["errorText"]);
+    if error.starts_with("net::ERR_SOCKS_") {
+        // After a redirect it is not the host that was asked for.
+        let url = turn.hold(|hold| Url::parse(&hold.last_requested).ok()).flatten();
+        let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
+        error = match turn.browser.connection.why_unreached(host.trim_matches(['[', ']'])) {
+            Some(Unreached::Private) => {
+                let message =
+                    format!("Nothing was loaded. {} {}.", shortened(host), Forbidden::Private);
+                return Failure::new(Reason::OriginForbidden, message);
+            }
+            Some(Unreached::NotFound) => "net::ERR_NAME_NOT_RESOLVED",
+            Some(Unreached::Refused) => "net::ERR_CONNECTION_REFUSED",
+            Some(Unreached::Failed) | None => "net::ERR_CONNECTION_FAILED",
+        };
+    }
     let cause = match error.trim_start_matches("net::ERR_") {
         _ if reply["isDownload"] == true => "the URL is a download",
         "ABORTED" => "the site sent no page, or loading was interrupted",

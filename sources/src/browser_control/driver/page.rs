@@ -116,6 +116,17 @@ impl<'a> Page<'a> {
         Ok(reply.pointer_mut("/result/value").map(Value::take).unwrap_or_default())
     }
 
+    /// Chrome's lasting id of the node that a function of the isolated world returns.
+    pub fn node_id(&self, function: &str) -> Result<Value, Failure> {
+        let world = self.context_of(&self.frame, World::Isolated)?;
+        let params = json!({ "functionDeclaration": function, "uniqueContextId": world });
+        let reply = self.command("Runtime.callFunctionOn", params)?;
+        let object = json!({ "objectId": reply["result"]["objectId"] });
+        let described = self.command("DOM.describeNode", object.clone());
+        self.tidy(&self.frame, "Runtime.releaseObject", object);
+        Ok(described?["node"]["backendNodeId"].clone())
+    }
+
     /// A command on the session of [`Self::frame`]. An endless script is stopped at the deadline.
     /// The document is checked before the command; the command itself may navigate.
     pub fn command(&self, method: &str, params: Value) -> Result<Value, Failure> {
@@ -168,7 +179,7 @@ impl<'a> Page<'a> {
     pub fn previewed(&self, mut preview: Preview) -> Result<Previewed, Failure> {
         preview.facts.splice(..0, page_facts(self.url(), &self.title()?));
         let fingerprint = Some(fingerprint(&self.frame.id, &self.frame.origin()));
-        Ok(Previewed { preview, fingerprint })
+        Ok(Previewed::new(preview, fingerprint))
     }
 
     /// Chrome keeps a command that is sent while the tab is leaving, and gives it to the next page.

@@ -15,6 +15,8 @@ pub struct State {
     pub tabs: BTreeMap<String, Tab>,
     /// By session id.
     pub sessions: BTreeMap<String, Session>,
+    /// In our own Chrome: the agent of each browser context, by the context's id.
+    pub contexts: BTreeMap<String, String>,
     pub events_handled: u64,
 }
 
@@ -24,6 +26,8 @@ pub struct Tab {
     pub title: String,
     /// `None` for a tab of the owner's, which is offered to every agent.
     pub claim: Option<Claim>,
+    /// The agent whose cookies and storage it has, unless those are the owner's.
+    pub context_of: Option<String>,
     /// There while we are attached.
     pub hold: Option<Hold>,
     /// Whether a call is having its turn.
@@ -64,6 +68,8 @@ pub struct Hold {
     pub popup_of: Option<String>,
     /// The embedded frame that the latest call acted in. It is guarded like a top frame.
     pub driven_frame: Option<String>,
+    /// The URL of the latest document that the top frame or that one was let ask for.
+    pub last_requested: String,
     /// The origins that the top frame has shown during this turn.
     pub visited: BTreeSet<String>,
     pub notices: Notices,
@@ -115,6 +121,7 @@ impl Hold {
             announced: None,
             popup_of: None,
             driven_frame: None,
+            last_requested: String::new(),
             visited: BTreeSet::new(),
             notices: Notices::default(),
             undo: BTreeMap::new(),
@@ -129,6 +136,7 @@ impl Tab {
 
     pub fn is_offered_to(&self, agent: &str) -> bool {
         self.claim.as_ref().is_none_or(|claim| claim.agent == agent)
+            && self.context_of.as_ref().is_none_or(|own| own == agent)
     }
 }
 

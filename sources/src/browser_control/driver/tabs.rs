@@ -44,11 +44,41 @@ impl Browser {
         if let Some(home) = self.state().home_of(agent) {
             return Ok(home);
         }
-        let params = json!({ "url": "about:blank", "background": self.mode != Mode::Launch });
+        let params = match self.mode {
+            Mode::Launch => {
+                json!({ "url": "about:blank", "browserContextId": self.context(agent)? })
+            }
+            Mode::Attach | Mode::Extension => json!({ "url": "about:blank", "background": true }),
+        };
         let id = text(&self.ask("Target.createTarget", params)?["targetId"]).to_owned();
         let claim = Claim { agent: agent.into(), is_home: true, is_ours: true };
         self.state().tabs.entry(id.clone()).or_default().claim = Some(claim);
         Ok(id)
+    }
+
+    /// The id of the agent's own browser context, which holds its cookies and storage.
+    fn context(&self, agent: &str) -> Result<String, Failure> {
+        if let Some((id, _)) = self.state().contexts.iter().find(|(_, own)| *own == agent) {
+            return Ok(id.clone());
+        }
+        let reply = self.ask("Target.createBrowserContext", json!({}))?;
+        let id = text(&reply["browserContextId"]).to_owned();
+        self.state().contexts.insert(id.clone(), agent.into());
+        Ok(id)
+    }
+
+    /// Closes what was opened for agents that have gone. It does not block.
+    pub fn close_abandoned(&self) {
+        let mut state = self.state();
+        for (id, _) in state.contexts.extract_if(.., |_, agent| self.policy.has_left(agent)) {
+            self.tell(None, "Target.disposeBrowserContext", json!({ "browserContextId": id }));
+        }
+        let is_abandoned = |claim: &Claim| claim.is_ours && self.policy.has_left(&claim.agent);
+        for (id, _) in
+            state.tabs.iter().filter(|(_, tab)| tab.claim.as_ref().is_some_and(is_abandoned))
+        {
+            self.tell(None, "Target.closeTarget", json!({ "targetId": id }));
+        }
     }
 
     /// Closes an agent's tab that is beyond use, so that [`Self::home`] opens another.

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use super::{
     DEADLINE,
-    script::{Described, Selector, script},
+    script::{Selector, script},
+    subject::{Subject, confirmed},
     top_frame, unless_gone,
 };
 use crate::{
@@ -81,18 +82,17 @@ pub fn capability() -> Declared<BrowserControl> {
 
 fn preview(source: &BrowserControl, input: Click, context: &Context) -> Result<Previewed, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    let element = Described::of(&page, input.target())?;
-    page.previewed(Preview {
-        summary: format!("Click {}", element.in_words()),
-        facts: vec![element.fact()],
-        ..Preview::default()
-    })
+    let element = Subject::of(&page, input.target())?;
+    element.previewed(
+        &page,
+        Preview { summary: format!("Click {}", element.in_words()), ..Preview::default() },
+    )
 }
 
 fn run(source: &BrowserControl, input: Click, context: &Context) -> Result<Clicked, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
     let top = top_frame(&page)?;
-    let (x, y) = script!("aim").run(&page, input.target())?;
+    let (x, y) = script!("aim").run(&page, confirmed(&page, input.target(), context)?)?;
     let point = shield::in_tab(&page, Point { x, y })?;
     let send = |kind: &str, button: &str, buttons: u8| {
         let event = json!({
@@ -105,6 +105,9 @@ fn run(source: &BrowserControl, input: Click, context: &Context) -> Result<Click
         shield::pointing(&page, point, || send("mouseMoved", "none", 0))
     })?;
     // Judged again, since hovering can bring something else under the pointer.
+    if context.call.fingerprint.is_some() {
+        script!("landing").run::<()>(&page, json!({ "x": x, "y": y }))?;
+    }
     shield::pointing(&page, point, || {
         send("mousePressed", "left", 1)?;
         unless_gone(&page, send("mouseReleased", "left", 0))

@@ -6,6 +6,7 @@ mod keys;
 mod look;
 mod press;
 mod script;
+mod subject;
 mod taken;
 mod typing;
 mod upload;

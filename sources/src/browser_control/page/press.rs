@@ -12,7 +12,8 @@ use serde_json::json;
 use super::{
     DEADLINE, fact,
     keys::Stroke,
-    script::{Described, Selector, script},
+    script::{Selector, script},
+    subject::{Subject, confirmed},
     top_frame, unless_gone,
 };
 use crate::{
@@ -68,17 +69,21 @@ pub fn capability() -> Declared<BrowserControl> {
 
 fn preview(source: &BrowserControl, input: Press, context: &Context) -> Result<Previewed, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    let element = Described::of(&page, json!({ "selector": input.selector }))?;
-    page.previewed(Preview {
-        summary: format!("Press {} on {}", input.key, element.in_words()),
-        facts: vec![fact("Key", input.key), element.fact()],
-        ..Preview::default()
-    })
+    let element = Subject::of(&page, json!({ "selector": input.selector }))?;
+    element.previewed(
+        &page,
+        Preview {
+            summary: format!("Press {} on {}", input.key, element.in_words()),
+            facts: vec![fact("Key", input.key)],
+            ..Preview::default()
+        },
+    )
 }
 
 fn run(source: &BrowserControl, input: Press, context: &Context) -> Result<Pressed, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    script!("focus").run::<()>(&page, json!({ "selector": input.selector }))?;
+    let target = confirmed(&page, json!({ "selector": input.selector }), context)?;
+    script!("focus").run::<()>(&page, target)?;
     strike(&page, &top_frame(&page)?, &input.stroke()?)?;
     Ok(Pressed { pressed: true, seen: page.settled()? })
 }

@@ -1,14 +1,10 @@
 //! The fixed code that runs in the page. An agent's text reaches it only as a JSON argument.
 
-use plexus_protocol::{
-    failure::{Failure, Reason},
-    preview::Fact,
-};
+use plexus_protocol::failure::{Failure, Reason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::fact;
 use crate::browser_control::driver::Page;
 
 const SELECTOR_BYTES: usize = 16_384;
@@ -23,6 +19,7 @@ macro_rules! script {
             include_str!("scripts/shared/find.js"),
             include_str!("scripts/shared/text.js"),
             include_str!("scripts/shared/label.js"),
+            include_str!("scripts/shared/subject.js"),
             include_str!(concat!("scripts/", $name, ".js")),
             "return answer(main, JSON.parse(input));\n}",
         ))
@@ -65,30 +62,5 @@ impl TryFrom<String> for Selector {
         } else {
             Ok(Self(text))
         }
-    }
-}
-
-/// An element as the owner's card names it.
-#[derive(Deserialize)]
-pub struct Described {
-    kind: String,
-    label: String,
-}
-
-impl Described {
-    /// By `selector`, else at `x` and `y`, else the element that has the focus.
-    pub fn of(page: &Page, target: Value) -> Result<Self, Failure> {
-        script!("describe").run(page, target)
-    }
-
-    pub fn in_words(&self) -> String {
-        match self.label.as_str() {
-            "" => format!("an unlabelled {}", self.kind),
-            label => format!("the {} \u{201c}{label}\u{201d}", self.kind),
-        }
-    }
-
-    pub fn fact(&self) -> Fact {
-        fact("Element", self.in_words())
     }
 }

@@ -15,7 +15,8 @@ use super::{
     DEADLINE,
     keys::Stroke,
     press::strike,
-    script::{Described, Selector, script},
+    script::{Selector, script},
+    subject::{Subject, confirmed},
     taken::{Taken, judge},
     top_frame, unless_gone,
 };
@@ -58,6 +59,7 @@ struct Type {
 
 impl Input for Type {
     const PRIVATE: &'static [&'static str] = &["text"];
+    const PASSWORD: Option<&'static str> = Some("text");
 
     fn check(&self) -> Result<(), Failure> {
         let (limit, unit) =
@@ -102,20 +104,24 @@ pub fn capability() -> Declared<BrowserControl> {
 
 fn preview(source: &BrowserControl, input: Type, context: &Context) -> Result<Previewed, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    let element = Described::of(&page, json!({ "selector": input.selector }))?;
+    let element = Subject::of(&page, json!({ "selector": input.selector }))?;
     let verb = if input.text.is_empty() { "Clear" } else { "Type into" };
-    page.previewed(Preview {
-        summary: format!("{verb} {}", element.in_words()),
-        facts: vec![element.fact()],
-        text: Some(input.text),
-        ..Preview::default()
-    })
+    element.previewed(
+        &page,
+        Preview {
+            summary: format!("{verb} {}", element.in_words()),
+            text: Some(input.text).filter(|_| !element.is_secret),
+            masked: element.is_secret,
+            ..Preview::default()
+        },
+    )
 }
 
 fn run(source: &BrowserControl, input: Type, context: &Context) -> Result<Typed, Failure> {
     let page = source.driver.page(input.target_id.as_deref(), context)?;
     let text = input.text.replace("\r\n", "\n").replace('\r', "\n");
-    let asked = json!({ "selector": input.selector, "text": text });
+    let mut asked = confirmed(&page, json!({ "selector": input.selector }), context)?;
+    asked["text"] = text.as_str().into();
     let Prepared { chosen, is_secret } = script!("prepare").run(&page, asked)?;
     if chosen.is_none() {
         enter(&page, &input, &text)?;

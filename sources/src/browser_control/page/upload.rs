@@ -15,11 +15,12 @@ use sha2::{Digest, Sha256};
 
 use super::{
     DEADLINE, fact,
-    script::{Described, Selector, script},
+    script::{Selector, script},
+    subject::{Subject, confirmed},
 };
 use crate::{
     browser_control::{BrowserControl, driver::Seen},
-    declare::{About, Context, Declared, Input},
+    declare::{About, Context, Declared, Input, changed_since_approval},
     files::{self, DotNames, FilePath, Root},
     words,
 };
@@ -77,32 +78,33 @@ fn preview(
 ) -> Result<Previewed, Failure> {
     let file = File::load(source, &input.path, context)?;
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    let element = Described::of(&page, json!({ "selector": input.selector }))?;
+    let element = Subject::of(&page, json!({ "selector": input.selector }))?;
     let name = file.name.escape_debug().to_string();
     let size = words::size(file.bytes.len());
-    let mut previewed = page.previewed(Preview {
-        summary: format!("Upload {name} to {}", element.in_words()),
-        facts: vec![fact("File", name), fact("Size", size), element.fact()],
-        ..Preview::default()
-    })?;
-    previewed.fingerprint = Some(file.fingerprint(previewed.fingerprint));
+    let mut previewed = element.previewed(
+        &page,
+        Preview {
+            summary: format!("Upload {name} to {}", element.in_words()),
+            facts: vec![fact("File", name), fact("Size", size)],
+            ..Preview::default()
+        },
+    )?;
+    previewed.fingerprint = previewed.fingerprint.map(|rest| format!("{rest}\n{}", file.digest()));
     Ok(previewed)
 }
 
 fn run(source: &BrowserControl, input: Upload, context: &Context) -> Result<Attached, Failure> {
     let file = File::load(source, &input.path, context)?;
     let page = source.driver.page(input.target_id.as_deref(), context)?;
-    context.confirm("The file", || {
-        Ok(file.fingerprint(page.previewed(Preview::default())?.fingerprint))
-    })?;
+    if context.call.fingerprint.as_ref().is_some_and(|all| !all.ends_with(&file.digest())) {
+        return Err(changed_since_approval("The file"));
+    }
+    let mut asked = confirmed(&page, json!({ "selector": input.selector }), context)?;
     context.record("path", file.full_path.to_string_lossy());
     context.record("bytes", file.bytes.len());
-    let asked = json!({
-        "selector": input.selector,
-        "name": file.name,
-        "type": media_type(&file.name),
-        "base64": BASE64_STANDARD.encode(&file.bytes),
-    });
+    asked["name"] = file.name.as_str().into();
+    asked["type"] = media_type(&file.name).into();
+    asked["base64"] = BASE64_STANDARD.encode(&file.bytes).into();
     script!("upload").run::<()>(&page, asked)?;
     Ok(Attached { attached: true, file_name: file.name, seen: page.settled()? })
 }
@@ -126,9 +128,9 @@ impl File {
         })
     }
 
-    /// The driver judges the first line, which is the page's.
-    fn fingerprint(&self, of_page: Option<String>) -> String {
-        format!("{}\n{}", of_page.unwrap_or_default(), hex::encode(Sha256::digest(&self.bytes)))
+    /// The last line of the fingerprint.
+    fn digest(&self) -> String {
+        hex::encode(Sha256::digest(&self.bytes))
     }
 }
 

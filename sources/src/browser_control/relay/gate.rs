@@ -6,7 +6,7 @@
 
 use plexus_protocol::{
     failure::{Failure, Reason},
-    origin::Allowlist,
+    origin::{Allowlist, Forbidden},
 };
 use serde_json::{Value, json};
 use url::Url;
@@ -42,6 +42,9 @@ const BROWSER_METHODS: &[&str] = &[
     "Target.setDiscoverTargets",
 ];
 
+/// These pass only to our own Chrome.
+const CONTEXT_METHODS: &[&str] = &["Target.createBrowserContext", "Target.disposeBrowserContext"];
+
 const REFUSED: &[&str] = &[
     "DOM.getFileInfo",
     "DOM.setFileInputFiles",
@@ -56,12 +59,18 @@ const REFUSED: &[&str] = &[
 
 /// Gives the command to forward. It is written out afresh, with its URL in normal form, so Chrome
 /// cannot read it otherwise than it was read here.
-pub fn admit(mut command: Command, gateway_port: u16) -> Result<Command, Failure> {
+pub fn admit(
+    mut command: Command,
+    gateway_port: u16,
+    is_our_chrome: bool,
+) -> Result<Command, Failure> {
     let Command { method, params, .. } = &mut command;
-    if params.is_null() {
+    // A context's options could give it another proxy.
+    if params.is_null() || method == "Target.createBrowserContext" {
         *params = json!({});
     }
-    if !is_open(method) || !params.is_object() {
+    let is_open = is_open(method) || (is_our_chrome && CONTEXT_METHODS.contains(&method.as_str()));
+    if !is_open || !params.is_object() {
         return Err(refusal("This command is never sent to the browser."));
     }
     let must_judge_url = match method.as_str() {
@@ -94,7 +103,12 @@ fn destination(url: &Value, gateway_port: u16) -> Result<String, Failure> {
     let url = url.ok_or_else(|| refusal("The URL is not valid."))?;
     if (url.scheme(), url.path()) != ("about", "blank") {
         let web = Allowlist { entries: Vec::new(), open_when_empty: true, gateway_port };
-        web.judge(url.as_str(), &[]).map_err(|cause| refusal(format!("The page {cause}.")))?;
+        // The owner may have listed a private host. If not, the proxy refuses it.
+        if let Some(cause) =
+            web.judge(url.as_str(), &[]).err().filter(|why| *why != Forbidden::Private)
+        {
+            return Err(refusal(format!("The page {cause}.")));
+        }
     }
     Ok(url.into())
 }
@@ -109,7 +123,7 @@ mod tests {
 
     fn admitted(method: &str, params: Value) -> Option<Value> {
         let command = Command { id: 1, method: method.into(), params, session_id: None };
-        admit(command, 4000).ok().map(|command| command.params)
+        admit(command, 4000, false).ok().map(|command| command.params)
     }
 
     #[test]
@@ -170,11 +184,19 @@ mod tests {
     }
 
     #[test]
+    fn a_context_of_our_own_chrome_takes_no_options() {
+        let (method, params) =
+            ("Target.createBrowserContext".into(), json!({ "proxyServer": "x" }));
+        let command = Command { id: 1, method, params, session_id: None };
+        assert_eq!(admit(command, 4000, true).unwrap().params, json!({}));
+    }
+
+    #[test]
     fn a_repeated_key_cannot_slip_by() {
         let parse = serde_json::from_str::<Command>;
         let text = r#"{"id":1,"method":"Page.navigate",
             "params":{"url":"file:///notes.txt","url":"http://a.test/"}}"#;
-        let forwarded = json!(admit(parse(text).unwrap(), 4000).unwrap()).to_string();
+        let forwarded = json!(admit(parse(text).unwrap(), 4000, false).unwrap()).to_string();
         assert_eq!(
             forwarded,
             r#"{"id":1,"method":"Page.navigate","params":{"url":"http://a.test/"}}"#

@@ -12,6 +12,7 @@ use plexus_protocol::{
     plan::{Host, Prerequisite},
 };
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Line, SharedInbox, pipe::Piped, profile::Profile, route::variable, unavailable};
 use crate::programs::{Program, on_path};
@@ -48,9 +49,21 @@ const FLAGS: [&str; 16] = [
     "--disable-renderer-backgrounding",
 ];
 
-/// Sent before anything of the worker's, whose ids start at 1.
-const DENY_DOWNLOADS: &str =
-    r#"{"id":0,"method":"Browser.setDownloadBehavior","params":{"behavior":"deny"}}"#;
+/// With a proxy, nothing may go round it: neither loopback, which by default does, nor WebRTC.
+const PROXY_FLAGS: [&str; 3] = [
+    "--proxy-bypass-list=<-loopback>",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+];
+
+/// The command for one browser context, or else the default one. The worker's ids start at 1.
+pub fn deny_downloads(context: Option<&Value>) -> String {
+    let mut params = json!({ "behavior": "deny" });
+    if let Some(context) = context {
+        params["browserContextId"] = context.clone();
+    }
+    json!({ "id": 0, "method": "Browser.setDownloadBehavior", "params": params }).to_string()
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Chrome {
@@ -88,7 +101,12 @@ impl Chrome {
         self.program.prerequisite(&self.cure)
     }
 
-    pub fn launch(&self, scratch: &Path, inbox: SharedInbox) -> Result<Box<dyn Line>, Failure> {
+    pub fn launch(
+        &self,
+        scratch: &Path,
+        proxy_port: Option<u16>,
+        inbox: SharedInbox,
+    ) -> Result<Box<dyn Line>, Failure> {
         let failed = |error: std::io::Error| {
             unavailable(format!("Chrome could not be started: {}.", error.kind()))
         };
@@ -101,9 +119,12 @@ impl Chrome {
         // A crash report holds pages' memory, and would go into the folder of the owner's Chrome.
         command.env("BREAKPAD_DUMP_LOCATION", profile.path().join("Crash Reports"));
         command.envs(&self.desktop).args(self.arguments(profile.path(), geteuid().is_root()));
+        if let Some(port) = proxy_port {
+            command.arg(format!("--proxy-server=socks5://127.0.0.1:{port}")).args(PROXY_FLAGS);
+        }
         let line = Piped::spawn(command, profile, inbox).map_err(failed)?;
         // If Chrome has ended already, the worker learns that from the inbox.
-        let _ = line.send(DENY_DOWNLOADS);
+        let _ = line.send(&deny_downloads(None));
         Ok(Box::new(line))
     }
 

@@ -8,6 +8,7 @@ mod mailbox;
 pub mod operation;
 mod pipe;
 mod profile;
+mod proxy;
 mod route;
 mod websocket;
 
@@ -104,8 +105,15 @@ impl Relay {
     }
 
     fn send(&self, Sending { line, command }: Sending) -> Result<(), Failure> {
-        let command = gate::admit(command, self.gateway_port)?;
-        self.line(line)?.line.send(&json!(command).to_string())
+        let is_our_chrome = matches!(self.transport, Transport::Launch { .. });
+        let (command, open) =
+            (gate::admit(command, self.gateway_port, is_our_chrome)?, self.line(line)?);
+        // Here, so that no context has a tab before it refuses downloads, whatever the worker does.
+        let context = command.params.get("browserContextId").filter(|_| is_our_chrome);
+        if command.method == "Target.createTarget" && context.is_some() {
+            open.line.send(&launch::deny_downloads(context))?;
+        }
+        open.line.send(&json!(command).to_string())
     }
 
     fn receive(&self, id: LineId, cancel: &Cancel) -> Result<Json, Failure> {
@@ -133,6 +141,10 @@ impl Launcher for Relay {
             operation::CONNECT => return Ok(Json::from(&json!(self.connect(cancel)?))),
             operation::RECEIVE => return self.receive(parse(data)?, cancel),
             operation::CONDITION => return Ok(Json::from(&json!(self.condition()))),
+            operation::WHY_UNREACHED => {
+                let why = self.transport.why_unreached(&parse::<String>(data)?);
+                return Ok(Json::from(&json!(why)));
+            }
             operation::SEND => self.send(parse(data)?)?,
             operation::HANG_UP => {
                 let meant: LineId = parse(data)?;

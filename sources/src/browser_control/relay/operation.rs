@@ -15,6 +15,8 @@ pub const RECEIVE: &str = "receive";
 pub const HANG_UP: &str = "hang-up";
 /// Gives a `Condition`.
 pub const CONDITION: &str = "condition";
+/// Takes a host, and gives the [`Unreached`] of the last failure to reach it, if one is known.
+pub const WHY_UNREACHED: &str = "why-unreached";
 /// Lets go of everything, before the worker ends.
 pub const CLOSE: &str = "close";
 
@@ -27,6 +29,15 @@ pub const TOO_LARGE: i64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineId(pub(super) u64);
+
+/// Why the proxy made no connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unreached {
+    Private,
+    NotFound,
+    Refused,
+    Failed,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Sending {

@@ -14,6 +14,8 @@ use super::{
     attach::{Attacher, Whereabouts},
     extension::Listener,
     launch::Chrome,
+    operation::Unreached,
+    proxy::Proxy,
 };
 use crate::browser_control::Mode;
 
@@ -23,16 +25,16 @@ const NO_EXTENSION: &str = "The Plexus extension is not connected. The owner can
 /// A way as the gateway plans it.
 #[derive(Serialize, Deserialize)]
 pub enum Route {
-    Launch(Chrome),
+    Launch { chrome: Chrome, is_open_web: bool },
     Attach(Whereabouts),
     Extension { state_folder: PathBuf },
 }
 
 impl Route {
     /// The error is a cure.
-    pub fn of(mode: Mode, host: &Host) -> Result<Self, String> {
+    pub fn of(mode: Mode, is_open_web: bool, host: &Host) -> Result<Self, String> {
         Ok(match mode {
-            Mode::Launch => Self::Launch(Chrome::of(host)?),
+            Mode::Launch => Self::Launch { chrome: Chrome::of(host)?, is_open_web },
             Mode::Attach => Self::Attach(Whereabouts::of(host)?),
             Mode::Extension => Self::Extension { state_folder: host.state_folder.clone() },
         })
@@ -40,7 +42,7 @@ impl Route {
 
     pub fn prerequisite(&self) -> Option<Prerequisite> {
         match self {
-            Self::Launch(chrome) => Some(chrome.prerequisite()),
+            Self::Launch { chrome, .. } => Some(chrome.prerequisite()),
             Self::Attach(_) | Self::Extension { .. } => None,
         }
     }
@@ -48,7 +50,7 @@ impl Route {
 
 /// A way as the launcher holds it.
 pub enum Transport {
-    Launch { chrome: Chrome, scratch: PathBuf },
+    Launch { chrome: Chrome, scratch: PathBuf, proxy: Option<Proxy> },
     Attach(Attacher),
     Extension(Listener),
 }
@@ -56,7 +58,10 @@ pub enum Transport {
 impl Transport {
     pub fn open(route: Route, scratch: &Path) -> Result<Self, Failure> {
         Ok(match route {
-            Route::Launch(chrome) => Self::Launch { chrome, scratch: scratch.into() },
+            Route::Launch { chrome, is_open_web } => {
+                let proxy = is_open_web.then(Proxy::start).transpose()?;
+                Self::Launch { chrome, scratch: scratch.into(), proxy }
+            }
             Route::Attach(whereabouts) => Self::Attach(Attacher::new(whereabouts)),
             Route::Extension { state_folder } => Self::Extension(Listener::bind(&state_folder)?),
         })
@@ -64,7 +69,9 @@ impl Transport {
 
     pub fn connect(&self, inbox: SharedInbox, cancel: &Cancel) -> Result<Box<dyn Line>, Failure> {
         match self {
-            Self::Launch { chrome, scratch } => chrome.launch(scratch, inbox),
+            Self::Launch { chrome, scratch, proxy } => {
+                chrome.launch(scratch, proxy.as_ref().map(Proxy::port), inbox)
+            }
             Self::Attach(attacher) => attacher.open(inbox, cancel),
             Self::Extension(listener) => listener.open(inbox, cancel),
         }
@@ -82,6 +89,11 @@ impl Transport {
             }
             Self::Extension(_) => Condition::Unavailable(NO_EXTENSION.into()),
         }
+    }
+
+    pub fn why_unreached(&self, host: &str) -> Option<Unreached> {
+        let Self::Launch { proxy: Some(proxy), .. } = self else { return None };
+        proxy.why_unreached(host)
     }
 
     pub fn close(&self) {

@@ -14,7 +14,7 @@ use crate::{
     files::{
         FileError,
         read::{open_file, read_all},
-        text::{self, Content},
+        text::decode,
     },
     fold::{Needle, fold},
 };
@@ -87,7 +87,9 @@ impl Entry {
         if metadata.len() > pass.room.load(Relaxed) as u64 {
             return Ok(());
         }
-        if let Ok(Content::Text(decoded)) = text::decode(&read_all(&file, &metadata)?) {
+        let bytes = read_all(&file, &metadata)?;
+        let decoded = decode(&bytes, None);
+        if decoded.is_sound() {
             let text = Text::new(&decoded.text);
             let taken =
                 pass.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(text.bytes()));

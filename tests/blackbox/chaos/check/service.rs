@@ -16,7 +16,7 @@ pub fn check(case: &mut Case) {
         let is_late = call.time.end - call.time.start > deadline(call.source());
         if is_late || (call.reply.is_none() && !was_cut_off) {
             case.blame(Rule::PastDeadline, call);
-        } else if !was_cut_off && had_to_work(history, call) && !worked(call) {
+        } else if !was_cut_off && had_to_work(history, call) && !worked(history, call) {
             case.blame(Rule::BystanderFailed, call);
         }
     }
@@ -42,8 +42,12 @@ fn had_to_work(history: &History, call: &Call) -> bool {
         && !is_withdrawn
 }
 
-fn worked(call: &Call) -> bool {
-    call.succeeded() || call.pending_id().is_some() || call.was_denied()
+fn worked(history: &History, call: &Call) -> bool {
+    // A repeat that asked while the first call still ran finds its target changed by that call.
+    let reason = call.reply.as_ref().map(|reply| &reply["error"]["detail"]["reason"]);
+    let is_overtaken = reason.is_some_and(|reason| reason == "changed_since_approval")
+        && history.calls.iter().any(|other| other.mark == call.mark && other.succeeded());
+    call.succeeded() || call.pending_id().is_some() || call.was_denied() || is_overtaken
 }
 
 fn leaks(case: &mut Case) {

@@ -29,7 +29,7 @@ pub fn check(bytes: &[u8]) {
 
     let shown = parse_body(harmless::json(&value.to_string()).as_bytes()).unwrap();
     assert_eq!(canonical_digest(&shown), canonical_digest(&value), "{shown} was {value}");
-    redact::clip_value(&value);
+    assert!(redact::clip_value(&value, 1000).to_string().len() <= 1000);
     stored::<Window>(&value);
     if let Some(constraint) = stored::<Constraint>(&value) {
         constraint.holds(&value);

@@ -4,7 +4,7 @@ use crate::product::{
     fold::{Needle, fold},
     lines::{self, Line},
     snippet::first_match,
-    text::{self, Content},
+    text,
 };
 
 const LINE_BYTES: usize = 16;
@@ -18,7 +18,7 @@ pub fn check(bytes: &[u8]) {
             Line::TooLong { .. } => assert!(expected.len() > LINE_BYTES),
         }
     }
-    let Ok(Content::Text(decoded)) = text::decode(bytes) else { return };
+    let decoded = text::decode(bytes, None);
     assert_eq!(text::lines(&decoded.text).collect::<String>(), decoded.text);
     let Some((query, note)) = decoded.text.split_once('|') else { return };
     assert_eq!(text::lines(&fold(note)).count(), text::lines(note).count());

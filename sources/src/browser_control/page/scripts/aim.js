@@ -9,7 +9,9 @@ const SPOTS = [
 const MOST_BOXES = 20;
 
 /** The point of the viewport at which a click reaches the target. @param {Target} input */
-function main({ selector, x, y }) {
+function main(input) {
+  requireApproved(input);
+  const { selector, x, y } = input;
   if (!selector) {
     requireEnabled(findAt(x ?? -1, y ?? -1));
     return [x, y];

@@ -1,12 +1,8 @@
-/** @param {Target} input */
-function main({ selector, x, y }) {
-  const isPoint = typeof x === 'number' && typeof y === 'number';
-  const element = selector ? find(selector) : isPoint ? findAt(x, y) : focused();
-  if (!element || (element.matches('html, body') && !isEditor(element))) {
-    return { kind: 'page', label: oneLine(pageTitle()) };
-  }
-  // A click on an icon is a click on the button around it.
-  const control = lineage(element).find(isControl);
-  const named = control && kindOf(control) !== 'element' ? control : element;
-  return { kind: kindOf(named), label: labelOf(named) };
+/** @param {Target} target */
+function main(target) {
+  const element = subjectOf(target);
+  const description = descriptionOf(element);
+  memory.subject = { element: new WeakRef(element), description: JSON.stringify(description) };
+  const label = description.kind === 'page' ? oneLine(pageTitle()) : description.label;
+  return { ...description, label, isSecret: isSecret(element), document: performance.timeOrigin };
 }

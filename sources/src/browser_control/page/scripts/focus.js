@@ -1,5 +1,7 @@
-/** @param {{ selector: string | null }} input */
-function main({ selector }) {
+/** @param {Target & { selector: string | null }} input */
+function main(input) {
+  requireApproved(input);
+  const { selector } = input;
   if (selector === null) {
     if (window !== window.top && !document.hasFocus()) window.focus();
     return;

@@ -12,9 +12,11 @@ const PICKED = new Map([
 
 /**
  * Focuses a field and selects all that it holds, or sets one that takes no typing.
- * @param {{ selector: string, text: string }} input
+ * @param {Target & { selector: string, text: string }} input
  */
-function main({ selector, text }) {
+function main(input) {
+  requireApproved(input);
+  const { selector, text } = input;
   const field = find(selector);
   if (!(field instanceof HTMLElement) || !takesText(field)) {
     throw new Refusal(

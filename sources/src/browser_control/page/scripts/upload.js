@@ -1,5 +1,7 @@
-/** @param {{ selector: string, name: string, type: string, base64: string }} input */
-function main({ selector, name, type, base64 }) {
+/** @param {Target & { selector: string, name: string, type: string, base64: string }} input */
+function main(input) {
+  requireApproved(input);
+  const { selector, name, type, base64 } = input;
   const element = find(selector);
   const field = element instanceof HTMLLabelElement ? element.control : element;
   if (!(field instanceof HTMLInputElement) || field.type !== 'file') {

@@ -1,7 +1,8 @@
 // Finding elements, across open shadow roots, and refusing in words that an agent can act on.
 
-/** @typedef {'invalid_input' | 'not_found' | 'wrong_kind' | 'upstream'} Reason */
-/** @typedef {{ selector?: string | null, x?: number | null, y?: number | null }} Target */
+/** @typedef {'invalid_input' | 'not_found' | 'wrong_kind' | 'upstream' | 'changed_since_approval'} Reason */
+/** @typedef {{ selector?: string | null, x?: number | null, y?: number | null, isApproved?: boolean }} Target */
+/** @typedef {{ element: WeakRef<Element>, description: string }} Subject */
 
 class Refusal extends Error {
   /** @param {Reason} reason @param {string} message */
@@ -22,7 +23,7 @@ function answer(script, input) {
 }
 
 /** What outlasts one script. The page's own code cannot see this world's globals. */
-const memory = /** @type {{ typedInto?: WeakRef<HTMLElement>, pointer?: PointerEvent }} */ (
+const memory = /** @type {{ typedInto?: WeakRef<HTMLElement>, pointer?: PointerEvent, subject?: Subject }} */ (
   /** @type {unknown} */ (globalThis)
 );
 

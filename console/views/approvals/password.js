@@ -1,0 +1,22 @@
+// A password on a card. The gateway sends it only once the owner asks to see it.
+
+import { api } from '../../lib/api.js';
+import { fill, h } from '../../lib/dom.js';
+import { button } from '../../ui/button.js';
+import { anyValue } from '../../ui/long-text.js';
+import { asksOf } from './request.js';
+
+/**
+ * @param {string} pendingId
+ * @param {import('./request.js').Ask} ask
+ */
+export function maskedPassword(pendingId, { id, maskedInput }) {
+  if (!maskedInput) return null;
+  const shown = h('div', { class: 'row', tabindex: -1 }, button('Show the password', { small: true, onClick: reveal }));
+  async function reveal() {
+    const card = await api.get(`/pending/${pendingId}?reveal=true`);
+    fill(shown, anyValue(asksOf(card).find((ask) => ask.id === id)?.input?.[maskedInput ?? '']));
+    shown.focus();
+  }
+  return shown;
+}

@@ -1,0 +1,127 @@
+//! Holding the audit to its size. Reads and refusals go first, from the oldest on. An event in the
+//! chain names each gap that they leave, with the hash at its end, so the rest still verifies.
+
+use rusqlite::{Connection, Statement};
+use serde_json::{Value, json};
+
+use super::{
+    blocks,
+    chain::Head,
+    event::Event,
+    filter::Filter,
+    query::{self, Cursor},
+    retention::{self, BATCH_ROWS},
+};
+use crate::{clock::Time, store};
+
+const THINNED: &str = "audit.thinned";
+/// As many as one event's detail holds whole.
+const BATCH_GAPS: usize = 50;
+/// Of the oldest events, once none but decisions and side effects are left.
+const OLDEST_ROWS: i64 = 128;
+
+/// The events that changed nothing, and that an agent can make at will.
+const IS_MINOR: &str = "json_valid(event) AND coalesce(CASE type
+    WHEN 'invoke' THEN outcome IN ('denied', 'asked') OR event ->> '$.verbs[0]' = 'read'
+    WHEN 'invoke.intent' THEN event ->> '$.verbs[0]' = 'read'
+    ELSE type IN ('invoke.joined', 'invoke.replayed', 'agent.session', 'agent.rate_limited',
+        'auth.refused', 'grant.token', 'grant.declined', 'grant.refused')
+    END, FALSE)";
+
+pub struct Thinning {
+    limit: i64,
+    /// The last row that has been looked at, once that is known.
+    through: Option<i64>,
+}
+
+pub struct Gap {
+    pub first: i64,
+    pub last: Head,
+    /// The row that names it.
+    pub named_by: i64,
+}
+
+impl Thinning {
+    pub fn new(limit: i64) -> Self {
+        Self { limit, through: None }
+    }
+
+    /// Drops one batch if the audit is over its size, and says whether it was.
+    pub fn make_room(&mut self, db: &mut Connection, now: Time) -> rusqlite::Result<bool> {
+        let used = store::used_bytes(db)?;
+        if used <= self.limit || used - store::record_bytes(db)? <= self.limit {
+            return Ok(false);
+        }
+        let from = self.through.map_or_else(|| last_thinned(db), Ok)?;
+        let change = db.transaction()?;
+        // The newest rows stay, so that the chain has an end to go on from.
+        let end = blocks::tail(&change)?.start().saturating_sub(1);
+        let (gaps, through) = minor_runs(&change, from, end)?;
+        let mut count = 0;
+        for (first, last) in &gaps {
+            count += change
+                .execute("DELETE FROM audit WHERE seq BETWEEN ? AND ?", [*first, last.seq])?;
+        }
+        blocks::summarise_again(&change, gaps.iter().map(|(first, last)| *first..=last.seq))?;
+        let is_spent = through == from;
+        let oldest =
+            if is_spent { retention::drop_start(&change, end, OLDEST_ROWS, now)? } else { 0 };
+        if count > 0 || oldest > 0 {
+            let gaps = gaps.iter().map(|(first, last)| json!([first, last.seq, last.hash]));
+            let event = Event::new(THINNED, now).detail(json!({
+                "limitBytes": self.limit,
+                "minorEvents": count,
+                "oldestEvents": oldest,
+                "throughSeq": through,
+                "gaps": gaps.collect::<Value>(),
+            }));
+            Head::read(&change)?.append(&change, &event)?;
+        }
+        change.commit()?;
+        self.through = Some(through);
+        Ok(!is_spent || oldest > 0)
+    }
+}
+
+fn last_thinned(db: &Connection) -> rusqlite::Result<i64> {
+    let filter = Filter { kind: Some(THINNED.into()), ..Filter::default() };
+    let last = query::page(db, &filter, Cursor::Before(i64::MAX), 1)?.pop();
+    let event = last.and_then(|row| serde_json::from_str::<Value>(&row.event).ok());
+    Ok(event.and_then(|event| event["detail"]["throughSeq"].as_i64()).unwrap_or(0))
+}
+
+/// The runs of minor rows in one batch after the row `from`, and the last row looked at.
+fn minor_runs(db: &Connection, from: i64, end: i64) -> rusqlite::Result<(Vec<(i64, Head)>, i64)> {
+    let mut select = db.prepare(&format!(
+        "SELECT seq, hash, {IS_MINOR} FROM audit WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
+    ))?;
+    let (mut runs, mut through) = (Vec::<(i64, Head)>::new(), from);
+    let mut rows = select.query([from, end, BATCH_ROWS])?;
+    while let Some(row) = rows.next()? {
+        let (head, is_full) = (Head::from_row(row)?, runs.len() == BATCH_GAPS);
+        let seq = head.seq;
+        match runs.last_mut() {
+            _ if !row.get(2)? => {}
+            Some((_, last)) if last.seq + 1 == seq => *last = head,
+            _ if is_full => break,
+            _ => runs.push((seq, head)),
+        }
+        through = seq;
+    }
+    Ok((runs, through))
+}
+
+pub fn select_gaps(db: &Connection) -> rusqlite::Result<Statement<'_>> {
+    db.prepare(&format!(
+        "SELECT gap.value ->> 1, gap.value ->> 2, gap.value ->> 0, seq
+         FROM audit, json_each(iif(json_valid(event), event, '{{}}'), '$.detail.gaps') AS gap
+         WHERE json_valid(event) AND audit.type = '{THINNED}' ORDER BY seq"
+    ))
+}
+
+impl Gap {
+    /// From [`select_gaps`], which gives them in the order of the chain.
+    pub fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        Ok(Self { last: Head::from_row(row)?, first: row.get(2)?, named_by: row.get(3)? })
+    }
+}

@@ -1,0 +1,60 @@
+//! Regular clearing of what has had its time.
+
+use std::{fs, io, os::unix::fs::MetadataExt, path::Path, sync::Arc, time::Duration};
+
+use plexus_protocol::{limits::EXPORT_LIFE, plan::EXPORTS_FOLDER};
+use tokio::time::sleep;
+
+use crate::{
+    audit::Commit,
+    clock::Time,
+    services::{Services, blocking},
+};
+
+const INTERVAL: Duration = Duration::from_secs(60);
+
+pub fn start(services: &Arc<Services>) {
+    let own = services.clone();
+    services.until_stopped(async move {
+        loop {
+            run(own.clone()).await;
+            sleep(INTERVAL).await;
+        }
+    });
+}
+
+/// Whatever fails here is tried again by the next round, or after the next start.
+async fn run(services: Arc<Services>) {
+    // Any question makes the authority end what has expired.
+    let _ = services.authority.read(|_, _| ()).await;
+    let rows = services.readings.forget_old(&services.roster.borrow(), Time::now());
+    if !rows.is_empty() {
+        let _ = services.audit.commit(Commit { rows, ..Commit::default() }).await;
+    }
+    services.audit.tidy();
+    let _ = blocking(move || {
+        services.passes.forget_expired();
+        let folders = fs::read_dir(services.home.file(EXPORTS_FOLDER)).into_iter().flatten();
+        for folder in folders.flatten().filter(|one| one.file_type().is_ok_and(|t| t.is_dir())) {
+            if let Err(cause) = delete_old_exports(&folder.path()) {
+                tracing::warn!(%cause, "an old export cannot be deleted");
+            }
+        }
+    })
+    .await;
+}
+
+/// Goes by the time of the last change of status, since an exported file may keep an old date.
+fn delete_old_exports(folder: &Path) -> io::Result<()> {
+    let limit = Time::now().earlier_by(EXPORT_LIFE);
+    let delete = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry?;
+        match entry.metadata()? {
+            file if Time::from_millis(file.ctime().saturating_mul(1000)) > limit => Ok(()),
+            file if file.is_dir() => fs::remove_dir_all(entry.path()),
+            _ => fs::remove_file(entry.path()),
+        }
+    };
+    // One that resists must not keep the others.
+    fs::read_dir(folder)?.map(delete).collect::<Vec<_>>().into_iter().collect()
+}

@@ -1,0 +1,104 @@
+//! What an agent has seen of a file, so that its write cannot undo what it has not seen.
+//!
+//! Workers report readings and judge writes by them. The gateway keeps them, since a file may be
+//! read through one source and written through another.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// Past this many separate pages, further ones are not counted.
+const MOST_PAGES: usize = 256;
+
+/// It may hold a host path, so no agent sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileId {
+    /// The file's absolute path, or its URL in an app that hides where it lies.
+    pub location: String,
+    /// Its case-folded path inside its vault, which is all that a path and a URL have in common.
+    pub in_vault: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    pub file: FileId,
+    pub version: String,
+    /// `None` if all of the file was seen.
+    pub part: Option<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// Counted from 0. In order, and no two touch.
+    pages: Vec<Range<usize>>,
+    pub total_lines: usize,
+}
+
+impl FileId {
+    pub fn may_be(&self, other: &Self) -> bool {
+        let is_path = |file: &Self| file.location.starts_with('/');
+        let is_same_note = self.in_vault.is_some() && self.in_vault == other.in_vault;
+        self.location == other.location || (is_path(self) != is_path(other) && is_same_note)
+    }
+}
+
+impl Reading {
+    /// Pages of one version add up. Whatever was seen of another version no longer counts.
+    pub fn after(self, earlier: &Self) -> Self {
+        let part = match (self.part, &earlier.part) {
+            (part, _) if self.version != earlier.version => part,
+            (Some(new), Some(old)) => {
+                Part::of(new.pages.into_iter().chain(old.pages.clone()), new.total_lines)
+            }
+            (None, _) | (_, None) => None,
+        };
+        Self { part, ..self }
+    }
+}
+
+impl Part {
+    /// `None` if the pages cover every line.
+    pub fn of(pages: impl IntoIterator<Item = Range<usize>>, total_lines: usize) -> Option<Self> {
+        let inside = pages.into_iter().map(|page| page.start..page.end.min(total_lines));
+        let mut sorted: Vec<_> = inside.filter(|page| !page.is_empty()).collect();
+        sorted.sort_by_key(|page| page.start);
+        let mut pages: Vec<Range<usize>> = Vec::new();
+        for page in sorted {
+            match pages.last_mut() {
+                Some(last) if page.start <= last.end => last.end = last.end.max(page.end),
+                _ => pages.push(page),
+            }
+        }
+        pages.truncate(MOST_PAGES);
+        Some(Self { pages, total_lines }).filter(|part| part.lines_seen() < total_lines)
+    }
+
+    pub fn lines_seen(&self) -> usize {
+        self.pages.iter().map(ExactSizeIterator::len).sum()
+    }
+
+    /// Counted from 1.
+    pub fn first_unseen_line(&self) -> usize {
+        self.pages.first().filter(|page| page.start == 0).map_or(0, |page| page.end) + 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn page(version: &str, lines: Range<usize>) -> Reading {
+        let file = FileId { location: "/a".into(), in_vault: None };
+        Reading { file, version: version.into(), part: Part::of([lines], 10) }
+    }
+
+    #[test]
+    fn pages_of_one_version_add_up_in_any_order() {
+        let ends = page("1", 7..99).after(&page("1", 0..3));
+        let part = ends.part.as_ref().unwrap();
+        assert_eq!((part.lines_seen(), part.first_unseen_line()), (6, 4));
+        assert_eq!(page("1", 2..7).after(&ends).part, None);
+        assert_eq!(page("2", 2..7).after(&ends), page("2", 2..7));
+        assert_eq!(page("1", 2..3).after(&page("1", 0..10)).part, None);
+    }
+}

@@ -1,0 +1,78 @@
+//! Gives a new file all that the file which it replaces has besides its content.
+
+use std::{
+    collections::BTreeMap,
+    fs::{File, Permissions},
+    os::unix::fs::{MetadataExt, PermissionsExt, fchown},
+};
+
+use rustix::{
+    fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr},
+    io::Errno,
+};
+
+use super::error::FileError;
+
+/// The system sets these itself, or drops them on a plain write too.
+const SYSTEM_ATTRIBUTES: [&[u8]; 5] = [
+    b"security.capability",
+    b"security.evm",
+    b"security.ima",
+    b"com.apple.macl",
+    b"com.apple.provenance",
+];
+
+pub fn copy(old: &File, new: &File) -> Result<(), FileError> {
+    let (was, is) = (old.metadata()?, new.metadata()?);
+    if was.uid() != is.uid() {
+        fchown(new, Some(was.uid()), None).map_err(|_| FileError::WouldLose("owner".into()))?;
+    }
+    if was.gid() != is.gid() {
+        fchown(new, None, Some(was.gid())).map_err(|_| FileError::WouldLose("group".into()))?;
+    }
+    copy_extended(old, new)?;
+    // Set-id bits are dropped, as the kernel drops them on a plain write.
+    new.set_permissions(Permissions::from_mode(was.mode() & 0o777))?;
+    #[cfg(target_os = "macos")]
+    if let Ok(created) = was.created() {
+        use std::{fs::FileTimes, os::macos::fs::FileTimesExt};
+
+        new.set_times(FileTimes::new().set_created(created))?;
+    }
+    Ok(())
+}
+
+/// These hold Finder's tags, and on Linux the ACL.
+fn copy_extended(old: &File, new: &File) -> Result<(), FileError> {
+    let lost = |name: &[u8]| FileError::WouldLose(format!("attribute `{}`", name.escape_ascii()));
+    let unreadable = |_| FileError::WouldLose("extended attributes".into());
+    let (wanted, present) =
+        (extended(old).map_err(unreadable)?, extended(new).map_err(unreadable)?);
+    // Such as an ACL that the folder gives every new file.
+    for name in present.keys().filter(|name| !wanted.contains_key(*name)) {
+        fremovexattr(new, name.as_slice()).map_err(|_| lost(name))?;
+    }
+    for (name, value) in wanted.iter().filter(|(name, value)| present.get(*name) != Some(value)) {
+        fsetxattr(new, name.as_slice(), value, XattrFlags::empty()).map_err(|_| lost(name))?;
+    }
+    Ok(())
+}
+
+fn extended(file: &File) -> Result<BTreeMap<Vec<u8>, Vec<u8>>, Errno> {
+    let names = match sized(|buffer| flistxattr(file, buffer)) {
+        Err(Errno::NOTSUP) => Vec::new(),
+        names => names?,
+    };
+    (names.split(|byte| *byte == 0))
+        .filter(|name| !name.is_empty() && !SYSTEM_ATTRIBUTES.contains(name))
+        .map(|name| Ok((name.to_vec(), sized(|buffer| fgetxattr(file, name, buffer))?)))
+        .collect()
+}
+
+/// Given no room, these calls say how much they need.
+fn sized(get: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Errno> {
+    let mut buffer = vec![0; get(&mut [])?];
+    let length = get(&mut buffer)?;
+    buffer.truncate(length);
+    Ok(buffer)
+}

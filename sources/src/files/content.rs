@@ -1,0 +1,77 @@
+//! Whether a file's bytes are text, and the inputs by which an agent says how they are encoded.
+
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::Encoding;
+use plexus_protocol::{failure::Failure, path::RelativePath};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    error::FileError,
+    text::{self, Decoded},
+};
+use crate::declare::invalid;
+
+pub enum Content<'a> {
+    Text(Decoded<'a>),
+    Binary,
+}
+
+/// Without a `charset`, text comes exactly as it is or not at all.
+pub fn classify<'a>(
+    bytes: &'a [u8],
+    path: &RelativePath,
+    charset: Option<Charset>,
+) -> Result<Content<'a>, FileError> {
+    let decoded = text::decode(bytes, charset.map(|Charset(encoding)| encoding));
+    if charset.is_some() || decoded.is_sound() {
+        return Ok(Content::Text(decoded));
+    }
+    let media_type = mime_guess::from_path(path.as_str()).first_raw().unwrap_or_default();
+    let is_binary = match media_type.split_once('/') {
+        Some(("text", _)) => false,
+        Some(("image" | "audio" | "video" | "font", _) | (_, "pdf" | "octet-stream")) => true,
+        _ => bytes.contains(&0) && Encoding::for_bom(bytes).is_none(),
+    };
+    if is_binary { Ok(Content::Binary) } else { Err(FileError::Encoding) }
+}
+
+// A label of the WHATWG Encoding Standard.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Charset(#[schemars(with = "String")] &'static Encoding);
+
+impl TryFrom<String> for Charset {
+    type Error = &'static str;
+
+    fn try_from(label: String) -> Result<Self, Self::Error> {
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or(
+            "must name an encoding, such as `utf-8`, `utf-16le`, `windows-1252`, `macintosh`, \
+             `gbk` or `shift_jis`",
+        )
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum ContentEncoding {
+    #[serde(rename = "utf-8", alias = "utf8")]
+    Utf8,
+    #[serde(rename = "base64")]
+    Base64,
+}
+
+/// The bytes that a write's `content` stands for.
+pub fn bytes_of(
+    content: &str,
+    encoding: Option<ContentEncoding>,
+) -> Result<Cow<'_, [u8]>, Failure> {
+    if encoding != Some(ContentEncoding::Base64) {
+        return Ok(content.as_bytes().into());
+    }
+    // The `base64` command wraps its lines.
+    let unwrapped: Vec<u8> = content.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let bytes = BASE64_STANDARD.decode(unwrapped);
+    bytes.map(Cow::from).map_err(|_| invalid("content", "must be base64, as `encoding` says"))
+}
