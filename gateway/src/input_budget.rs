@@ -1,8 +1,8 @@
 //! One budget for every input in memory: on a card, on its way to a source, or running there.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::{HashMap, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
 };
 
 use plexus_protocol::limits::{
@@ -11,9 +11,16 @@ use plexus_protocol::limits::{
 
 use crate::refusal::{Code, Refusal};
 
-/// The bytes that each agent holds.
 #[derive(Clone, Default)]
-pub struct InputBudget(Arc<Mutex<HashMap<String, usize>>>);
+pub struct InputBudget {
+    /// The bytes that each agent holds.
+    held: Arc<Mutex<HashMap<String, usize>>>,
+    /// The large bodies that are still arriving, oldest first, each with its full size.
+    arriving: Arc<Mutex<VecDeque<(Weak<Buffer>, usize)>>>,
+}
+
+/// What has arrived of a body. `None` once it has had to give way to newer ones.
+pub type Buffer = Mutex<Option<Vec<u8>>>;
 
 /// Part of the budget, which returns when the last clone is dropped.
 #[derive(Clone, Default)]
@@ -29,12 +36,24 @@ struct Held {
 }
 
 impl InputBudget {
-    /// For an input that is arriving.
+    /// Arriving bodies have a budget of the same size. The oldest give way, so that clients that
+    /// stall keep nobody out.
+    pub fn make_room(&self, buffer: &Arc<Buffer>, bytes: usize) {
+        let mut arriving = lock(&self.arriving);
+        arriving.retain(|(buffer, _)| buffer.strong_count() > 0);
+        arriving.push_back((Arc::downgrade(buffer), bytes));
+        while arriving.iter().map(|(_, bytes)| bytes).sum::<usize>() > INPUT_BYTES {
+            let oldest = arriving.pop_front().and_then(|(buffer, _)| buffer.upgrade());
+            oldest.inspect(|buffer| *lock(buffer) = None);
+        }
+    }
+
+    /// For an input that has arrived.
     pub fn take(&self, agent: &str, bytes: usize) -> Result<Share, Refusal> {
         if bytes <= SMALL_INPUT_BYTES {
             return Ok(Share::default());
         }
-        let held = self.lock();
+        let held = lock(&self.held);
         let (whose, limit) = if held.get(agent).unwrap_or(&0) + bytes > INPUT_BYTES_PER_AGENT {
             ("Your", INPUT_BYTES_PER_AGENT)
         } else if held.values().sum::<usize>() + bytes > INPUT_BYTES {
@@ -43,30 +62,39 @@ impl InputBudget {
             drop(held);
             return Ok(self.hold(agent, bytes));
         };
-        let message = format!(
-            "{whose} calls that wait or run have reached the limit of {} of input. Nothing ran. Send this again once some have ended.",
-            size_in_words(limit)
-        );
-        Err(Refusal::new(Code::RateLimited, message))
+        Err(over_budget(whose, limit))
     }
 
     /// For a further copy of an input that has been taken. It counts, and is never refused.
     pub fn hold(&self, agent: &str, bytes: usize) -> Share {
         let held = (bytes > SMALL_INPUT_BYTES).then(|| {
-            *self.lock().entry(agent.to_owned()).or_default() += bytes;
+            *lock(&self.held).entry(agent.to_owned()).or_default() += bytes;
             Arc::new(Held { budget: self.clone(), agent: agent.to_owned(), bytes })
         });
         Share { _held: held }
     }
+}
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, usize>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// The body, unless it has had to give way.
+pub fn whole(buffer: &Buffer) -> Result<Vec<u8>, Refusal> {
+    lock(buffer).take().ok_or_else(|| over_budget("All agents'", INPUT_BYTES))
+}
+
+fn over_budget(whose: &str, limit: usize) -> Refusal {
+    let message = format!(
+        "{whose} unfinished calls have reached the limit of {} of input. Nothing ran. Send this again once some have ended.",
+        size_in_words(limit)
+    );
+    Refusal::new(Code::RateLimited, message)
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let mut held = self.budget.lock();
+        let mut held = lock(&self.budget.held);
         let left = held.remove(&self.agent).unwrap_or(0).saturating_sub(self.bytes);
         held.extend((left > 0).then(|| (self.agent.clone(), left)));
     }

@@ -37,7 +37,7 @@ use crate::{
     refusal::Refusal,
     services::{Limits, Services},
     setup::Program,
-    store::StoreError,
+    store::{self, StoreError},
     supervision::{
         Slot,
         handle::Sources,
@@ -119,8 +119,11 @@ impl Gateway {
         let listeners = Listeners::bind(config.port).await.map_err(listen_error)?;
         let owner_key = OwnerKey::load_or_create(&home)?;
         let owed = Owed::default();
+        // The start that upgrades a database changes none of its dates.
+        let is_upgrade = store::is_older_format(&home);
         let mut writer = Writer::open(&home, owed.clone(), config.audit_bytes)?;
-        let clock = writer.last_time().map_or_else(Watch::start, Watch::since);
+        let last_time = writer.last_time().filter(|_| !is_upgrade);
+        let clock = last_time.map_or_else(Watch::start, Watch::since);
         writer.close_open_intents(Time::now())?;
         let host = Host {
             state_folder: home.path().to_owned(),

@@ -213,6 +213,18 @@ mod app {
     }
 
     #[test]
+    fn deleted_notes_are_left_out_in_the_smaller_languages_of_macos_too() {
+        let (gateway, agent) = start(Provider::Real);
+        let names =
+            ["Mijn map", "Recent verwijderd", "Недавно удаленные", "Senast raderade", "Apagadas"];
+        let note = json!({ "title": "Quince", "body": "", "modified": "2026-01-01T00:00:00Z" });
+        let folders =
+            names.map(|name| json!({ "name": name, "account": "iCloud", "notes": [note] }));
+        StandIn::of(&gateway, "notes").set_data(&json!({ "store": "S", "folders": folders }));
+        assert_eq!(search(&agent, "quince").column("folder"), ["Mijn map"]);
+    }
+
+    #[test]
     fn a_huge_note_is_cut_between_characters_and_loses_its_image_data() {
         let (gateway, agent) = start(Provider::Real);
         let image = format!("<img src=\"data:image/png;base64,{}\">", "A".repeat(500_000));

@@ -123,7 +123,7 @@ fn the_manifest_holds_the_subset_and_its_skills_in_order() {
         entry["io"]["input"]["properties"].as_object().unwrap().keys().cloned().collect()
     };
     assert_eq!(inputs(search), ["query", "limit"]);
-    assert_eq!(inputs(write), ["path", "content"]);
+    assert_eq!(inputs(write), ["path", "content", "encoding", "ifVersion"]);
     assert_eq!(write["io"]["input"]["required"], json!(["path", "content"]));
     assert!(write["io"]["output"].is_object());
     assert!(!entries.to_string().contains(gateway.place.root().to_str().unwrap()));

@@ -1,5 +1,8 @@
 //! The file sources, through the gateway and a confined worker.
 
+mod content;
+mod saves;
+
 use std::{
     fs::{self, Permissions},
     os::unix::fs::{PermissionsExt, symlink},

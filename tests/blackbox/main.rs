@@ -38,6 +38,7 @@ mod limits;
 #[cfg_attr(target_os = "macos", expect(dead_code, reason = "a Mac has no use for stand-ins"))]
 mod mac;
 mod mcp_source;
+mod narrowed;
 mod obsidian_rest;
 mod runs;
 mod service;

@@ -57,8 +57,7 @@ fn a_built_in_source_takes_variables_words_and_a_key() {
         ["source", "reconfigure", "codex", "--env", "A=hush=1", "--arg", "-m", "--arg", "x y"];
     with_key(place, &flags, "hush-hush\n").ok();
     let saved = owner.get("/source-settings").ok()["sources"].find("id", "codex")["saved"].clone();
-    let expected =
-        json!({ "env": { "A": "hush=1" }, "args": ["-m", "x y"], "secretRef": "codex-api-key" });
+    let expected = json!({ "env": { "A": "[withheld]" }, "args": ["-m", "x y"], "secretRef": "codex-api-key" });
     assert_eq!(saved, expected);
     assert_eq!(place.read("state/secrets/codex-api-key"), "hush-hush");
     for shown in [run(place, &["source", "list"]).ok(), owner.audit("").to_string(), gateway.log()]

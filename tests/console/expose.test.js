@@ -139,6 +139,19 @@ test('by keyboard, a switch goes off at once and asks before it goes on', async 
   assert.equal(await works('apple-mail.mailboxes.list'), false);
 });
 
+test('switching a built-in source off and on leaves its capabilities as they were', async (t) => {
+  const { owner, open } = await start(t);
+  for (const name of ['read', 'write']) await owner.post(`/exposure/workspace.${name}`, { enabled: false });
+  const page = await open('expose');
+  const row = page.getByRole('group', exactly('Workspace'));
+  await flip(page, 'Expose Workspace');
+  await sees(row, /^Off$/);
+  await flip(page, 'Expose Workspace');
+  await finish(dialog(page, 'Expose'), 'Expose');
+  await isSwitched(page, 'Expose Workspace', true);
+  await sees(row, '1 of 3 capabilities on');
+});
+
 test('Real launch and the workspace folder ask first', async (t) => {
   const { gateway, owner, open } = await start(t);
   const agent = await gateway.agent('claude', ['shortcuts.run'], { standing: ['shortcuts.run'] });

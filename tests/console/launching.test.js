@@ -29,7 +29,8 @@ function program(t, name, script) {
 test('a browser card names the page and the element, and approving it clicks that', async (t) => {
   const text = MARKUP.replace('<', '&lt;');
   const site = http.createServer((_, reply) => reply.setHeader('Content-Type', 'text/html').end(
-    `<title>Shop ${text}</title><button onclick="document.title = 'Paid'">Pay ${text}</button><input aria-label="Coupon">`));
+    `<title>Shop ${text}</title><button onclick="document.title = 'Paid'">Pay ${text}</button><input aria-label="Coupon">
+    <input type="password" aria-label="PIN">`));
   await once(site.listen(0, '127.0.0.1'), 'listening');
   t.after(() => site.close().closeAllConnections());
   const origin = `http://127.0.0.1:${site.address().port}`;
@@ -40,12 +41,17 @@ test('a browser card names the page and the element, and approving it clicks tha
   assert.equal((await agent.call(NAVIGATE, { url: `${origin}/cart` })).error, undefined);
   await agent.call(CLICK, { selector: 'button' });
   await agent.call(TYPE, { selector: 'input', text: `${MARKUP}\u202E` });
+  await agent.call(TYPE, { selector: '[type=password]', text: 'tulip-4821' });
 
   const page = await open('approvals');
   const click = card(page, `Click the button “Pay ${MARKUP}”`);
   assert.equal(await fact(click, 'Element'), `the button “Pay ${MARKUP}”`);
   for (const shown of [`${origin}/cart`, `Shop ${MARKUP}`]) await click.getByRole('definition').getByText(shown).waitFor();
   assert.equal(await card(page, 'Coupon').locator('.line').textContent(), `${MARKUP}U+202E`);
+  await press(card(page, 'PIN'), 'Full card');
+  assert.ok(!(await page.content()).includes('tulip'));
+  await press(card(page, 'PIN'), 'Show the password');
+  await card(page, 'PIN').getByText('tulip-4821').waitFor();
   await checkAccess(page);
 
   await press(click, 'Full card');

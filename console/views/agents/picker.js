@@ -85,7 +85,7 @@ function offered(sources, held) {
     capabilities: source.capabilities.filter(({ id, exposed }) => exposed || held.includes(id)),
   }));
   const gone = held.map((id) => lookUp(sources, id)).filter(({ verb }) => !verb);
-  return [...groups, { label: 'Removed sources', unavailable: true, capabilities: gone }].filter(({ capabilities }) => capabilities.length > 0);
+  return [...groups, { label: 'No longer offered', unavailable: true, capabilities: gone }].filter(({ capabilities }) => capabilities.length > 0);
 }
 
 /**

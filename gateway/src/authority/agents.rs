@@ -150,13 +150,10 @@ pub fn edit(turn: &mut Turn, id: &str, wanted: Subset) -> Result<(), Refusal> {
         turn.only_revokes();
     }
     turn.manifest_changed(Audience::Agent(id.to_owned()));
-    save(
-        turn,
-        "agent.edited",
-        Agent { subset, constraints, ..old.clone() },
-        &standing,
-        Some(window),
-    );
+    let mut former_grants = old.former_grants.clone();
+    former_grants.retain(|id, _| subset.contains(id) && !given.contains(id.as_str()));
+    let agent = Agent { subset, constraints, former_grants, ..old.clone() };
+    save(turn, "agent.edited", agent, &standing, Some(window));
     Ok(())
 }
 
@@ -179,25 +176,22 @@ pub fn revoke(turn: &mut Turn, id: &str, delete: bool) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Takes these sources out of every agent, since another source may come to have the same id.
-pub fn forget_sources(turn: &mut Turn, sources: &BTreeSet<&str>) {
-    let stays = |capability: &String| !sources.contains(source_of(capability));
-    for old in turn.ledger.agents.values() {
-        if old
-            .subset
-            .iter()
-            .chain(old.constraints.keys())
-            .chain(old.former_grants.keys())
-            .all(stays)
-        {
-            continue;
-        }
+/// Takes the `forgotten` sources out of every agent, since another source may come to have the
+/// same id. Grants that end only because their source has `changed` are noted for a reconnection.
+pub fn follow_sources(turn: &mut Turn, forgotten: &BTreeSet<&str>, changed: &BTreeSet<&str>) {
+    let ledger = turn.ledger;
+    let stays = |capability: &String| !forgotten.contains(source_of(capability));
+    for old in ledger.agents.values() {
         let mut agent = old.clone();
+        let ended = grants_by_capability(ledger, old).into_iter();
+        agent.former_grants.extend(ended.filter(|(id, _)| changed.contains(source_of(id))));
         agent.subset.retain(stays);
         agent.constraints.retain(|capability, _| stays(capability));
         agent.former_grants.retain(|capability, _| stays(capability));
-        turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": agent.id }));
-        turn.change(Change::PutAgent(agent));
+        if agent != *old {
+            turn.notify(Audience::OwnerOnly, "agent_changed", json!({ "agentId": agent.id }));
+            turn.change(Change::PutAgent(agent));
+        }
     }
 }
 
@@ -250,14 +244,14 @@ fn give_again(turn: &mut Turn, former: &Grant) -> Option<Grant> {
     Some(grant)
 }
 
-/// For each capability of its subset, now or when it was revoked.
+/// For each capability of its subset, now or when it was revoked: its grants, or else its former ones.
 fn grants_by_capability(ledger: &Ledger, agent: &Agent) -> BTreeMap<String, Vec<Grant>> {
-    let mut grants = agent.former_grants.clone();
-    grants.extend(agent.subset.iter().map(|capability| (capability.clone(), Vec::new())));
+    let mut standing = BTreeMap::<_, Vec<_>>::new();
     for grant in ledger.grants_of(&agent.id) {
-        grants.entry(grant.subject.capability.clone()).or_default().push(grant.clone());
+        standing.entry(grant.subject.capability.clone()).or_default().push(grant.clone());
     }
-    grants
+    let none = agent.subset.iter().map(|capability| (capability.clone(), Vec::new()));
+    none.chain(agent.former_grants.clone()).chain(standing).collect()
 }
 
 fn save(

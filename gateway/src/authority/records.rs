@@ -12,7 +12,7 @@ use crate::{
     credential::Digest,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub id: String,
     pub issued_at: Time,
@@ -21,7 +21,8 @@ pub struct Agent {
     /// By capability. A call outside one is refused and never pends. Each stays until the owner
     /// lifts it, even while its capability is out of the subset.
     pub constraints: BTreeMap<String, Constraint>,
-    /// While it is revoked: the grants that it had on each capability of its subset.
+    /// By capability, the grants that ended with its revocation or with a change of their source.
+    /// Connecting it again gives these back, and no others.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub former_grants: BTreeMap<String, Vec<Grant>>,
 }
@@ -33,7 +34,7 @@ impl Agent {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum Enrollment {
     Pending { code: Digest, expires_at: Time },
@@ -42,7 +43,7 @@ pub enum Enrollment {
 }
 
 /// A standing grant.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
     pub id: String,
     pub agent: String,

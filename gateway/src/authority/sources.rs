@@ -70,7 +70,8 @@ pub fn adopt(turn: &mut Turn, catalog: Arc<Catalog>) {
         let extent = extents.get(source_of(capability)).filter(|_| !altered.contains(capability));
         extent.copied().unwrap_or(Extent::Everything)
     });
-    agents::forget_sources(turn, &forgotten);
+    extents.retain(|_, extent| *extent == Extent::Everything);
+    agents::follow_sources(turn, &forgotten, &extents.into_keys().collect());
     for capability in ledger.unexposed.iter().filter(|id| forgotten.contains(source_of(id))) {
         turn.change(Change::Expose { capability: capability.clone(), exposed: true });
     }

@@ -99,6 +99,11 @@ pub fn grant(turn: &mut Turn, agent: &str, capability: &str) -> (Withdrawn, Stri
     let withdrawn = withdraw(turn, "The owner revoked this capability's grant.", |a, c| {
         if (a, c) == (agent, capability) { Extent::Everything } else { Extent::Nothing }
     });
+    if let Some(mut record) = turn.ledger.agents.get(agent).cloned()
+        && record.former_grants.get_mut(capability).map(Vec::clear).is_some()
+    {
+        turn.change(Change::PutAgent(record));
+    }
     turn.manifest_changed(Audience::Agent(agent.to_owned()));
     let event = turn.event("grant.revoked").agent(agent).capability(capability);
     let audit_id = turn.record(event.detail(json!(withdrawn)));

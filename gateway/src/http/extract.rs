@@ -1,6 +1,6 @@
 //! Reading requests within their limits, with refusals in the wire's own form.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
@@ -8,14 +8,15 @@ use axum::{
 };
 use futures_util::StreamExt;
 use plexus_protocol::limits::{
-    ANONYMOUS_BODY_BYTES, BODY_BYTES, REQUEST_READ_TIME, STATUS_WAIT, size_in_words,
+    ANONYMOUS_BODY_BYTES, BODY_BYTES, REQUEST_READ_TIME, SMALL_INPUT_BYTES, STATUS_WAIT,
+    size_in_words,
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    input_budget::{InputBudget, Share},
+    input_budget::{Buffer, InputBudget, Share, lock, whole},
     json::{check_extent, clip, parse_body, parse_checked, typed},
     refusal::{Code, Refusal},
 };
@@ -101,7 +102,7 @@ pub fn shaped<T: DeserializeOwned>(body: Value) -> Result<T, Refusal> {
 
 pub async fn read_json(request: Request, limit: usize) -> Result<Value, Refusal> {
     let (parts, body) = request.into_parts();
-    parse_body(&read_bytes(&parts.headers, body, limit, |_| Ok(())).await?)
+    parse_body(&read_bytes(&parts.headers, body, limit, None).await?)
 }
 
 /// Reads a body that may hold a call's input, within the agent's part of the budget.
@@ -119,28 +120,22 @@ pub async fn read_input_bytes(
     headers: &HeaderMap,
     body: axum::body::Body,
 ) -> Result<(Vec<u8>, Share), Refusal> {
-    let mut share = Share::default();
-    let mut resize = |bytes| {
-        share = Share::default();
-        budget.take(agent, bytes).map(|larger| share = larger)
-    };
-    let bytes = read_bytes(headers, body, BODY_BYTES, &mut resize).await?;
-    resize(bytes.len() + check_extent(&bytes)? * VALUE_BYTES)?;
+    let bytes = read_bytes(headers, body, BODY_BYTES, Some(budget)).await?;
+    let share = budget.take(agent, bytes.len() + check_extent(&bytes)? * VALUE_BYTES)?;
     Ok((bytes, share))
 }
 
-/// `admit` is asked before the body may take up a larger number of bytes.
 async fn read_bytes(
     headers: &HeaderMap,
     body: axum::body::Body,
     limit: usize,
-    mut admit: impl FnMut(usize) -> Result<(), Refusal>,
+    mut budget: Option<&InputBudget>,
 ) -> Result<Vec<u8>, Refusal> {
     check_length(headers, limit)?;
     let broken = |cause: String| Refusal::new(Code::BadRequest, cause);
     let read = async {
         let (mut chunks, announced) = (body.into_data_stream(), announced_length(headers));
-        let (mut kept, mut length) = (admit(announced).map(|()| Vec::with_capacity(announced)), 0);
+        let (kept, mut length) = (Arc::new(Buffer::new(Some(Vec::new()))), 0);
         // A refused body is read to its end too, or its sender would see only a broken connection.
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|cause| broken(format!("The body broke off: {cause}.")))?;
@@ -148,12 +143,12 @@ async fn read_bytes(
             if length > limit {
                 return Err(too_large(limit));
             }
-            if length > announced {
-                kept = kept.and_then(|bytes| admit(length).map(|()| bytes));
+            if let Some(budget) = budget.take_if(|_| length > SMALL_INPUT_BYTES) {
+                budget.make_room(&kept, if announced > 0 { announced } else { limit });
             }
-            kept.iter_mut().for_each(|bytes| bytes.extend_from_slice(&chunk));
+            lock(&kept).iter_mut().for_each(|bytes| bytes.extend_from_slice(&chunk));
         }
-        kept
+        whole(&kept)
     };
     timeout(REQUEST_READ_TIME, read).await.unwrap_or_else(|_| {
         Err(broken(format!(

@@ -22,6 +22,10 @@ pub fn apply(db: &mut Connection, steps: &[&str]) -> rusqlite::Result<()> {
     Ok(())
 }
 
+pub fn is_due(db: &Connection) -> bool {
+    version(db).is_ok_and(|found| (found as usize) < STEPS.len())
+}
+
 fn version(db: &Connection) -> rusqlite::Result<u32> {
     db.pragma_query_value(None, "user_version", |row| row.get(0))
 }

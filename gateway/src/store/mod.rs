@@ -100,6 +100,11 @@ pub fn open_writer(home: &Home) -> Result<Connection, StoreError> {
     Ok(db)
 }
 
+/// False too for a database that cannot be read, which opening it reports.
+pub fn is_older_format(home: &Home) -> bool {
+    open_reader(home).is_ok_and(|db| migrate::is_due(&db))
+}
+
 pub fn open_reader(home: &Home) -> Result<Connection, StoreError> {
     let path = home.file(FILE);
     if !path.exists() {

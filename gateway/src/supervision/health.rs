@@ -250,9 +250,11 @@ impl StatusBoard {
     fn update(&self, update: impl FnOnce(&mut WorkerStatus)) {
         let mut status = self.lock();
         let (phase_before, health_before) = (status.state, status.health(&self.source));
-        let edition_before = status.edition().map(str::to_owned);
+        let news =
+            |status: &WorkerStatus| status.edition().or(status.first_met()).map(str::to_owned);
+        let news_before = news(&status);
         update(&mut status);
-        let is_same = status.state == phase_before && status.edition() == edition_before.as_deref();
+        let is_same = status.state == phase_before && news(&status) == news_before;
         let (phase, health) = (status.state, status.health(&self.source));
         let audience = match (health == health_before, is_same) {
             (true, true) => return,

@@ -7,7 +7,10 @@ use std::{
 };
 
 use rustix::{
-    fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr},
+    fs::{
+        XattrFlags, fgetxattr, fgetxattr_query, flistxattr, flistxattr_query, fremovexattr,
+        fsetxattr,
+    },
     io::Errno,
 };
 
@@ -59,19 +62,26 @@ fn copy_extended(old: &File, new: &File) -> Result<(), FileError> {
 }
 
 fn extended(file: &File) -> Result<BTreeMap<Vec<u8>, Vec<u8>>, Errno> {
-    let names = match sized(|buffer| flistxattr(file, buffer)) {
+    let names = match sized(flistxattr_query(file), |buffer| flistxattr(file, buffer)) {
         Err(Errno::NOTSUP) => Vec::new(),
         names => names?,
     };
     (names.split(|byte| *byte == 0))
         .filter(|name| !name.is_empty() && !SYSTEM_ATTRIBUTES.contains(name))
-        .map(|name| Ok((name.to_vec(), sized(|buffer| fgetxattr(file, name, buffer))?)))
+        .map(|name| {
+            Ok((
+                name.to_vec(),
+                sized(fgetxattr_query(file, name), |buffer| fgetxattr(file, name, buffer))?,
+            ))
+        })
         .collect()
 }
 
-/// Given no room, these calls say how much they need.
-fn sized(get: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Errno> {
-    let mut buffer = vec![0; get(&mut [])?];
+fn sized(
+    size: Result<usize, Errno>,
+    get: impl Fn(&mut [u8]) -> Result<usize, Errno>,
+) -> Result<Vec<u8>, Errno> {
+    let mut buffer = vec![0; size?];
     let length = get(&mut buffer)?;
     buffer.truncate(length);
     Ok(buffer)

@@ -2,7 +2,7 @@
 
 use std::{
     io::{ErrorKind, Read},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -14,8 +14,12 @@ use ureq::{
     http::{HeaderValue, Method, Request, header},
 };
 
-use super::{socket::Dialer, tls::Pin, trouble::Trouble};
-use crate::surrogates;
+use super::{
+    socket::Dialer,
+    tls::{Certificate, Pin},
+    trouble::Trouble,
+};
+use crate::{locks::lock, surrogates};
 
 const SERVICE: &str = "Obsidian Local REST API";
 const VERSION_CHARS: usize = 20;
@@ -26,11 +30,8 @@ pub struct Endpoint {
     pub url: String,
     pub key: String,
     pub timeout: Duration,
-    /// The fingerprint that the gateway has saved.
-    pub certificate: Option<String>,
-    /// The one met first, while none is saved.
     #[serde(skip)]
-    pub first_met: Arc<OnceLock<String>>,
+    pub certificate: Arc<Mutex<Certificate>>,
 }
 
 impl Endpoint {
@@ -69,7 +70,7 @@ impl Client {
         cancel: &Cancel,
     ) -> Result<Self, Trouble> {
         let url = LoopbackUrl::parse(&endpoint.url).map_err(|_| Trouble::NotLoopback)?;
-        let pin = Pin::new(endpoint.certificate.as_ref().or(endpoint.first_met.get()));
+        let pin = Pin::new(lock(&endpoint.certificate).fingerprint.as_ref());
         let dialer = Dialer { address: url.address(), deadline, cancel: cancel.clone(), pin };
         let mut client = Self { agent: agent(&dialer), dialer, url, authorization: None };
         match client.status() {
@@ -83,8 +84,8 @@ impl Client {
             ) => return Err(trouble),
             _ => return Err(Trouble::Stranger),
         }
-        if let (None, Some(met)) = (&endpoint.certificate, client.dialer.pin.accepted())
-            && endpoint.first_met.get_or_init(|| met.clone()) != met
+        if let Some(met) = client.dialer.pin.accepted()
+            && lock(&endpoint.certificate).fingerprint.get_or_insert_with(|| met.clone()) != met
         {
             return Err(Trouble::OtherCertificate(met.clone()));
         }
@@ -205,8 +206,7 @@ mod tests {
             url,
             key: "key".into(),
             timeout: Duration::from_secs(600),
-            certificate: None,
-            first_met: Arc::default(),
+            certificate: Arc::default(),
         };
         Client::connect(&endpoint, endpoint.deadline(), cancel).err()
     }

@@ -12,7 +12,11 @@ mod vault;
 mod watch;
 mod writing;
 
-use std::time::{Duration, Instant};
+use std::{
+    mem,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 use plexus_protocol::{
     call::{Cancel, Condition, Finding, Opening},
@@ -28,9 +32,13 @@ use serde_json::{Value, json};
 use self::{
     client::{Client, Endpoint},
     queue::Queue,
+    tls::Certificate,
     watch::Watch,
 };
-use crate::declare::{Declared, Kind};
+use crate::{
+    declare::{Declared, Kind},
+    locks::lock,
+};
 
 const DEFAULT_URL: &str = "https://127.0.0.1:27124";
 const URL_SETTING: &str = "baseUrl";
@@ -44,7 +52,8 @@ const TIMEOUT_SECONDS: u64 = 110;
 pub struct RestVault {
     endpoint: Endpoint,
     queue: Queue,
-    watch: Watch,
+    /// It starts once the worker knows which certificate may have the key.
+    watch: OnceLock<Watch>,
 }
 
 impl RestVault {
@@ -54,7 +63,7 @@ impl RestVault {
 
     fn connect_by(&self, deadline: Instant, cancel: &Cancel) -> Result<Client, Failure> {
         let client = Client::connect(&self.endpoint, deadline, cancel);
-        Ok(client.inspect_err(|_| self.watch.look_again())?)
+        Ok(client.inspect_err(|_| self.watch.get().into_iter().for_each(Watch::look_again))?)
     }
 }
 
@@ -115,7 +124,20 @@ impl Kind for RestVault {
     }
 
     fn open(endpoint: Endpoint, _: &Opening) -> Result<Self, Failure> {
-        Ok(Self { watch: Watch::start(endpoint.clone())?, endpoint, queue: Queue::default() })
+        Ok(Self { watch: OnceLock::new(), endpoint, queue: Queue::default() })
+    }
+
+    fn configure(&self, live: Value) -> Result<(), Failure> {
+        let fingerprint = live.as_str().map(String::from);
+        let saved =
+            Certificate { is_saved: fingerprint.is_some(), fingerprint: fingerprint.clone() };
+        let known = mem::replace(&mut *lock(&self.endpoint.certificate), saved);
+        match self.watch.get() {
+            None => drop(self.watch.set(Watch::start(self.endpoint.clone())?)),
+            Some(watch) if known.fingerprint != fingerprint => watch.look_again(),
+            Some(_) => {}
+        }
+        Ok(())
     }
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
@@ -131,7 +153,7 @@ impl Kind for RestVault {
     }
 
     fn condition(&self) -> Condition {
-        self.watch.condition()
+        self.watch.get().map_or(Condition::Unremarkable, Watch::condition)
     }
 }
 
@@ -150,12 +172,9 @@ fn plan(settings: &Settings, host: &Host) -> Result<Plan, String> {
             url: url.to_string(),
             key: key.to_owned(),
             timeout,
-            certificate: settings
-                .get(CERTIFICATE_SETTING)
-                .and_then(Value::as_str)
-                .map(String::from),
-            first_met: Default::default(),
+            certificate: Default::default(),
         }),
+        live: Some(settings.get(CERTIFICATE_SETTING).cloned().unwrap_or_default()),
         sandbox: SandboxPolicy { ports: vec![url.port()], ..SandboxPolicy::default() },
         // Only the worker may use the key, so only it can tell health whether the key works.
         always_on: true,

@@ -12,6 +12,14 @@ use rustls::{
 };
 use sha2::{Digest, Sha256};
 
+/// The plugin's, as far as this worker knows it.
+#[derive(Default)]
+pub struct Certificate {
+    /// The one that the gateway has saved, or else the first that was met.
+    pub fingerprint: Option<String>,
+    pub is_saved: bool,
+}
+
 /// Accepts one certificate: the one that it was given, or else the first that it meets.
 #[derive(Debug)]
 pub struct Pin {

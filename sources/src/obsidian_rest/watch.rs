@@ -74,7 +74,8 @@ fn keep_looking(
             Err(Trouble::NotRunning) => PAUSE_WHILE_CLOSED,
             Err(_) => PAUSE_IN_TROUBLE,
         };
-        *lock(latest) = match (seen, endpoint.first_met.get().cloned()) {
+        let unsaved = Some(lock(&endpoint.certificate)).filter(|known| !known.is_saved);
+        *lock(latest) = match (seen, unsaved.and_then(|known| known.fingerprint.clone())) {
             (Ok(detail), Some(fingerprint)) => Condition::FirstContact { detail, fingerprint },
             (Ok(detail), None) => Condition::Good(detail),
             (Err(trouble), _) => Condition::Unavailable(trouble.to_string()),

@@ -42,9 +42,9 @@ fn every_declaration_is_whole_and_free_of_noise() {
 #[test]
 fn inputs_keep_their_declared_order() {
     for (kind, name, expected) in [
-        ("obsidian-fs", "vault.read", &["path", "startLine", "maxLines"][..]),
+        ("obsidian-fs", "vault.read", &["path", "startLine", "maxLines", "charset"][..]),
         ("obsidian-fs", "vault.search", &["query", "limit"]),
-        ("workspace-dir", "write", &["path", "content"]),
+        ("workspace-dir", "write", &["path", "content", "encoding", "ifVersion"]),
     ] {
         let schema = capability(kind, name).input_schema;
         assert_eq!(Vec::from_iter(schema["properties"].as_object().unwrap().keys()), expected);
@@ -144,8 +144,7 @@ fn every_folder_of_every_kind_is_probed() {
             };
             let settings = [(setting.key.into(), value), ("command".into(), json!("/server"))];
             let plan = (kind.plan)(&Settings::from_iter(settings), &Host::default());
-            let is_it =
-                |each| matches!(each, Prerequisite::Folder { path, .. } if path == *"/chosen");
+            let is_it = |each| matches!(each, Prerequisite::Folder { path, .. } | Prerequisite::FolderIfPresent { path, .. } if path == *"/chosen");
             if !plan.prerequisites.into_iter().any(is_it) {
                 unprobed.push(format!("{} {}", kind.name, setting.key));
             }

@@ -18,7 +18,7 @@ fn a_file_comes_with_its_size_and_time() {
     file.set_modified(UNIX_EPOCH + Duration::from_millis(86_400_250)).unwrap();
     let expected = json!({
         "type": "file", "relativePath": "50% Café.md", "content": "é\r\n", "bytes": 4,
-        "modifiedAt": "1970-01-02T00:00:00.250Z",
+        "modifiedAt": "1970-01-02T00:00:00.250Z", "version": crate::files::version::version_of("é\r\n".as_bytes()),
     });
     assert_eq!(folder.read("./50% Café.md").unwrap(), expected);
 }
@@ -42,8 +42,6 @@ fn text_is_the_same_however_it_was_saved() {
         (marked.clone().into_bytes(), None),
         (utf16(&marked, u16::to_le_bytes), Some("UTF-16LE")),
         (utf16(&marked, u16::to_be_bytes), Some("UTF-16BE")),
-        (utf16(text, u16::to_le_bytes), Some("UTF-16LE")),
-        (utf16(text, u16::to_be_bytes), Some("UTF-16BE")),
     ] {
         let file = read_bytes(bytes).unwrap();
         assert_eq!((file["content"].as_str(), file["decodedFrom"].as_str()), (Some(text), name));
@@ -51,14 +49,17 @@ fn text_is_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn a_legacy_encoding_is_decoded_and_named() {
+fn a_legacy_encoding_is_decoded_only_by_name() {
     for (encoding, text) in [
         (encoding_rs::WINDOWS_1252, "Le café coûte 3 € à Genève, déjà “très” cher.\n"),
         (encoding_rs::WINDOWS_1251, "Привет, это заметка о встрече в понедельник.\n"),
         (encoding_rs::SHIFT_JIS, "これは月曜日の会議についてのメモです。\n"),
         (encoding_rs::GBK, "这是关于星期一会议的笔记，请大家准时参加。\n"),
     ] {
-        let file = read_bytes(encoding.encode(text).0).unwrap();
+        let folder = Fixture::workspace();
+        folder.put("a", encoding.encode(text).0);
+        assert_eq!(folder.read("a").unwrap_err().reason, Reason::UnsupportedEncoding);
+        let file = folder.call("read", json!({ "path": "a", "charset": encoding.name() })).unwrap();
         assert_eq!(
             (&file["content"], &file["decodedFrom"]),
             (&json!(text), &json!(encoding.name()))
@@ -67,15 +68,10 @@ fn a_legacy_encoding_is_decoded_and_named() {
 }
 
 #[test]
-fn text_that_would_be_garbled_is_refused_by_name() {
-    for (bytes, name) in [
-        (&b"caf\xc3\xa9 cr\xc3\xa8me, cut short \xe4\xb8"[..], "damaged UTF-8"),
-        (b"\xff\xfea\0b", "UTF-16LE"),
-        (b"\xff\xfe\0\0a\0\0\0", "UTF-32"),
-    ] {
-        let failure = read_bytes(bytes).unwrap_err();
-        assert_eq!(failure.reason, Reason::UnsupportedEncoding);
-        assert!(failure.message.contains(name), "{failure}");
+fn text_that_would_be_garbled_is_refused() {
+    let cut_short = b"caf\xc3\xa9 cr\xc3\xa8me \xe4\xb8";
+    for bytes in [&cut_short[..], b"\xff\xfea\0b", b"\xff\xfe\0\0a\0\0\0"] {
+        assert_eq!(read_bytes(bytes).unwrap_err().reason, Reason::UnsupportedEncoding);
     }
 }
 
@@ -83,7 +79,6 @@ fn text_that_would_be_garbled_is_refused_by_name() {
 fn a_binary_file_comes_as_base64() {
     for (bytes, expected) in [
         (&b"\x89PNG\r\n\x1a\n\0\0\0\r"[..], "iVBORw0KGgoAAAAN"),
-        (b"\x80\x01\x02", "gAEC"),
         (b"\x01\0\x02\0\x03\0", "AQACAAMA"),
     ] {
         let file = read_bytes(bytes).unwrap();

@@ -74,7 +74,7 @@ fn a_search_sees_the_edit_made_just_before_it() {
 fn a_search_names_what_it_had_to_skip() {
     let vault = Fixture::vault();
     vault.put("good.md", "secret");
-    vault.put("binary.md", b"secret\0\x01\x02");
+    vault.put("binary.md", b"s\0e\0c\0r\0e\0t\0");
     vault.put_sized("huge.md", FILE_BYTES + 1);
     vault.fifo("pipe.md");
     vault.link("loop.md", "loop.md");

@@ -93,7 +93,7 @@ fn a_preview_warns_of_what_a_diff_cannot_show() {
         (b"\xef\xbb\xbfa\n", "byte order mark"),
         (b"a\r\n", "from CRLF to LF"),
         (b"\0\x01\x02", "binary, so there is no diff. All that it holds is replaced"),
-        (b"\xff\xfea", "cannot be decoded"),
+        (b"\xff\xfea", "not valid UTF-8"),
     ] {
         folder.put("file", old);
         let warnings = folder.preview("file", "a\n").unwrap().preview.warnings;

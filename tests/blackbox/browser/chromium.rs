@@ -23,7 +23,7 @@ const PROFILE: &str = "home/.config/chromium";
 struct Chromium(Child);
 
 impl Chromium {
-    /// Visits the page, and bookmarks it through an extension.
+    /// Visits the page through two redirects, and bookmarks it through an extension.
     fn start(place: &Place, url: &str) -> Self {
         let manifest = json!({
             "manifest_version": 3, "name": "Bookmark", "version": "1",
@@ -40,7 +40,7 @@ impl Chromium {
             .args(Uid::effective().is_root().then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", place.path(PROFILE).display()))
             .arg(format!("--load-extension={}", place.path("extension").display()))
-            .arg(url)
+            .arg(url.replace("/garden", "/login?token=abc"))
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         Self(command.process_group(0).spawn().expect("the tests need chromium"))
@@ -54,7 +54,7 @@ impl Drop for Chromium {
     }
 }
 
-/// Serves one page at every path, and returns an address of it.
+/// Serves one page with a frame, and the redirects to it. Returns its address.
 fn serve_page() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/garden", listener.local_addr().unwrap());
@@ -63,9 +63,15 @@ fn serve_page() -> String {
             // Chromium opens connections that it never uses.
             thread::spawn(move || {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                lines.take_while(|line| !line.is_empty()).for_each(drop);
-                let head = "HTTP/1.0 200 OK\r\nContent-Type: text/html; charset=utf-8";
-                let _ = write!(stream, "{head}\r\n\r\n<title>{TITLE}</title>");
+                let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let page = "200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n";
+                let reply = match request.first().and_then(|line| line.split(' ').nth(1)) {
+                    Some("/login?token=abc") => "302 Found\r\nLocation: /hop\r\n\r\n".into(),
+                    Some("/hop") => "302 Found\r\nLocation: /garden\r\n\r\n".into(),
+                    Some("/garden") => format!("{page}<title>{TITLE}</title><iframe src=/ad>"),
+                    _ => page.into(),
+                };
+                let _ = write!(stream, "HTTP/1.0 {reply}");
             });
         }
     });
@@ -92,6 +98,9 @@ fn a_profile_that_chromium_has_open_and_locked_is_read() {
     let visit = found(HISTORY, "visits");
     assert_eq!([visit["title"].text(), visit["url"].text()], [TITLE, &url]);
     assert!((-3..=0).contains(&visit["lastVisited"].minutes_ahead()), "{visit}");
+
+    let all = agent.invoke(HISTORY, json!({ "query": "127.0.0.1" })).output();
+    assert_eq!(all["visits"].column("url"), [&url]);
 
     assert_eq!(chromium.0.try_wait().unwrap(), None);
     let original = Connection::open(gateway.place.path(&history)).unwrap();

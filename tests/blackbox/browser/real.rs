@@ -151,3 +151,14 @@ fn plain_linux_is_unavailable_until_a_profile_exists_and_never_lists_tabs() {
     let tabs = agent.invoke(TABS, json!({})).output();
     tabs["browsers"]["chrome"]["note"].assert_mentions("needs macOS");
 }
+
+#[test]
+fn an_address_that_only_redirected_is_left_out_of_safaris_history() {
+    let (gateway, agent) = start(Provider::Real, &[]);
+    let safari = safari_history(&gateway.place, SAFARI);
+    visit_in_safari(&safari, &page("", "https://quince.test/login?token=abc", JUNE));
+    let redirect = "UPDATE history_visits SET redirect_destination = id + 1 WHERE id = ?";
+    safari.execute(redirect, [safari.last_insert_rowid()]).unwrap();
+    visit_in_safari(&safari, &page("Quince", "https://quince.test/", JUNE));
+    assert_eq!(search(&agent, HISTORY, "quince")["visits"].column("url"), ["https://quince.test/"]);
+}

@@ -1,6 +1,8 @@
 //! One suite against real Chromium, run in each of the three modes.
 
 mod actions;
+mod agents;
+mod approvals;
 mod boundaries;
 mod cdp;
 mod extension;
@@ -8,4 +10,6 @@ mod faults;
 mod frames;
 mod lifecycle;
 mod navigation;
+#[cfg(target_os = "linux")]
+mod open_web;
 pub mod rig;

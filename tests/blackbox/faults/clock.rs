@@ -16,6 +16,7 @@ fn start() -> Gateway {
         .variable("LD_PRELOAD", library.trim())
         .variable("FAKETIME_TIMESTAMP_FILE", place.write("clock", "+0"))
         .variable("FAKETIME_NO_CACHE", "1")
+        .variable("NO_FAKE_STAT", "1")
         .variable("FAKETIME_DONT_FAKE_MONOTONIC", "1");
     let workspace = place.path("workspace");
     let gateway = setup.start_in(place, &["--workspace", workspace.to_str().unwrap()]);
@@ -32,6 +33,13 @@ fn unlink_shared_memory(gateway: &Gateway) {
 
 fn set_clock(gateway: &Gateway, offset: &str) {
     fs::rename(gateway.place.write("staged", offset), gateway.place.path("clock")).unwrap();
+}
+
+fn restart_at(gateway: &mut Gateway, offset: &str) {
+    gateway.stop(Signal::SIGTERM);
+    set_clock(gateway, offset);
+    gateway.start_again();
+    unlink_shared_memory(gateway);
 }
 
 fn agent_for(gateway: &Gateway, window: Value) -> Agent {
@@ -95,4 +103,51 @@ fn a_sleep_restarts_no_worker_and_ends_what_expired_meanwhile() {
     Agent::begin(&gateway, &brief.pat).invoke(LIST, json!({})).pending();
     assert_eq!(owner.worker("workspace"), tree[1]);
     assert_eq!(owner.health("workspace")["worker"]["restarts"], 0);
+}
+
+#[test]
+fn a_start_with_the_clock_a_year_ahead_costs_the_audit_nothing() {
+    let mut gateway = start();
+    gateway.trusted_agent("a", &[WRITE]).invoke(WRITE, file("a.md", "")).output();
+    let before = gateway.owner().audit("calls=true");
+    for offset in ["+1y", "+1y", "+0"] {
+        restart_at(&mut gateway, offset);
+        assert_eq!(gateway.owner().audit("calls=true"), before);
+    }
+    assert_eq!(gateway.owner().get("/audit/verify").ok()["ok"], true);
+}
+
+#[test]
+fn a_clock_set_back_gives_nothing_more_time() {
+    let mut gateway = start();
+    let (owner, agent) = (gateway.owner(), agent_for(&gateway, json!({ "kind": "1d" })));
+    let token = agent.token(LIST);
+    let code =
+        owner.post("/agents/connect", json!({ "agentId": "b", "capabilities": [LIST] })).ok();
+    let link = owner.post("/console/link", json!({})).ok()["url"].take();
+    let sign_in = json!({ "code": link.text().split_once("#code=").unwrap().1 });
+
+    set_clock(&gateway, "+30m");
+    owner.post("/console/link", json!({})).ok();
+    owner.pending();
+    set_clock(&gateway, "+0");
+    agent.invoke_with(&token, LIST, json!({})).refused(401, "token_expired");
+    gateway.anonymous().post("/agents/enroll", json!({ "code": code["code"] })).with_status(401);
+    gateway.anonymous().post("/admin/api/console/session", sign_in).with_status(401);
+
+    restart_at(&mut gateway, "-10h");
+    let end =
+        gateway.owner().get("/grants").ok()["grants"].find("agentId", "a")["expiresAt"].clone();
+    assert_eq!(end.minutes_ahead(), 24 * 60 - 30 - 10 * 60);
+}
+
+#[test]
+fn a_photo_export_is_deleted_after_a_day() {
+    let mut gateway = start();
+    let export = gateway.place.write("state/exports/photos/1/a.jpeg", "");
+    restart_at(&mut gateway, "+23h");
+    gateway.owner().pending();
+    assert!(export.exists());
+    restart_at(&mut gateway, "+25h");
+    wait_until("the export to go", || !export.parent().unwrap().exists());
 }

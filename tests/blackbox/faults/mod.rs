@@ -1,8 +1,9 @@
-//! Faults of the machine under the gateway: its disks, its files and its clock.
+//! Faults of the machine under the gateway: its disks, its files, its memory and its clock.
 
 #[cfg(target_os = "linux")]
 mod clock;
 mod damage;
+mod floods;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod promises;

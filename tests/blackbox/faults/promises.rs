@@ -12,7 +12,7 @@ fn read(relative: &str) -> String {
 fn is_test_in(source: &str, name: &str) -> bool {
     let Some((before, _)) = source.split_once(&format!("fn {name}(")) else { return false };
     let before = before.trim_end_matches("async ").trim_end();
-    before.ends_with("#[test]") || before.ends_with("#[tokio::test]")
+    ["#[test]", "#[tokio::test]", "in_each_mode! {"].iter().any(|mark| before.ends_with(mark))
 }
 
 #[test]

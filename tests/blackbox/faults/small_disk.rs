@@ -7,10 +7,9 @@ use std::{
     os::unix::fs::symlink,
     path::PathBuf,
     process::Command,
-    thread,
 };
 
-use crate::support::Place;
+use crate::support::{Place, namespace::rerun};
 
 const MOUNT_POINT: &str = "PLEXUS_TEST_SMALL_DISK";
 const BYTES: usize = 8 << 20;
@@ -20,21 +19,13 @@ pub struct SmallDisk(PathBuf);
 impl SmallDisk {
     /// Runs the calling test again under bubblewrap, and only there calls `test`.
     pub fn with(test: impl FnOnce(&Self)) {
-        if let Some(path) = env::var_os(MOUNT_POINT) {
-            return test(&Self(path.into()));
-        }
         let mount_point = tempfile::tempdir().unwrap();
-        let run = Command::new("bwrap")
-            .args(["--die-with-parent", "--dev-bind", "/", "/"])
-            .args(["--size", &BYTES.to_string(), "--tmpfs"])
-            .arg(mount_point.path())
-            .arg(env::current_exe().unwrap())
-            .args(["--exact", thread::current().name().unwrap()])
-            .env(MOUNT_POINT, mount_point.path())
-            .output()
-            .expect("the tests need bubblewrap");
-        let said = String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).into_owned();
-        assert!(run.status.success() && said.contains(" 1 passed"), "{said}");
+        let mut bwrap = Command::new("bwrap");
+        bwrap.args(["--die-with-parent", "--dev-bind", "/", "/"]);
+        bwrap.args(["--size", &BYTES.to_string(), "--tmpfs"]).arg(mount_point.path());
+        if !rerun(bwrap.env(MOUNT_POINT, mount_point.path())) {
+            test(&Self(env::var_os(MOUNT_POINT).unwrap().into()));
+        }
     }
 
     /// A place whose folder `name` lies on this disk.

@@ -95,3 +95,23 @@ fn a_source_that_cannot_work_is_not_added() {
     let sources = gateway.owner().get("/sources").ok()["sources"].take();
     assert_eq!(sources.column("id"), ["obsidian"]);
 }
+
+#[test]
+fn a_variables_value_is_never_shown_again_and_sending_its_mask_back_keeps_it() {
+    let gateway = with_stand_in(json!({ "env": { "TOKEN": "hush-1" } }));
+    let (owner, place) = (gateway.owner(), &gateway.place);
+    let mut env = owner.get("/sources").ok()["sources"].find("id", "odd")["route"]["env"].clone();
+    env["MORE"] = "hush-2".into();
+    for shown in [
+        reconfigure(&gateway, json!({ "env": env })).ok().to_string(),
+        owner.put("/source-settings/codex", json!({ "env": { "A": "hush-3" } })).ok().to_string(),
+        owner.get("/sources").text,
+        owner.get("/source-settings").text,
+        crate::support::command::run(place, &["source", "list", "--json"]).ok(),
+    ] {
+        assert!(shown.contains("[withheld]") && !shown.contains("hush"), "{shown}");
+    }
+    let saved = place.read("state/sources.json");
+    assert!(saved.contains("hush-1") && saved.contains("hush-2"), "{saved}");
+    reconfigure(&gateway, json!({ "env": { "NEW": "[withheld]" } })).with_status(422);
+}

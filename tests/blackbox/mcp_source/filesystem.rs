@@ -10,6 +10,11 @@ const WRITE: &str = "files.write_file";
 
 fn serving() -> Gateway {
     let gateway = start();
+    add_to(&gateway);
+    gateway
+}
+
+fn add_to(gateway: &Gateway) {
     let place = &gateway.place;
     let route = json!({
         "command": filesystem_server(),
@@ -19,7 +24,6 @@ fn serving() -> Gateway {
         "readTools": ["read_text_file"],
     });
     gateway.owner().post("/sources", json!({ "id": "files", "kind": "mcp", "route": route })).ok();
-    gateway
 }
 
 fn at(gateway: &Gateway, relative: &str) -> Value {
@@ -92,4 +96,46 @@ fn its_tools_keep_their_schemas_and_count_as_writes() {
         assert_eq!(entry["io"]["input"], pinned["inputSchema"]);
         assert_eq!(entry["io"]["output"], pinned["outputSchema"]);
     }
+}
+
+#[test]
+fn a_vaults_settings_are_read_only_and_its_plugins_hidden() {
+    let gateway = start();
+    gateway.place.write("workspace/notes/.obsidian/app.json", "as it was");
+    for folder in ["workspace/notes", "vault/Projects"] {
+        gateway.place.write(&format!("{folder}/.obsidian/plugins/x/data.json"), "the key");
+    }
+    add_to(&gateway);
+    let agent = gateway.trusted_agent("bot", &[READ, WRITE]);
+    for folder in ["workspace/notes", "vault/Projects"] {
+        let key = at(&gateway, &format!("{folder}/.obsidian/plugins/x/data.json"));
+        assert_eq!(agent.invoke(READ, key).output()["isError"], true);
+    }
+    for name in ["app.json", "plugins/main.js"] {
+        let path = gateway.place.path("workspace/notes/.obsidian").join(name);
+        let written = agent.invoke(WRITE, json!({ "path": path, "content": "" })).output();
+        assert_eq!(written["isError"], true, "{name}");
+    }
+    assert_eq!(gateway.place.read("workspace/notes/.obsidian/app.json"), "as it was");
+}
+
+#[test]
+fn it_is_unavailable_while_a_folder_is_gone_and_then_serves_the_new_one() {
+    let gateway = serving();
+    let (place, agent) = (&gateway.place, gateway.agent("bot", &[READ]));
+    let read = || agent.invoke(READ, at(&gateway, "workspace/a.md"));
+    let replace = |old: &str, text: &str| {
+        let _ = fs::rename(place.path("workspace"), place.path(old));
+        place.write("workspace/a.md", text);
+        assert_eq!(read().output()["content"][0]["text"], text);
+    };
+    replace("first", "one");
+    replace("second", "two");
+
+    let worker = gateway.owner().worker("files");
+    fs::rename(place.path("workspace"), place.path("third")).unwrap();
+    worker.wait_until_gone();
+    read().refused(503, "source_unavailable");
+    assert_eq!(gateway.owner().health("files")["status"], "unavailable");
+    replace("fourth", "three");
 }

@@ -127,3 +127,23 @@ fn an_idle_source_leaves_obsidian_alone() {
     let looks = requests.iter().filter(|request| !request.header("authorization").is_empty());
     assert!(looks.count() as u64 <= 1 + began.elapsed().as_secs() / 60);
 }
+
+#[test]
+fn another_certificate_is_not_given_the_key_until_the_owner_accepts_it() {
+    let mut rig = Rig::start();
+    wait_until("the pin", || rig.gateway.place.read("state/sources.json").contains("certificate"));
+    rig.gateway.stop(Signal::SIGKILL);
+    rig.plugin.change_certificate();
+    let before = rig.plugin.requests().len();
+    rig.gateway.start_again();
+    let agent = Agent::begin(&rig.gateway, &rig.agent.pat);
+    let error = agent.invoke(LIST, json!({})).refused(503, "source_unavailable");
+    error["message"].assert_mentions("another certificate");
+    assert_eq!(rig.plugin.requests().len(), before);
+
+    let detail = rig.gateway.owner().health(ID)["detail"].take();
+    let cure = detail.text().split('`').nth(1).unwrap().replace("ID", ID);
+    command::run(&rig.gateway.place, &cure.split(' ').skip(1).collect::<Vec<_>>()).ok();
+    rig.gateway.owner().wait_for_health(ID, |health| health["status"] == "ok");
+    agent.invoke(LIST, json!({})).output();
+}

@@ -121,3 +121,12 @@ fn a_search_that_takes_eight_seconds_arrives() {
     rig.plugin.fail("POST /search", Fault::Delay(Duration::from_secs(8)));
     assert_eq!(rig.search("tomatoes").output().column("filename"), ["a.md"]);
 }
+
+#[test]
+fn the_best_notes_come_first_from_an_old_plugin_too() {
+    let rig = Rig::start();
+    rig.plugin.act_as_version_3();
+    (1..=30).for_each(|n| rig.plugin.put(&format!("{n}.md"), "fox ".repeat(n)));
+    let hits = rig.agent.invoke(SEARCH, json!({ "query": "fox", "limit": 3 })).output();
+    assert_eq!(hits.column("filename"), ["30.md", "29.md", "28.md"]);
+}

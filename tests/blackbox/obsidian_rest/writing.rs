@@ -121,3 +121,42 @@ fn a_secret_in_a_note_is_masked_everywhere_and_the_mask_is_never_saved() {
         assert!(!(owner.audit("limit=1000").to_string() + &rig.gateway.log()).contains(secret));
     }
 }
+
+#[test]
+fn a_note_is_changed_only_under_its_exact_spelling() {
+    let rig = Rig::start();
+    rig.plugin.act_as_version_3();
+    rig.plugin.put("Daily/Inbox.md", "all my ideas\n");
+    for path in ["Daily/inbox.md", "daily/Inbox.md"] {
+        for id in [APPEND, WRITE] {
+            let error = rig.change(id, path, "one more").failed("not_found");
+            error["message"].assert_mentions("`Daily/Inbox.md`");
+        }
+    }
+    rig.change(APPEND, "Daily/Inbox.md", "one more").output();
+    assert_eq!(rig.plugin.note("Daily/Inbox.md").unwrap(), "all my ideas\none more");
+}
+
+#[test]
+fn a_write_over_an_unseen_save_is_refused_and_an_append_does_not_hide_that() {
+    let rig = Rig::start();
+    rig.plugin.put("Log.md", "one");
+    rig.at(READ, "Log.md").output();
+    rig.change(APPEND, "Log.md", "two").output();
+    rig.change(WRITE, "Log.md", "three").output();
+
+    rig.plugin.put("Log.md", "by a person\n");
+    rig.change(APPEND, "Log.md", "four").output();
+    rig.change(WRITE, "Log.md", "five").failed("changed_since_read");
+    assert_eq!(rig.at(READ, "Log.md").output(), "by a person\nfour");
+    rig.change(WRITE, "Log.md", "five").output();
+}
+
+#[test]
+fn a_read_of_the_vaults_folder_holds_a_write_through_the_plugin() {
+    let rig = Rig::start();
+    let agent = rig.gateway.trusted_agent("both", &[VAULT_READ, WRITE]);
+    agent.invoke(VAULT_READ, json!({ "path": "Welcome.md" })).output();
+    rig.plugin.put("Welcome.md", "by a person");
+    agent.invoke(WRITE, file("Welcome.md", "by the agent")).failed("changed_since_read");
+}

@@ -11,6 +11,8 @@ mod gateway;
 mod http;
 mod json;
 pub mod model;
+#[cfg(target_os = "linux")]
+pub mod namespace;
 mod owner;
 mod place;
 mod process;

@@ -76,7 +76,10 @@ impl Real {
     }
 
     pub fn connect(&mut self, agent: usize) {
-        let subset = from_value(json!({ "capabilities": IDS[..2] })).unwrap();
+        let subset = from_value(
+            json!({ "capabilities": IDS[..2], "trustWindow": { "kind": "until-revoked" } }),
+        )
+        .unwrap();
         let code = self.decide(|turn| agents::connect(turn, AGENTS[agent], subset)).unwrap().code;
         let (_, pat) = self.decide(|turn| sessions::enroll(turn, Digest::of(code))).unwrap();
         self.pats.insert(agent, Digest::of(pat));

@@ -181,3 +181,20 @@ in_each_mode! {
         assert_eq!(rig.eval("window.mark"), "kept");
     }
 }
+
+#[test]
+fn a_missing_upload_folder_stops_only_uploads() {
+    let mut rig = Rig::start(Mode::Extension);
+    let (owner, folder) = (rig.gateway.owner(), rig.upload_folder());
+    let upload = json!({ "selector": "input", "path": "cv.txt" });
+    rig.set(json!({ "uploadDir": folder }));
+    fs::remove_dir(&folder).unwrap();
+    owner.post(&format!("/sources/{SOURCE}/restart"), json!({})).ok();
+    wait_until("the extension", || rig.agent.invoke(TABS, json!({})).body["ok"] == true);
+    rig.open("<input type=file>");
+    assert!(rig.fails("page.upload", upload).1.contains("folder"));
+
+    rig.set(json!({ "mode": "launch", "uploadDir": null }));
+    rig.agent = rig.gateway.trusted_agent("later", &CAPABILITIES);
+    assert_eq!(rig.open("<title>Works</title>")["title"], "Works");
+}

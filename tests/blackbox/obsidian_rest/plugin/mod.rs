@@ -45,6 +45,8 @@ struct State {
     requests: Vec<Request>,
     /// With the start of the request lines that it strikes.
     fault: Option<(String, Fault)>,
+    /// See [`Plugin::act_as_version_3`].
+    is_version_3: bool,
 }
 
 pub struct Plugin {
@@ -93,6 +95,19 @@ impl Plugin {
             let _wake = TcpStream::connect(self.address());
             accepting.join().unwrap();
         }
+    }
+
+    /// Plugins up to 5.0.3 read a note from a disk that ignores case, but append by an index that
+    /// does not. Those before 4.0.0 also send the worst hits first.
+    pub fn act_as_version_3(&self) {
+        self.state().is_version_3 = true;
+    }
+
+    /// As its owner may, or as another program on its port would.
+    pub fn change_certificate(&mut self) {
+        self.close();
+        self.tls = Some(tls());
+        self.open();
     }
 
     pub fn address(&self) -> SocketAddr {

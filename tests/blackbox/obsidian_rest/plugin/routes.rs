@@ -44,7 +44,11 @@ fn vault(request: &Request, names: &[String], shared: &Mutex<State>) -> Response
     let whole = (1..names.len()).find(|&end| state.files.contains_key(&names[..end].join("/")));
     let is_text = request.header("content-type").starts_with("text/");
     let text = request.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&request.body);
-    let old = state.files.get(&path).cloned();
+    let indexed = state.files.get(&path).cloned();
+    let on_disk =
+        state.files.keys().find(|file| state.is_version_3 && file.eq_ignore_ascii_case(&path));
+    let path = on_disk.cloned().unwrap_or(path);
+    let old = if request.method == "GET" { state.files.get(&path).cloned() } else { indexed };
     match (request.method.as_str(), whole) {
         (_, Some(end)) if !is_part(&names[end]) => error(40054),
         ("GET", Some(_)) => attachment(&path, b"one part of the note".into()),
@@ -127,6 +131,9 @@ fn search(query: &str, state: &State) -> Response {
         }
     }
     hits.sort_by_key(|(_, matches)| std::cmp::Reverse(matches.len()));
+    if state.is_version_3 {
+        hits.reverse();
+    }
     let hits = hits.iter().map(|(path, matches)| {
         let (path, score, matches) = (json!(path), -1.0 / matches.len() as f64, matches.join(","));
         format!(r#"{{"filename":{path},"score":{score},"matches":[{matches}]}}"#)
