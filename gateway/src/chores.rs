@@ -46,11 +46,12 @@ async fn run(services: Arc<Services>) {
 
 /// Goes by the time of the last change of status, since an exported file may keep an old date.
 fn delete_old_exports(folder: &Path) -> io::Result<()> {
-    let limit = Time::now().earlier_by(EXPORT_LIFE);
+    // One dated far ahead was made under a wrong clock, and would otherwise stay until that date.
+    let kept = Time::now().earlier_by(EXPORT_LIFE)..Time::now() + EXPORT_LIFE;
     let delete = |entry: io::Result<fs::DirEntry>| {
         let entry = entry?;
         match entry.metadata()? {
-            file if Time::from_millis(file.ctime().saturating_mul(1000)) > limit => Ok(()),
+            file if kept.contains(&Time::from_millis(file.ctime().saturating_mul(1000))) => Ok(()),
             file if file.is_dir() => fs::remove_dir_all(entry.path()),
             _ => fs::remove_file(entry.path()),
         }

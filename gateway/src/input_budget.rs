@@ -15,12 +15,14 @@ use crate::refusal::{Code, Refusal};
 pub struct InputBudget {
     /// The bytes that each agent holds.
     held: Arc<Mutex<HashMap<String, usize>>>,
-    /// The large bodies that are still arriving, oldest first, each with its full size.
-    arriving: Arc<Mutex<VecDeque<(Weak<Buffer>, usize)>>>,
+    /// The large bodies that are still arriving, oldest first.
+    arriving: Arc<Mutex<VecDeque<Arriving>>>,
 }
 
 /// What has arrived of a body. `None` once it has had to give way to newer ones.
 pub type Buffer = Mutex<Option<Vec<u8>>>;
+/// With the body's full size.
+type Arriving = (Weak<Buffer>, usize);
 
 /// Part of the budget, which returns when the last clone is dropped.
 #[derive(Clone, Default)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::codec::Json;
+use crate::{codec::Json, reading::Reading};
 
 /// The message goes to the agent: it names the cause and the next step, and no host path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -12,11 +12,14 @@ pub struct Failure {
     pub message: String,
     /// Facts for the owner's audit record alone, as an output has them.
     pub audit: Option<Json>,
+    /// What the agent learns of a file from this failure: that it is not there.
+    #[serde(default)]
+    pub reading: Option<Box<Reading>>,
 }
 
 impl Failure {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), audit: None }
+        Self { reason, message: message.into(), audit: None, reading: None }
     }
 }
 

@@ -104,8 +104,11 @@ fn print_skill(entry: &Value, output: Output) -> Result {
 
 fn new_call(args: &Args) -> std::result::Result<Value, String> {
     let stdin = || {
-        io::read_to_string(io::stdin())
-            .map_err(|cause| format!("Standard input cannot be read as text: {cause}."))
+        io::read_to_string(io::stdin()).map_err(|cause| {
+            format!(
+                "Standard input cannot be read as text: {cause}. Pipe bytes through `base64` first."
+            )
+        })
     };
     let object = |text: &str| {
         serde_json::from_str(text).map_err(|cause| format!("--input is no JSON object: {cause}."))

@@ -20,6 +20,11 @@ pub fn print(reply: &Value, output: Output) -> Result {
     if result["truncated"] == true && !output.json {
         output.note(|page| page.line("This is a part of the file. --json says which."));
     }
+    if result["damaged"] == true && !output.json {
+        output.note(|page| {
+            page.line("Some bytes are not valid in this charset, and show as U+FFFD.")
+        });
+    }
     if result["encoding"] != "base64" {
         return output.document(reply, content);
     }

@@ -23,7 +23,7 @@ pub enum Command {
     #[command(
         after_help = r#"Reads run at once. Each write and execute waits for you, unless named in --standing.
 Connecting an id again ends its credential. Its constraints stay, and without
---window no grant that it had is lengthened or restored.
+--window no grant is lengthened, and no read that had to ask runs at once again.
 Quote patterns, or your shell may expand them.
 
 Examples:

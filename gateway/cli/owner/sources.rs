@@ -34,6 +34,8 @@ Examples:
     Disable { id: String },
     /// Change a source's settings. A new target ends its grants
     #[command(after_help = "\
+The values given for a list replace all that it held. `--env 'NAME=[withheld]'` keeps a variable.
+
 Examples:
   plexus source reconfigure obsidian --vault-path ~/Documents/OtherVault
   plexus source reconfigure workspace --authorized-dir ~/Drafts
@@ -91,7 +93,9 @@ pub fn run(command: Command, output: Output) -> Result {
         Command::Disable { id } => (act(&id, "disable")?, id, "Disabled"),
         Command::Restart { id } => (act(&id, "restart")?, id, "Restarted"),
         Command::Remove { id } => (owner.delete(&route(&id))?, id, "Removed"),
-        Command::Reconfigure(args) => (reconfigure(&owner, &args)?, args.id, "Reconfigured"),
+        Command::Reconfigure(args) => {
+            (reconfigure(&owner, &args, output)?, args.id, "Reconfigured")
+        }
     };
     output.show(&reply, |page| {
         page.line(format!("{done} {id}."));
@@ -129,7 +133,7 @@ fn add(owner: &Owner, args: Add, output: Output) -> Result {
     })
 }
 
-fn reconfigure(owner: &Owner, args: &Reconfigure) -> Result<Value> {
+fn reconfigure(owner: &Owner, args: &Reconfigure, output: Output) -> Result<Value> {
     let Some(source) = every_source(owner)?.into_iter().find(|source| source["id"] == args.id)
     else {
         let advice = "`plexus source list` shows them all.";
@@ -142,6 +146,13 @@ fn reconfigure(owner: &Owner, args: &Reconfigure) -> Result<Value> {
     if settings.is_empty() && args.label.is_none() {
         let flags = flags_in_words(&kind);
         return Err(Error::usage(format!("Say what to change. {} takes {flags}.", args.id)));
+    }
+    let saved = source["route"]["env"].as_object().into_iter().flat_map(|env| env.keys());
+    let is_dropped = |name: &&String| settings.get("env").is_some_and(|env| env[name].is_null());
+    let dropped: Vec<&str> = saved.filter(is_dropped).map(String::as_str).collect();
+    if !dropped.is_empty() {
+        let names = dropped.join(", ");
+        output.note(|page| page.warning(format!("The new list of variables leaves out {names}.")));
     }
     if kind.registration == Registration::BuiltIn {
         if args.label.is_some() {

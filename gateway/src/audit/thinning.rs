@@ -22,10 +22,11 @@ const OLDEST_ROWS: i64 = 128;
 
 /// The events that changed nothing, and that an agent can make at will.
 const IS_MINOR: &str = "json_valid(event) AND coalesce(CASE type
-    WHEN 'invoke' THEN outcome IN ('denied', 'asked') OR event ->> '$.verbs[0]' = 'read'
+    WHEN 'invoke' THEN event ->> '$.intentId' IS NULL OR event ->> '$.verbs[0]' = 'read'
     WHEN 'invoke.intent' THEN event ->> '$.verbs[0]' = 'read'
-    ELSE type IN ('invoke.joined', 'invoke.replayed', 'agent.session', 'agent.rate_limited',
-        'auth.refused', 'grant.token', 'grant.declined', 'grant.refused')
+    ELSE type IN ('invoke.joined', 'invoke.replayed', 'invoke.cancelled', 'agent.session',
+        'agent.rate_limited', 'auth.refused', 'grant.requested', 'grant.withdrawn', 'grant.token',
+        'grant.token_revoked', 'grant.declined', 'grant.refused')
     END, FALSE)";
 
 pub struct Thinning {

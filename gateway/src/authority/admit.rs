@@ -40,6 +40,8 @@ pub struct Invocation {
     pub in_background: bool,
     /// The caller leaves with that id, which is then all the answer that it is due.
     pub takes_run_id: bool,
+    /// The caller is not given an output of more bytes than this.
+    pub output_limit: Option<usize>,
 }
 
 /// What the caller has found out, outside the authority, since it last asked.

@@ -70,13 +70,16 @@ pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, R
     let window = wanted.trust_window.unwrap_or(Window::UntilRevoked);
     let former = old.filter(|_| wanted.trust_window.is_none());
     let former = former.map(|old| grants_by_capability(ledger, old)).unwrap_or_default();
-    let mut granted = Vec::new();
+    let (mut granted, mut is_any_new) = (Vec::new(), former.is_empty());
     for capability in subset.iter().filter(|id| is_read(ledger, id) || standing.contains(*id)) {
         match former.get(capability) {
             Some(grants) if is_read(ledger, capability) || !grants.is_empty() => {
                 granted.extend(grants.iter().filter_map(|grant| give_again(turn, grant)));
             }
-            _ => granted.extend(give(turn, id, capability, window)),
+            _ => {
+                is_any_new = true;
+                granted.extend(give(turn, id, capability, window));
+            }
         }
     }
     let is_granted = |id: &&String| granted.iter().any(|grant| grant.subject.capability == **id);
@@ -86,12 +89,13 @@ pub fn connect(turn: &mut Turn, id: &str, wanted: Subset) -> Result<Connected, R
     let agent = Agent {
         id: id.to_owned(),
         issued_at: turn.now,
+        first_issued_at: old.map(|old| old.first_issued_at.unwrap_or(old.issued_at)),
         enrollment,
         subset,
         constraints: constraints.clone(),
         former_grants: BTreeMap::new(),
     };
-    save(turn, "agent.connected", agent, &standing, former.is_empty().then_some(window));
+    save(turn, "agent.connected", agent, &standing, is_any_new.then_some(window));
     Ok(Connected { code, expires_at, granted, skipped, constraints })
 }
 

@@ -16,6 +16,9 @@ use crate::{
 pub struct Agent {
     pub id: String,
     pub issued_at: Time,
+    /// When it was first connected, once it has been connected again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_issued_at: Option<Time>,
     pub enrollment: Enrollment,
     pub subset: BTreeSet<String>,
     /// By capability. A call outside one is refused and never pends. Each stays until the owner
@@ -31,6 +34,11 @@ impl Agent {
     /// Tells it from an earlier or later agent of the same id.
     pub fn key(&self) -> String {
         format!("{}@{}", self.id, self.issued_at.millis())
+    }
+
+    /// As [`Self::key`], but it stays the same until the agent is deleted.
+    pub fn lasting_key(&self) -> String {
+        format!("{}@{}", self.id, self.first_issued_at.unwrap_or(self.issued_at).millis())
     }
 }
 

@@ -76,7 +76,7 @@ pub(super) async fn dispatch(
         ..worker_call(agent_key.clone(), offer, (&call.input).into(), ticket.bounds.clone())
     };
     let (began, mut detail, mut stopped_by) = (Instant::now(), ticket.basis.clone(), None);
-    let reply = match readings::attach(services, &place, offer, sent).await {
+    let reply = match readings::attach(services, &place, (agent, offer), sent).await {
         Ok(sent) => {
             let (request, deadline) = (Request::Call(sent), capability.deadline);
             let stop = async { stopped_by = Some(stop.await) };
@@ -89,10 +89,13 @@ pub(super) async fn dispatch(
     let mut seen = None;
     let result = match reply {
         Reply::Output { value, audit, reading } => {
-            (detail["source"], seen) = (json!(audit), reading);
+            detail["source"] = json!(audit);
+            seen =
+                reading.filter(|_| call.output_limit.is_none_or(|most| value.get().len() <= most));
             Ok(value)
         }
-        Reply::Failed(failure) => {
+        Reply::Failed(mut failure) => {
+            seen = failure.reading.take();
             detail["source"] =
                 json!(failure.audit.as_ref().and_then(|facts| facts.parse::<Value>().ok()));
             Err(Refusal::from(failure))
@@ -113,11 +116,12 @@ pub(super) async fn dispatch(
     };
     let row = event(agent, call, Some(offer), (outcome, result.as_ref().err()), detail);
     let (audit_id, at) = (Some(row.id.clone()), row.at);
-    let rows = seen.iter().filter_map(|seen| services.readings.row(agent_key, seen, at)).collect();
+    let seen = seen.map(|seen| (readings::reader(services, agent), seen));
+    let rows = seen.iter().filter_map(|(by, seen)| services.readings.row(by, seen, at)).collect();
     let events = vec![Event { intent_id: ticket.intent_id.clone(), ..row }];
     let recorded = services.audit.commit(Commit { rows, events, revokes: false }).await;
-    if let Some(seen) = seen.filter(|_| recorded.is_ok() || ticket.record.is_some()) {
-        services.readings.remember(agent_key, *seen, at);
+    if let Some((by, seen)) = seen.filter(|_| recorded.is_ok() || ticket.record.is_some()) {
+        services.readings.remember(&by, *seen, at);
     }
     match recorded {
         Ok(()) => Answer { result, audit_id },

@@ -138,7 +138,7 @@ async fn ask(services: &Services, wanted: Wanted) -> Result<Found, Refusal> {
     let _share = services.inputs.hold(&agent, input.get().len());
     let place = services.sources.get(offer.source.id())?.wait_for_preview_place().await?;
     let call = worker_call(agent_key(services, &agent), &offer, Json(input.get().into()), bounds);
-    let (has_read, reply) = match readings::attach(services, &place, &offer, call).await {
+    let (has_read, reply) = match readings::attach(services, &place, (&agent, &offer), call).await {
         Ok(call) => {
             let (has_read, request) = (call.last_reading.is_some(), Request::Preview(call));
             let order = Order { request, deadline: offer.capability().deadline, has_effect: false };

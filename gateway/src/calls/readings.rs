@@ -29,7 +29,7 @@ use crate::{
 /// The same reading again is stored only this often, so that a repeated read costs no row.
 const RENEWAL: Duration = Duration::from_hours(1);
 
-/// By the agent's key.
+/// By the agent's lasting key, since a conversation may go on after its agent is connected again.
 #[derive(Default)]
 pub struct Readings(Mutex<HashMap<String, OfAgent>>);
 
@@ -56,24 +56,30 @@ struct Kept {
 pub(super) async fn attach(
     services: &Services,
     place: &Place,
-    offer: &Offer,
+    (agent, offer): (&str, &Offer),
     call: Call,
 ) -> Result<Call, Failure> {
-    if !offer.capability().changes_file || !services.readings.lock().contains_key(&call.agent) {
+    let reader = offer.capability().changes_file.then(|| reader(services, agent));
+    let Some(reader) = reader.filter(|key| services.readings.lock().contains_key(key)) else {
         return Ok(call);
-    }
+    };
     let (request, deadline) = (Request::Locate(call.clone()), offer.capability().deadline);
     // Boxed, or every granted read would copy this large future.
     let located = place.run(&offer.source, Order { request, deadline, has_effect: false });
     match Box::pin(located).await {
         Reply::Located(file) => {
             let all = services.readings.lock();
-            let last = all.get(&call.agent).zip(file).and_then(|(own, file)| own.latest(&file));
+            let last = all.get(&reader).zip(file).and_then(|(own, file)| own.latest(&file));
             Ok(Call { last_reading: last.map(|kept| kept.reading.clone().into()), ..call })
         }
         Reply::Failed(failure) => Err(failure),
         _ => Err(Failure::new(Reason::Internal, "The source did not say which file this is.")),
     }
+}
+
+/// The key of an agent's readings. Empty for one that has just been deleted.
+pub(super) fn reader(services: &Services, agent: &str) -> String {
+    services.roster.borrow().lasting_key_of(agent).unwrap_or_default().to_owned()
 }
 
 impl Readings {
@@ -107,7 +113,7 @@ impl Readings {
     pub fn forget_old(&self, roster: &Roster, now: Time) -> Vec<Row> {
         let (mut rows, limit) = (Vec::new(), now.earlier_by(READING_LIFE + RENEWAL));
         self.lock().retain(|agent, own| {
-            let room = if roster.has_key(agent) { READINGS_PER_AGENT } else { 0 };
+            let room = if roster.has_lasting_key(agent) { READINGS_PER_AGENT } else { 0 };
             rows.extend(own.keep_newest(room, limit).iter().map(Kept::deletion));
             !own.by_location.is_empty()
         });

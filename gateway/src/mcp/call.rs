@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 
+use plexus_protocol::limits::MCP_OUTPUT_BYTES;
 use rmcp::{
     ErrorData, RoleServer,
     model::{CallToolRequestParams, CallToolResult, ContentBlock},
@@ -128,6 +129,7 @@ impl Server {
             remarks: Remarks { purpose, window: None, order: self.order },
             in_background: offer.capability().long_running,
             takes_run_id: false,
+            output_limit: Some(MCP_OUTPUT_BYTES),
         };
         Ok(Submission { who, via, follow: None, call: Some(call), share, patience })
     }

@@ -84,7 +84,7 @@ impl Scrubber {
             Answer::Output(Output { value, audit, reading: _ }) => {
                 audit.iter_mut().chain([value]).for_each(|json| self.json(json));
             }
-            Answer::Failed(Failure { message, audit, reason: _ }) => {
+            Answer::Failed(Failure { message, audit, reason: _, reading: _ }) => {
                 self.text(message);
                 audit.iter_mut().for_each(|json| self.json(json));
             }

@@ -27,7 +27,7 @@ impl<'a> Context<'a> {
         self.audit.borrow_mut().insert(key.into(), value.into());
     }
 
-    /// Says what the agent knows of a file if the call succeeds.
+    /// Says what the agent knows of a file if the call succeeds, or fails with `NotFound`.
     pub fn remember(&self, reading: Reading) {
         self.reading.replace(Some(reading.into()));
     }
@@ -50,7 +50,11 @@ impl<'a> Context<'a> {
         let audit = (!facts.is_empty()).then(|| Json::from(&Value::Object(facts)));
         match result {
             Ok(value) => Ok(Output { value, audit, reading: self.reading.into_inner() }),
-            Err(failure) => Err(Failure { audit, ..failure }),
+            Err(failure) => {
+                let reading =
+                    self.reading.into_inner().filter(|_| failure.reason == Reason::NotFound);
+                Err(Failure { audit, reading, ..failure })
+            }
         }
     }
 }
@@ -58,7 +62,7 @@ impl<'a> Context<'a> {
 pub fn changed_since_approval(subject: &str) -> Failure {
     let message = format!(
         "{subject} has changed since the owner saw the preview, so nothing was done. \
-         Look at it again, then repeat the call for a new approval."
+         Look at it again, and make a new call on what you find."
     );
     Failure::new(Reason::ChangedSinceApproval, message)
 }

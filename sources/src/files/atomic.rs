@@ -11,9 +11,9 @@ use std::{
 
 use nix::{
     errno::Errno,
-    fcntl::{OFlag, openat, renameat},
+    fcntl::{AtFlags, OFlag, openat, renameat},
     sys::stat::{Mode, mkdirat},
-    unistd::{UnlinkatFlags, unlinkat},
+    unistd::{UnlinkatFlags, linkat, unlinkat},
 };
 use rustix::fs::{RenameFlags, renameat_with};
 
@@ -78,8 +78,6 @@ impl<'a> Staged<'a> {
     ) -> Result<Option<Self>, FileError> {
         use std::os::fd::AsRawFd;
 
-        use nix::{fcntl::AtFlags, unistd::linkat};
-
         let Ok(file) = create(folder, ".", OFlag::O_TMPFILE, old) else { return Ok(None) };
         fill(&file, bytes, old)?;
         let name = temporary_name();
@@ -122,10 +120,16 @@ impl<'a> Staged<'a> {
 
     /// Fails with `Changed` if something has taken the name meanwhile.
     pub fn create(mut self, name: &str) -> Result<(), FileError> {
-        if !self.rename(name, RenameFlags::NOREPLACE)? {
-            return self.overwrite(name);
+        if self.rename(name, RenameFlags::NOREPLACE)? {
+            self.name = None;
+        } else {
+            // NFS has no such rename, but its links replace nothing either.
+            match linkat(self.folder, self.temporary(), self.folder, name, AtFlags::empty()) {
+                Ok(()) => {}
+                Err(Errno::EEXIST) => return Err(FileError::Changed),
+                Err(_) => return self.overwrite(name),
+            }
         }
-        self.name = None;
         sync(self.folder).map_err(FileError::Unconfirmed)
     }
 

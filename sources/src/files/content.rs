@@ -29,13 +29,31 @@ pub fn classify<'a>(
     if charset.is_some() || decoded.is_sound() {
         return Ok(Content::Text(decoded));
     }
-    let media_type = mime_guess::from_path(path.as_str()).first_raw().unwrap_or_default();
-    let is_binary = match media_type.split_once('/') {
-        Some(("text", _)) => false,
-        Some(("image" | "audio" | "video" | "font", _) | (_, "pdf" | "octet-stream")) => true,
-        _ => bytes.contains(&0) && Encoding::for_bom(bytes).is_none(),
-    };
+    let has_nul = || bytes.contains(&0) && Encoding::for_bom(bytes).is_none();
+    let is_binary = is_binary_by_suffix(path).unwrap_or_else(has_nul);
     if is_binary { Ok(Content::Binary) } else { Err(FileError::Encoding) }
+}
+
+fn is_binary_by_suffix(path: &RelativePath) -> Option<bool> {
+    match mime_guess::from_path(path.as_str()).first_raw()?.split_once('/')? {
+        ("text", _) => Some(false),
+        ("image" | "audio" | "video" | "font", _) | (_, "pdf" | "octet-stream") => Some(true),
+        _ => None,
+    }
+}
+
+/// Refuses a write that named no `encoding`, and would lose something by being taken as text.
+pub fn check_text(path: &RelativePath, old: Option<&[u8]>, new: &[u8]) -> Result<(), FileError> {
+    // Shorter text could be base64 by chance, and `.ts` names both code and video.
+    let is_base64 = || new.len() >= 64 && BASE64_STANDARD.decode(new.trim_ascii_end()).is_ok();
+    let is_binary = |old| matches!(classify(old, path, None), Ok(Content::Binary));
+    if old.is_some_and(is_binary) || (is_binary_by_suffix(path) == Some(true) && is_base64()) {
+        Err(FileError::TextOverBinary)
+    } else if old.is_some_and(|old| text::saves_damage(old, new)) {
+        Err(FileError::DamageSaved)
+    } else {
+        Ok(())
+    }
 }
 
 // A label of the WHATWG Encoding Standard.

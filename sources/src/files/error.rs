@@ -49,9 +49,9 @@ pub enum FileError {
     #[error("has a name or link target that is not UTF-8")]
     NameEncoding,
     #[error(
-        "is neither valid UTF-8 nor UTF-16 with a byte order mark. To read it, name its encoding \
-         in `charset`, such as `windows-1252`, `macintosh`, `gbk` or `utf-16le`, or give `utf-8` \
-         to read it with the bad bytes replaced"
+        "is neither valid UTF-8 nor UTF-16 with a byte order mark, or holds a NUL. To read it, name \
+         its encoding in `charset`, such as `windows-1252`, `macintosh`, `gbk` or `utf-16le`, or \
+         give `utf-8` to read it with any bad bytes replaced"
     )]
     Encoding,
     #[error(
@@ -59,6 +59,11 @@ pub enum FileError {
          \"base64\"`. To really put text in its place, give `encoding: \"utf-8\"`"
     )]
     TextOverBinary,
+    #[error(
+        "is not valid UTF-8, and the new text has U+FFFD in place of what could not be decoded. \
+         Read it with its true `charset`, or put the right characters in place of those marks"
+    )]
+    DamageSaved,
     #[error(
         "has other names (hard links), which would keep the old content, so it was left as it is"
     )]
@@ -102,7 +107,7 @@ impl FileError {
             }
             Self::ReadOnly | Self::HardLinked | Self::WouldLose(_) => Reason::PermissionDenied,
             Self::TooLarge | Self::TooDeep => Reason::TooLarge,
-            Self::NameEncoding | Self::Encoding => Reason::UnsupportedEncoding,
+            Self::NameEncoding | Self::Encoding | Self::DamageSaved => Reason::UnsupportedEncoding,
             Self::Changed => Reason::Io,
             Self::Unconfirmed(_) => Reason::OutcomeUnknown,
             Self::Io(error) => match error.kind() {

@@ -24,7 +24,7 @@ use super::{
     error::FileError,
     root::Tree,
     text,
-    version::version_of,
+    version::{absence_of, version_of},
     walk::{Place, Target},
 };
 use crate::declare::{Context, Positive};
@@ -87,6 +87,9 @@ pub fn read(
     (window, charset): (Option<Window>, Option<Charset>),
     context: &Context,
 ) -> Result<FileContent, FileError> {
+    if let Target::Missing(_) = place.target {
+        context.remember(absence_of(tree.id_of(place)));
+    }
     let (file, metadata) = open(place)?;
     let bytes = read_all(&file, &metadata)?;
     let modified = Timestamp::try_from(metadata.modified()?).unwrap_or(Timestamp::UNIX_EPOCH);

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{fold::fold, locks::lock};
 
-/// Obsidian's own folder in a vault.
+/// Obsidian's own folder in a vault. Those for other devices start so, as `.obsidian-mobile` does.
 pub const VAULT_SETTINGS: &str = ".obsidian";
 
 pub struct Root {
@@ -91,7 +91,10 @@ impl Tree<'_> {
         // Only a vault source hides dot names, and its vault may keep its settings elsewhere.
         let vault = vault.or(matches!(self.dot_names, DotNames::Hidden).then_some(self.path));
         let inside = vault.and_then(|vault| full.strip_prefix(vault).ok()?.to_str());
-        FileId { in_vault: inside.map(fold), location: full.to_string_lossy().into_owned() }
+        // A Mac's disk answers to every spelling of a name.
+        let location = full.to_string_lossy();
+        let location = if cfg!(target_os = "macos") { fold(&location) } else { location.into() };
+        FileId { in_vault: inside.map(fold), location }
     }
 }
 
@@ -106,7 +109,7 @@ impl DotNames {
         match self {
             _ if !name.trim_start_matches(is_ignored).starts_with('.') => Ok(()),
             Self::Hidden => Err(FileError::DotName),
-            Self::Shown if fold(&name.replace(is_ignored, "")) == VAULT_SETTINGS => {
+            Self::Shown if fold(&name.replace(is_ignored, "")).starts_with(VAULT_SETTINGS) => {
                 Err(FileError::VaultSettings)
             }
             Self::Shown => Ok(()),

@@ -24,6 +24,11 @@ impl Decoded<'_> {
     }
 }
 
+/// Whether `new` holds the U+FFFD that a read of `old` would give for its bad bytes.
+pub fn saves_damage(old: &[u8], new: &[u8]) -> bool {
+    memchr::memmem::find(new, "\u{fffd}".as_bytes()).is_some() && decode(old, None).is_damaged
+}
+
 /// A byte order mark overrules `charset`, which is UTF-8 by default.
 pub fn decode<'a>(bytes: &'a [u8], charset: Option<&'static Encoding>) -> Decoded<'a> {
     let (text, encoding, is_damaged) = charset.unwrap_or(UTF_8).decode(bytes);

@@ -11,10 +11,16 @@ use super::error::subject;
 use crate::declare::Context;
 
 const VERSION_BYTES: usize = 12;
+const ABSENT: &str = "absent";
 
 /// It depends on the bytes alone, so every source gives a file the same version.
 pub fn version_of(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..VERSION_BYTES])
+}
+
+/// What a read that finds no file has seen.
+pub fn absence_of(file: FileId) -> Reading {
+    Reading { file, version: ABSENT.into(), part: None }
 }
 
 /// What is now where a write would go.
@@ -39,14 +45,13 @@ pub fn check(
 ) -> Result<(), Failure> {
     let now = match old {
         _ if reading.is_none() && if_version.is_none() => return Ok(()),
-        // Making a file anew replaces nothing.
-        Old::Absent if if_version.is_none() => return Ok(()),
-        Old::Absent | Old::TooLarge => None,
+        Old::Absent => Some(ABSENT.into()),
+        Old::TooLarge => None,
         Old::Bytes(bytes) => Some(version_of(bytes)),
     };
     let mut expected = if_version.into_iter().chain(reading.map(|reading| &*reading.version));
     if expected.any(|version| Some(version) != now.as_deref()) {
-        return Err(changed_since_read(path));
+        return Err(if matches!(old, Old::Absent) { gone(path) } else { changed_since_read(path) });
     }
     let Some(part) = reading.and_then(|reading| reading.part.as_ref()) else { return Ok(()) };
     let message = format!(
@@ -64,6 +69,15 @@ pub fn changed_since_read(path: &RelativePath) -> Failure {
     let message = format!(
         "{} has changed since you read it, so nothing was written. Read it again, and make your \
          edit on what it holds now.",
+        subject(path)
+    );
+    Failure::new(Reason::ChangedSinceRead, message)
+}
+
+fn gone(path: &RelativePath) -> Failure {
+    let message = format!(
+        "{} has been moved or deleted since you read it, so nothing was written. Look where it \
+         went. To make it anew, read it again first.",
         subject(path)
     );
     Failure::new(Reason::ChangedSinceRead, message)

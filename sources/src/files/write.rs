@@ -19,7 +19,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{
     atomic::{Staged, make_folders},
-    content::{Content, classify},
+    content::check_text,
     diff,
     error::{FileError, one_line, subject},
     read,
@@ -62,7 +62,7 @@ impl TryFrom<String> for FilePath {
 pub struct Replacement<'a> {
     pub path: &'a RelativePath,
     pub bytes: Cow<'a, [u8]>,
-    pub may_replace_binary: bool,
+    pub names_encoding: bool,
     pub if_version: Option<&'a str>,
 }
 
@@ -185,12 +185,10 @@ impl<'a> Current<'a> {
     /// Refuses a write that would destroy something which its agent has not seen for what it is.
     fn admit(&self, new: &Replacement, reading: Option<&Reading>) -> Result<(), Failure> {
         version::check(new.path, self.old(), reading, new.if_version)?;
-        let is_binary =
-            |bytes| matches!(classify(bytes, &self.place.path, None), Ok(Content::Binary));
-        if !new.may_replace_binary && self.bytes.as_deref().is_some_and(is_binary) {
-            return Err(FileError::TextOverBinary.at(new.path));
+        if new.names_encoding {
+            return Ok(());
         }
-        Ok(())
+        check_text(&self.place.path, self.bytes.as_deref(), &new.bytes).map_err(|e| e.at(new.path))
     }
 
     /// The file's name, and the folders to make on the way to it.

@@ -54,7 +54,10 @@ pub fn runs_later(path: &RelativePath) -> Option<&'static str> {
 }
 
 fn why(names: &[String]) -> Option<&'static str> {
-    let listed = names.iter().find_map(|name| NAMES.iter().find(|(listed, _)| listed == name));
+    let is = |name: &str, listed| {
+        name == listed || (listed == VAULT_SETTINGS && name.starts_with(listed))
+    };
+    let listed = names.iter().find_map(|name| NAMES.iter().find(|(listed, _)| is(name, *listed)));
     let in_git = || names.iter().skip_while(|name| *name != ".git").skip(1).map(String::as_str);
     let mut settings = in_git().take_while(|name| !GIT_DATA.contains(name));
     listed
@@ -65,7 +68,7 @@ fn why(names: &[String]) -> Option<&'static str> {
 /// Where plugins keep their keys, if this is a vault's settings folder.
 pub fn plugins_in(path: &Path) -> Option<PathBuf> {
     let name = default_case_fold_str(path.file_name()?.to_str()?);
-    (name == VAULT_SETTINGS).then(|| path.join("plugins"))
+    name.starts_with(VAULT_SETTINGS).then(|| path.join("plugins"))
 }
 
 /// Those that the folder holds now: the topmost of each, and the links in them, whose targets run

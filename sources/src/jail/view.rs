@@ -102,6 +102,12 @@ impl View {
             .iter()
             .filter_map(|path| later::plugins_in(path))
             .for_each(|path| view.hide(&path));
+        // A plugin may ship the very server that is to run.
+        for real in executables.iter().flat_map(|path| path.canonicalize()) {
+            if !view.shows(&real) {
+                view.paths.insert(real, Access::Read);
+            }
+        }
         let cwd = view.resolve(&jail.cwd).filter(|cwd| cwd.is_dir() && view.shows(cwd));
         view.cwd = cwd.ok_or_else(|| {
             unavailable("The program's working folder is missing, or lies outside its jail.")

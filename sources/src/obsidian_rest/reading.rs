@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{RestVault, path, vault};
 use crate::{
     declare::{About, Context, Declared, Input},
-    files::{Charset, Content, FileError, FilePath, classify, version::version_of},
+    files::{
+        Charset, Content, FileError, FilePath, classify,
+        version::{absence_of, version_of},
+    },
 };
 
 const MAX_NAMES: usize = 10_000;
@@ -89,13 +92,16 @@ fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<Strin
     let FilePath(note) = &input.path;
     path::admit(note, context)?;
     let bytes = vault::fetch(&source.connect(context.cancel)?, note)?;
-    let bytes = bytes.ok_or_else(|| FileError::Missing.at(note))?;
+    let file = path::id_of(&source.endpoint.url, note);
+    let Some(bytes) = bytes else {
+        context.remember(absence_of(file));
+        return Err(FileError::Missing.at(note));
+    };
     let Content::Text(decoded) =
         classify(&bytes, note, input.charset).map_err(|error| error.at(note))?
     else {
         return Err(FileError::Binary.at(note));
     };
-    let file = path::id_of(&source.endpoint.url, note);
     context.remember(Reading { file, version: version_of(&bytes), part: None });
     Ok(decoded.text.into_owned())
 }

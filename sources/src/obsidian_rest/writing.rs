@@ -19,8 +19,8 @@ use super::{RestVault, client::Client, path, vault};
 use crate::{
     declare::{About, Context, Declared, Input},
     files::{
-        Content, FilePath, classify, diff, one_line, subject, text,
-        version::{self, Old, version_of},
+        Content, FileError, FilePath, classify, diff, one_line, subject, text,
+        version::{self, Old, absence_of, version_of},
     },
     words,
 };
@@ -158,8 +158,8 @@ fn append(source: &RestVault, input: Append, context: &Context) -> Result<Done, 
     let (FilePath(note), file) = (&input.path, id_of(source, &input.path));
     in_turn(source, (note, &input.content), context, |client, old| {
         check_appendable(note, old)?;
-        if let (Some(reading), Some(old)) = (version::last_reading(&file, context), old)
-            && reading.version == version_of(old)
+        if let Some(reading) = version::last_reading(&file, context)
+            && reading.version == old.map_or(absence_of(file.clone()).version, version_of)
         {
             let version = version_of(&appended(old, &input.content));
             context.remember(Reading { file, version, part: reading.part.clone() });
@@ -169,9 +169,10 @@ fn append(source: &RestVault, input: Append, context: &Context) -> Result<Done, 
 }
 
 /// Worked out and not fetched, since a fetch could bring a save that the agent has not seen.
-fn appended(old: &[u8], added: &str) -> Vec<u8> {
-    let line_end: &[u8] = if old.ends_with(b"\n") { b"" } else { b"\n" };
-    [old, line_end, added.strip_prefix('\u{feff}').unwrap_or(added).as_bytes()].concat()
+fn appended(old: Option<&[u8]>, added: &str) -> Vec<u8> {
+    let line_end: &[u8] = if old.is_none_or(|old| old.ends_with(b"\n")) { b"" } else { b"\n" };
+    [old.unwrap_or_default(), line_end, added.strip_prefix('\u{feff}').unwrap_or(added).as_bytes()]
+        .concat()
 }
 
 fn is_written(source: &RestVault, input: Replace, context: &Context) -> Result<bool, Failure> {
@@ -244,6 +245,9 @@ fn check_replaceable(
     if old.is_some_and(|old| matches!(classify(old, note, None), Ok(Content::Binary))) {
         let message = format!("{} is binary, and text would destroy it.", subject(note));
         return Err(Failure::new(Reason::WrongKind, message));
+    }
+    if old.is_some_and(|old| text::saves_damage(old, input.content.as_bytes())) {
+        return Err(FileError::DamageSaved.at(note));
     }
     Ok(())
 }

@@ -138,7 +138,7 @@ impl WriteInput {
         Ok(Replacement {
             path: &self.path.0,
             bytes: files::bytes_of(&self.content, self.encoding)?,
-            may_replace_binary: self.encoding.is_some(),
+            names_encoding: self.encoding.is_some(),
             if_version: self.if_version.as_deref(),
         })
     }

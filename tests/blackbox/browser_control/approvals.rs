@@ -60,6 +60,32 @@ in_each_mode! {
 }
 
 #[test]
+fn an_item_is_named_and_held_however_its_list_is_marked_up() {
+    let mut rig = Rig::start(Mode::Launch);
+    ask_first(&mut rig);
+    let owner = rig.gateway.owner();
+    let click = json!({ "selector": "button" });
+    for item in [
+        "<div><div><b>NAME</b></div><div><button>Delete</button></div></div>",
+        "<b>NAME</b><button>Delete</button>",
+        "<button>Delete</button><b>NAME</b>",
+        "<li><input value=NAME><button>Delete</button></li>",
+    ] {
+        let items = ["Newsletter", "Invoice"].map(|name| item.replace("NAME", name)).concat();
+        rig.open(&format!("<section onclick='document.title = 1'>{items}</section>"));
+        let pending = rig.agent.invoke(CLICK, click.clone()).pending();
+        let row =
+            owner.previewed(&pending)["preview"]["facts"].find("label", "In the row").to_string();
+        assert!(row.contains("Newsletter") && !row.contains("Invoice"), "{item}: {row}");
+        // The list gains an item, and reuses its nodes.
+        rig.eval("const name = document.querySelector('b, input'); name.value = name.textContent = 'Contract'");
+        owner.approve(&pending);
+        rig.agent.invoke(CLICK, click.clone()).failed("changed_since_approval");
+        assert_eq!(rig.eval("document.title"), "");
+    }
+}
+
+#[test]
 fn a_password_is_masked_until_the_owner_asks_to_see_it() {
     let mut rig = Rig::start(Mode::Launch);
     ask_first(&mut rig);

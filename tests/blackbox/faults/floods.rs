@@ -12,6 +12,7 @@ fn a_full_audit_gives_up_reads_and_refusals_and_tells_the_owner() {
     let (owner, agent) = (gateway.owner(), gateway.agent("a", &[LIST, WRITE]));
     agent.invoke(LIST, json!({})).output();
     owner.approve(&agent.invoke(WRITE, file("a.md", "")).pending());
+    agent.invoke(WRITE, file("b.md", "")).pending();
     let wide: Value = (0..250).map(|n| (format!("field {n}"), "x".repeat(500))).collect();
     for _ in 0..1000 {
         agent.invoke(LIST, wide.clone()).with_status(422);
@@ -21,6 +22,8 @@ fn a_full_audit_gives_up_reads_and_refusals_and_tells_the_owner() {
     let rows = wait_for("the audit to fit", || Some(export()).filter(|rows| rows.len() < 2 << 20));
     assert!(rows.lines().all(|row| row.len() < 20 << 10));
     assert_eq!(owner.audit("calls=true&outcome=ok").column("capabilityId"), [WRITE]);
+    // An agent can ask and withdraw without end.
+    assert_eq!(owner.audit("type=grant.requested"), json!([]));
     assert_eq!(owner.audit("type=grant.approved").items().len(), 1);
     assert_eq!(owner.get("/audit/verify").ok()["ok"], true);
     let status = run(&gateway.place, &["status"]);

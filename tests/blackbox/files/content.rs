@@ -63,8 +63,11 @@ fn a_photo_is_written_back_as_bytes_and_never_as_their_text() {
     let agent = gateway.trusted_agent("a", &[READ, WRITE]);
     let path = gateway.place.write("workspace/a.jpg", PHOTO);
     let read = agent.invoke(READ, at("a.jpg")).output();
-    let error = agent.invoke(WRITE, file("a.jpg", read["content"].text())).failed("wrong_kind");
-    error["message"].assert_mentions("base64");
+    for (name, text) in [("a.jpg", "a caption"), ("copy.jpg", read["content"].text())] {
+        let error = agent.invoke(WRITE, file(name, text)).failed("wrong_kind");
+        error["message"].assert_mentions("base64");
+    }
+    agent.invoke(WRITE, file("index.ts", "test")).output();
 
     let encoded = |content| json!({ "path": "a.jpg", "content": content, "encoding": "base64" });
     assert_eq!(agent.invoke(WRITE, encoded(read["content"].text())).output()["bytes"], PHOTO.len());
@@ -106,12 +109,24 @@ fn a_note_with_a_stray_byte_is_found_and_read_with_its_damage_flagged() {
 }
 
 #[test]
+fn the_marks_of_a_damaged_read_are_not_saved_in_place_of_the_bytes() {
+    let gateway = Gateway::start();
+    let agent = gateway.trusted_agent("a", &[READ, WRITE]);
+    gateway.place.write("workspace/a.md", b"\xa35 each");
+    let read = agent.invoke(READ, json!({ "path": "a.md", "charset": "utf-8" })).output();
+    agent.invoke(WRITE, file("a.md", read["content"].text())).failed("unsupported_encoding");
+    agent.invoke(WRITE, file("a.md", "£5 each")).output();
+}
+
+#[test]
 fn a_vaults_settings_are_closed_in_every_folder() {
     let gateway = Gateway::start();
     let (place, agent) = (&gateway.place, gateway.trusted_agent("a", &[LIST, READ, WRITE]));
     let plugin = place.write("workspace/notes/.obsidian/plugins/x/data.json", "the key");
     std::os::unix::fs::symlink(plugin.parent().unwrap(), place.path("workspace/link")).unwrap();
-    for folder in ["notes/.obsidian/plugins/x", "notes/.OBSIDIAN/plugins/x", "link", ".obsidian"] {
+    for folder in
+        ["notes/.obsidian/plugins/x", "notes/.OBSIDIAN/plugins/x", "link", ".obsidian-ipad"]
+    {
         agent.invoke(READ, at(&format!("{folder}/data.json"))).failed("path_confinement");
         agent.invoke(WRITE, file(&format!("{folder}/main.js"), "")).failed("path_confinement");
     }

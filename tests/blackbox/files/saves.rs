@@ -103,3 +103,45 @@ fn no_save_is_lost_however_close_to_the_write_it_lands() {
         assert!(!is_staged());
     }
 }
+
+#[test]
+fn a_file_that_went_or_came_since_the_read_is_not_written() {
+    let gateway = Gateway::start();
+    let (place, agent) = (&gateway.place, gateway.trusted_agent("a", &[READ, WRITE]));
+    let write = || agent.invoke(WRITE, file("a.md", "by the agent"));
+    agent.invoke(READ, at("a.md")).failed("not_found");
+    let path = place.write("workspace/a.md", "by a person");
+    write().failed(CHANGED);
+
+    agent.invoke(READ, at("a.md")).output();
+    fs::rename(&path, place.path("workspace/b.md")).unwrap();
+    write().failed(CHANGED)["message"].assert_mentions("moved or deleted");
+    agent.invoke(READ, at("a.md")).failed("not_found");
+    write().output();
+}
+
+#[test]
+fn what_an_agent_read_counts_until_it_is_deleted() {
+    let gateway = Gateway::start();
+    let connect = || gateway.trusted_agent("a", &[READ, WRITE]);
+    gateway.place.write("workspace/a.md", "one");
+    connect().invoke(READ, at("a.md")).output();
+    gateway.place.write("workspace/a.md", "by a person");
+    connect().invoke(WRITE, file("a.md", "two")).failed(CHANGED);
+    gateway.owner().post("/agents/revoke", json!({ "agentId": "a", "delete": true })).ok();
+    connect().invoke(WRITE, file("a.md", "two")).output();
+}
+
+#[test]
+fn a_read_that_was_too_large_for_mcp_is_no_read() {
+    let gateway = Gateway::start();
+    let agent = gateway.trusted_agent("a", &[READ, WRITE]);
+    gateway.place.write("workspace/a.md", ("x".repeat(1023) + "\n").repeat(9000));
+    agent.invoke(READ, page(1, 100)).output();
+    let params = json!({ "name": "workspace_read", "arguments": at("a.md") });
+    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+    let client = gateway.anonymous().bearer(&agent.pat);
+    let reply = client.header("Accept", "application/json, text/event-stream").post("/mcp", call);
+    command::assert_has(&reply.text, "too_large");
+    agent.invoke(WRITE, file("a.md", "page one")).failed("partial_read");
+}

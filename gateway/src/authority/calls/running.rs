@@ -89,6 +89,7 @@ pub fn start_approved(
     let record = ledger.calls.get(id).filter(|call| call.state == State::Approved)?;
     let card = record.card.as_ref()?;
     let call = Invocation {
+        output_limit: None,
         id: record.capability().to_owned(),
         input: card.parsed_input(),
         remarks: Remarks { purpose: record.purpose.clone(), window: None, order: record.order },

@@ -127,6 +127,7 @@ impl Real {
     pub fn call(&mut self, caller: Caller, id: usize, input: u8, preview_is_late: bool) -> Told {
         self.order += 1;
         let call = Invocation {
+            output_limit: None,
             id: IDS[id].into(),
             input: json!({ "n": input }),
             remarks: Remarks { order: self.order, ..Remarks::default() },

@@ -143,6 +143,7 @@ fn invocation(
         remarks: Remarks { purpose, window: None, order: calls::next_order() },
         in_background: body.in_background || capability.is_some_and(|c| c.long_running),
         takes_run_id: false,
+        output_limit: None,
     })
 }
 

@@ -174,7 +174,14 @@ fn parse_call(body: Value) -> Result<Invocation, Refusal> {
     let remarks = Remarks { purpose, window: None, order: calls::next_order() };
     let (input, is_async) =
         (body.input.unwrap_or_else(|| json!({})), body.in_background == Some(true));
-    Ok(Invocation { id: body.id, input, remarks, in_background: is_async, takes_run_id: is_async })
+    Ok(Invocation {
+        id: body.id,
+        input,
+        remarks,
+        in_background: is_async,
+        takes_run_id: is_async,
+        output_limit: None,
+    })
 }
 
 pub fn render(services: &Services, id: &str, update: Update) -> Response {

@@ -12,19 +12,54 @@ function subjectOf({ selector, x, y }) {
   return control && kindOf(control) !== 'element' ? control : element;
 }
 
+/** The other elements that a card would describe in the same words. @param {Element} element */
+function twinsOf(element) {
+  const [kind, label, words] = [kindOf(element), labelOf(element), element.textContent];
+  /** @param {Document | ShadowRoot} root @returns {Element[]} */
+  const all = (root) => [...root.querySelectorAll('*')].flatMap((each) => (each.shadowRoot ? [each, ...all(each.shadowRoot)] : each));
+  const alike = all(document).filter((each) => each.localName === element.localName && each.textContent === words);
+  return alike.filter((each) => each !== element && kindOf(each) === kind && labelOf(each) === label);
+}
+
+/** What tells an element from its twins: its row, or else all around it that holds none of them.
+ * @param {Element} element @returns {Node[]} */
+function rowOf(element) {
+  const line = lineage(element);
+  const marked = line.find((each) => each.matches(ROWS));
+  const holders = new Set(twinsOf(element).flatMap(lineage));
+  const shared = line.slice(1).find((each) => holders.has(each));
+  if (marked && !holders.has(marked)) return [marked];
+  if (!shared) return [];
+  const item = line[line.indexOf(shared) - 1];
+  if (wordsIn(item) !== wordsIn(element) || item.querySelector('input, textarea')) return [item];
+  // In a grid, the cells of every row are siblings.
+  const cells = childrenOf(shared).filter((cell) => cell instanceof Element || cell.textContent?.trim());
+  /** @param {Node} cell */
+  const isEdge = (cell) => cell === item || holders.has(/** @type {Element} */ (cell));
+  const at = cells.indexOf(item);
+  const next = cells.findIndex((cell, index) => index > at && isEdge(cell));
+  const end = isEdge(cells[cells.length - 1]) ? at + 1 : next;
+  return cells.slice(cells.slice(0, at).findLastIndex(isEdge) + 1, end < 0 ? undefined : end);
+}
+
 /** @param {Element} element */
 function descriptionOf(element) {
   if (element === document.documentElement) return { kind: 'page', label: '', row: '' };
-  const [label, around] = [labelOf(element), lineage(element).find((each) => each.matches(ROWS))];
-  const row = around ? cut(oneLine(wordsIn(around)), LABEL_CHARS) : '';
-  return { kind: kindOf(element), label, row: row === label ? '' : row };
+  const [label, cells] = [labelOf(element), rowOf(element)];
+  let row = oneLine(cells.map((cell) => (cell instanceof Element ? wordsIn(cell) : cell.textContent)).join(' '));
+  if (row === label || row === '') {
+    // A row with no words of its own is known by what its other fields hold.
+    const fields = cells.flatMap((cell) => (cell instanceof Element ? [...cell.querySelectorAll('input, textarea')] : []));
+    row = oneLine(fields.filter((each) => each !== element && isRendered(each) && !isSecret(each)).map(heldBy).join(' '));
+  }
+  return { kind: kindOf(element), label, row: cut(row, LABEL_CHARS) };
 }
 
 function changedSinceApproval() {
   return new Refusal(
     'changed_since_approval',
     'The element has changed since the owner saw the preview, so nothing was done. ' +
-      'Look at the page again, then repeat the call for a new approval.',
+      'Look at the page again, and make a new call on what you find.',
   );
 }
 
