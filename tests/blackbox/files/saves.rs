@@ -87,15 +87,16 @@ fn a_file_read_in_part_is_not_replaced_until_its_pages_add_up() {
 #[test]
 fn no_save_is_lost_however_close_to_the_write_it_lands() {
     let gateway = Setup::default().variable("PLEXUS_RATE_LIMIT", "0").start();
-    let (place, agent) = (&gateway.place, gateway.trusted_agent("a", &[WRITE]));
+    let (place, agent) = (&gateway.place, gateway.trusted_agent("a", &[READ, WRITE]));
     let target = place.write("workspace/a.md", "");
     let is_staged = || fs::read_dir(place.path("workspace")).unwrap().count() > 1;
     for round in 0..300 {
         let save = place.write("draft", format!("save {round}"));
+        agent.invoke(READ, at("a.md")).output();
         thread::scope(|scope| {
             let write = scope.spawn(|| agent.invoke(WRITE, file("a.md", "by the agent")));
-            while !write.is_finished() && !is_staged() {}
-            // Each round aims a little later, between the write's last check and its rename.
+            // Most rounds aim between the write's last check and its rename, each a little later.
+            while round % 10 > 0 && !write.is_finished() && !is_staged() {}
             (0..round % 100).for_each(|_| drop(target.metadata()));
             fs::rename(&save, &target).unwrap();
         });
