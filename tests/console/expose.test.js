@@ -1,6 +1,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const net = require('node:net');
 const { test } = require('node:test');
@@ -83,7 +84,9 @@ test('a key is stored, and never shown or lost by an edit', async (t) => {
   await finish(dialog(page, 'Change what'), 'Change it');
   await sees(row, '--model small one');
   const { saved } = await itemOf(owner, '/source-settings', 'codex');
-  assert.deepEqual(saved, { secretRef: 'codex-key', env: { REGION: 'a=b' }, args: ['--model', 'small one'] });
+  assert.deepEqual(saved, { secretRef: 'codex-key', env: { REGION: '[withheld]' }, args: ['--model', 'small one'] });
+  const record = execFileSync('sqlite3', [gateway.path('state/plexus.db'), "SELECT record FROM sources WHERE key = 'codex'"], { encoding: 'utf8' });
+  assert.deepEqual(JSON.parse(record).settings.env, { REGION: 'a=b' });
   assert.match(stored(), /made-up-key-1/);
 });
 

@@ -9,6 +9,8 @@ const { MARKUP, checkAccess, start } = require('./rig.js');
 
 const textbox = (within, name) => within.getByRole('textbox', exactly(name));
 const routeOf = async (owner) => (await owner.get('/sources')).sources.find(({ id }) => id === 'kit')?.route;
+// The routes withhold the values of variables.
+const savedEnv = (gateway) => JSON.parse(gateway.read('state/sources.json')).sources.find(({ id }) => id === 'kit').route.env;
 const statesOf = async (owner) => Object.fromEntries((await owner.get('/sources/kit/tools')).tools.map(({ name, state }) => [name, state]));
 const described = (description, more) => ({ definition: { description, ...more } });
 const TOOLS = { look: described(MARKUP, { annotations: { readOnlyHint: true } }), send: described('Sends.'), old: described('Old.') };
@@ -85,7 +87,7 @@ test('an edit says what it widens, and loses no secret', async (t) => {
   assert.equal(await question.locator('.notice').count(), 1);
   await finish(question, 'Change it');
   await gone(form);
-  assert.deepEqual((await routeOf(owner)).env, env);
+  assert.deepEqual(savedEnv(gateway), env);
 
   await press(row, 'Edit');
   await form.getByLabel('Secret', { exact: true }).fill('another-made-up-key');
@@ -98,7 +100,7 @@ test('an edit says what it widens, and loses no secret', async (t) => {
   await press(form, 'Save');
   await finish(question, 'Change it');
   await gone(form);
-  assert.deepEqual((await routeOf(owner)).env, { ...env, TOKEN: { secretRef: 'kit.TOKEN' } });
+  assert.deepEqual(savedEnv(gateway), { ...env, TOKEN: { secretRef: 'kit.TOKEN' } });
   assert.equal(gateway.read('state/secrets/shared').trim(), 'made-up-key');
   const agent = await gateway.agent('claude', ['kit.look']);
   assert.equal((await agent.call('kit.look', {})).output.content[0].text, String('another-made-up-key'.length));
