@@ -89,15 +89,18 @@ impl<'a> Case<'a> {
         self.breaches.push(Breach { rule, evidence });
     }
 
+    /// Shows the step's other requests too, since they often explain this one.
     fn blame(&mut self, rule: Rule, call: &Call) {
-        let Call { tag, asked, time, reply, .. } = call;
-        let reply = reply.as_ref().map_or("no reply".into(), Value::to_string);
-        let (agent, capability) = (asked.agent, asked.capability);
-        self.report(
-            rule,
-            format!("{tag}: {agent} called {capability} at {time:.3?}: {reply:.600}"),
-        );
+        let of_step = self.history.calls.iter().filter(|other| other.mark == call.mark);
+        let others = of_step.filter(|other| other.tag != call.tag);
+        let lines: Vec<_> = [call].into_iter().chain(others).map(describe).collect();
+        self.report(rule, lines.join("\n  "));
     }
+}
+
+fn describe(Call { tag, asked, time, reply, .. }: &Call) -> String {
+    let reply = reply.as_ref().map_or("no reply".into(), Value::to_string);
+    format!("{tag}: {} called {} at {time:.3?}: {reply:.600}", asked.agent, asked.capability)
 }
 
 fn is_intent(row: &Value) -> bool {

@@ -1,10 +1,10 @@
 //! Faults stay where they strike, and leave nothing behind.
 
-use super::{Case, Rule};
+use super::{Case, Rule, is_intent};
 use crate::{
     chaos::{
         history::{Call, History, NEVER, Scope},
-        operations::{OLD_CONTENT, deadline, new_content},
+        operations::{BROWSER, OLD_CONTENT, deadline, new_content},
     },
     support::Value,
 };
@@ -16,7 +16,7 @@ pub fn check(case: &mut Case) {
         let is_late = call.time.end - call.time.start > deadline(call.source());
         if is_late || (call.reply.is_none() && !was_cut_off) {
             case.blame(Rule::PastDeadline, call);
-        } else if !was_cut_off && had_to_work(history, call) && !worked(history, call) {
+        } else if !was_cut_off && had_to_work(history, call) && !worked(case, call) {
             case.blame(Rule::BystanderFailed, call);
         }
     }
@@ -42,12 +42,32 @@ fn had_to_work(history: &History, call: &Call) -> bool {
         && !is_withdrawn
 }
 
-fn worked(history: &History, call: &Call) -> bool {
+fn worked(case: &Case, call: &Call) -> bool {
     // A repeat that asked while the first call still ran finds its target changed by that call.
     let reason = call.reply.as_ref().map(|reply| &reply["error"]["detail"]["reason"]);
     let is_overtaken = reason.is_some_and(|reason| reason == "changed_since_approval")
-        && history.calls.iter().any(|other| other.mark == call.mark && other.succeeded());
-    call.succeeded() || call.pending_id().is_some() || call.was_denied() || is_overtaken
+        && case.rows_of_mark(&call.mark).into_iter().any(is_intent);
+    call.succeeded()
+        || call.pending_id().is_some()
+        || call.was_denied()
+        || is_overtaken
+        || reports_earlier_outage(case.history, call)
+}
+
+/// A request outlasts its caller, so a repeat may report an outage that came between the two.
+fn reports_earlier_outage(history: &History, call: &Call) -> bool {
+    let reason = call.reply.as_ref().and_then(|reply| reply["error"]["detail"]["reason"].as_str());
+    let fits_an_outage = match reason {
+        Some("outcome_unknown") => call.is_shared,
+        // The browser's tabs end with the gateway.
+        Some("changed_since_approval" | "changed_since_run") => call.source() == BROWSER,
+        _ => false,
+    };
+    let follows_an_outage = |earlier: &Call| {
+        let (asked, answered) = (earlier.time.start, call.time.end);
+        history.outages.iter().any(|outage| asked < outage.end && outage.start < answered)
+    };
+    fits_an_outage && history.calls.iter().filter(|it| it.mark == call.mark).any(follows_an_outage)
 }
 
 fn leaks(case: &mut Case) {

@@ -115,6 +115,47 @@ fn a_call_that_asked_runs_only_on_its_own_card_and_its_stored_answer_must_be_tru
     after_asking(&[Rule::UntrueOutcome], |it| it.effects = [(WRITE.into(), 0)].into());
 }
 
+/// Whether a repeat that fails for this reason is blamed, when no caller heard of a success.
+fn is_repeat_blamed(reason: &str, change: impl FnOnce(&mut History)) -> bool {
+    let mut history = sound();
+    run_on_approval(&mut history);
+    let error = json!({ "detail": { "reason": reason } });
+    history.calls[2].reply = Some(json!({ "ok": false, "error": error }));
+    change(&mut history);
+    breaches(&history).iter().any(|breach| breach.rule == Rule::BystanderFailed)
+}
+
+#[test]
+fn a_repeat_may_find_its_target_changed_only_by_a_call_that_ran() {
+    assert!(!is_repeat_blamed("changed_since_approval", |_| ()));
+    assert!(is_repeat_blamed("changed_since_approval", |it| drop(it.audit.remove(0))));
+}
+
+#[test]
+fn a_repeat_may_report_only_what_an_outage_since_its_request_explains() {
+    const NAVIGATE: &str = "browser-control.page.navigate";
+    let is_blamed = |capability: &'static str, reason: &str, outage: Range<Duration>| {
+        is_repeat_blamed(reason, |it| {
+            it.audit.remove(0);
+            it.offered.insert(("a", capability));
+            it.calls[2].asked.capability = capability;
+            it.outages.push(outage);
+        })
+    };
+    for (capability, reason) in [
+        (WRITE, "outcome_unknown"),
+        (NAVIGATE, "changed_since_approval"),
+        (NAVIGATE, "changed_since_run"),
+    ] {
+        assert!(!is_blamed(capability, reason, seconds(5, 6)), "{reason}");
+        assert!(is_blamed(capability, reason, seconds(0, 1)), "{reason}");
+        assert!(is_blamed(capability, reason, seconds(12, 13)), "{reason}");
+    }
+    for reason in ["changed_since_approval", "changed_since_run", "internal"] {
+        assert!(is_blamed(WRITE, reason, seconds(5, 6)), "{reason}");
+    }
+}
+
 #[test]
 fn a_withdrawal_binds_the_calls_that_begin_after_it() {
     const ONE: &[Rule] = &[Rule::AfterRevocation];
