@@ -93,6 +93,13 @@ pub enum Scope {
     Source(&'static str),
 }
 
+impl History {
+    /// Every request of one step.
+    pub fn calls_of(&self, mark: &str) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(move |call| call.mark == mark)
+    }
+}
+
 impl Scope {
     pub fn covers(self, Asked { agent, capability, .. }: &Asked) -> bool {
         match self {
@@ -127,8 +134,12 @@ impl Call {
         error["pendingId"].as_str().filter(|_| error["code"] == "approval_required")
     }
 
+    pub fn reason(&self) -> Option<&str> {
+        self.reply.as_ref()?["error"]["detail"]["reason"].as_str()
+    }
+
     pub fn was_denied(&self) -> bool {
-        self.reply.as_ref().is_some_and(|reply| reply["error"]["detail"]["reason"] == "denied")
+        self.reason() == Some("denied")
     }
 
     /// Its token's life counts too, since a token ends with its gateway.

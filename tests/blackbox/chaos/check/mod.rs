@@ -81,8 +81,7 @@ impl<'a> Case<'a> {
 
     /// The rows of every request that sent this call.
     fn rows_of_mark(&self, mark: &str) -> Vec<&'a Value> {
-        let calls = self.history.calls.iter().filter(|call| call.mark == mark);
-        calls.flat_map(|call| self.rows(call)).copied().collect()
+        self.history.calls_of(mark).flat_map(|call| self.rows(call)).copied().collect()
     }
 
     fn report(&mut self, rule: Rule, evidence: String) {
@@ -91,8 +90,7 @@ impl<'a> Case<'a> {
 
     /// Shows the step's other requests too, since they often explain this one.
     fn blame(&mut self, rule: Rule, call: &Call) {
-        let of_step = self.history.calls.iter().filter(|other| other.mark == call.mark);
-        let others = of_step.filter(|other| other.tag != call.tag);
+        let others = self.history.calls_of(&call.mark).filter(|other| other.tag != call.tag);
         let lines: Vec<_> = [call].into_iter().chain(others).map(describe).collect();
         self.report(rule, lines.join("\n  "));
     }

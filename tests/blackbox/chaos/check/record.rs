@@ -46,7 +46,7 @@ fn replies(case: &mut Case) {
             false => row["outcome"] != "ok",
         });
         // A run's end is stored after its row, and a kill can come between the two.
-        let is_unsure = reply["error"]["detail"]["reason"] == "outcome_unknown";
+        let is_unsure = call.reason() == Some("outcome_unknown");
         let was_cut_short = is_unsure && own.iter().any(|row| !is_intent(row));
         if !agrees && !was_cut_short {
             case.blame(Rule::NotAudited, call);
@@ -57,7 +57,7 @@ fn replies(case: &mut Case) {
 fn effects(case: &mut Case) {
     let history = case.history;
     for (mark, &found) in &history.effects {
-        let calls: Vec<&Call> = history.calls.iter().filter(|call| call.mark == *mark).collect();
+        let calls: Vec<&Call> = history.calls_of(mark).collect();
         let rows = case.rows_of_mark(mark);
         let intents = rows.iter().filter(|row| is_intent(row)).count();
         let failures = rows

@@ -44,8 +44,7 @@ fn had_to_work(history: &History, call: &Call) -> bool {
 
 fn worked(case: &Case, call: &Call) -> bool {
     // A repeat that asked while the first call still ran finds its target changed by that call.
-    let reason = call.reply.as_ref().map(|reply| &reply["error"]["detail"]["reason"]);
-    let is_overtaken = reason.is_some_and(|reason| reason == "changed_since_approval")
+    let is_overtaken = call.reason() == Some("changed_since_approval")
         && case.rows_of_mark(&call.mark).into_iter().any(is_intent);
     call.succeeded()
         || call.pending_id().is_some()
@@ -56,8 +55,7 @@ fn worked(case: &Case, call: &Call) -> bool {
 
 /// A request outlasts its caller, so a repeat may report an outage that came between the two.
 fn reports_earlier_outage(history: &History, call: &Call) -> bool {
-    let reason = call.reply.as_ref().and_then(|reply| reply["error"]["detail"]["reason"].as_str());
-    let fits_an_outage = match reason {
+    let fits_an_outage = match call.reason() {
         Some("outcome_unknown") => call.is_shared,
         // The browser's tabs end with the gateway.
         Some("changed_since_approval" | "changed_since_run") => call.source() == BROWSER,
@@ -67,7 +65,7 @@ fn reports_earlier_outage(history: &History, call: &Call) -> bool {
         let (asked, answered) = (earlier.time.start, call.time.end);
         history.outages.iter().any(|outage| asked < outage.end && outage.start < answered)
     };
-    fits_an_outage && history.calls.iter().filter(|it| it.mark == call.mark).any(follows_an_outage)
+    fits_an_outage && history.calls_of(&call.mark).any(follows_an_outage)
 }
 
 fn leaks(case: &mut Case) {
