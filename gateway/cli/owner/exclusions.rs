@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plexus_kit::fold::fold;
+use plexus_kit::fold::fold_case;
 use plexus_protocol::exclusion::Excludable;
 use plexus_wire::{Ack, ConfirmGoneRequest, ExclusionList, ExclusionState, ExclusionView};
 
@@ -111,7 +111,7 @@ pub fn lift(all: &mut BTreeSet<String>, typed: &str) -> Result {
 fn stored_as(all: &BTreeSet<String>, typed: &str) -> Option<String> {
     let kinds = [Excludable::Names, Excludable::Folder, Excludable::Domains];
     let forms = Vec::from_iter(kinds.iter().flat_map(|kind| kind.normalize(typed, None)));
-    let folded = |what: &&String| forms.iter().any(|form| fold(form) == fold(what));
+    let folded = |what: &&String| forms.iter().any(|form| fold_case(form) == fold_case(what));
     // An absolute path was stored without its source's folder.
     let ends = |what: &&String| {
         typed.starts_with('/') && typed.trim_end_matches('/').ends_with(&format!("/{what}"))

@@ -3,12 +3,13 @@
 use std::io;
 
 use nix::errno::Errno;
-use plexus_kit::prelude::*;
+use plexus_kit::{look_alike::quoted, prelude::*};
 use plexus_protocol::limits::{CHANGE_BYTES, FILE_BYTES, format_size};
 
 pub const MAX_SYMLINKS: usize = 40;
 /// Each level keeps a file descriptor open.
 pub const MAX_DEPTH: usize = 64;
+const MAX_LISTED: usize = 10;
 
 /// Each message ends a sentence whose subject is the path.
 #[derive(Debug, thiserror::Error)]
@@ -21,8 +22,12 @@ pub enum FileError {
     DotName,
     #[error("leads into `.obsidian`, which holds the keys and code of plugins and is never opened")]
     VaultSettings,
-    #[error("lies outside the paths that this grant allows, once links are resolved")]
+    #[error(
+        "lies outside the paths that this grant allows, once links and look-alike names are resolved"
+    )]
     OutOfBounds,
+    #[error("does not exist, and {} paths look like it. Give one exactly: {}", .0.len(), listed(.0))]
+    LookAlikes(Vec<RelativePath>),
     #[error("is a place where the owner allows no writing")]
     Excluded,
     #[error(
@@ -113,6 +118,7 @@ impl FileError {
         match self {
             Self::Missing => Reason::NotFound,
             Self::Exists => Reason::AlreadyExists,
+            Self::LookAlikes(_) => Reason::Ambiguous,
             Self::Outside | Self::DotName | Self::VaultSettings | Self::OutOfBounds => {
                 Reason::PathConfinement
             }
@@ -138,6 +144,10 @@ impl FileError {
             },
         }
     }
+}
+
+fn listed(paths: &[RelativePath]) -> String {
+    Vec::from_iter(paths.iter().take(MAX_LISTED).map(|path| quoted(path.as_str()))).join(", ")
 }
 
 /// A path as the subject of a sentence.

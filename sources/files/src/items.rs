@@ -9,7 +9,7 @@ use std::{
 
 use plexus_kit::{
     exclude::{TAGS, tags},
-    fold::fold,
+    fold::fold_case,
     prelude::*,
 };
 use plexus_protocol::exclusion::{UNPARSED_NOTES, file_identity, path_exclusion};
@@ -111,7 +111,10 @@ impl TagSurvey {
         match bytes.and_then(valid_text).and_then(|text| tags::of(&text)) {
             Some(names) if self.wants_tags => self.found.extend(names.iter().map(|name| {
                 let what = format!("#{name}");
-                (fold(name), Item { parent: Some(TAGS.into()), ..Item::new("tag", &what, &what) })
+                (
+                    fold_case(name),
+                    Item { parent: Some(TAGS.into()), ..Item::new("tag", &what, &what) },
+                )
             })),
             None if !self.wants_tags => {
                 drop(self.found.insert(note.to_string(), file_item(note, false)))

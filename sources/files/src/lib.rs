@@ -18,6 +18,7 @@ mod plan;
 mod read;
 mod root;
 mod skipped;
+pub mod spelling;
 pub mod text;
 pub mod version;
 mod walk;

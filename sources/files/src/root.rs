@@ -13,7 +13,7 @@ use nix::{
 use plexus_kit::{
     autorun::VAULT_SETTINGS,
     exclude::{FileFilter, FileRoot},
-    fold::fold,
+    fold::fold_case,
     prelude::*,
     queue::{KeyGuard, KeyedQueue},
 };
@@ -106,7 +106,7 @@ impl DotNames {
         match self {
             _ if !name.trim_start_matches(is_ignored).starts_with('.') => Ok(()),
             Self::Hidden => Err(FileError::DotName),
-            Self::Shown if fold(&name.replace(is_ignored, "")).starts_with(VAULT_SETTINGS) => {
+            Self::Shown if fold_case(&name.replace(is_ignored, "")).starts_with(VAULT_SETTINGS) => {
                 Err(FileError::VaultSettings)
             }
             Self::Shown => Ok(()),

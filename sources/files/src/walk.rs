@@ -15,7 +15,7 @@ use nix::{
     fcntl::{AtFlags, readlinkat},
     sys::stat::{SFlag, fstatat},
 };
-use plexus_kit::{autorun::VAULT_SETTINGS, fold::fold};
+use plexus_kit::{autorun::VAULT_SETTINGS, fold::fold_case};
 use plexus_protocol::{path::RelativePath, read_receipt::FileId};
 use unicode_normalization::UnicodeNormalization;
 
@@ -23,6 +23,7 @@ use super::{
     error::{FileError, MAX_DEPTH, MAX_SYMLINKS},
     read::{open_file, read_all},
     root::{DotNames, OpenRoot, open_folder},
+    spelling::{look_alike, respell},
     text::valid_text,
 };
 
@@ -30,6 +31,8 @@ use super::{
 pub struct ResolvedPath<'a> {
     /// With symlinks resolved, and spelled as on disk.
     pub path: RelativePath,
+    /// The path that was asked for, with each look-alike name spelled as on disk.
+    pub spelled: RelativePath,
     /// What is excluded is `Missing`.
     pub target: PathTarget,
     /// Only a write may act on this, since it must not make what seems to be missing.
@@ -78,19 +81,20 @@ impl NodeKind {
 }
 
 impl OpenRoot<'_> {
-    /// Where `path` leads, if that is inside the root and the call's bounds.
+    /// Where `path` leads, if that is inside the root and the call's bounds. A name that does not
+    /// exist stands for one that looks like it.
     pub fn resolve(&self, path: &RelativePath) -> Result<ResolvedPath<'_>, FileError> {
-        self.resolve_within(path, |real| self.bounds.allows_path(real))
+        self.resolve_typed(path, |real| self.bounds.allows_path(real))
     }
 
     /// As [`Self::resolve`], for a folder that is to be listed.
     pub fn resolve_to_list(&self, path: &RelativePath) -> Result<ResolvedPath<'_>, FileError> {
-        self.resolve_within(path, |real| {
+        self.resolve_typed(path, |real| {
             self.bounds.allows_path(real) && self.bounds.lists(real, true)
         })
     }
 
-    /// As [`Self::resolve`], for a file that a search would name.
+    /// As [`Self::resolve`], for a file that a search would name, in its exact spelling.
     pub fn resolve_listed(&self, path: &RelativePath) -> Result<ResolvedPath<'_>, FileError> {
         if !self.bounds.lists(path, false) {
             return Err(FileError::OutOfBounds);
@@ -98,15 +102,56 @@ impl OpenRoot<'_> {
         self.resolve_within(path, |real| self.bounds.lists(real, false))
     }
 
-    pub(super) fn resolve_within(
+    fn resolve_typed(
         &self,
         path: &RelativePath,
+        is_allowed: impl Fn(&RelativePath) -> bool,
+    ) -> Result<ResolvedPath<'_>, FileError> {
+        let exact = self.resolve_within(path, &is_allowed)?;
+        if !matches!(exact.target, PathTarget::Missing(_)) {
+            return Ok(exact);
+        }
+        let spelled = respell(path, &is_allowed, |folder, name| self.names_like(folder, name))??;
+        if spelled == *path { Ok(exact) } else { self.resolve_within(&spelled, is_allowed) }
+    }
+
+    /// See [`respell`]. Each name is walked to, so what is excluded is left out.
+    fn names_like(&self, folder: &RelativePath, name: &str) -> Result<Vec<String>, FileError> {
+        let exists = |name: &str| {
+            let found = self.resolve_within(&folder.join(name), |_| true);
+            !matches!(found, Ok(ResolvedPath { target: PathTarget::Missing(_), .. }))
+        };
+        if exists(name) {
+            return Ok(vec![name.into()]);
+        }
+        let folder = self.resolve_within(folder, |_| true);
+        let Some(folder) = folder.ok().filter(|it| matches!(it.target, PathTarget::Folder)) else {
+            return Ok(Vec::new());
+        };
+        let mut names = Vec::new();
+        for entry in Dir::from_fd(open_folder(folder.folder(), ".")?.into())? {
+            if let Ok(other) = entry?.file_name().to_str()
+                && look_alike(other, name)
+                && !matches!(other, "." | "..")
+                && !self.dot_names.hides(other)
+                && exists(other)
+            {
+                names.push(other.into());
+            }
+        }
+        Ok(names)
+    }
+
+    /// Takes no name for another, but for its Unicode form.
+    pub(super) fn resolve_within(
+        &self,
+        spelled: &RelativePath,
         is_allowed: impl Fn(&RelativePath) -> bool,
     ) -> Result<ResolvedPath<'_>, FileError> {
         let (folders, leaf, outside, symlinks, checked, met_excluded) = Default::default();
         let mut walk =
             PathWalk { tree: self, folders, leaf, outside, symlinks, checked, met_excluded };
-        let walked = path
+        let walked = spelled
             .segments()
             .try_for_each(|name| walk.step(name).and_then(|()| walk.require_inside()));
         walk.require_inside()?;
@@ -120,6 +165,7 @@ impl OpenRoot<'_> {
             is_excluded: walk.met_excluded || self.filter.hides_path(&path),
             checked: walk.checked,
             path,
+            spelled: spelled.clone(),
             target: walk.leaf.map_or(PathTarget::Folder, |(_, target)| target),
             root: &self.folder,
             below_root: walk.folders.pop().map(|(_, folder)| folder),
@@ -154,8 +200,9 @@ impl OpenRoot<'_> {
         let inside = vault.and_then(|vault| full.strip_prefix(vault).ok()?.to_str());
         // A Mac's file system ignores the case and the Unicode form of a name.
         let location = full.to_string_lossy();
-        let location = if cfg!(target_os = "macos") { fold(&location) } else { location.into() };
-        FileId { in_vault: inside.map(fold), location }
+        let location =
+            if cfg!(target_os = "macos") { fold_case(&location) } else { location.into() };
+        FileId { in_vault: inside.map(fold_case), location }
     }
 }
 

@@ -76,7 +76,7 @@ pub fn preview(
     let target = &current.resolved.path;
     check_stays_visible(&tree, target, &new).map_err(|error| error.at(path))?;
     let mut preview = diff::describe(target, current.old(), &new);
-    if !target.as_str().nfc().eq(path.as_str().nfc()) {
+    if !target.as_str().nfc().eq(current.resolved.spelled.as_str().nfc()) {
         let (path, target) = (escape_controls(path), escape_controls(target));
         preview.warnings.push(format!("{path} leads through a link to {target}."));
     }
@@ -150,7 +150,8 @@ pub fn write(
         context.audit("created", current.file.is_none());
         context.audit("bytes", new.len());
         context.audit("undoable", room.is_ok() && !is_same);
-        Ok(WriteOutput { ok: true, relative_path: path.to_string(), bytes: new.len() })
+        let relative_path = current.resolved.spelled.to_string();
+        Ok(WriteOutput { ok: true, relative_path, bytes: new.len() })
     })
 }
 

@@ -1,8 +1,12 @@
-//! The form in which every search compares text: NFC, full case folding, and `İ` as plain `i`.
+//! The forms in which text is compared: [`fold`] to search it, and [`fold_case`] to tell whether two
+//! names are one.
 
-use std::sync::{
-    OnceLock,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    borrow::Cow,
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use caseless::Caseless;
@@ -11,12 +15,16 @@ use unicode_normalization::{
     IsNormalized, UnicodeNormalization, char::canonical_combining_class, is_nfc_quick,
 };
 
+use crate::look_alike::plain;
+
 /// A query, folded once.
 pub struct Needle(Finder<'static>);
 
 impl Needle {
     pub fn new(query: &str) -> Self {
-        Self(Finder::new(&fold(query)).into_owned())
+        // A query of invisible characters folds to nothing, which would be found everywhere.
+        let folded = Some(fold(query)).filter(|folded| !folded.is_empty());
+        Self(Finder::new(&folded.unwrap_or_else(|| query.into())).into_owned())
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -33,8 +41,15 @@ impl Needle {
     }
 }
 
-/// Line ends stay as they are, so folded text has the same lines.
+/// As [`fold_case`], and with [look-alikes](crate::look_alike) in their plain form. Line ends stay as
+/// they are, so folded text has the same lines. Two files may have the same folded path.
 pub fn fold(text: &str) -> String {
+    let folded = fold_case(text);
+    if let Cow::Owned(plain) = plain(&folded) { plain } else { folded }
+}
+
+/// NFC, full case folding, and `İ` as plain `i`.
+pub fn fold_case(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(start) = first_change(rest) {
@@ -247,7 +262,7 @@ mod tests {
     fn every_character_folds_as_unicode_says() {
         for c in '\0'..'\u{20100}' {
             let text = format!("J{c}{c}\u{301}{c} at last");
-            assert_eq!(fold(&text), folded_whole(&text), "{c:?}");
+            assert_eq!(fold_case(&text), folded_whole(&text), "{c:?}");
         }
     }
 
@@ -278,6 +293,14 @@ mod tests {
     }
 
     #[test]
+    fn look_alikes_match_in_a_search_and_stay_distinct_as_names() {
+        assert!(Needle::new("AREN'T idle...").is_in("They aren’t\u{a0}idle…"));
+        assert!(Needle::new("“so”").is_in("\"So\""));
+        assert!(!Needle::new("\u{200b}").is_in("any text"));
+        assert_ne!(fold_case("aren’t"), fold_case("aren't"));
+    }
+
+    #[test]
     fn accents_still_count() {
         assert!(!Needle::new("cafe").is_in("cafe\u{301}"));
         assert!(!Needle::new("ı").is_in("I"));
@@ -285,7 +308,7 @@ mod tests {
 
     #[test]
     fn offsets_map_back_across_letters_that_change_length() {
-        let text = "İİ ẞ e\u{301} \u{1112}\u{1161}\u{11ab} ﬁ Needle";
+        let text = "İİ ẞ e\u{301} \u{1112}\u{1161}\u{11ab} ﬁ ’…\u{200b}\u{202f}Needle";
         let found = Needle::new("needle").find(&fold(text)).unwrap();
         assert_eq!(&text[unfolded_offset(text, found)..], "Needle");
     }

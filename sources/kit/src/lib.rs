@@ -10,6 +10,7 @@ pub mod failures;
 pub mod fold;
 pub mod format;
 pub mod jail_config;
+pub mod look_alike;
 pub mod operations;
 pub mod prelude;
 pub mod program;

@@ -5,6 +5,7 @@ mod cards;
 mod exclusions;
 mod history;
 mod limits;
+mod look_alikes;
 mod moves;
 mod text;
 mod undo;

@@ -4,6 +4,7 @@
 
 mod faults;
 mod health;
+mod look_alikes;
 pub mod plugin;
 mod reading;
 mod undo;

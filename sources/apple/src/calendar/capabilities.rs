@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jiff::{SignedDuration, tz::TimeZone};
-use plexus_kit::{dates::DateInput, fold::fold, prelude::*};
+use plexus_kit::{dates::DateInput, fold::fold_case, look_alike, prelude::*};
 
 use super::{
     Calendar,
@@ -45,7 +45,7 @@ struct CalendarsOutput {
 fn calendars(source: &Calendar, _: NoInput, context: &Context) -> Result<CalendarsOutput, Failure> {
     let found = VisibleCalendars::of(source, context)?.calendars()?;
     let mut calendars: Vec<String> = found.into_iter().map(|calendar| calendar.name).collect();
-    calendars.sort_by_cached_key(|name| (fold(name), name.clone()));
+    calendars.sort_by_cached_key(|name| (fold_case(name), name.clone()));
     calendars.dedup();
     calendars.iter().for_each(|name| context.saw(name));
     Ok(CalendarsOutput { calendars })
@@ -119,8 +119,7 @@ fn events(
 
 /// Every calendar of that name, since two accounts may each have a "Work".
 fn named(visible: &VisibleCalendars, name: &str) -> Result<Vec<CalendarInfo>, Failure> {
-    let (wanted, mut calendars) = (fold(name), visible.calendars()?);
-    calendars.retain(|calendar| fold(&calendar.name) == wanted);
+    let calendars = look_alike::named(visible.calendars()?, |it| &it.name, name, fold_case)?;
     if calendars.is_empty() {
         let message = "No calendar has the name in `calendar`. `calendars.list` gives the names.";
         return Err(Failure::new(Reason::NotFound, message));

@@ -1,6 +1,10 @@
 //! The names that agents know mailboxes by, and which mailbox a name means.
 
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{
+    fold::{fold, fold_case},
+    look_alike,
+    prelude::*,
+};
 
 use super::scripts::{MailAccount, Mailbox, MailboxAddress, visible::VisibleMail};
 
@@ -25,7 +29,7 @@ impl MailAccount {
 
 impl Mailbox {
     pub fn is_inbox(&self) -> bool {
-        INBOX_NAMES.contains(&fold(&self.path()).as_str())
+        INBOX_NAMES.contains(&fold_case(&self.path()).as_str())
     }
 
     pub fn path(&self) -> String {
@@ -52,7 +56,7 @@ pub fn select_mailbox(
     let mut accounts = mail.accounts()?;
     if let Some(wanted) = account {
         let names: Vec<_> = accounts.iter().map(|each| format!("{:?}", each.label())).collect();
-        accounts.retain(|each| fold(each.label()) == fold(wanted.as_str()));
+        accounts = look_alike::named(accounts, MailAccount::label, wanted.as_str(), fold_case)?;
         if accounts.is_empty() {
             let message = format!("No account has that name. Mail has [{}].", names.join(", "));
             return Err(Failure::new(Reason::NotFound, message));
@@ -68,18 +72,24 @@ enum NameMatch {
     FoldedPath,
     Inbox,
     Leaf,
+    LookAlikePath,
+    LookAlikeLeaf,
 }
 
 fn name_match(mailbox: &Mailbox, wanted: &str) -> Option<NameMatch> {
-    let (path, folded) = (mailbox.path(), fold(wanted));
+    let (path, folded) = (mailbox.path(), fold_case(wanted));
     if path == wanted {
         Some(NameMatch::Path)
-    } else if fold(&path) == folded {
+    } else if fold_case(&path) == folded {
         Some(NameMatch::FoldedPath)
     } else if wanted.eq_ignore_ascii_case(INBOX) && mailbox.is_inbox() {
         Some(NameMatch::Inbox)
+    } else if fold_case(&mailbox.name) == folded {
+        Some(NameMatch::Leaf)
+    } else if fold(&path) == fold(wanted) {
+        Some(NameMatch::LookAlikePath)
     } else {
-        (fold(&mailbox.name) == folded).then_some(NameMatch::Leaf)
+        (fold(&mailbox.name) == fold(wanted)).then_some(NameMatch::LookAlikeLeaf)
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::{cmp::Reverse, collections::HashSet, sync::LazyLock};
 
-use plexus_kit::{failures::ambiguous, fold::fold};
+use plexus_kit::{
+    failures::ambiguous,
+    fold::fold,
+    look_alike::{self, composed},
+};
 use plexus_protocol::failure::{Failure, Reason};
-use unicode_normalization::UnicodeNormalization;
 
 use super::scripts::{NoteEntry, NotesFolder};
 
@@ -16,10 +19,6 @@ pub fn is_recently_deleted(folder: &str) -> bool {
     static NAMES: LazyLock<HashSet<String>> =
         LazyLock::new(|| RECENTLY_DELETED.lines().map(fold).collect());
     NAMES.contains(&fold(folder))
-}
-
-fn is_same(one: &str, other: &str) -> bool {
-    one.nfc().eq(other.nfc())
 }
 
 /// Without duplicates and deleted notes, the most recently changed first.
@@ -37,7 +36,7 @@ pub fn undeleted_folders(mut folders: Vec<NotesFolder>) -> Vec<NotesFolder> {
 }
 
 pub fn note_titled<'a>(notes: &'a [NoteEntry], title: &str) -> Result<&'a NoteEntry, Failure> {
-    let found: Vec<_> = notes.iter().filter(|note| is_same(&note.title, title)).collect();
+    let found = look_alike::named(notes, |note| &note.title, title, composed)?;
     match found.as_slice() {
         [only] => Ok(only),
         [] => Err(Failure::new(
@@ -56,8 +55,10 @@ pub fn folder_named<'a>(
     folders: &'a [NotesFolder],
     wanted: &str,
 ) -> Result<&'a NotesFolder, Failure> {
-    let is_wanted = |folder: &&NotesFolder| folder.id == wanted || is_same(&folder.name, wanted);
-    match folders.iter().filter(is_wanted).collect::<Vec<_>>().as_slice() {
+    if let Some(by_id) = folders.iter().find(|folder| folder.id == wanted) {
+        return Ok(by_id);
+    }
+    match look_alike::named(folders, |folder| &folder.name, wanted, composed)?.as_slice() {
         [only] => Ok(only),
         [] => Err(Failure::new(
             Reason::NotFound,

@@ -1,6 +1,6 @@
 //! List the albums, and find the one that a name means.
 
-use plexus_kit::{failures::ambiguous, fold::fold, prelude::*};
+use plexus_kit::{failures::ambiguous, fold::fold_case, look_alike, prelude::*};
 
 use super::{
     Photos,
@@ -60,12 +60,13 @@ fn path(level: &AlbumLevel) -> String {
     level.folders.iter().map(|folder| folder.name.as_str()).collect::<Vec<_>>().join("/")
 }
 
-/// `wanted` is an album's id, or its name in any case.
+/// `wanted` is an album's id, or its name in any case, or looks like that.
 pub fn find(levels: &[AlbumLevel], wanted: &str) -> Result<AlbumAddress, Failure> {
-    let folded = fold(wanted);
     let all = levels.iter().flat_map(|level| level.albums.iter().map(move |album| (level, album)));
-    let found: Vec<_> =
-        all.filter(|(_, album)| album.id == wanted || fold(&album.name) == folded).collect();
+    let found = match all.clone().find(|(_, album)| album.id == wanted) {
+        Some(by_id) => vec![by_id],
+        None => look_alike::named(all, |(_, album)| &album.name, wanted, fold_case)?,
+    };
     match found.as_slice() {
         [(level, album)] => Ok(level.address(album)),
         [] => Err(Failure::new(Reason::NotFound, "No album has that name or id. List the albums.")),

@@ -1,6 +1,6 @@
 //! The lists, and the reminders in them.
 
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{fold::fold_case, look_alike, prelude::*};
 
 use super::{
     Reminders, due,
@@ -38,14 +38,15 @@ fn lists(source: &Reminders, _: NoInput, context: &Context) -> Result<ListsOutpu
     Ok(ListsOutput { lists })
 }
 
-/// The ids of the lists with that id or exact name, or else with that name in any case. Never empty.
+/// The ids of the lists with that id or exact name, or else with that name in any case, or else with
+/// one that looks like it. Never empty.
 pub fn list_ids(visible: &VisibleReminders, wanted: &str) -> Result<Vec<String>, Failure> {
-    let (mut lists, folded) = (visible.lists()?, fold(wanted));
+    let mut lists = visible.lists()?;
     let is_exact = |list: &ReminderList| list.id == wanted || list.name == wanted;
     if lists.iter().any(is_exact) {
         lists.retain(is_exact);
     } else {
-        lists.retain(|list| fold(&list.name) == folded);
+        lists = look_alike::named(lists, |list| &list.name, wanted, fold_case)?;
     }
     if lists.is_empty() {
         let message = "No list has the name or id in `list`. `lists.list` gives both.";

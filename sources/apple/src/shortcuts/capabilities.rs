@@ -2,9 +2,14 @@
 
 use std::{ffi::OsStr, time::Duration};
 
-use plexus_kit::{failures::lookup_warning, fold::fold, format, prelude::*};
+use plexus_kit::{
+    failures::lookup_warning,
+    fold::fold,
+    format,
+    look_alike::{self, composed},
+    prelude::*,
+};
 use plexus_protocol::limits::{APP_DEADLINE, MIB, format_size};
-use unicode_normalization::UnicodeNormalization;
 
 use super::{
     Shortcuts,
@@ -138,18 +143,30 @@ struct RunOutput {
     command: Option<String>,
 }
 
-/// The mode is also the fingerprint, so an approval to record can never launch.
+/// An approval to record can never launch, and one for a shortcut never runs its look-alike.
+fn fingerprint(source: &Shortcuts, typed: &str, name: &str) -> String {
+    let mode = mode(source);
+    if composed(typed) == composed(name) { mode } else { format!("{mode} of {name}") }
+}
+
 fn mode(source: &Shortcuts) -> String {
     if source.real_launch { "Real launch" } else { "Record mode" }.into()
 }
 
 fn preview(
     source: &Shortcuts,
-    input: RunInput,
+    mut input: RunInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let look_up = || listed_name(source.launcher.call(NAMES, (), context.cancel)?, &input.name);
-    let not_found = source.real_launch.then(|| lookup_warning("shortcut", look_up())).flatten();
+    let (typed, mut not_found) = (input.name.clone(), None);
+    if source.real_launch {
+        let names = source.launcher.call(NAMES, (), context.cancel);
+        match names.and_then(|names| listed_name(names, &typed)) {
+            Ok(name) => input.name = name,
+            lookup => not_found = lookup_warning("shortcut", lookup),
+        }
+    }
+    let fingerprint = fingerprint(source, &typed, &input.name);
     let (verb, warning) = if source.real_launch {
         ("Run", Some("A shortcut can do anything that you can. Plexus cannot see its steps."))
     } else {
@@ -168,13 +185,16 @@ fn preview(
         launches: Some(source.real_launch),
         ..Preview::default()
     };
-    Ok(PreviewOutcome::new(preview, Some(mode(source))))
+    Ok(PreviewOutcome::new(preview, Some(fingerprint)))
 }
 
 fn run(source: &Shortcuts, input: RunInput, context: &Context) -> Result<RunOutput, Failure> {
-    context.check_fingerprint("The Real launch setting", || Ok(mode(source)))?;
-    let outcome = if source.real_launch {
-        let name = listed_name(source.launcher.call(NAMES, (), context.cancel)?, &input.name)?;
+    let look_up = || listed_name(source.launcher.call(NAMES, (), context.cancel)?, &input.name);
+    let listed = source.real_launch.then(look_up).transpose()?;
+    context.check_fingerprint("The Real launch setting, or which shortcut is meant,", || {
+        Ok(fingerprint(source, &input.name, listed.as_ref().unwrap_or(&input.name)))
+    })?;
+    let outcome = if let Some(name) = listed {
         context.audit("shortcut", name.as_str());
         let request = ShortcutRequest { name, timeout: input.timeout(), input: input.input };
         outcome(source.launcher.call(messages::RUN, &request, context.cancel)?, request.timeout)
@@ -192,8 +212,8 @@ fn run(source: &Shortcuts, input: RunInput, context: &Context) -> Result<RunOutp
 
 /// Only a listed name may run. The program would also take an identifier, which tells the owner
 /// nothing of what runs.
-fn listed_name(mut names: Vec<String>, wanted: &str) -> Result<String, Failure> {
-    names.retain(|name| name.nfc().eq(wanted.nfc()));
+fn listed_name(names: Vec<String>, wanted: &str) -> Result<String, Failure> {
+    let mut names = look_alike::named(names, String::as_str, wanted, composed)?;
     let (reason, problem) = match names.len() {
         1 => return Ok(names.remove(0)),
         0 => (Reason::NotFound, "No shortcut has that exact name. List them to find it."),

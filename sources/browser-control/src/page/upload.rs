@@ -113,7 +113,7 @@ impl UploadFile {
         let tree = root.open(context)?;
         let resolved = tree.resolve(path).map_err(|error| error.at(path))?;
         Ok(Self {
-            name: path.segments().next_back().unwrap_or_default().into(),
+            name: resolved.spelled.name().into(),
             full_path: folder.join(resolved.path.as_str()),
             bytes: files::load(&resolved).map_err(|error| error.at(path))?,
         })

@@ -7,7 +7,7 @@ use nix::{
     sys::stat::{Mode, mkdirat},
     unistd::{UnlinkatFlags, unlinkat},
 };
-use plexus_kit::fold::fold;
+use plexus_kit::fold::fold_case;
 use plexus_protocol::path::RelativePath;
 use rayon::prelude::*;
 
@@ -38,7 +38,7 @@ pub(super) struct MovedPaths(BTreeSet<String>);
 
 impl MovedPaths {
     pub(super) fn holds(&self, path: &RelativePath) -> bool {
-        let folded = fold(path.as_str());
+        let folded = fold_case(path.as_str());
         let mut ends = folded.match_indices('/').map(|(slash, _)| slash).chain([folded.len()]);
         ends.any(|end| self.0.contains(&folded[..end]))
     }
@@ -124,7 +124,7 @@ impl Applier<'_> {
 
     pub(super) fn moved_paths(&self) -> MovedPaths {
         let moved = self.record.steps.iter().filter_map(|step| match step {
-            Step::Move { from, .. } => Some(fold(from.as_str())),
+            Step::Move { from, .. } => Some(fold_case(from.as_str())),
             _ => None,
         });
         MovedPaths(moved.collect())

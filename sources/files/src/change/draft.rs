@@ -117,19 +117,29 @@ impl<'a> Draft<'a> {
         &self,
         folder: &RelativePath,
     ) -> Result<Vec<(RelativePath, NodeKind)>, FileError> {
+        self.children_named(folder, |_| true)
+    }
+
+    pub fn children_named(
+        &self,
+        folder: &RelativePath,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(RelativePath, NodeKind)>, FileError> {
         if folder.segments().count() > MAX_DEPTH {
             return Err(FileError::TooDeep);
         }
         let mut found = BTreeMap::new();
         if let Origin::Disk(on_disk) = self.origin(folder) {
-            for (name, kind) in disk::entries(&self.disk.folder(&on_disk)?)? {
+            let entries = disk::entries(&self.disk.folder(&on_disk)?)?;
+            for (name, kind) in entries.into_iter().filter(|(name, _)| is_wanted(name)) {
                 let path = folder.join(&name);
                 if matches!(self.origin(&path), Origin::Disk(_)) {
                     found.insert(path, kind);
                 }
             }
         }
-        for path in inside(&self.arrived, folder).filter(|path| path.parent() == *folder) {
+        let arrived = inside(&self.arrived, folder).filter(|path| is_wanted(path.name()));
+        for path in arrived.filter(|path| path.parent() == *folder) {
             found.extend(self.kind(path)?.map(|kind| (path.clone(), kind)));
         }
         Ok(found.into_iter().collect())

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use plexus_kit::{autorun::autorun_reason, fold::fold, prelude::*};
+use plexus_kit::{autorun::autorun_reason, fold::fold_case, prelude::*};
 use sha2::{Digest, Sha256};
 
 use super::{
@@ -15,6 +15,7 @@ use crate::{
     ContentKind, FileError, OpenRoot, classify, escape_controls,
     history::{Content, needs_approval},
     path_as_subject,
+    spelling::{look_alike, respell},
     text::TextFile,
     walk::NodeKind,
 };
@@ -99,7 +100,8 @@ impl<'a> Planner<'a> {
 
     /// The text of a file that must exist.
     pub fn open(&mut self, path: &RelativePath) -> Result<OpenText, Failure> {
-        let opened = self.locate(path).and_then(|found| self.read_text(found));
+        let found = self.spelled(path).and_then(|path| self.locate(&path));
+        let opened = found.and_then(|found| self.read_text(found));
         let missing = || Err(FileError::Missing);
         let opened = opened.and_then(|file| if file.old.is_some() { Ok(file) } else { missing() });
         opened.map_err(|error| self.failure(error, path))
@@ -224,6 +226,14 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn locate_to_make(&mut self, path: &RelativePath) -> Result<Located, FileError> {
+        self.locate_exactly_to_make(&self.spelled(path)?)
+    }
+
+    /// As [`Self::locate_to_make`], but no look-alike is taken for the path.
+    pub(super) fn locate_exactly_to_make(
+        &mut self,
+        path: &RelativePath,
+    ) -> Result<Located, FileError> {
         let found = self.locate(path)?;
         if !found.is_excluded {
             return Ok(found);
@@ -242,6 +252,7 @@ impl<'a> Planner<'a> {
         &mut self,
         path: &RelativePath,
     ) -> Result<(RelativePath, NodeKind), FileError> {
+        let path = &self.spelled(path)?;
         let found = self.locate(path)?;
         let folder = self.locate_within(&path.parent(), |_| true)?;
         match found.kind {
@@ -255,6 +266,32 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// See [`respell`]. It looks in the draft, so a batch finds what its earlier changes made.
+    fn spelled(&self, typed: &RelativePath) -> Result<RelativePath, FileError> {
+        let allows = |path: &RelativePath| self.allows(path);
+        let is_missing = |found: Located| found.kind.is_none();
+        if !allows(typed) || !self.locate_within(typed, allows).is_ok_and(is_missing) {
+            return Ok(typed.clone());
+        }
+        let exists =
+            |path: &RelativePath| !self.locate_within(path, |_| true).is_ok_and(is_missing);
+        respell(typed, allows, |folder, name| {
+            if exists(&folder.join(name)) {
+                return Ok(vec![name.into()]);
+            }
+            let Ok(Located { path, kind: Some(NodeKind::Folder), .. }) =
+                self.locate_within(folder, |_| true)
+            else {
+                return Ok(Vec::new());
+            };
+            let is_like = |it: &str| look_alike(it, name) && !self.tree.dot_names.hides(it);
+            let found = self.draft.children_named(&path, is_like)?;
+            let names = found.iter().map(|(path, _)| path.name());
+            let names = names.filter(|name| exists(&folder.join(name)));
+            Ok::<_, FileError>(names.map(String::from).collect())
+        })?
+    }
+
     fn locate(&mut self, path: &RelativePath) -> Result<Located, FileError> {
         // The limit is the agent's own, so this tells it nothing of the file.
         if !self.allows(path) {
@@ -264,7 +301,7 @@ impl<'a> Planner<'a> {
         self.is_readable &= bounds.may_read(path);
         let found = self.locate_within(path, |real| self.allows(real))?;
         self.is_readable &= bounds.may_read(&found.path);
-        if fold(found.path.as_str()) != fold(path.as_str()) {
+        if fold_case(found.path.as_str()) != fold_case(path.as_str()) {
             let (shown, target) = (escape_controls(path), escape_controls(&found.path));
             self.warn(format!("{shown} leads through a link to {target}."));
             self.warn_if_autorun(path);
@@ -326,7 +363,7 @@ fn spelled_as_on_disk(disk: Disk, path: RelativePath) -> RelativePath {
         let typed = folder.join(name);
         let listed = || disk.folder(&folder).and_then(|it| disk::entries(&it)).ok();
         let names = disk.kind(&typed).ok().flatten().and_then(|_| listed()).unwrap_or_default();
-        match names.iter().find(|(other, _)| fold(other) == fold(name)) {
+        match names.iter().find(|(other, _)| fold_case(other) == fold_case(name)) {
             Some((other, _)) if names.iter().all(|(it, _)| it != name) => folder.join(other),
             _ => typed,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plexus_kit::fold::fold;
+use plexus_kit::fold::fold_case;
 use plexus_protocol::path::RelativePath;
 
 use crate::history::Step;
@@ -29,7 +29,7 @@ impl Renames {
             Step::Write(_) => Vec::new(),
         };
         for path in paths {
-            self.by_path.entry(fold(path.as_str())).or_default().push(self.steps.len());
+            self.by_path.entry(fold_case(path.as_str())).or_default().push(self.steps.len());
         }
         self.steps.push(step);
     }
@@ -70,7 +70,7 @@ impl Renames {
         if self.steps.is_empty() {
             return Vec::new();
         }
-        let folded = fold(path.as_str());
+        let folded = fold_case(path.as_str());
         let ends = folded.match_indices('/').map(|(slash, _)| slash).chain([folded.len()]);
         ends.filter_map(|end| self.by_path.get(&folded[..end])).flatten().copied().collect()
     }

@@ -74,7 +74,7 @@ fn list(
 ) -> Result<FolderListing, Failure> {
     let tree = root.open(context)?;
     let resolved = tree.resolve_to_list(&input.path).map_err(|error| error.at(&input.path))?;
-    crate::list(&tree, &resolved, &input.path, context)
+    crate::list(&tree, &resolved, &resolved.spelled, context)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -110,6 +110,6 @@ fn read(
     let tree = root.open(context)?;
     let resolved = tree.resolve(&input.path).map_err(|error| error.at(&input.path))?;
     let window = LineRange::new(input.start_line, input.max_lines);
-    crate::read((&tree, &resolved), &input.path, (window, input.charset), context)
+    crate::read((&tree, &resolved), &resolved.spelled, (window, input.charset), context)
         .map_err(|error| error.at(&input.path))
 }

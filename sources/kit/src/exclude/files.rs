@@ -8,7 +8,7 @@ use super::{
     paths::{PathTree, comparable, is_within, push_comparable},
     tags,
 };
-use crate::{autorun::VAULT_SETTINGS, fold::fold};
+use crate::{autorun::VAULT_SETTINGS, fold::fold_case};
 
 /// The folder that a source's paths are relative to.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ impl<'a> FileFilter<'a> {
             paths: paths.below(&prefix).cloned().unwrap_or_default(),
             prefix,
             vault_paths: PathTree::new(exclusions.vault_paths.iter().map(RelativePath::as_str)),
-            tags: tags.map(|t| (fold(&t.name), t.folder.as_deref().map(comparable))).collect(),
+            tags: tags.map(|t| (fold_case(&t.name), t.folder.as_deref().map(comparable))).collect(),
         }
     }
 

@@ -7,7 +7,7 @@ use plexus_protocol::{
     failure::{Failure, Reason},
 };
 
-use crate::fold::fold;
+use crate::fold::fold_case;
 
 /// Holds the ids of the hidden items.
 #[derive(Default)]
@@ -56,7 +56,7 @@ pub fn check_unchanged<'a>(
 
 /// The items whose path is `what`, or ends in it: `Taxes` names `iCloud/Home/Taxes`.
 pub(super) fn named<'a>(all: &'a [Item], what: &str) -> impl Iterator<Item = &'a Item> + use<'a> {
-    let trimmed = |text: &str| fold(text.trim().trim_end_matches('/'));
+    let trimmed = |text: &str| fold_case(text.trim().trim_end_matches('/'));
     let wanted = trimmed(what);
     all.iter().filter(move |item| {
         let path = trimmed(&item.what);

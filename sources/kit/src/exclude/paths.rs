@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use plexus_protocol::file_copies::originals_of;
 
-use crate::fold::fold;
+use crate::fold::fold_case;
 
 /// The excluded paths in a folder. Its methods take paths and names as [`comparable`] gives them.
 #[derive(Clone, Default)]
@@ -92,6 +92,6 @@ pub(super) fn push_comparable(text: &mut String, path: &str) {
         text.push_str(path);
         text[start..].make_ascii_lowercase();
     } else {
-        text.push_str(&fold(&path.replace(is_ignored, "")));
+        text.push_str(&fold_case(&path.replace(is_ignored, "")));
     }
 }

@@ -6,7 +6,7 @@ use plexus_protocol::exclusion::is_tag_char;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use saphyr_parser::Event as YamlEvent;
 
-use crate::fold::fold;
+use crate::fold::fold_case;
 
 /// The tags without their `#`, or `None` if the front matter cannot be parsed.
 pub fn of(note: &str) -> Option<Vec<String>> {
@@ -18,7 +18,7 @@ pub fn of(note: &str) -> Option<Vec<String>> {
 /// Whether the note has one of these folded tags or one nested in it, or its tags cannot be told.
 pub(super) fn may_have_any(note: &str, excluded: &[&str]) -> bool {
     let is_excluded = |tag: &str| {
-        let tag = fold(tag);
+        let tag = fold_case(tag);
         // What follows may be a nested tag, or a mark such as `。` that Obsidian takes into the name.
         let ends =
             |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c));

@@ -1,5 +1,6 @@
 //! Finds the heading that an agent names, or the place for it.
 
+use plexus_kit::look_alike::plain;
 use unicode_normalization::UnicodeNormalization;
 
 use super::outline::{Block, Kind};
@@ -94,10 +95,11 @@ fn find(
     level: Option<usize>,
     path: &str,
 ) -> Result<Option<usize>, EditError> {
-    let forms: [fn(&str) -> String; 3] = [
+    let forms: [fn(&str) -> String; 4] = [
         str::to_owned,
         |name| name.to_lowercase().nfc().collect(),
-        |name| name.to_lowercase().nfc().filter(|c| !"*_`=~[]".contains(*c)).collect(),
+        |name| plain(name).to_lowercase().nfc().collect(),
+        |name| plain(name).to_lowercase().nfc().filter(|c| !"*_`=~[]".contains(*c)).collect(),
     ];
     for level in level.map(Some).into_iter().chain([None]) {
         for form in forms {

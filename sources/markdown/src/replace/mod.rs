@@ -5,14 +5,15 @@ mod search;
 
 use std::ops::Range;
 
-use self::search::Search;
+use self::search::{Form, Search};
 use crate::{
     EditError, EditErrorKind,
     lines::{line_end, lines, split_end, with_line_ends},
 };
 
 /// The new text and the number of matches. `old` must match once, unless `all` is set, which
-/// replaces from left to right. Line ends and Unicode normalisation forms need not agree.
+/// replaces from left to right. Line ends and Unicode normalisation forms need not agree. If
+/// `old` is nowhere, text that looks like it matches.
 pub fn replace(
     text: &str,
     old: &str,
@@ -35,7 +36,8 @@ pub fn replace(
         require_one_match(text, &search)?;
     }
 
-    let replacement = Replacement::new(old, new, line_end(text));
+    let line_end = line_end(text);
+    let replacement = Replacement::new(old, new, line_end);
     let mut result = String::new();
     let mut push = |part: &str| {
         if result.len() + part.len() > max_bytes {
@@ -51,7 +53,13 @@ pub fn replace(
     for found in search.matches() {
         push(&text[copied..found.start])?;
         (copied, count) = (found.end, count + 1);
-        replacement.parts(&text[found]).try_for_each(&mut push)?;
+        let found = &text[found];
+        if search.form == Form::Plain {
+            let new = with_own_spelling(found, old, new);
+            Replacement::new(found, &new, line_end).parts(found).try_for_each(&mut push)?;
+        } else {
+            replacement.parts(found).try_for_each(&mut push)?;
+        }
     }
     push(&text[copied..])?;
     Ok((result, count))
@@ -78,8 +86,26 @@ pub fn visit_surroundings(text: &str, old: &str, mut visit: impl FnMut(&str)) {
 /// `None` if there is no match.
 fn search<'a>(text: &'a str, old: &'a str) -> Option<Search<'a>> {
     // Composing would hide a match that begins or ends between a letter and its accent.
-    let mut searches = [true, false].into_iter().map(|compose| Search::new(text, old, compose));
+    let forms = [Form::Composed, Form::Unchanged, Form::Plain];
+    let mut searches = forms.into_iter().map(|form| Search::new(text, old, form));
     searches.find(|search| search.matches().next().is_some())
+}
+
+/// `new` for a match that only looks like `old`. What the two both start or end with is only
+/// context, and keeps the note's own quotes, dashes and spaces.
+fn with_own_spelling(found: &str, old: &str, new: &str) -> String {
+    fn shared(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
+        old.zip(new).take_while(|(one, other)| one == other).map(|(c, _)| c.len_utf8()).sum()
+    }
+    let (old, new) = (with_line_ends(old, "\n"), with_line_ends(new, "\n"));
+    let start = shared(old.chars(), new.chars());
+    let head = Search::new(found, &old[..start], Form::Plain).at_start();
+    let (head, start) = head.map_or((0, 0), |head| (head.end, start));
+    let (rest, old, new) = (&found[head..], &old[start..], &new[start..]);
+    let end = new.len() - shared(old.chars().rev(), new.chars().rev());
+    let tail = Search::new(rest, &new[end..], Form::Plain).at_end();
+    let (tail, end) = tail.map_or(("", new.len()), |tail| (&rest[tail.start..], end));
+    [&found[..head], &new[..end], tail].concat()
 }
 
 fn require_one_match(text: &str, search: &Search) -> Result<(), EditError> {
@@ -164,6 +190,12 @@ mod tests {
             ("\u{1112}\u{1161}\u{11ab}.", "\u{d55c}", "x", "x."),
             ("cafe\u{301} cafe", "cafe", "x", "cafe\u{301} x"),
             ("e\u{301}", "\u{301}", "", "e"),
+            ("It’s “done”… – ok", "It's \"done\"...", "It's \"due\"...", "It’s “due”… – ok"),
+            ("It’s, it's, It's", "It's", "x", "It’s, it's, x"),
+            ("It's", "It’s", "It is", "It is"),
+            ("a’\r\nb\u{a0}c\r\n", "a'\nb c", "a'\nx\nb c", "a’\r\nx\r\nb\u{a0}c\r\n"),
+            ("wait… go", "wait...", "wait.", "wait. go"),
+            ("I ❤\u{fe0f} it", "❤ it", "❤ tea", "I ❤\u{fe0f} tea"),
         ] {
             let result = replace(text, old, new, false, usize::MAX).unwrap();
             assert_eq!(result, (expected.to_owned(), 1), "{text:?}");
@@ -188,6 +220,7 @@ mod tests {
     fn several_matches_are_listed() {
         for (text, old, shown) in [
             ("aaa", "aa", "Line 1: aaa"),
+            ("a’s\na‘s", "a's", "Line 1: a’s\nLine 2: a‘s"),
             ("secret b\r\n\r\nsecret b", "b", "Line 3: secret b"),
             (&"secret b\n".repeat(25), "b", "Line 20: secret b\nThere are 5 more."),
             (&format!("{0} b {0}\n", "\u{e9}".repeat(500)).repeat(20), "b", "\u{e9} b \u{e9}"),
@@ -205,7 +238,7 @@ mod tests {
         let text =
             "# Plan\nIt\u{2019}s \u{201c}done\u{201d}\n\t- buy milk  \n\t- call Ann\nThe end\n";
         for (old, shown) in [
-            ("It's \"done\"", "\nLine 2: It\u{2019}s \u{201c}done\u{201d}"),
+            ("It's \"dome\"", "\nLine 2: It\u{2019}s \u{201c}done\u{201d}"),
             ("  - buy milk\n  - call Ann", "\nLine 3: \t- buy milk  \nLine 4: \t- call Ann"),
             ("call Anne", "\nLine 4: \t- call Ann"),
             ("The emd", "\nLine 5: The end"),
@@ -215,6 +248,7 @@ mod tests {
             assert!(error.excerpt().unwrap().ends_with(shown), "{error:?}");
         }
         assert_eq!(refusal(text, "zebra quartz").excerpt(), None);
+        assert_eq!(refusal(text, "\u{200b}").kind, EditErrorKind::NoMatch);
         assert_eq!(refusal(text, "").kind, EditErrorKind::Invalid);
     }
 }

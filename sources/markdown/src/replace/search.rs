@@ -1,29 +1,53 @@
-//! Finds text whatever its line ends and its Unicode normalisation form.
+//! Finds text whatever its line ends, its Unicode normalisation form and its look-alikes.
 
 use std::{borrow::Cow, iter, ops::Range};
 
 use memchr::memmem;
+use plexus_kit::look_alike::{plain, plain_form};
 use unicode_normalization::{
     IsNormalized, UnicodeNormalization, char::canonical_combining_class, is_nfc_quick,
 };
 
+/// How both texts are compared, besides with LF.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Unchanged,
+    /// In NFC.
+    Composed,
+    /// In NFC, and with plain characters for their look-alikes.
+    Plain,
+}
+
 pub struct Search<'a> {
     text: &'a str,
-    compose: bool,
+    pub form: Form,
     haystack: String,
     needle: String,
 }
 
 impl<'a> Search<'a> {
-    /// Both texts are compared with LF, and in NFC if `compose` is set.
-    pub fn new(text: &'a str, needle: &str, compose: bool) -> Self {
-        let normalize = |text| pieces(text, compose).map(|piece| piece.normal).collect();
-        Self { text, compose, haystack: normalize(text), needle: normalize(needle) }
+    pub fn new(text: &'a str, needle: &str, form: Form) -> Self {
+        let normalize = |text| pieces(text, form).map(|piece| piece.normal).collect();
+        Self { text, form, haystack: normalize(text), needle: normalize(needle) }
     }
 
     /// Ranges of the original text, in order, that do not overlap.
     pub fn matches(&self) -> impl Iterator<Item = Range<usize>> {
-        self.in_original(memmem::find_iter(self.haystack.as_bytes(), &self.needle))
+        // Invisible characters alone leave an empty needle, which would match everywhere.
+        let starts = memmem::find_iter(self.haystack.as_bytes(), &self.needle);
+        self.in_original(starts.take_while(|_| !self.needle.is_empty()))
+    }
+
+    /// The match with which the text starts.
+    pub fn at_start(&self) -> Option<Range<usize>> {
+        let is_there = !self.needle.is_empty() && self.haystack.starts_with(&self.needle);
+        self.in_original(is_there.then_some(0).into_iter()).next()
+    }
+
+    /// The match with which the text ends.
+    pub fn at_end(&self) -> Option<Range<usize>> {
+        let before = self.haystack.strip_suffix(&self.needle).filter(|_| !self.needle.is_empty());
+        self.in_original(before.map(str::len).into_iter()).next()
     }
 
     /// A match that starts inside the first.
@@ -40,7 +64,7 @@ impl<'a> Search<'a> {
         &self,
         starts: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = Range<usize>> {
-        let mut pieces = pieces(self.text, self.compose).peekable();
+        let mut pieces = pieces(self.text, self.form).peekable();
         let (mut normal, mut original) = (0, 0);
         let mut translate = move |at: usize| {
             while let Some(piece) = pieces.next_if(|piece| normal + piece.normal.len() <= at) {
@@ -62,12 +86,17 @@ struct Piece<'a> {
 }
 
 /// The text in parts that can each be normalised alone.
-fn pieces(mut rest: &str, compose: bool) -> impl Iterator<Item = Piece<'_>> {
+fn pieces(mut rest: &str, form: Form) -> impl Iterator<Item = Piece<'_>> {
+    let may_change = move |c| match form {
+        Form::Unchanged => false,
+        Form::Composed => !is_stable(c),
+        Form::Plain => !is_stable(c) || plain_form(c).is_some(),
+    };
     iter::from_fn(move || {
         let (length, normal) = if rest.starts_with('\r') {
             (if rest.starts_with("\r\n") { 2 } else { 1 }, Cow::Borrowed("\n"))
         } else {
-            let stop = rest.char_indices().find(|&(_, c)| c == '\r' || (compose && !is_stable(c)));
+            let stop = rest.char_indices().find(|&(_, c)| c == '\r' || may_change(c));
             // An accent changes the letter before it too.
             let unchanged = match stop {
                 Some((at, '\r')) => at,
@@ -79,7 +108,9 @@ fn pieces(mut rest: &str, compose: bool) -> impl Iterator<Item = Piece<'_>> {
             } else {
                 let next = rest.char_indices().skip(1).find(|&(_, c)| is_stable(c));
                 let length = next.map_or(rest.len(), |(at, _)| at);
-                (length, Cow::Owned(rest[..length].nfc().collect()))
+                let text = &rest[..length];
+                let text = if form == Form::Plain { plain(text) } else { text.into() };
+                (length, Cow::Owned(text.nfc().collect()))
             }
         };
         let original;

@@ -53,6 +53,7 @@ pub fn read(vault: &Vault, input: ReadInput, context: &Context) -> Result<FileOr
     let path = &input.path;
     let tree = vault.root.open(context)?;
     let resolved = tree.resolve(path).map_err(|error| error.at(path))?;
+    let path = &resolved.spelled;
     if let PathTarget::Folder = resolved.target {
         return files::list(&tree, &resolved, path, context).map(FileOrListing::FolderListing);
     }

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_protocol::history::UndoOutcome;
 use plexus_source_files::history::{
     Content, FileWrite, Header, History, HistoryLock, NotKept, PendingChange, Record, Step,
@@ -22,7 +22,7 @@ const SETTLE_TIME: Duration = Duration::from_secs(5);
 
 /// On a Mac, names that differ in case or Unicode form are one file.
 pub fn slot_of(note: &RelativePath) -> String {
-    hex::encode(&Sha256::digest(fold(note.as_str()))[..16])
+    hex::encode(&Sha256::digest(fold_case(note.as_str()))[..16])
 }
 
 pub fn serve(

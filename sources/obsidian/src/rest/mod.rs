@@ -37,10 +37,13 @@ pub struct RestVault {
 }
 
 impl RestVault {
-    /// The note's bytes, if it is there.
-    fn fetch(&self, note: &RelativePath, context: &Context) -> Result<Option<Vec<u8>>, Failure> {
-        path::check_bounds(note, context)?;
-        self.open_for(context)?.fetch(note)
+    /// See [`VisibleVault::find`].
+    fn find(
+        &self,
+        typed: &RelativePath,
+        context: &Context,
+    ) -> Result<(RelativePath, Option<Vec<u8>>), Failure> {
+        self.open_for(context)?.find(typed)
     }
 
     fn open_for<'a>(&'a self, context: &'a Context) -> Result<VisibleVault<'a>, Failure> {

@@ -2,7 +2,7 @@
 //! overwrite `.obsidian`, which holds its key and code that Obsidian runs.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_protocol::read_receipt::FileId;
 use plexus_source_files::{DotNames, FileError};
 
@@ -43,7 +43,7 @@ pub fn target(path: &RelativePath) -> String {
 
 /// Folded, since on a Mac every spelling reads the same note.
 pub fn id_of(base_url: &str, note: &RelativePath) -> FileId {
-    let folded = fold(note.as_str());
+    let folded = fold_case(note.as_str());
     FileId { location: format!("{base_url}/{folded}"), in_vault: Some(folded) }
 }
 

@@ -56,11 +56,19 @@ struct ListOutput {
 
 fn list(source: &RestVault, input: ListInput, context: &Context) -> Result<ListOutput, Failure> {
     path::check_bounds(&input.path, context)?;
-    let mut files = source.open_for(context)?.list(&input.path)?;
+    let vault = source.open_for(context)?;
+    let (mut folder, mut files) = (input.path.clone(), vault.list(&input.path));
+    if files.as_ref().is_err_and(|failure| failure.reason == Reason::NotFound) {
+        folder = vault.spelled(&input.path)?;
+        if folder != input.path {
+            files = vault.list(&folder);
+        }
+    }
+    let mut files = files?;
     let truncated = files.len() > MAX_NAMES;
     files.truncate(MAX_NAMES);
-    let slash = if input.path.is_root() { "" } else { "/" };
-    files.iter().for_each(|name| context.saw(&format!("{}{slash}{name}", input.path)));
+    let slash = if folder.is_root() { "" } else { "/" };
+    files.iter().for_each(|name| context.saw(&format!("{folder}{slash}{name}")));
     Ok(ListOutput { files, truncated })
 }
 
@@ -81,8 +89,7 @@ impl Input for ReadInput {
 }
 
 fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<String, Failure> {
-    let FilePath(note) = &input.path;
-    let bytes = source.fetch(note, context)?;
+    let (ref note, bytes) = source.find(&input.path.0, context)?;
     let file = path::id_of(&source.endpoint.url, note);
     let Some(bytes) = bytes else {
         context.report_read(absence_of(file));

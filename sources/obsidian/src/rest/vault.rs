@@ -1,6 +1,6 @@
 //! The plugin's routes for notes and folders, with workarounds for its quirks.
 
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_source_files::{FileError, path_as_subject};
 use ureq::http::Method;
 
@@ -84,9 +84,9 @@ pub fn require_exact_spelling(client: &PluginClient, file: &RelativePath) -> Res
 /// The path as Obsidian lists it, whatever the case and Unicode form of `file`.
 fn spelling(client: &PluginClient, file: &RelativePath) -> Result<Option<RelativePath>, Failure> {
     let mut found = RelativePath::default();
-    for wanted in file.segments().map(fold) {
+    for wanted in file.segments().map(fold_case) {
         let names = list(client, &found)?;
-        let Some(name) = names.iter().find(|name| fold(name.trim_end_matches('/')) == wanted)
+        let Some(name) = names.iter().find(|name| fold_case(name.trim_end_matches('/')) == wanted)
         else {
             return Ok(None);
         };

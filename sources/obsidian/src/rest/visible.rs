@@ -4,9 +4,13 @@ use plexus_kit::{
     exclude::{FileFilter, FileRoot},
     prelude::*,
 };
-use plexus_source_files::{FileError, TagSurvey, file_item, is_note, text, with_tag_group};
+use plexus_source_files::{
+    FileError, TagSurvey, file_item, is_note,
+    spelling::{look_alike, respell},
+    text, with_tag_group,
+};
 
-use super::{RestVault, client::PluginClient, vault};
+use super::{RestVault, client::PluginClient, path::check_bounds, vault};
 
 pub struct VisibleVault<'a> {
     pub client: PluginClient,
@@ -23,6 +27,42 @@ impl<'a> VisibleVault<'a> {
         context.check_paths_unchanged(&|inside| items_in(inside, |it| vault::list(&client, it)))?;
         let root = FileRoot { path: source.endpoint.folder.as_deref(), is_vault: true };
         Ok(Self { client, filter: context.file_filter(root), context })
+    }
+
+    /// The path that `typed` means, held to the call's bounds. See [`respell`].
+    pub fn spelled(&self, typed: &RelativePath) -> Result<RelativePath, Failure> {
+        let is_allowed = |path: &RelativePath| self.context.call.bounds.allows_path(path);
+        let spelled = respell(typed, is_allowed, |folder, name| self.names_like(folder, name))?;
+        let spelled = spelled.map_err(|error| error.at(typed))?;
+        if is_allowed(&spelled) { Ok(spelled) } else { Err(FileError::OutOfBounds.at(typed)) }
+    }
+
+    /// The path of the note that `typed` means, and its bytes if it is there.
+    pub fn find(&self, typed: &RelativePath) -> Result<(RelativePath, Option<Vec<u8>>), Failure> {
+        check_bounds(typed, self.context)?;
+        if let Some(bytes) = self.fetch(typed)? {
+            return Ok((typed.clone(), Some(bytes)));
+        }
+        let note = self.spelled(typed)?;
+        let bytes = if note == *typed { None } else { self.fetch(&note)? };
+        Ok((note, bytes))
+    }
+
+    fn names_like(&self, folder: &RelativePath, name: &str) -> Result<Vec<String>, Failure> {
+        let listed = match self.names_in(folder) {
+            Err(failure) if failure.reason == Reason::WrongKind => Vec::new(),
+            listed => listed?,
+        };
+        let mut names = Vec::new();
+        for entry in &listed {
+            let other = entry.trim_end_matches('/');
+            if look_alike(other, name)
+                && !self.is_excluded(&child(folder, other)?, entry.ends_with('/'))?
+            {
+                names.push(other.into());
+            }
+        }
+        Ok(names)
     }
 
     /// As [`vault::list`].
@@ -60,18 +100,20 @@ impl<'a> VisibleVault<'a> {
         }
     }
 
-    /// The bytes of the note that a change would go to, if it is there.
-    pub fn fetch_for_change(&self, note: &RelativePath) -> Result<Option<Vec<u8>>, Failure> {
-        if self.is_under_hidden(note)? {
-            return Err(FileError::Excluded.at(note));
+    /// As [`Self::find`], for a change, which must not make what only seems to be missing.
+    pub fn find_for_change(
+        &self,
+        typed: &RelativePath,
+    ) -> Result<(RelativePath, Option<Vec<u8>>), Failure> {
+        let (note, old) = self.find(typed)?;
+        if old.is_some() {
+            vault::require_exact_spelling(&self.client, &note)?;
+        } else if !self.filter.is_empty()
+            && (self.is_under_hidden(&note)? || vault::fetch(&self.client, &note)?.is_some())
+        {
+            return Err(FileError::Excluded.at(typed));
         }
-        let old = vault::fetch(&self.client, note)?;
-        match &old {
-            Some(bytes) if self.hides_note(note, bytes) => return Err(FileError::Excluded.at(note)),
-            Some(_) => vault::require_exact_spelling(&self.client, note)?,
-            None => {}
-        }
-        Ok(old)
+        Ok((note, old))
     }
 
     /// The agent could neither read nor mend such a note afterwards.
@@ -82,12 +124,15 @@ impl<'a> VisibleVault<'a> {
     /// Whether a listing or a search may name it.
     pub fn shows(&self, path: &RelativePath, is_folder: bool) -> Result<bool, Failure> {
         self.context.cancel.check()?;
+        Ok(self.context.call.bounds.lists(path, is_folder) && !self.is_excluded(path, is_folder)?)
+    }
+
+    fn is_excluded(&self, path: &RelativePath, is_folder: bool) -> Result<bool, Failure> {
         Ok(match is_folder {
-            _ if !self.context.call.bounds.lists(path, is_folder) => false,
-            _ if self.filter.is_empty() => true,
-            _ if self.filter.hides_path(path) => false,
-            true => !self.is_hollow(path)?,
-            false => !self.filter.depends_on_tags(path) || self.fetch(path)?.is_some(),
+            _ if self.filter.is_empty() => false,
+            _ if self.filter.hides_path(path) => true,
+            true => self.is_hollow(path)?,
+            false => self.filter.depends_on_tags(path) && self.fetch(path)?.is_none(),
         })
     }
 

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, time::Instant};
 
 use plexus_kit::{
+    fold::fold,
     format,
     prelude::*,
     queue::{KeyGuard, KeyedQueue},
@@ -43,11 +44,15 @@ pub fn capabilities() -> [CapabilityDef<RestVault>; 2] {
         CapabilityDef::previewed(Verb::Write, WRITE, preview_write, write)
             .undoable()
             .rechecked_by(is_written)
-            .changing_file(|source, input: ReplaceInput, _| Ok(id_of(source, &input.path))),
+            .changing_file(|source, input: ReplaceInput, context| {
+                Ok(locate(source, &input.path, context))
+            }),
         CapabilityDef::previewed(Verb::Write, APPEND, preview_append, append)
             .undoable()
             .rechecked_by(is_appended)
-            .changing_file(|source, input: AppendInput, _| Ok(id_of(source, &input.path))),
+            .changing_file(|source, input: AppendInput, context| {
+                Ok(locate(source, &input.path, context))
+            }),
     ]
 }
 
@@ -88,7 +93,12 @@ impl Input for AppendInput {
     }
 }
 
-fn id_of(source: &RestVault, FilePath(note): &FilePath) -> FileId {
+/// If the plugin does not answer now, the change must still be checked against the last reading.
+fn locate(source: &RestVault, FilePath(typed): &FilePath, context: &Context) -> FileId {
+    id_of(source, source.find(typed, context).as_ref().map_or(typed, |(note, _)| note))
+}
+
+fn id_of(source: &RestVault, note: &RelativePath) -> FileId {
     path::id_of(&source.endpoint.url, note)
 }
 
@@ -102,9 +112,8 @@ fn preview_write(
     input: ReplaceInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let FilePath(note) = &input.path;
     let new = |_: Option<&[u8]>| input.content.clone().into();
-    let old = fetch_for_change(&source.open_for(context)?, note, new, context)?;
+    let (ref note, old) = find_for_change(&source.open_for(context)?, &input.path, new)?;
     let old = old.as_deref();
     check_unmasked(source, &input, old)?;
     let mut preview = diff::describe(note, old.into(), input.content.as_bytes());
@@ -112,10 +121,10 @@ fn preview_write(
         preview.summary = format!("Replace the whole of {}", escape_controls(note));
         preview.warnings.splice(..0, lost_lines_warning(old, &input.content));
     }
-    let refusal = check_replaceable(source, &input, old, context).err();
+    let refusal = check_replaceable(source, &input, (note, old), context).err();
     let room = check_room(source, old, input.content.as_bytes());
     room.as_ref().err().into_iter().for_each(|cause| cause.warn(&mut preview));
-    let fingerprint = fingerprint(old, room.is_ok());
+    let fingerprint = fingerprint(&input.path, (note, old), room.is_ok());
     Ok(PreviewOutcome { refusal, ..PreviewOutcome::new(preview, Some(fingerprint)) })
 }
 
@@ -124,20 +133,23 @@ fn write(
     input: ReplaceInput,
     context: &Context,
 ) -> Result<WriteOutput, Failure> {
-    let (FilePath(note), file) = (&input.path, id_of(source, &input.path));
     let new = |_: Option<&[u8]>| input.content.clone().into();
-    let check = |old: Option<&[u8]>, is_kept| {
+    let check = |note: &RelativePath, old: Option<&[u8]>, is_kept| {
+        let file = id_of(source, note);
         check_unmasked(source, &input, old)?;
-        context.check_fingerprint(&path_as_subject(note), || Ok(fingerprint(old, is_kept)))?;
-        check_replaceable(source, &input, old, context)?;
+        let now = || Ok(fingerprint(&input.path, (note, old), is_kept));
+        context.check_fingerprint(&path_as_subject(note), now)?;
+        check_replaceable(source, &input, (note, old), context)?;
         if version::last_read(&file, context).is_some() {
             let version = version_of(input.content.as_bytes());
             context.report_read(ReadReceipt { file, version, part: None });
         }
         Ok(if old.is_some() { "Replace" } else { "Create" })
     };
-    let send = |client: &PluginClient| vault::replace(client, note, input.content.as_bytes());
-    change_note(source, (note, &input.content), context, new, check, send)
+    let send = |client: &PluginClient, note: &RelativePath| {
+        vault::replace(client, note, input.content.as_bytes())
+    };
+    change_note(source, (&input.path, &input.content), context, new, check, send)
 }
 
 /// Its fingerprint leaves the note out: the same text is added whatever that holds by then.
@@ -146,9 +158,8 @@ fn preview_append(
     input: AppendInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let FilePath(note) = &input.path;
     let new = |old: Option<&[u8]>| appended(old, &input.content);
-    let old = fetch_for_change(&source.open_for(context)?, note, new, context)?;
+    let (ref note, old) = find_for_change(&source.open_for(context)?, &input.path, new)?;
     check_appendable(note, old.as_deref())?;
     let room = check_room(source, old.as_deref(), &new(old.as_deref()));
     let now = old.map_or("Missing, so it is created".into(), |old| format::size(old.len()));
@@ -160,7 +171,7 @@ fn preview_append(
     preview.text =
         Some(diff::truncate_with_warning(&input.content, "added text", &mut preview.warnings));
     room.as_ref().err().into_iter().for_each(|cause| cause.warn(&mut preview));
-    Ok(PreviewOutcome::new(preview, Some(fingerprint(None, room.is_ok()))))
+    Ok(PreviewOutcome::new(preview, Some(fingerprint(&input.path, (note, None), room.is_ok()))))
 }
 
 fn append(
@@ -168,12 +179,12 @@ fn append(
     input: AppendInput,
     context: &Context,
 ) -> Result<WriteOutput, Failure> {
-    let (FilePath(note), file) = (&input.path, id_of(source, &input.path));
     let new = |old: Option<&[u8]>| appended(old, &input.content);
-    let check = |old: Option<&[u8]>, is_kept| {
+    let check = |note: &RelativePath, old: Option<&[u8]>, is_kept| {
+        let file = id_of(source, note);
         check_appendable(note, old)?;
-        context
-            .check_fingerprint("Whether this can be undone", || Ok(fingerprint(None, is_kept)))?;
+        let now = || Ok(fingerprint(&input.path, (note, None), is_kept));
+        context.check_fingerprint("Which note is meant, or whether this can be undone,", now)?;
         if let Some(receipt) = version::last_read(&file, context)
             && receipt.version == old.map_or(absence_of(file.clone()).version, version_of)
         {
@@ -182,8 +193,9 @@ fn append(
         }
         Ok("Append to")
     };
-    let send = |client: &PluginClient| vault::append(client, note, &input.content);
-    change_note(source, (note, &input.content), context, new, check, send)
+    let send =
+        |client: &PluginClient, note: &RelativePath| vault::append(client, note, &input.content);
+    change_note(source, (&input.path, &input.content), context, new, check, send)
 }
 
 /// Computed and not fetched, since a fetch could include a save that the agent has not seen.
@@ -194,47 +206,46 @@ fn appended(old: Option<&[u8]>, added: &str) -> Vec<u8> {
 }
 
 fn is_written(source: &RestVault, input: ReplaceInput, context: &Context) -> Result<bool, Failure> {
-    let now = source.fetch(&input.path.0, context)?;
+    let (_, now) = source.find(&input.path.0, context)?;
     Ok(now.is_some_and(|now| now == input.content.as_bytes()))
 }
 
 /// Later appends do not undo this one. The plugin drops a leading byte order mark.
 fn is_appended(source: &RestVault, input: AppendInput, context: &Context) -> Result<bool, Failure> {
     let added = input.content.trim_start_matches('\u{feff}');
-    let now = source.fetch(&input.path.0, context)?;
+    let (_, now) = source.find(&input.path.0, context)?;
     Ok(now.is_some_and(|now| String::from_utf8_lossy(&now).contains(added)))
 }
 
-/// The bytes of the note that a change would go to, if it is there. `new` makes its next bytes.
-fn fetch_for_change(
+/// The note that a change would go to, and its bytes if it is there. `new` makes its next bytes.
+fn find_for_change(
     vault: &VisibleVault,
-    note: &RelativePath,
+    FilePath(typed): &FilePath,
     new: impl FnOnce(Option<&[u8]>) -> Vec<u8>,
-    context: &Context,
-) -> Result<Option<Vec<u8>>, Failure> {
-    path::check_bounds(note, context)?;
-    let old = vault.fetch_for_change(note)?;
-    vault.check_stays_visible(note, &new(old.as_deref()))?;
-    Ok(old)
+) -> Result<(RelativePath, Option<Vec<u8>>), Failure> {
+    let (note, old) = vault.find_for_change(typed)?;
+    vault.check_stays_visible(&note, &new(old.as_deref()))?;
+    Ok((note, old))
 }
 
 /// Keeps the note's old state and then changes it, while no other call does. `check` gets the
 /// current bytes and whether they can be kept, and gives the verb for the history's summary.
 fn change_note(
     source: &RestVault,
-    (note, content): (&RelativePath, &str),
+    (typed, content): (&FilePath, &str),
     context: &Context,
     new: impl Fn(Option<&[u8]>) -> Vec<u8>,
-    check: impl FnOnce(Option<&[u8]>, bool) -> Result<&'static str, Failure>,
-    send: impl FnOnce(&PluginClient) -> Result<(), Failure>,
+    check: impl FnOnce(&RelativePath, Option<&[u8]>, bool) -> Result<&'static str, Failure>,
+    send: impl FnOnce(&PluginClient, &RelativePath) -> Result<(), Failure>,
 ) -> Result<WriteOutput, Failure> {
     let deadline = source.endpoint.deadline();
-    let _guard = lock_note(&source.queue, note, deadline, context.cancel)?;
+    let _guard = lock_note(&source.queue, &typed.0, deadline, context.cancel)?;
     let vault = VisibleVault::new(source, source.connect_by(deadline, context.cancel)?, context)?;
-    let old = fetch_for_change(&vault, note, &new, context)?.map(Content::from);
+    let (ref note, old) = find_for_change(&vault, typed, &new)?;
+    let old = old.map(Content::from);
     let (new, is_created) = (Content::from(new(old.as_deref())), old.is_none());
     let room = check_room(source, old.as_deref(), &new);
-    let verb = check(old.as_deref(), room.is_ok())?;
+    let verb = check(note, old.as_deref(), room.is_ok())?;
     if let (Err(cause), None) = (&room, &context.call.fingerprint) {
         return Err(cause.refuse(context));
     }
@@ -248,7 +259,7 @@ fn change_note(
     let write = FileWrite { path: note.clone(), old, new: Some(new), mode: None, template: None };
     let change = is_kept.then(|| history::begin(&source.history, header, write)).transpose();
     let change = change.map_err(|cause| cause.refuse(context))?;
-    let sent = send(&vault.client);
+    let sent = send(&vault.client, note);
     change.into_iter().for_each(|change| history::end((&source.history, None), change, &sent));
     sent?;
     context.audit("undoable", is_kept);
@@ -265,6 +276,7 @@ fn check_room(source: &RestVault, old: Option<&[u8]>, new: &[u8]) -> Result<(), 
 }
 
 /// The plugin appends by reading and rewriting with no lock, so two changes at once would lose text.
+/// Look-alike paths share a lock, since they may mean one note.
 pub fn lock_note<'a>(
     queue: &'a KeyedQueue,
     note: &RelativePath,
@@ -272,18 +284,17 @@ pub fn lock_note<'a>(
     cancel: &Cancel,
 ) -> Result<KeyGuard<'a>, Failure> {
     let late = "Earlier changes to this note took too long, so this one was not begun. Try again.";
-    let guard = queue.lock(&history::slot_of(note), cancel, Some(deadline));
+    let guard = queue.lock(&fold(note.as_str()), cancel, Some(deadline));
     guard.or_else(|_| cancel.check().and(Err(Failure::new(Reason::Timeout, late))))
 }
 
 fn check_replaceable(
     source: &RestVault,
     input: &ReplaceInput,
-    old: Option<&[u8]>,
+    (note, old): (&RelativePath, Option<&[u8]>),
     context: &Context,
 ) -> Result<(), Failure> {
-    let FilePath(note) = &input.path;
-    let receipt = version::last_read(&id_of(source, &input.path), context);
+    let receipt = version::last_read(&id_of(source, note), context);
     version::check(note, old.into(), receipt, input.if_version.as_deref())?;
     if old.is_some_and(|old| matches!(classify(old, note, None), Ok(ContentKind::Binary))) {
         let message = format!("{} is binary, and text would destroy it.", path_as_subject(note));
@@ -344,10 +355,19 @@ fn lost_lines_warning(old: &[u8], new: &str) -> Option<String> {
         .then(|| format!("The whole note is replaced. Lines lost or changed: {lost} of {lines}."))
 }
 
-/// An approval with no warning does not cover a change that cannot be undone.
-fn fingerprint(old: Option<&[u8]>, is_kept: bool) -> String {
-    let note = old.map_or("absent".into(), |bytes| hex::encode(Sha256::digest(bytes)));
-    if is_kept { note } else { format!("{note}, not kept") }
+/// An approval with no warning does not cover a change that cannot be undone, and one for a
+/// note does not cover its look-alike.
+fn fingerprint(
+    FilePath(typed): &FilePath,
+    (note, old): (&RelativePath, Option<&[u8]>),
+    is_kept: bool,
+) -> String {
+    let hash = |bytes: &[u8]| hex::encode(Sha256::digest(bytes));
+    let mut state = old.map_or("absent".into(), hash);
+    if note != typed {
+        state = format!("{state} at {}", hash(note.as_str().as_bytes()));
+    }
+    if is_kept { state } else { format!("{state}, not kept") }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::{
 };
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use plexus_kit::{fold::fold, prelude::*};
+use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_protocol::limits::MIB;
 use plexus_source_files::nofollow::{Disk, entries, open_file};
 
@@ -112,7 +112,7 @@ impl IgnoreStack {
 
 impl Repository {
     fn tracks(&self, path: &Path, is_folder: bool) -> bool {
-        let (Some(tracked), path) = (&self.tracked, fold(&path.to_string_lossy())) else {
+        let (Some(tracked), path) = (&self.tracked, fold_case(&path.to_string_lossy())) else {
             return false;
         };
         let prefix = format!("{path}/");
@@ -144,7 +144,7 @@ fn tracked(git: &Path) -> Option<BTreeSet<String>> {
     let mut tracked = BTreeSet::new();
     for name in indexes {
         let paths = git_index::paths(&bytes_in(&folder, name, MOST_INDEX_BYTES)?)?;
-        tracked.extend(paths.iter().map(|path| fold(path)));
+        tracked.extend(paths.iter().map(|path| fold_case(path)));
     }
     Some(tracked)
 }

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plexus_kit::{autorun::autorun_reason, fold::fold, prelude::*};
+use plexus_kit::{
+    autorun::autorun_reason,
+    fold::{fold, fold_case},
+    prelude::*,
+};
 use plexus_markdown::links::{FileNames, key_of, retarget};
 use plexus_protocol::capability::SeveralPaths;
 
@@ -107,6 +111,15 @@ impl Move {
             {
                 Ok(respelled)
             }
+            // A look-alike of the old name is a new one, unless something excluded has it.
+            Some(_)
+                if found.path == moved.top
+                    && respelled != moved.top
+                    && fold(respelled.name()) == fold(moved.top.name()) =>
+            {
+                let found = planner.locate_exactly_to_make(&respelled);
+                Ok(found.map_err(|error| planner.failure(error, typed))?.path)
+            }
             Some(NodeKind::Folder) => {
                 let example = escape_controls(&typed.join(moved.top.name()));
                 let advice = format!("To move it inside, give `{example}` as `to`.");
@@ -125,7 +138,7 @@ impl Move {
 }
 
 fn is_same_name(one: &RelativePath, other: &RelativePath) -> bool {
-    fold(one.as_str()) == fold(other.as_str())
+    fold_case(one.as_str()) == fold_case(other.as_str())
 }
 
 /// A change of spelling alone goes by way of a third name, as a Mac has no free one to go to.
