@@ -33,6 +33,7 @@ async fn clean_up(services: &'static Services) {
     if !rows.is_empty() {
         let _ = services.audit.commit(Commit { rows, ..Commit::default() }).await;
     }
+    services.mcp_parts.forget_expired();
     services.audit.maintain();
     let _ = history::retention::delete_old(services).await;
     let _ = blocking(move || {

@@ -26,7 +26,7 @@ use crate::{
     home::{Home, owner_key::OwnerKey},
     input_budget::InputBudget,
     lock::OwnerLock,
-    mcp::cancel::Cancellations,
+    mcp::{cancel::Cancellations, parts::KeptParts},
     notice::Notices,
     setup::CliProgram,
     supervision::{handle::SourceHandles, process::SpawnConfig, root},
@@ -62,6 +62,7 @@ pub struct Services {
     pub inputs: InputBudget,
     pub previews: previews::PreviewTasks,
     pub mcp_cancellations: Cancellations,
+    pub mcp_parts: KeptParts,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
     pub stopping: watch::Sender<bool>,
 }

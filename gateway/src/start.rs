@@ -215,6 +215,7 @@ impl Gateway {
             roster: root.authority_actor.roster.subscribe(),
             watchers: root.authority_actor.watchers.clone(),
             readings,
+            mcp_parts: Default::default(),
             inputs: root.authority_actor.inputs.clone(),
             exclusions: Default::default(),
             previews: Default::default(),

@@ -153,6 +153,8 @@ pub struct Call {
     pub last_read: Option<Box<ReadReceipt>>,
     /// What a change is filed under. A recheck has that of the earlier call.
     pub intent: Option<Box<Intent>>,
+    /// Set if the output goes to a model: the bytes of JSON that it takes at once, images aside.
+    pub result_bytes: Option<usize>,
 }
 
 /// The parts of a call's constraints that only the worker can check, on the real target.

@@ -29,6 +29,8 @@ pub struct Capability {
     pub several_paths: Option<SeveralPaths>,
     /// Whether it returns what the file at its `path_input` holds.
     pub reads_file: bool,
+    /// Whether its output for a model may have `images`, each with a `mimeType` and base64 `data`.
+    pub shows_images: bool,
     /// Whether a source may find that a call [always asks](crate::preview::Preview::always_asks).
     pub may_need_approval: bool,
     /// Whether it searches paths, and takes none. A limit on `path` then narrows what it finds.

@@ -100,6 +100,24 @@ pub const STATUS_WAIT: Duration = Duration::from_secs(300);
 pub const MCP_WAIT: Duration = Duration::from_secs(45);
 /// Clients allow 60 to 64, their own prefix included.
 pub const MCP_NAME_CHARS: usize = 48;
+/// The text of one result. Claude Code gives a model 50,000 characters, and Codex at best 48,000 bytes.
+pub const MCP_RESULT_BYTES: usize = 40_000;
+/// Codex cuts the middle out of a result over 12,000 bytes if it does not know its model.
+pub const MCP_CODEX_RESULT_BYTES: usize = 11_000;
+/// What a client may ask for instead. A message holds it twice, and escaping can double one copy.
+pub const MCP_LEAST_RESULT_BYTES: usize = 4000;
+pub const MCP_MOST_RESULT_BYTES: usize = MCP_OUTPUT_BYTES / 4;
+/// The images of one result, as base64. Some clients refuse a result over 1 MB.
+pub const MCP_IMAGE_BYTES: usize = 700_000;
+/// In pixels. Clients scale a larger image down.
+pub const MCP_IMAGE_SIDE: u32 = 2000;
+/// An image with more is not decoded.
+pub const IMAGE_PIXELS: u64 = 64_000_000;
+/// How long the rest of a cut result is kept.
+pub const PARTS_LIFE: Duration = Duration::from_hours(1);
+/// The oldest rest goes when one more would pass either of these.
+pub const PARTS_BYTES_PER_AGENT: usize = 64 * MIB;
+pub const PARTS_BYTES: usize = 128 * MIB;
 /// The TypeScript SDK disconnects at a line of 10 MiB.
 pub const MCP_OUTPUT_BYTES: usize = 8 * MIB;
 /// In one `plexus mcp`. It reads no further request until one of them ends.

@@ -27,6 +27,7 @@ pub struct ReadReceipt {
     pub part: Option<LinesRead>,
 }
 
+/// A binary file has no lines, and counts its bytes here.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinesRead {
     /// Counted from 0. In order, and no two touch.
@@ -47,12 +48,20 @@ impl ReadReceipt {
     pub fn after(self, earlier: &Self) -> Self {
         let part = match (self.part, &earlier.part) {
             (part, _) if self.version != earlier.version => part,
+            // They were counted in different units, or an edit has moved the lines in between.
+            (Some(new), Some(old)) if new.total_lines != old.total_lines => Some(new),
             (Some(new), Some(old)) => {
                 LinesRead::of(new.pages.into_iter().chain(old.pages.clone()), new.total_lines)
             }
             (None, _) | (_, None) => None,
         };
         Self { part, ..self }
+    }
+
+    /// For a read whose output did not reach the agent whole.
+    pub fn with_nothing_seen(self) -> Self {
+        let total_lines = self.part.as_ref().map_or(1, |part| part.total_lines);
+        Self { part: LinesRead::of([], total_lines), ..self }
     }
 }
 
@@ -99,6 +108,8 @@ mod tests {
         assert_eq!((part.lines_seen(), part.first_unseen_line()), (6, 4));
         assert_eq!(page("1", 2..7).after(&ends).part, None);
         assert_eq!(page("2", 2..7).after(&ends), page("2", 2..7));
+        let in_bytes = ReadReceipt { part: LinesRead::of([], 99), ..ends.clone() };
+        assert_eq!(in_bytes.clone().after(&ends), in_bytes);
         assert_eq!(page("1", 2..3).after(&page("1", 0..10)).part, None);
     }
 }

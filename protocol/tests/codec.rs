@@ -167,6 +167,7 @@ fn call() -> impl Strategy<Value = Call> {
             bounds: CallConstraints { paths, ..CallConstraints::default() },
             fingerprint,
             last_read: None,
+            result_bytes: None,
             intent: None,
         },
     )

@@ -50,6 +50,7 @@ mod decisions {
         pub mod update;
 
         pub mod delivery;
+        pub mod parts;
         pub mod previews;
 
         pub mod running;
@@ -87,6 +88,7 @@ pub use self::{
         agents::Connected,
         calls::{
             delivery::{is_still_current, stored_answer, unknown_run},
+            parts::{AccessTerms, unknown_part},
             previews::{
                 CallKey, CardSelection, PreparedCard, PreviewRequest, PreviewResult, screen_preview,
             },

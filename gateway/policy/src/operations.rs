@@ -104,6 +104,10 @@ table! {
         = delivery::own_run(tx, caller, &id)?.clone().into();
     read FindUnansweredRun { caller: Caller, capability: String, input: Digest } -> String
         = delivery::unanswered_run(tx, caller, &capability, input)?;
+    read ShowAccessTerms { caller: Caller, id: String } -> AccessTerms
+        = parts::terms(tx, caller, &id)?;
+    read CheckAccessTerms { caller: Caller, id: String, terms: AccessTerms } -> ()
+        = parts::check(tx, caller, &id, &terms)?;
 
     // ---- An agent uses, asks for or gives up authority. None of these creates any.
 

@@ -22,6 +22,7 @@ use crate::{
     audit::{self, Commit, NotRecorded},
     history,
     input_budget::InputReservation,
+    mcp::parts::split_seen,
     services::{Services, internal_fault},
     supervision::handle::{JobReply, QueuePermit},
 };
@@ -73,6 +74,7 @@ pub(super) async fn dispatch(
         bounds: &ticket.bounds,
         fingerprint: pin.or(ticket.fingerprint.as_ref()),
         intent_id: ticket.intent_id.as_ref(),
+        result_bytes: call.result_bytes,
     };
     let (began, mut detail, mut stopped_by) = (Instant::now(), ticket.audit_detail(call), None);
     let stop = async { stopped_by = Some(stop.await) };
@@ -80,15 +82,21 @@ pub(super) async fn dispatch(
     let reply = reply.and_then(|(reply, _)| reply);
     drop(permit);
     detail.ms = Some(began.elapsed().as_millis());
-    let (mut new_receipt, mut seen) = (None, Seen::default());
+    let (mut new_receipt, mut seen, mut seen_later) = (None, Seen::default(), None);
     let result = match reply {
         Ok(JobReply::Output { value, audit, receipt, seen: returned }) => {
             if !has_effect {
                 seen = returned;
+                // An answer that goes by way of a record cannot carry items for later.
+                let limit = call.result_bytes.filter(|_| ticket.record.is_none());
+                seen_later =
+                    limit.and_then(|limit| split_seen(&mut seen, capability, &value, limit));
             }
             detail.source = audit;
-            new_receipt =
-                receipt.filter(|_| call.output_limit.is_none_or(|most| value.get().len() <= most));
+            new_receipt = match receipt {
+                Some(receipt) if seen_later.is_some() => Some(receipt.with_nothing_seen().into()),
+                receipt => receipt,
+            };
             Ok(value)
         }
         Err(mut failure) => {
@@ -126,9 +134,9 @@ pub(super) async fn dispatch(
         services.readings.remember(&key, *new, at);
     }
     match recorded {
-        Ok(()) => CallAnswer { result, audit_id },
+        Ok(()) => CallAnswer { result, audit_id, seen_later },
         // The audit keeps the row to write first, so it reaches the disk before the record's end.
-        Err(NotRecorded) if ticket.record.is_some() => CallAnswer { result, audit_id },
+        Err(NotRecorded) if ticket.record.is_some() => CallAnswer { result, audit_id, seen_later },
         Err(NotRecorded) if has_effect => {
             let message = "The call was sent to its source, but the gateway cannot record how it ended. Check before you send it again.";
             CallAnswer::refused(Failure::new(Reason::OutcomeUnknown, message).into(), None)

@@ -219,6 +219,7 @@ impl CallFlow {
             bounds: &bounds,
             fingerprint: None,
             intent_id: record.run.as_ref().map(|run| &run.intent_id),
+            result_bytes: None,
         };
         let reply = request.send(Purpose::Recheck, || (&call.input).into(), pending()).await;
         let rechecked = match reply.and_then(|(reply, _)| reply) {

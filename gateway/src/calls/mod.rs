@@ -21,7 +21,7 @@ use std::{
 
 use jiff::Timestamp;
 use plexus_policy::{AuditDetail, CallDetail, CallRecord, Caller, Invocation, Outcome, Via};
-use plexus_protocol::{failure::Reason, limits::CAPABILITIES_PER_REQUEST};
+use plexus_protocol::{failure::Reason, limits::CAPABILITIES_PER_REQUEST, seen::Seen};
 use plexus_wire::{Refusal, Time};
 use serde_json::value::RawValue;
 use tokio::{sync::mpsc, time::Instant};
@@ -83,6 +83,8 @@ pub enum CallProgress {
 pub struct CallAnswer {
     pub result: Result<Box<RawValue>, Refusal>,
     pub audit_id: Option<String>,
+    /// If a read's output is over the caller's limit: the items that its audit row has left out.
+    pub seen_later: Option<Seen>,
 }
 
 /// Dropping it stops nothing: the call goes on, and its answer is kept for the identical call.
@@ -140,7 +142,7 @@ impl From<CallAnswer> for CallUpdate {
 
 impl CallAnswer {
     pub fn refused(refusal: Refusal, audit_id: Option<String>) -> Self {
-        Self { result: Err(refusal), audit_id }
+        Self { result: Err(refusal), audit_id, seen_later: None }
     }
 
     fn needs_approval(&self) -> bool {

@@ -133,6 +133,7 @@ async fn ask(
         bounds: &bounds,
         fingerprint: None,
         intent_id: None,
+        result_bytes: None,
     };
     let reply = request.send(Purpose::Preview, || Json(input.get().into()), pending()).await;
     match reply.unwrap_or_else(|failure| (Err(failure), false)) {

@@ -32,6 +32,8 @@ pub(super) struct CallRequest<'a> {
     pub fingerprint: Option<&'a String>,
     /// See [`Call::intent`].
     pub intent_id: Option<&'a String>,
+    /// See [`Call::result_bytes`].
+    pub result_bytes: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +69,7 @@ impl CallRequest<'_> {
                 input: input(),
                 fingerprint: self.fingerprint.cloned(),
                 last_read: None,
+                result_bytes: self.result_bytes,
                 intent: (self.intent_id)
                     .map(|id| Intent { audit_id: id.clone(), agent: agent.into() }.into()),
             };

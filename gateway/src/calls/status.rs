@@ -149,5 +149,5 @@ pub(super) async fn read_output(
 
 pub(super) fn answer_with(call: &CallRecord, output: Option<Box<RawValue>>) -> CallAnswer {
     let audit_id = call.end().and_then(|end| end.audit_id.clone());
-    CallAnswer { result: stored_answer(call, output), audit_id }
+    CallAnswer { result: stored_answer(call, output), audit_id, seen_later: None }
 }

@@ -5,7 +5,6 @@ use std::{pin::pin, time::Duration};
 use plexus_policy::{
     CallMetadata, Caller, CapabilityRef, Digest, Invocation, Via, clip, operations as op,
 };
-use plexus_protocol::limits::MCP_OUTPUT_BYTES;
 use plexus_wire::Refusal;
 use rmcp::{
     ErrorData, RoleServer,
@@ -20,6 +19,7 @@ use super::{
     cancel::CANCEL_RACE_WINDOW,
     names,
     options::CallOptions,
+    parts,
     results::{self, OutputFormat},
     server::REFUSED,
     tools::ToolTarget,
@@ -47,10 +47,13 @@ impl McpHandler {
                 let text = skill.markdown.replace("{source}", source);
                 return Ok(CallToolResult::success(vec![ContentBlock::text(text)]));
             }
+            None if request.name == parts::MORE => {
+                return Ok(Box::pin(self.more(request.arguments)).await);
+            }
             None => return Err(self.unknown(&request.name).await),
         };
-        let mut submitted = match self.submission(capability, request, context).await {
-            Ok(submission) => calls::submit(submission),
+        let (mut submitted, limit) = match self.submission(capability, request, context).await {
+            Ok((submission, limit)) => (calls::submit(submission), limit),
             Err(refusal) => return Ok(self.refuse(capability.id(), refusal).await),
         };
         let (mut client_left, began) = (pin!(self.client_left(context)), Instant::now());
@@ -80,8 +83,15 @@ impl McpHandler {
             };
             report_progress(context, began, message).await;
         }
-        Ok(last
-            .map_or_else(|| results::refused(&internal_fault()), |last| result(capability, &last)))
+        let Some(last) = last else { return Ok(results::refused(&internal_fault())) };
+        let mut result = result(capability, &last);
+        if let CallProgress::Answered(answer) = &last.stage
+            && let Some(rest) = parts::cut(&mut result, capability, limit)
+        {
+            let audit = (answer.audit_id.clone(), answer.seen_later.clone().unwrap_or_default());
+            result = Box::pin(self.keep_rest(result, rest, capability, audit)).await;
+        }
+        Ok(with_origin(result, capability, &last))
     }
 
     /// Some clients close the connection first, and then send their cancellation.
@@ -107,14 +117,15 @@ impl McpHandler {
         AuthenticatedAgent { services: self.services, agent, caller, via: Via::Mcp }
     }
 
+    /// With the most bytes that its result may have.
     async fn submission(
         &self,
         capability: &CapabilityRef,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Submission, Refusal> {
+    ) -> Result<(Submission, usize), Refusal> {
         let mut input = request.arguments.unwrap_or_default();
-        let CallOptions { purpose, stops_run, wait } =
+        let CallOptions { purpose, stops_run, wait, result_bytes } =
             CallOptions::take(capability, &mut input, &context.meta)?;
         let who = self.who();
         let mut wait = WaitLimits { for_owner: Some(wait), for_run: Some(wait), for_room: true };
@@ -122,7 +133,7 @@ impl McpHandler {
         if stops_run {
             let follow = Some(Box::pin(stop_run(&who, capability, &input)).await?);
             wait.for_run = None;
-            return Ok(Submission { who, follow, call: None, reservation, wait });
+            return Ok((Submission { who, follow, call: None, reservation, wait }, result_bytes));
         }
         let call = Invocation {
             id: capability.id(),
@@ -130,9 +141,9 @@ impl McpHandler {
             metadata: CallMetadata { purpose, window: None, order: self.order },
             in_background: capability.long_running,
             takes_run_id: false,
-            output_limit: Some(MCP_OUTPUT_BYTES),
+            result_bytes: Some(result_bytes),
         };
-        Ok(Submission { who, follow: None, call: Some(call), reservation, wait })
+        Ok((Submission { who, follow: None, call: Some(call), reservation, wait }, result_bytes))
     }
 
     /// The same words for a tool that is unknown, hidden or outside the subset.
@@ -148,7 +159,7 @@ impl McpHandler {
         ErrorData::invalid_params(message, None)
     }
 
-    async fn refuse(&self, id: String, refusal: Refusal) -> CallToolResult {
+    pub(super) async fn refuse(&self, id: String, refusal: Refusal) -> CallToolResult {
         let result = results::refused(&refusal);
         refuse_early(self.services, &self.tools.agent, &id, refusal).await;
         result
@@ -176,10 +187,8 @@ async fn report_progress(context: &RequestContext<RoleServer>, began: Instant, m
 }
 
 fn result(capability: &CapabilityRef, update: &CallUpdate) -> CallToolResult {
-    let record = update.record.as_deref();
-    let request = record.and_then(|record| record.request.as_deref());
-    let run = record.filter(|record| record.run.is_some() || record.is_under_way());
-    let run = run.map(|record| record.id.as_str());
+    let request = update.record.as_ref().and_then(|record| record.request.as_deref());
+    let run = run_id(update);
     let (mut result, audit_id) = match &update.stage {
         CallProgress::Waiting { .. } => (still_pending(request.unwrap_or_default()), None),
         CallProgress::Running => (still_running(run.unwrap_or_default()), None),
@@ -191,9 +200,23 @@ fn result(capability: &CapabilityRef, update: &CallUpdate) -> CallToolResult {
     for (key, id) in [("auditId", audit_id), ("pendingId", request), ("runId", run)] {
         result = id.into_iter().fold(result, |result, id| results::with_meta(result, key, id));
     }
+    result
+}
+
+fn run_id(update: &CallUpdate) -> Option<&str> {
+    let run = update.record.as_ref().filter(|record| record.run.is_some() || record.is_under_way());
+    run.map(|record| record.id.as_str())
+}
+
+/// Says so if the answer is not this call's own.
+fn with_origin(
+    result: CallToolResult,
+    capability: &CapabilityRef,
+    update: &CallUpdate,
+) -> CallToolResult {
     match (update.stored_run(), &update.stage) {
         (Some(ran_at), _) => results::stored(result, capability, ran_at),
-        (None, CallProgress::Answered(_)) if update.joined && run.is_some() => {
+        (None, CallProgress::Answered(_)) if update.joined && run_id(update).is_some() => {
             results::joined(result, capability)
         }
         (None, _) if update.joined => results::with_meta(result, "joined", true),

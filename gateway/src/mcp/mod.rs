@@ -10,6 +10,7 @@ pub mod cancel;
 pub mod changes;
 mod names;
 mod options;
+pub mod parts;
 mod results;
 mod server;
 mod tools;

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use plexus_policy::{CapabilityRef, checked_purpose};
-use plexus_protocol::limits::MCP_WAIT;
+use plexus_protocol::limits::{
+    MCP_CODEX_RESULT_BYTES, MCP_LEAST_RESULT_BYTES, MCP_MOST_RESULT_BYTES, MCP_RESULT_BYTES,
+    MCP_WAIT,
+};
 use plexus_wire::Refusal;
 use rmcp::model::JsonObject;
 use serde_json::Value;
@@ -14,6 +17,7 @@ pub struct CallOptions {
     pub purpose: Option<String>,
     pub stops_run: bool,
     pub wait: Duration,
+    pub result_bytes: usize,
 }
 
 impl CallOptions {
@@ -40,6 +44,27 @@ impl CallOptions {
             Duration::try_from_secs_f64(seconds.as_f64()?.min(MCP_WAIT.as_secs_f64())).ok()
         });
         let odd = || Refusal::invalid("`plexus/wait` must be a number of seconds, 0 or more.");
-        Ok(Self { purpose, stops_run, wait: wait.ok_or_else(odd)? })
+        Ok(Self {
+            purpose,
+            stops_run,
+            wait: wait.ok_or_else(odd)?,
+            result_bytes: result_bytes(meta)?,
+        })
     }
+}
+
+fn result_bytes(meta: &JsonObject) -> Result<usize, Refusal> {
+    let Some(asked) = meta.get("plexus/resultBytes") else {
+        // Codex marks each call so. It does not say which of its limits holds.
+        let is_codex = meta.contains_key("x-codex-turn-metadata");
+        return Ok(if is_codex { MCP_CODEX_RESULT_BYTES } else { MCP_RESULT_BYTES });
+    };
+    let range = MCP_LEAST_RESULT_BYTES..=MCP_MOST_RESULT_BYTES;
+    let asked = asked.as_u64().and_then(|bytes| usize::try_from(bytes).ok());
+    asked.filter(|bytes| range.contains(bytes)).ok_or_else(|| {
+        let (least, most) = range.into_inner();
+        Refusal::invalid(format!(
+            "`plexus/resultBytes` must be a whole number from {least} to {most}."
+        ))
+    })
 }

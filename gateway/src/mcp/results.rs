@@ -1,30 +1,34 @@
 //! Outputs and refusals as tool results.
 
 use plexus_policy::CapabilityRef;
-use plexus_protocol::limits::{MCP_OUTPUT_BYTES, format_size};
+use plexus_protocol::limits::MCP_OUTPUT_BYTES;
 use plexus_wire::{Refusal, Time};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
-use serde_json::{Map, Value, json, value::RawValue};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
 
-/// A larger output is not repeated as text, where escaping can double its size.
-const TEXT_COPY_BYTES: usize = MCP_OUTPUT_BYTES / 4;
-
-/// The member of the structured content that says that an answer was stored or shared.
-const NOTES: &str = "plexus";
+/// The member of the structured content that says that an answer was stored, shared or cut.
+pub const NOTES: &str = "plexus";
 
 /// How a capability's output becomes a tool result.
 pub enum OutputFormat {
     Object,
     /// Structured content must be an object, so any other output goes under `result`.
     Wrapped,
-    /// The output's `field` is an image. There is no structured content, since clients that find
-    /// some may show the model nothing else.
-    Image {
-        field: String,
-        media_type: String,
+    /// As one of those, unless the output has `images`. Then there is no structured content, since
+    /// clients that find some may show the model nothing else. So the tool has no output schema.
+    WithImages {
+        is_object: bool,
     },
     /// An added MCP server's output is a tool result already.
     ToolResult,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Image {
+    mime_type: String,
+    data: String,
 }
 
 impl OutputFormat {
@@ -32,17 +36,14 @@ impl OutputFormat {
         if capability.transport() == "mcp" {
             return Self::ToolResult;
         }
+        if capability.shows_images {
+            return Self::WithImages { is_object: capability.output_schema["type"] == "object" };
+        }
         Self::for_schema(&capability.output_schema)
     }
 
     fn for_schema(schema: &Value) -> Self {
-        let image = |(field, schema): (&String, &Value)| {
-            let media_type = schema["contentMediaType"].as_str()?;
-            (media_type.starts_with("image/") && schema["contentEncoding"] == "base64")
-                .then(|| Self::Image { field: field.clone(), media_type: media_type.into() })
-        };
-        let image = schema["properties"].as_object().into_iter().flatten().find_map(image);
-        image.unwrap_or(if schema["type"] == "object" { Self::Object } else { Self::Wrapped })
+        if schema["type"] == "object" { Self::Object } else { Self::Wrapped }
     }
 
     /// The schema of the structured content, given that of the output.
@@ -52,17 +53,14 @@ impl OutputFormat {
             Self::Wrapped => Some(
                 json!({ "type": "object", "properties": { "result": output }, "required": ["result"] }),
             ),
-            Self::Image { .. } => None,
+            Self::WithImages { .. } => None,
         }
     }
 
     pub fn result(&self, output: &RawValue) -> CallToolResult {
+        // Parsed, it could take fifty times its size. As text it is still given, part by part.
         if output.get().len() > MCP_OUTPUT_BYTES {
-            let limit = format_size(MCP_OUTPUT_BYTES);
-            let message = format!(
-                "The call ran, but its output is over MCP's limit of {limit}. If it is a read, ask for less."
-            );
-            return failed("too_large", &message);
+            return CallToolResult::success(vec![ContentBlock::text(output.get())]);
         }
         self.convert(output.get()).unwrap_or_else(|| {
             let text = format!("The call ran, but its output has an unexpected form: {output}");
@@ -73,8 +71,6 @@ impl OutputFormat {
     fn convert(&self, text: &str) -> Option<CallToolResult> {
         let structured = |text: String| {
             let value = serde_json::from_str(&text).ok().filter(Value::is_object)?;
-            let too_large = "The output is large, so it is in the structured content only.";
-            let text = if text.len() > TEXT_COPY_BYTES { too_large.into() } else { text };
             let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
             result.structured_content = Some(value);
             Some(result)
@@ -82,11 +78,16 @@ impl OutputFormat {
         match self {
             Self::Object => structured(text.to_owned()),
             Self::Wrapped => structured(format!(r#"{{"result":{text}}}"#)),
-            Self::Image { field, media_type } => {
-                let mut rest: Map<String, Value> = serde_json::from_str(text).ok()?;
-                let Value::String(data) = rest.shift_remove(field)? else { return None };
-                let rest = ContentBlock::text(Value::Object(rest).to_string());
-                Some(CallToolResult::success(vec![rest, ContentBlock::image(data, media_type)]))
+            Self::WithImages { is_object } => {
+                let mut output: Value = serde_json::from_str(text).ok()?;
+                let Some(images) = output.as_object_mut().and_then(|it| it.shift_remove("images"))
+                else {
+                    return if *is_object { Self::Object } else { Self::Wrapped }.convert(text);
+                };
+                let images = Vec::<Image>::deserialize(images).ok()?.into_iter();
+                let mut blocks = vec![ContentBlock::text(output.to_string())];
+                blocks.extend(images.map(|image| ContentBlock::image(image.data, image.mime_type)));
+                Some(CallToolResult::success(blocks))
             }
             Self::ToolResult => serde_json::from_str(text).ok(),
         }
@@ -125,7 +126,7 @@ pub fn joined(result: CallToolResult, capability: &CapabilityRef) -> CallToolRes
 }
 
 /// Some clients show a model only the structured content, and others only the text.
-fn annotate(
+pub fn annotate(
     mut result: CallToolResult,
     capability: &CapabilityRef,
     facts: Value,
@@ -137,14 +138,19 @@ fn annotate(
     if let Some(Value::Object(structured)) = &mut result.structured_content
         && can_take_notes(&capability.output_schema)
     {
-        structured.entry(NOTES).or_insert(facts);
+        // A cut result has our notes already. Any other such member is an added server's own.
+        let is_ours = structured.get(NOTES).is_some_and(|notes| notes.get("nextPart").is_some());
+        match (structured.get_mut(NOTES), facts) {
+            (Some(Value::Object(notes)), Value::Object(facts)) if is_ours => notes.extend(facts),
+            (_, facts) => drop(structured.entry(NOTES).or_insert(facts)),
+        }
     }
     result.content.push(ContentBlock::text(text));
     result
 }
 
 /// False for an added server's schema that may refuse one more member in a way that we cannot patch.
-fn can_take_notes(schema: &Value) -> bool {
+pub fn can_take_notes(schema: &Value) -> bool {
     const UNPATCHABLE: [&str; 11] = [
         "$ref",
         "$dynamicRef",

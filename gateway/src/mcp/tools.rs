@@ -9,7 +9,7 @@ use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use super::{
-    names,
+    names, parts,
     results::{OutputFormat, with_room_for_notes},
 };
 use crate::services::Services;
@@ -65,7 +65,8 @@ impl AgentTools {
             ToolTarget::Capability(capability) => of_capability(name, capability),
             ToolTarget::Skill { skill, .. } => of_skill(name, skill),
         };
-        self.items.iter().map(tool).collect()
+        let more = (!self.items.is_empty()).then(parts::tool);
+        self.items.iter().map(tool).chain(more).collect()
     }
 }
 

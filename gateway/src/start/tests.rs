@@ -57,6 +57,7 @@ fn unruly_kind() -> SourceKind {
         path_input: None,
         several_paths: None,
         reads_file: false,
+        shows_images: false,
         may_need_approval: false,
         finds_paths: false,
         sends_out: false,
@@ -175,7 +176,7 @@ async fn a_panic_in_a_plan_or_a_validator_costs_only_its_own_request() {
         metadata: CallMetadata::default(),
         in_background: false,
         takes_run_id: false,
-        output_limit: None,
+        result_bytes: None,
     };
     let submission = Submission {
         who: AuthenticatedAgent { services, agent: "a".into(), caller, via: Via::Http },

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use plexus_kit::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use plexus_kit::{
+    images::{self, FittedImage, ShownImage},
+    prelude::*,
+};
 
 use crate::{
     driver::{BrowserCapability, PageFrame, PageReport, WebPage, page_read},
@@ -22,6 +26,7 @@ const SCREENSHOT: CapabilityInfo = CapabilityInfo {
 
 pub fn capability() -> BrowserCapability {
     page_read(SCREENSHOT, screenshot, |input| &input.target_id)
+        .showing_images()
         .with_deadline(Duration::from_secs(60))
 }
 
@@ -42,10 +47,18 @@ impl Input for ScreenshotInput {}
 struct ScreenshotOutput {
     #[serde(flatten)]
     report: PageReport,
-    #[schemars(extend("contentMediaType" = "image/png", "contentEncoding" = "base64"))]
+    #[serde(skip_serializing_if = "String::is_empty")]
+    #[schemars(!skip_serializing_if, extend("contentMediaType" = "image/png", "contentEncoding" = "base64"))]
     image_base64: String,
     /// Whether the picture ends before what was asked for does.
     truncated: bool,
+    /// For a model, in place of `image_base64`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    images: Vec<ShownImage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    notice: Option<String>,
 }
 
 fn screenshot(page: WebPage, input: ScreenshotInput) -> Result<ScreenshotOutput, Failure> {
@@ -55,7 +68,18 @@ fn screenshot(page: WebPage, input: ScreenshotInput) -> Result<ScreenshotOutput,
     let Value::String(image_base64) = capture(&page, &top, &params)?["data"].take() else {
         return Err(Failure::new(Reason::Upstream, "The browser gave no picture."));
     };
-    Ok(ScreenshotOutput { report: page.finish_read()?, image_base64, truncated })
+    let takes_images = page.context().takes_images();
+    let report = page.finish_read()?;
+    let output = ScreenshotOutput { report, image_base64, truncated, images: vec![], notice: None };
+    if takes_images { fitted(output) } else { Ok(output) }
+}
+
+fn fitted(output: ScreenshotOutput) -> Result<ScreenshotOutput, Failure> {
+    let png = BASE64_STANDARD.decode(&output.image_base64).unwrap_or_default();
+    let FittedImage { images, change } = images::fit(&png)
+        .map_err(|error| Failure::new(error.reason(), format!("The browser's picture {error}.")))?;
+    let notice = change.map(|change| change + " Coordinates count in the image's own pixels.");
+    Ok(ScreenshotOutput { image_base64: String::new(), images, notice, ..output })
 }
 
 /// Returns the top frame. A tab in the background may never paint, and may have an outdated size.

@@ -75,6 +75,7 @@ fn any_call(rng: &mut Rng) -> Call {
         bounds,
         fingerprint,
         last_read,
+        result_bytes: None,
     }
 }
 

@@ -22,9 +22,12 @@ pub fn classify<'a>(
     path: &RelativePath,
     charset: Option<Charset>,
 ) -> Result<ContentKind<'a>, FileError> {
-    let decoded = text::decode(bytes, charset.map(|Charset(encoding)| encoding));
-    if charset.is_some() || decoded.is_valid_text() {
-        return Ok(ContentKind::Text(decoded));
+    // Decoding a large binary file, only to find it damaged, would slow down each of its pages.
+    if charset.is_some() || Encoding::for_bom(bytes).is_some() || str::from_utf8(bytes).is_ok() {
+        let decoded = text::decode(bytes, charset.map(|Charset(encoding)| encoding));
+        if charset.is_some() || decoded.is_valid_text() {
+            return Ok(ContentKind::Text(decoded));
+        }
     }
     let has_nul = || bytes.contains(&0) && Encoding::for_bom(bytes).is_none();
     let is_binary = is_binary_by_suffix(path).unwrap_or_else(has_nul);

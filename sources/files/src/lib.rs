@@ -13,6 +13,7 @@ pub mod history;
 mod index;
 mod items;
 mod list;
+mod page;
 mod paths;
 mod plan;
 mod read;
@@ -32,10 +33,11 @@ pub use self::{
     error::{FileError, escape_controls, path_as_subject},
     index::{SearchCandidates, SearchIndex},
     items::{TagSurvey, file_item, with_tag_group},
-    list::{FolderListing, list},
+    list::{FolderListing, MAX_ENTRIES, list},
+    page::{ContentPage, LineRange, ReadOptions},
     paths::{EntryPath, FilePath},
     plan::{EXCLUDE_HELP, FolderSetting},
-    read::{FileContent, LineRange, load, read},
+    read::{FileContent, load, read},
     root::{DotNames, OpenRoot, RootFolder},
     skipped::Skipped,
     walk::PathTarget,

@@ -3,17 +3,21 @@
 use nix::{
     dir::{Dir, Type},
     errno::Errno,
+    fcntl::AtFlags,
+    sys::stat::{FileStat, fstatat},
 };
 use plexus_kit::prelude::*;
 
 use super::{
     error::FileError,
+    read::modified_at,
     root::{OpenRoot, open_folder},
     skipped::Skipped,
     walk::{NodeKind, PathTarget, ResolvedPath},
 };
 
-const MAX_ENTRIES: usize = 10_000;
+/// In one page of a listing.
+pub const MAX_ENTRIES: usize = 10_000;
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,8 +27,10 @@ pub struct FolderListing {
     relative_path: String,
     /// Sorted by name.
     entries: Vec<ListingEntry>,
-    /// True if the folder holds more entries than a listing can.
+    /// True if the folder holds more entries.
     truncated: bool,
+    #[serde(flatten)]
+    next: NextPage,
     #[serde(flatten)]
     skipped: Skipped,
 }
@@ -35,9 +41,15 @@ struct ListingEntry {
     name: String,
     relative_path: String,
     kind: EntryKind,
+    /// The size of a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<u64>,
+    /// When a file was last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    modified_at: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum EntryKind {
     File,
@@ -48,30 +60,62 @@ pub(super) enum EntryKind {
 pub fn list(
     tree: &OpenRoot,
     resolved: &ResolvedPath,
-    path: &RelativePath,
+    (path, cursor): (&RelativePath, Cursor),
     context: &Context,
 ) -> Result<FolderListing, Failure> {
     let mut listing =
         FolderListing { r#type: "dir", relative_path: path.to_string(), ..Default::default() };
     let found = children(tree, resolved, path).map_err(|error| error.at(path))?;
     found.faults.iter().for_each(|(child, error)| listing.skipped.add(child, error));
-    for (child, kind) in found.entries {
+    let mut entries = Vec::with_capacity(found.entries.len());
+    for (child, node) in found.entries {
         context.cancel.check()?;
-        match entry_kind(tree, &child, kind) {
-            Ok(_) if listing.entries.len() == MAX_ENTRIES => {
-                listing.truncated = true;
-                break;
-            }
-            Ok(kind) => {
-                let slash = if matches!(kind, EntryKind::Dir) { "/" } else { "" };
-                context.saw(&format!("{child}{slash}"));
-                let name = child.segments().next_back().unwrap_or_default().into();
-                listing.entries.push(ListingEntry { name, relative_path: child.into(), kind });
-            }
+        match entry_kind(tree, &child, node) {
+            Ok(kind) => entries.push((child, node, kind)),
             Err(error) => listing.skipped.add(&child, &error),
         }
     }
+    if cursor.is_given() {
+        // The first page has named them.
+        listing.skipped = Skipped::default();
+    }
+    let show = |(child, node, kind): &(RelativePath, NodeKind, EntryKind)| {
+        context.cancel.check()?;
+        let name = child.segments().next_back().unwrap_or_default();
+        // A folder's date would tell when something hidden in it was added.
+        let stat = match (kind, node) {
+            (EntryKind::Dir, _) => None,
+            (EntryKind::File, NodeKind::Symlink) => stat_of_target(tree, child),
+            (EntryKind::File, _) => stat_in(resolved, name),
+        };
+        Ok(ListingEntry {
+            name: name.into(),
+            relative_path: child.to_string(),
+            kind: *kind,
+            bytes: stat.and_then(|stat| stat.st_size.try_into().ok()),
+            modified_at: stat.map(|stat| modified_at(stat.st_mtime, stat.st_mtime_nsec)),
+        })
+    };
+    let pager = context.pager(cursor, &listing);
+    (listing.entries, listing.next) =
+        pager.list(&entries, MAX_ENTRIES, |(child, ..)| child.as_str(), show)?;
+    listing.truncated = listing.next.exists();
+    for ListingEntry { relative_path, kind, .. } in &listing.entries {
+        let slash = if *kind == EntryKind::Dir { "/" } else { "" };
+        context.saw(&format!("{relative_path}{slash}"));
+    }
     Ok(listing)
+}
+
+fn stat_of_target(tree: &OpenRoot, symlink: &RelativePath) -> Option<FileStat> {
+    let resolved = tree.resolve(symlink).ok()?;
+    let PathTarget::File(name) = &resolved.target else { return None };
+    stat_in(&resolved, name)
+}
+
+/// `None` if the file has gone since its folder was read.
+fn stat_in(resolved: &ResolvedPath, name: &str) -> Option<FileStat> {
+    fstatat(resolved.folder(), name, AtFlags::AT_SYMLINK_NOFOLLOW).ok()
 }
 
 pub(super) fn entry_kind(

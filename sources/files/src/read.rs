@@ -4,124 +4,73 @@ use std::{
     borrow::Cow,
     fs::{File, Metadata},
     io::Read,
+    os::unix::fs::MetadataExt,
 };
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use nix::{
     fcntl::{OFlag, openat},
     sys::stat::Mode,
 };
 use plexus_kit::prelude::*;
-use plexus_protocol::{
-    limits::FILE_BYTES,
-    read_receipt::{LinesRead, ReadReceipt},
-};
+use plexus_protocol::{limits::FILE_BYTES, read_receipt::ReadReceipt};
 
 use super::{
-    content::{Charset, ContentKind, classify},
     error::FileError,
+    page::{ContentPage, ReadOptions},
     root::OpenRoot,
-    text,
     version::{absence_of, version_of},
     walk::{PathTarget, ResolvedPath},
 };
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FileContent {
     #[schemars(extend("enum" = ["file"]))]
     r#type: &'static str,
     relative_path: String,
-    content: String,
     /// The size of the whole file on disk.
     bytes: usize,
     modified_at: String,
     /// Changes whenever the content does. A write takes it as `ifVersion`.
     version: String,
-    /// `base64` for a binary file, and absent for text.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    encoding: Option<&'static str>,
-    /// The encoding that the text was decoded from, if not UTF-8.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    decoded_from: Option<&'static str>,
-    /// True if some bytes were not valid in `charset`, and stand as U+FFFD.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    damaged: Option<bool>,
-    /// The number of lines in the whole file, if only some were asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    total_lines: Option<usize>,
-    /// True if more lines follow those that were asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    truncated: Option<bool>,
-}
-
-/// The lines that a read asks for.
-#[derive(Clone, Copy)]
-pub struct LineRange {
-    skip: usize,
-    take: usize,
-}
-
-impl LineRange {
-    /// `None` is the whole file.
-    pub fn new(start_line: Option<Positive>, max_lines: Option<Positive>) -> Option<Self> {
-        start_line.or(max_lines).map(|_| Self {
-            skip: start_line.map_or(0, |line| line.get() - 1),
-            take: max_lines.map_or(usize::MAX, Positive::get),
-        })
-    }
+    #[serde(flatten)]
+    page: ContentPage,
 }
 
 /// Reads `resolved`, which `path` led to.
 pub fn read(
     (tree, resolved): (&OpenRoot, &ResolvedPath),
     path: &RelativePath,
-    (window, charset): (Option<LineRange>, Option<Charset>),
+    options: ReadOptions,
     context: &Context,
-) -> Result<FileContent, FileError> {
+) -> Result<FileContent, Failure> {
     if let PathTarget::Missing(_) = resolved.target {
         context.report_read(absence_of(tree.id_of(resolved)));
     }
-    let (bytes, metadata) = contents(resolved)?;
-    let modified = Timestamp::try_from(metadata.modified()?).unwrap_or(Timestamp::UNIX_EPOCH);
+    let (bytes, metadata) = contents(resolved).map_err(|error| error.at(path))?;
     let mut reply = FileContent {
         r#type: "file",
         relative_path: path.to_string(),
         bytes: bytes.len(),
-        modified_at: format!("{modified:.3}"),
+        modified_at: modified_at(metadata.mtime(), metadata.mtime_nsec()),
         version: version_of(&bytes),
-        ..FileContent::default()
+        page: ContentPage::default(),
     };
-    let mut part = None;
-    match classify(&bytes, &resolved.path, charset)? {
-        ContentKind::Binary if window.is_some() => return Err(FileError::Binary),
-        ContentKind::Binary => {
-            reply.content = BASE64_STANDARD.encode(&bytes);
-            reply.encoding = Some("base64");
-        }
-        ContentKind::Text(decoded) => {
-            reply.decoded_from = decoded.non_utf8_encoding();
-            reply.damaged = decoded.is_damaged.then_some(true);
-            reply.content = match window {
-                None => decoded.text.into_owned(),
-                Some(LineRange { skip, take }) => {
-                    let (total, end) =
-                        (text::lines(&decoded.text).count(), skip.saturating_add(take));
-                    (reply.total_lines, reply.truncated) = (Some(total), Some(total > end));
-                    part = LinesRead::of(std::iter::once(skip..end), total);
-                    text::lines(&decoded.text).skip(skip).take(take).collect()
-                }
-            };
-        }
-    }
+    reply.page = ContentPage::of(&bytes, (path, &resolved.path), options, &reply, context)?;
     context.saw(resolved.path.as_str());
     context.report_read(ReadReceipt {
         file: tree.id_of(resolved),
         version: reply.version.clone(),
-        part,
+        part: reply.page.part.take(),
     });
     Ok(reply)
+}
+
+/// A file's time as replies give it.
+pub(super) fn modified_at(seconds: i64, nanoseconds: i64) -> String {
+    let time = Timestamp::new(seconds, nanoseconds.try_into().unwrap_or_default());
+    format!("{:.3}", time.unwrap_or(Timestamp::UNIX_EPOCH))
 }
 
 /// All the bytes of the file at `resolved`.

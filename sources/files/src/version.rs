@@ -4,7 +4,10 @@ use plexus_kit::prelude::*;
 use plexus_protocol::read_receipt::{FileId, ReadReceipt};
 use sha2::{Digest, Sha256};
 
-use super::error::path_as_subject;
+use super::{
+    content::{ContentKind, classify},
+    error::path_as_subject,
+};
 
 const VERSION_BYTES: usize = 12;
 const ABSENT: &str = "absent";
@@ -60,6 +63,17 @@ pub fn check(
         });
     }
     let Some(part) = receipt.and_then(|receipt| receipt.part.as_ref()) else { return Ok(()) };
+    if let OldContent::Bytes(bytes) = old
+        && let Ok(ContentKind::Binary) = classify(bytes, path, None)
+    {
+        let message = format!(
+            "{} is binary, and you have seen only a part of it or a scaled image. A write replaces \
+             the whole file, so nothing was written. Write to another path, or first read all of \
+             its bytes with the `cursor` that a read gives.",
+            path_as_subject(path)
+        );
+        return Err(Failure::new(Reason::PartialRead, message));
+    }
     let message = format!(
         "{} has {} lines, and you have read only {} of them. A write replaces the whole file, so \
          nothing was written. Read the rest, from line {}, and then write all of it.",

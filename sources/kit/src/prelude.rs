@@ -23,4 +23,5 @@ pub use crate::{
     exclude::{Excludable, Item},
     failures::{cancelled, internal, unavailable},
     operations::OperationClient,
+    paging::{Cursor, NextPage, Pager},
 };

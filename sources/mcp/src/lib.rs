@@ -98,6 +98,7 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         path_input: None,
         several_paths: None,
         reads_file: false,
+        shows_images: false,
         may_need_approval: false,
         finds_paths: false,
         sends_out: true,

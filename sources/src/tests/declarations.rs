@@ -44,7 +44,7 @@ fn every_capability_is_documented_and_has_plain_schemas() {
 #[test]
 fn inputs_keep_their_declared_order() {
     for (kind, name, expected) in [
-        ("obsidian-fs", "vault.read", &["path", "startLine", "maxLines", "charset"][..]),
+        ("obsidian-fs", "vault.read", &["path", "startLine", "maxLines", "charset", "cursor"][..]),
         ("obsidian-fs", "vault.search", &["query", "limit"]),
         ("workspace-dir", "write", &["path", "content", "encoding", "ifVersion"]),
     ] {

@@ -4,13 +4,16 @@ use super::*;
 fn an_empty_folder_lists_as_empty_and_appears_in_its_parent() {
     let folder = FolderFixture::workspace();
     fs::create_dir(folder.root.join("empty")).unwrap();
-    folder.put(".env", "");
+    folder.put(".env", "A=1");
+    std::os::unix::fs::symlink(".env", folder.root.join("link")).unwrap();
+    let saved = &folder.call("read", json!({ "path": ".env" })).unwrap()["modifiedAt"];
     let empty =
         json!({ "type": "dir", "relativePath": "empty", "entries": [], "truncated": false });
     assert_eq!(folder.call("list", json!({ "path": "empty" })).unwrap(), empty);
     let entries = json!([
-        { "name": ".env", "relativePath": ".env", "kind": "file" },
+        { "name": ".env", "relativePath": ".env", "kind": "file", "bytes": 3, "modifiedAt": saved },
         { "name": "empty", "relativePath": "empty", "kind": "dir" },
+        { "name": "link", "relativePath": "link", "kind": "file", "bytes": 3, "modifiedAt": saved },
     ]);
     assert_eq!(folder.call("list", json!({})).unwrap()["entries"], entries);
 }

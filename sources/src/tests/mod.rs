@@ -127,6 +127,7 @@ impl FolderFixture {
             bounds: self.bounds.clone(),
             fingerprint: None,
             last_read: None,
+            result_bytes: None,
             intent: Some(Intent { audit_id: new_audit_id(), agent: "agent".into() }.into()),
         }
     }

@@ -56,6 +56,7 @@ impl Target for BareWorker {
             bounds: CallConstraints::default(),
             fingerprint: None,
             last_read: None,
+            result_bytes: None,
             intent: Some(intent.into()),
         }))
     }

@@ -134,15 +134,11 @@ fn what_an_agent_read_counts_until_it_is_deleted() {
 }
 
 #[test]
-fn a_read_that_was_too_large_for_mcp_is_no_read() {
+fn a_read_that_was_cut_for_mcp_is_a_partial_read() {
     let gateway = Gateway::start();
     let agent = gateway.trusted_agent("a", &[READ, WRITE]);
     gateway.place.write("workspace/a.md", ("x".repeat(1023) + "\n").repeat(9000));
-    agent.invoke(READ, page(1, 100)).output();
-    let params = json!({ "name": "workspace_read", "arguments": at("a.md") });
-    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let client = gateway.anonymous().bearer(&agent.pat);
-    let reply = client.header("Accept", "application/json, text/event-stream").post("/mcp", call);
-    command::assert_has(&reply.text, "too_large");
+    let read = agent.call_tool(&gateway, "workspace_read", at("a.md"));
+    assert_eq!(read["structuredContent"]["truncated"], true);
     agent.invoke(WRITE, file("a.md", "page one")).failed("partial_read");
 }

@@ -20,6 +20,28 @@ fn a_folder_lists_the_same_with_or_without_its_slash() {
     (0..10_001).for_each(|n| rig.plugin.put(&format!("Many/{n}.md"), ""));
     let many = rig.at(LIST, "Many").output();
     assert_eq!((many["files"].items().len(), &many["truncated"]), (10_000, &json!(true)));
+    let rest = rig.agent.invoke(LIST, json!({ "path": "Many", "cursor": many["nextCursor"] }));
+    assert_eq!(rest.output(), json!({ "files": ["9999.md"], "truncated": false }));
+}
+
+#[test]
+fn over_mcp_a_long_note_has_pages_and_an_image_is_shown() {
+    let (rig, note) = (Rig::start(), "A line of a long note.\n".repeat(2500));
+    rig.plugin.put("long.md", &note);
+    rig.plugin.put("short.md", "Short.");
+    rig.plugin
+        .put("photo.jpeg", std::fs::read(in_repository("fixtures/apple/photo.jpeg")).unwrap());
+    let call = |input| rig.agent.call_tool(&rig.gateway, "notes_vault_read", input);
+    let read = |input| call(input)["structuredContent"]["result"].take();
+    assert_eq!(read(json!({ "path": "short.md" })), "Short.");
+    assert_eq!(call(json!({ "path": "photo.jpeg" }))["content"][1]["mimeType"], "image/jpeg");
+
+    let first = read(json!({ "path": "long.md" }));
+    rig.change(WRITE, "long.md", "new").failed("partial_read");
+    let second = read(json!({ "path": "long.md", "cursor": first["nextCursor"] }));
+    assert!([first["content"].text(), second["content"].text()].concat() == note);
+    rig.change(WRITE, "long.md", &note).output();
+    assert!(rig.at(READ, "long.md").output() == note);
 }
 
 #[test]

@@ -78,6 +78,19 @@ impl Agent {
     pub fn status(&self, pending: &str) -> Value {
         self.get(&format!("/grants/status?pendingId={pending}")).ok()
     }
+
+    /// The result of one call over MCP.
+    #[track_caller]
+    pub fn call_tool(&self, gateway: &Gateway, name: &str, arguments: Value) -> Value {
+        let params = json!({ "name": name, "arguments": arguments });
+        let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+        let client = gateway.anonymous().bearer(&self.pat);
+        let reply =
+            client.header("Accept", "application/json, text/event-stream").post("/mcp", call);
+        let message = reply.text.lines().rfind(|line| line.contains("jsonrpc")).unwrap();
+        serde_json::from_str::<Value>(message.trim_start_matches("data: ")).unwrap()["result"]
+            .take()
+    }
 }
 
 impl Deref for Agent {

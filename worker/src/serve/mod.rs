@@ -205,6 +205,7 @@ mod tests {
             bounds: CallConstraints::default(),
             fingerprint: None,
             last_read: None,
+            result_bytes: None,
             intent: None,
         }
     }

@@ -158,6 +158,9 @@ pub struct CallDetail<'a> {
     pub code: Option<&'a str>,
     pub reason: Option<String>,
     pub message: Option<&'a str>,
+    /// For a further part of a cut result: its number, and the id of the call's own row.
+    pub part: Option<usize>,
+    pub part_of: Option<&'a str>,
 }
 
 impl<'a> CallDetail<'a> {
@@ -203,6 +206,8 @@ pub struct RepeatDetail<'a> {
     pub run_id: Option<&'a str>,
     pub audit_id: Option<&'a str>,
     pub reason: Option<Reason>,
+    /// The number of a further part of a cut result.
+    pub part: Option<usize>,
 }
 
 #[derive(Serialize)]

@@ -284,6 +284,7 @@ fn repeat_detail(record: &CallRecord, is_current: bool) -> RepeatDetail<'_> {
         run_id: record.run.is_some().then_some(&record.id),
         audit_id: record.end().and_then(|end| end.audit_id.as_deref()),
         reason: (!is_current).then_some(Reason::ChangedSinceRun),
+        part: None,
     }
 }
 

@@ -29,8 +29,8 @@ pub struct Invocation {
     pub in_background: bool,
     /// The caller gets the run's id in place of the result, which then counts as delivered.
     pub takes_run_id: bool,
-    /// The caller is not given an output of more bytes than this.
-    pub output_limit: Option<usize>,
+    /// See [`Call::result_bytes`](plexus_protocol::call::Call::result_bytes).
+    pub result_bytes: Option<usize>,
 }
 
 /// What comes with a call besides its input. The owner sees it, and no permission depends on it.

@@ -119,7 +119,7 @@ impl Real {
     pub fn call(&mut self, caller: Caller, id: usize, input: u8, preview_is_late: bool) -> Told {
         self.order += 1;
         let call = Arc::new(Invocation {
-            output_limit: None,
+            result_bytes: None,
             id: IDS[id].into(),
             input: json!({ "n": input }),
             metadata: CallMetadata { order: self.order, ..CallMetadata::default() },
@@ -230,6 +230,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         path_input: None,
         several_paths: None,
         reads_file: false,
+        shows_images: false,
         may_need_approval: false,
         finds_paths: false,
         sends_out: false,

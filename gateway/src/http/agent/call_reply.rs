@@ -49,7 +49,7 @@ pub fn build(
         stored: ran_at.is_some(),
         ran_at,
     };
-    let CallAnswer { result, audit_id } = match stage {
+    let CallAnswer { result, audit_id, .. } = match stage {
         CallProgress::Answered(answer) => answer,
         CallProgress::Waiting { audit_id } => CallAnswer::refused(approval_required(), audit_id),
         CallProgress::Running => {

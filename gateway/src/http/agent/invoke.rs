@@ -127,6 +127,6 @@ fn parse_call(body: Value) -> Result<Invocation, Refusal> {
         metadata,
         in_background: is_async,
         takes_run_id: is_async,
-        output_limit: None,
+        result_bytes: None,
     })
 }

@@ -55,7 +55,16 @@ impl World {
     fn ask(&self, capability: &str, input: &Value, bounds: CallConstraints) -> Reply {
         let (agent, fingerprint, last_read) = Default::default();
         let (capability, input) = (capability.into(), Json::from(input));
-        let call = Call { capability, agent, input, bounds, fingerprint, last_read, intent: None };
+        let call = Call {
+            capability,
+            agent,
+            input,
+            bounds,
+            fingerprint,
+            last_read,
+            intent: None,
+            result_bytes: None,
+        };
         let refusal = self.source.preview(&call, &Cancel::default()).err();
         let reply = self.source.call(&call, &Cancel::default()).map(|output| {
             let mut value: Value = output.value.parse().unwrap();

@@ -4,7 +4,7 @@ use plexus_kit::prelude::*;
 
 use super::Workspace;
 use crate::{
-    Charset, FileContent, FolderListing, LineRange,
+    Charset, FileContent, FolderListing, LineRange, ReadOptions,
     change::{self, EditableFolder},
     write,
 };
@@ -35,7 +35,7 @@ const WRITE: CapabilityInfo = CapabilityInfo {
 pub fn all<const ADDED: bool>() -> Vec<CapabilityDef<Workspace<ADDED>>> {
     let whole_files = [
         CapabilityDef::read(LIST, on_root(list)),
-        CapabilityDef::read(READ, on_root(read)).reading_file(),
+        CapabilityDef::read(READ, on_root(read)).reading_file().showing_images(),
         CapabilityDef::previewed(
             Verb::Write,
             WRITE,
@@ -61,6 +61,8 @@ struct ListInput {
     #[serde(default)]
     #[schemars(with = "String")]
     path: RelativePath,
+    #[serde(default)]
+    cursor: Cursor,
 }
 
 impl Input for ListInput {
@@ -74,7 +76,7 @@ fn list(
 ) -> Result<FolderListing, Failure> {
     let tree = root.open(context)?;
     let resolved = tree.resolve_to_list(&input.path).map_err(|error| error.at(&input.path))?;
-    crate::list(&tree, &resolved, &input.path, context)
+    crate::list(&tree, &resolved, (&input.path, input.cursor), context)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,6 +91,8 @@ struct ReadInput {
     max_lines: Option<Positive>,
     /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
     charset: Option<Charset>,
+    #[serde(default)]
+    cursor: Cursor,
 }
 
 impl Input for ReadInput {
@@ -109,7 +113,7 @@ fn read(
 ) -> Result<FileContent, Failure> {
     let tree = root.open(context)?;
     let resolved = tree.resolve(&input.path).map_err(|error| error.at(&input.path))?;
-    let window = LineRange::new(input.start_line, input.max_lines);
-    crate::read((&tree, &resolved), &input.path, (window, input.charset), context)
-        .map_err(|error| error.at(&input.path))
+    let lines = LineRange::new(input.start_line, input.max_lines);
+    let options = ReadOptions { lines, charset: input.charset, cursor: input.cursor };
+    crate::read((&tree, &resolved), &input.path, options, context)
 }

@@ -108,6 +108,7 @@ impl<S: Kind> CapabilityDef<S> {
                 path_input: I::PATH.map(String::from),
                 several_paths: None,
                 reads_file: false,
+                shows_images: false,
                 may_need_approval: false,
                 finds_paths: false,
                 sends_out: verb == Verb::Execute,
@@ -145,6 +146,12 @@ impl<S: Kind> CapabilityDef<S> {
     /// See [`Capability::reads_file`].
     pub fn reading_file(mut self) -> Self {
         self.description.reads_file = true;
+        self
+    }
+
+    /// See [`Capability::shows_images`].
+    pub fn showing_images(mut self) -> Self {
+        self.description.shows_images = true;
         self
     }
 

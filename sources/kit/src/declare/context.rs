@@ -69,6 +69,12 @@ impl<'a> Context<'a> {
         !self.has_filtered.get() && !self.call.bounds.exclusions.is_empty()
     }
 
+    /// Whether the caller is a model, which wants an image [fitted](crate::images::fit) and not as
+    /// base64.
+    pub fn takes_images(&self) -> bool {
+        self.call.result_bytes.is_some()
+    }
+
     /// Names an item that a read returns, for the audit: by its path, address or id.
     pub fn saw(&self, id: &str) {
         self.seen.borrow_mut().add(id, None);

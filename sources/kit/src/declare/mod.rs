@@ -220,7 +220,16 @@ impl<K: Kind> RunningSource for DeclaredSource<K> {
         };
         let (capability, agent, fingerprint, last_read, intent) = Default::default();
         let (input, bounds) = (Json(Vec::new()), bounds.clone());
-        let call = Call { capability, agent, input, bounds, fingerprint, last_read, intent };
+        let call = Call {
+            capability,
+            agent,
+            input,
+            bounds,
+            fingerprint,
+            last_read,
+            intent,
+            result_bytes: None,
+        };
         items::answer(&self.state, kind, queries, &Context::new(&call, cancel))
     }
 

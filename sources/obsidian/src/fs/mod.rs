@@ -50,7 +50,7 @@ impl Kind for Vault {
 
     fn capabilities() -> Vec<CapabilityDef<Self>> {
         vec![
-            CapabilityDef::read(read::READ, read::read).reading_file(),
+            CapabilityDef::read(read::READ, read::read).reading_file().showing_images(),
             CapabilityDef::read(search::SEARCH, search::search).finding_paths(),
         ]
     }

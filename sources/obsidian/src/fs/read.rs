@@ -3,6 +3,7 @@
 use plexus_kit::prelude::*;
 use plexus_source_files::{
     self as files, Charset, FileContent, FileError, FolderListing, LineRange, PathTarget,
+    ReadOptions,
 };
 
 use super::{DOT_NAMES, Vault};
@@ -28,6 +29,8 @@ pub struct ReadInput {
     max_lines: Option<Positive>,
     /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
     charset: Option<Charset>,
+    #[serde(default)]
+    cursor: Cursor,
 }
 
 impl Input for ReadInput {
@@ -54,10 +57,10 @@ pub fn read(vault: &Vault, input: ReadInput, context: &Context) -> Result<FileOr
     let tree = vault.root.open(context)?;
     let resolved = tree.resolve(path).map_err(|error| error.at(path))?;
     if let PathTarget::Folder = resolved.target {
-        return files::list(&tree, &resolved, path, context).map(FileOrListing::FolderListing);
+        return files::list(&tree, &resolved, (path, input.cursor), context)
+            .map(FileOrListing::FolderListing);
     }
-    let window = LineRange::new(input.start_line, input.max_lines);
-    files::read((&tree, &resolved), path, (window, input.charset), context)
-        .map(FileOrListing::File)
-        .map_err(|error| error.at(path))
+    let lines = LineRange::new(input.start_line, input.max_lines);
+    let options = ReadOptions { lines, charset: input.charset, cursor: input.cursor };
+    files::read((&tree, &resolved), path, options, context).map(FileOrListing::File)
 }

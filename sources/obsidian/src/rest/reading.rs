@@ -1,15 +1,13 @@
 //! Listing a folder and reading a note.
 
-use plexus_kit::prelude::*;
+use plexus_kit::{images::seems_image, prelude::*};
 use plexus_protocol::read_receipt::ReadReceipt;
 use plexus_source_files::{
-    Charset, ContentKind, FileError, FilePath, classify,
+    Charset, ContentKind, ContentPage, FileError, FilePath, MAX_ENTRIES, ReadOptions, classify,
     version::{absence_of, version_of},
 };
 
 use super::{RestVault, path};
-
-const MAX_NAMES: usize = 10_000;
 
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "vault.list",
@@ -27,7 +25,7 @@ const READ: CapabilityInfo = CapabilityInfo {
 };
 
 pub fn capabilities() -> [CapabilityDef<RestVault>; 2] {
-    [CapabilityDef::read(LIST, list), CapabilityDef::read(READ, read)]
+    [CapabilityDef::read(LIST, list), CapabilityDef::read(READ, read).showing_images()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +34,8 @@ struct ListInput {
     #[serde(default)]
     #[schemars(with = "String")]
     path: RelativePath,
+    #[serde(default)]
+    cursor: Cursor,
 }
 
 impl Input for ListInput {
@@ -52,16 +52,18 @@ struct ListOutput {
     files: Vec<String>,
     /// Whether the folder holds more.
     truncated: bool,
+    #[serde(flatten)]
+    next: NextPage,
 }
 
 fn list(source: &RestVault, input: ListInput, context: &Context) -> Result<ListOutput, Failure> {
     path::check_bounds(&input.path, context)?;
-    let mut files = source.open_for(context)?.list(&input.path)?;
-    let truncated = files.len() > MAX_NAMES;
-    files.truncate(MAX_NAMES);
+    let all = source.open_for(context)?.list(&input.path)?;
+    let pager = context.pager(input.cursor, &());
+    let (files, next) = pager.list(&all, MAX_ENTRIES, String::as_str, |name| Ok(name.clone()))?;
     let slash = if input.path.is_root() { "" } else { "/" };
     files.iter().for_each(|name| context.saw(&format!("{}{slash}{name}", input.path)));
-    Ok(ListOutput { files, truncated })
+    Ok(ListOutput { files, truncated: next.exists(), next })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,6 +72,8 @@ struct ReadInput {
     path: FilePath,
     /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
     charset: Option<Charset>,
+    #[serde(default)]
+    cursor: Cursor,
 }
 
 impl Input for ReadInput {
@@ -80,7 +84,16 @@ impl Input for ReadInput {
     }
 }
 
-fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<String, Failure> {
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(with = "String")]
+enum ReadOutput {
+    Whole(String),
+    /// Only over MCP, where the tool has no output schema, or with a `cursor` from there.
+    Page(Box<ContentPage>),
+}
+
+fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<ReadOutput, Failure> {
     let FilePath(note) = &input.path;
     let bytes = source.fetch(note, context)?;
     let file = path::id_of(&source.endpoint.url, note);
@@ -88,12 +101,13 @@ fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<Strin
         context.report_read(absence_of(file));
         return Err(FileError::Missing.at(note));
     };
-    let ContentKind::Text(decoded) =
-        classify(&bytes, note, input.charset).map_err(|error| error.at(note))?
-    else {
+    let is_binary = || matches!(classify(&bytes, note, input.charset), Ok(ContentKind::Binary));
+    if !(context.takes_images() && seems_image(&bytes, note.as_str())) && is_binary() {
         return Err(FileError::Binary.at(note));
-    };
+    }
+    let options = ReadOptions { lines: None, charset: input.charset, cursor: input.cursor };
+    let mut page = ContentPage::of(&bytes, (note, note), options, &(), context)?;
     context.saw(note.as_str());
-    context.report_read(ReadReceipt { file, version: version_of(&bytes), part: None });
-    Ok(decoded.text.into_owned())
+    context.report_read(ReadReceipt { file, version: version_of(&bytes), part: page.part.clone() });
+    Ok(page.whole_text().map_or_else(|| ReadOutput::Page(page.into()), ReadOutput::Whole))
 }
