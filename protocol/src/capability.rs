@@ -25,6 +25,9 @@ pub struct Capability {
     pub long_running: bool,
     /// The input that names a path. A constraint on it is checked again after symlinks are resolved.
     pub path_input: Option<String>,
+    /// Whether that input may be a [link](crate::path::RelativePath::as_link), which only the worker
+    /// can hold to a limit on folders.
+    pub takes_links: bool,
     /// Set if a limit on `path` holds for other paths than that one input.
     pub several_paths: Option<SeveralPaths>,
     /// Whether it returns what the file at its `path_input` holds.

@@ -41,6 +41,11 @@ impl RelativePath {
         &self.0
     }
 
+    /// What stands between the brackets, if it is written as a link: `[[Name]]` or `![[Name]]`.
+    pub fn as_link(&self) -> Option<&str> {
+        self.0.strip_prefix('!').unwrap_or(&self.0).strip_prefix("[[")?.strip_suffix("]]")
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }

@@ -14,6 +14,7 @@ use crate::{
 
 pub const READ: &str = "obsidian.vault.read";
 pub const SEARCH: &str = "obsidian.vault.search";
+pub const FIND: &str = "obsidian.vault.find";
 pub const OTHER_READ: &str = "workspace.read";
 pub const WRITE: &str = "workspace.write";
 pub const HISTORY: &str = "browser.history.search";

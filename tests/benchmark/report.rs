@@ -13,11 +13,14 @@ pub enum Figure {
     Bytes(u64),
     Count(u64),
     Percent(f64),
+    /// From 0 to 1.
+    Score(f64),
 }
 
 /// A bound on the figure divided by its baseline.
 #[derive(Clone, Copy)]
 pub enum Goal {
+    Above(f64),
     AtLeast(f64),
     AtMost(f64),
     /// The baseline divided by the figure is at least this.
@@ -53,6 +56,7 @@ pub fn within(work: &str, figure: Figure, most: Figure) {
 pub fn beside(work: &str, figure: Figure, baseline: Figure, goal: Goal) {
     let ratio = figure.value() / baseline.value();
     let (ratio, words, is_met) = match goal {
+        Goal::Above(bound) => (ratio, format!("above {bound:.2}"), ratio > bound),
         Goal::AtLeast(least) => (ratio, format!("at least {least:.2}"), ratio >= least),
         Goal::AtMost(most) => (ratio, format!("at most {most:.2}"), ratio <= most),
         Goal::Faster(times) => {
@@ -76,7 +80,7 @@ impl Figure {
     fn value(self) -> f64 {
         match self {
             Self::Time(time) => time.as_secs_f64(),
-            Self::PerSecond(number) | Self::Percent(number) => number,
+            Self::PerSecond(number) | Self::Percent(number) | Self::Score(number) => number,
             Self::Bytes(number) | Self::Count(number) => number as f64,
         }
     }
@@ -92,6 +96,7 @@ impl fmt::Display for Figure {
             Self::PerSecond(_) => write!(f, "{value:.0}/s"),
             Self::Bytes(_) => write!(f, "{:.1} MiB", value / MIB),
             Self::Count(count) => write!(f, "{count}"),
+            Self::Score(_) => write!(f, "{value:.3}"),
             Self::Percent(_) => write!(f, "{value:.3}%"),
         }
     }

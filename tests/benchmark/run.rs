@@ -14,6 +14,7 @@ macro_rules! ensure {
 }
 
 mod client;
+mod fts5;
 mod gateway;
 mod load;
 mod parts;
@@ -41,6 +42,12 @@ struct Args {
     /// The length of the soak
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=1440))]
     minutes: u64,
+    /// The folder of the CISI collection, for `ranking`
+    #[arg(long, value_name = "DIR")]
+    cisi: Option<PathBuf>,
+    /// A further set for `ranking`, in the format of tests/benchmark/questions
+    #[arg(long, value_name = "DIR")]
+    questions: Vec<PathBuf>,
     /// Measures another build, such as an earlier release
     #[arg(long, default_value = env!("CARGO_BIN_EXE_plexus"), hide_default_value = true)]
     binary: PathBuf,
@@ -63,6 +70,10 @@ enum Part {
     Search,
     /// The same search with exclusions, beside one without
     Exclusions,
+    /// Ranked search in 6,000 notes, beside ripgrep and SQLite's FTS5
+    Find,
+    /// How well it ranks, beside FTS5's BM25
+    Ranking,
     /// An edit beside a plain write; renames and batches in 1,500 to 24,000 notes
     Edit,
     /// Start to first reply, and a killed worker to the next good one
@@ -71,8 +82,10 @@ enum Part {
     Idle,
     /// Reads while another source is frozen or crash-looping
     Isolation,
-    /// 60,000 notes, beside 6,000
+    /// Searching 60,000 notes, beside 6,000
     Notes,
+    /// Ranked search in 60,000 notes, beside 6,000
+    FindNotes,
     /// A million audit rows, beside 100,000
     Audit,
     /// 100 agents, beside 10
@@ -108,11 +121,14 @@ fn measure(args: &Args) -> Result {
             Part::Mcp => parts::mcp::run(),
             Part::Exclusions => parts::exclusions::run(),
             Part::Search => parts::search::run(),
+            Part::Find => parts::find::run(),
+            Part::Ranking => parts::ranking::run(),
             Part::Edit => parts::edit::run(),
             Part::Start => parts::start::run(),
             Part::Idle => parts::idle::run(),
             Part::Isolation => parts::isolation::run(),
             Part::Notes => scale::notes::run(),
+            Part::FindNotes => scale::notes::run_find(),
             Part::Audit => scale::audit::run(),
             Part::Agents => scale::agents::run(),
             Part::History => scale::history::run(),

@@ -35,6 +35,7 @@ mod events;
 mod exclusions;
 mod faults;
 mod files;
+mod finding;
 mod grants;
 mod guards;
 mod jailed_agent;

@@ -55,6 +55,7 @@ fn unruly_kind() -> SourceKind {
         deadline: TIMEOUT,
         long_running: false,
         path_input: None,
+        takes_links: false,
         several_paths: None,
         reads_file: false,
         shows_images: false,

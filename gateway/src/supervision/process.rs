@@ -146,6 +146,8 @@ impl Drop for WorkerProcess {
 fn own_command(spawn: &SpawnConfig, role: &str, source_id: &str) -> Command {
     let mut command = Command::new(&spawn.program);
     command.arg0("plexus").args([role, source_id]).env_clear().current_dir("/");
+    // A date that an agent gives is in the owner's time zone.
+    command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
     command
 }
 

@@ -1,6 +1,6 @@
 //! Whether a file's bytes are text, and the inputs by which an agent says how they are encoded.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fs::File, os::unix::fs::FileExt};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::Encoding;
@@ -32,6 +32,19 @@ pub fn classify<'a>(
     let has_nul = || bytes.contains(&0) && Encoding::for_bom(bytes).is_none();
     let is_binary = is_binary_by_suffix(path).unwrap_or_else(has_nul);
     if is_binary { Ok(ContentKind::Binary) } else { Err(FileError::Encoding) }
+}
+
+/// Tells most binary files from their first bytes, however large they are.
+pub fn starts_as_binary(file: &File, path: &RelativePath) -> bool {
+    if crate::is_note(path) {
+        return false;
+    }
+    let mut start = [0; 4096];
+    let length = file.read_at(&mut start, 0).unwrap_or_default();
+    let start = &start[..length];
+    start.contains(&0)
+        && Encoding::for_bom(start).is_none()
+        && is_binary_by_suffix(path) != Some(false)
 }
 
 fn is_binary_by_suffix(path: &RelativePath) -> Option<bool> {

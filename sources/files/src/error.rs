@@ -4,7 +4,8 @@ use std::io;
 
 use nix::errno::Errno;
 use plexus_kit::{look_alike::quoted, prelude::*};
-use plexus_protocol::limits::{CHANGE_BYTES, FILE_BYTES, format_size};
+use plexus_markdown::{EditError, EditErrorKind};
+use plexus_protocol::limits::{CHANGE_BYTES, FILE_BYTES, SEARCH_CACHE_BYTES, format_size};
 
 pub const MAX_SYMLINKS: usize = 40;
 /// Each level keeps a file descriptor open.
@@ -64,6 +65,8 @@ pub enum FileError {
     ReadOnly,
     #[error("is over the limit of {} for a file", format_size(FILE_BYTES))]
     TooLarge,
+    #[error("does not fit the limit of {} for the index", format_size(SEARCH_CACHE_BYTES))]
+    IndexFull,
     #[error("has a name or link target that is not UTF-8")]
     NameEncoding,
     #[error(
@@ -128,7 +131,9 @@ impl FileError {
             }
             Self::Excluded | Self::WouldBeExcluded => Reason::PermissionDenied,
             Self::ReadOnly | Self::HardLinked | Self::WouldLose(_) => Reason::PermissionDenied,
-            Self::TooLarge | Self::ChangeTooLarge | Self::TooDeep => Reason::TooLarge,
+            Self::TooLarge | Self::ChangeTooLarge | Self::IndexFull | Self::TooDeep => {
+                Reason::TooLarge
+            }
             Self::NameEncoding
             | Self::Encoding
             | Self::NotUnicode
@@ -163,4 +168,12 @@ pub fn path_as_subject(path: &RelativePath) -> String {
 pub fn escape_controls(path: &RelativePath) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     path.as_str().chars().map(shown).collect()
+}
+
+pub fn reason_of(error: &EditError) -> Reason {
+    match error.kind {
+        EditErrorKind::NoMatch => Reason::NoMatch,
+        EditErrorKind::Ambiguous => Reason::Ambiguous,
+        EditErrorKind::Invalid => Reason::InvalidInput,
+    }
 }

@@ -10,14 +10,16 @@ mod content;
 pub mod diff;
 mod error;
 pub mod history;
-mod index;
+pub mod index;
 mod items;
+pub mod link_scan;
 mod list;
 mod page;
 mod paths;
 mod plan;
 mod read;
 mod root;
+pub mod search;
 mod skipped;
 pub mod spelling;
 pub mod text;
@@ -32,13 +34,12 @@ use plexus_protocol::path::RelativePath;
 pub use self::{
     content::{Charset, ContentKind, classify},
     error::{FileError, escape_controls, path_as_subject},
-    index::{SearchCandidates, SearchIndex},
     items::{TagSurvey, file_item, with_tag_group},
     list::{FolderListing, MAX_ENTRIES, list},
     page::{ContentPage, LineRange, ReadOptions},
     paths::{EntryPath, FilePath},
     plan::{EXCLUDE_HELP, FolderSetting},
-    read::{FileContent, load, read},
+    read::{FileContent, load, read, read_all},
     root::{DotNames, OpenRoot, RootFolder},
     skipped::Skipped,
     walk::PathTarget,

@@ -7,18 +7,21 @@ use plexus_kit::{
     images::{self, FittedImage, ShownImage},
     prelude::*,
 };
+use plexus_markdown::{EditError, headings};
 use plexus_protocol::read_receipt::LinesRead;
 
 use super::{
     content::{Charset, ContentKind, classify},
-    error::{FileError, path_as_subject},
+    error::{FileError, path_as_subject, reason_of},
     text::{self, DecodedText},
 };
 
 /// What a read asks for. The default is all of the file, or as much as fits.
 #[derive(Clone, Copy, Default)]
-pub struct ReadOptions {
+pub struct ReadOptions<'a> {
     pub lines: Option<LineRange>,
+    /// Only its section is read.
+    pub heading: Option<&'a str>,
     pub charset: Option<Charset>,
     pub cursor: Cursor,
 }
@@ -43,13 +46,13 @@ pub struct ContentPage {
     /// True if some bytes were not valid in `charset`, and stand as U+FFFD.
     #[serde(skip_serializing_if = "Option::is_none")]
     damaged: Option<bool>,
-    /// The line in which a page begins.
+    /// The line in which a page or a section begins.
     #[serde(skip_serializing_if = "Option::is_none")]
     start_line: Option<usize>,
     /// The number of lines in the whole file, if this is only a part.
     #[serde(skip_serializing_if = "Option::is_none")]
     total_lines: Option<usize>,
-    /// True if more of the file follows.
+    /// True if more of the file, or of the section, follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     truncated: Option<bool>,
     #[serde(flatten)]
@@ -71,10 +74,11 @@ impl LineRange {
         })
     }
 
-    fn bytes_in(self, text: &str) -> Range<usize> {
+    /// Those of the lines that lie in `section`. They are counted from the start of `text`.
+    fn bytes_in(self, text: &str, section: Range<usize>) -> Range<usize> {
         let length = |text, count| text::lines(text).take(count).map(str::len).sum::<usize>();
-        let start = length(text, self.skip);
-        start..start + length(&text[start..], self.take)
+        let start = length(text, self.skip).clamp(section.start, section.end);
+        start..start + length(&text[start..section.end], self.take)
     }
 }
 
@@ -84,15 +88,21 @@ impl ContentPage {
     pub fn of(
         bytes: &[u8],
         (path, real): (&RelativePath, &RelativePath),
-        ReadOptions { lines, charset, cursor }: ReadOptions,
+        ReadOptions { lines, heading, charset, cursor }: ReadOptions,
         envelope: &impl Serialize,
         context: &Context,
     ) -> Result<Self, Failure> {
         let pager = context.pager(cursor, envelope);
         let is_shown = context.takes_images() && !cursor.is_given();
         match classify(bytes, real, charset).map_err(|error| error.at(path))? {
-            ContentKind::Text(decoded) => Self::of_text(&decoded, lines, &pager, cursor),
-            ContentKind::Binary if lines.is_some() => Err(FileError::Binary.at(path)),
+            ContentKind::Text(decoded) => {
+                let section = heading.map(|heading| headings::section(&decoded.text, heading));
+                let section = section.transpose().map_err(|error| no_section(path, &error))?;
+                Self::of_text(&decoded, (lines, section), &pager, cursor)
+            }
+            ContentKind::Binary if lines.is_some() || heading.is_some() => {
+                Err(FileError::Binary.at(path))
+            }
             ContentKind::Binary if is_shown && images::seems_image(bytes, real.as_str()) => {
                 Self::of_image(bytes, path)
             }
@@ -108,14 +118,15 @@ impl ContentPage {
 
     fn of_text(
         decoded: &DecodedText,
-        lines: Option<LineRange>,
+        (lines, section): (Option<LineRange>, Option<Range<usize>>),
         pager: &Pager,
         cursor: Cursor,
     ) -> Result<Self, Failure> {
         let text = &*decoded.text;
-        let (range, next) =
-            pager.text(text, lines.map_or(0..text.len(), |it| it.bytes_in(text)))?;
-        let is_page = cursor.is_given() || next.exists();
+        let within = section.clone().unwrap_or(0..text.len());
+        let wanted = lines.map_or(within.clone(), |lines| lines.bytes_in(text, within.clone()));
+        let (range, next) = pager.text(text, wanted)?;
+        let is_page = cursor.is_given() || next.exists() || section.is_some();
         let mut page = Self {
             content: text[range.clone()].into(),
             decoded_from: decoded.non_utf8_encoding(),
@@ -133,7 +144,7 @@ impl ContentPage {
                 seen.end += usize::from(end <= range.end);
             }
             page.start_line = is_page.then_some(seen.start + 1);
-            (page.total_lines, page.truncated) = (Some(total), Some(range.end < text.len()));
+            (page.total_lines, page.truncated) = (Some(total), Some(range.end < within.end));
             page.part = LinesRead::of(once(seen), total);
         }
         Ok(page)
@@ -166,4 +177,9 @@ impl ContentPage {
         let change = change.as_deref().unwrap_or("The image is shown as it is.");
         Ok(Self { content: format!("{change} {for_bytes}"), images, part, ..Self::default() })
     }
+}
+
+fn no_section(path: &RelativePath, error: &EditError) -> Failure {
+    let (subject, excerpt) = (path_as_subject(path), error.excerpt().unwrap_or_default());
+    Failure::new(reason_of(error), format!("{subject} was not read. {error} {excerpt}").trim_end())
 }

@@ -1,13 +1,13 @@
 //! The paths that a listing or a search had to leave out.
 
-use plexus_kit::prelude::*;
+use std::fmt::Display;
 
-use super::error::FileError;
+use plexus_kit::prelude::*;
 
 const MAX_SKIPPED: usize = 50;
 
 /// What a listing or a search had to leave out. It adds no field to a reply if nothing was.
-#[derive(Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Skipped {
     /// The first of the things that had to be left out, and why.
@@ -18,7 +18,7 @@ pub struct Skipped {
     skipped_count: Option<usize>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SkippedPath {
     relative_path: String,
@@ -26,7 +26,8 @@ struct SkippedPath {
 }
 
 impl Skipped {
-    pub fn add(&mut self, path: &RelativePath, error: &FileError) {
+    /// `error` ends a sentence whose subject is the path.
+    pub fn add(&mut self, path: &RelativePath, error: impl Display) {
         *self.skipped_count.get_or_insert(0) += 1;
         if self.skipped.len() < MAX_SKIPPED {
             self.skipped.push(SkippedPath {

@@ -177,6 +177,11 @@ impl OpenRoot<'_> {
         self.bounds.lists(path, is_folder) && !self.filter.hides_path(path)
     }
 
+    /// As [`Self::lists`], for a file with these tags. They are `None` if they cannot be told.
+    pub fn lists_tagged(&self, path: &RelativePath, tags: Option<&[String]>) -> bool {
+        self.lists(path, false) && !self.filter.hides_tagged(path, tags)
+    }
+
     /// The note `name` in `folder`, at `path`, unless its tags hide it.
     pub(super) fn load_unless_hidden(
         &self,

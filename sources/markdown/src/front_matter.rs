@@ -23,3 +23,8 @@ pub fn find(note: &str) -> Option<FrontMatter> {
     })?;
     Some(FrontMatter { yaml: start..body - closing.len(), body })
 }
+
+/// Where the text after any front matter starts.
+pub fn body(note: &str) -> usize {
+    find(note).map_or(0, |front_matter| front_matter.body)
+}

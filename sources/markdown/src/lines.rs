@@ -36,7 +36,7 @@ pub fn with_line_ends(text: &str, end: &str) -> String {
 }
 
 /// Where the line that holds this offset starts.
-pub(crate) fn start_of_line(text: &str, at: usize) -> usize {
+pub fn start_of_line(text: &str, at: usize) -> usize {
     memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..at]).map_or(0, |end| end + 1)
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn start_of_next_line(text: &str, at: usize) -> usize {
 }
 
 /// The number, from 1, of the line that holds this offset.
-pub(crate) fn number_of_line(text: &str, at: usize) -> usize {
+pub fn number_of_line(text: &str, at: usize) -> usize {
     lines(&text[..start_of_line(text, at)]).count() + 1
 }
 

@@ -96,6 +96,7 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         deadline: APP_DEADLINE,
         long_running: false,
         path_input: None,
+        takes_links: false,
         several_paths: None,
         reads_file: false,
         shows_images: false,

@@ -2,9 +2,11 @@
 
 pub mod edit;
 pub mod exclusions;
+pub mod find;
 pub mod idle;
 pub mod isolation;
 pub mod mcp;
+pub mod ranking;
 pub mod read;
 pub mod search;
 pub mod soak;

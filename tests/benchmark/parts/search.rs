@@ -96,7 +96,7 @@ pub fn see_an_edit(place: &Place, agent: &Client) -> Result {
     search(agent, ABSENT, 0)
 }
 
-fn run_ripgrep(place: &Place, query: &str, hits: usize) -> Result {
+pub fn run_ripgrep(place: &Place, query: &str, hits: usize) -> Result {
     let mut command = Command::new("rg");
     // The vault lies in a Git checkout, whose ignore rules would cost ripgrep time.
     command.args(["--no-config", "--no-ignore", "-ilF", query]).arg(place.path("vault"));

@@ -34,6 +34,8 @@ pub use serde_json::{Value, json};
 
 pub const VAULT_READ: &str = "obsidian.vault.read";
 pub const VAULT_SEARCH: &str = "obsidian.vault.search";
+pub const VAULT_FIND: &str = "obsidian.vault.find";
+pub const VAULT_LINKS: &str = "obsidian.vault.links";
 pub const LIST: &str = "workspace.list";
 pub const READ: &str = "workspace.read";
 pub const WRITE: &str = "workspace.write";

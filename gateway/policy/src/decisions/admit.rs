@@ -118,7 +118,7 @@ impl<'a> CheckedCall<'a> {
                 && (scope.authorization == authorization.id()
                     || authorization.is_bound_to_an_input())
                 && scope.constraint.as_ref().is_none_or(|constraint| {
-                    constraint.holds(&self.call.input, self.capability.several_paths)
+                    constraint.holds(&self.call.input, Some(&self.capability))
                 })
         })?;
         Some((authorization, scope.constraint.as_ref()))

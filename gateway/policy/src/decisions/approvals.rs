@@ -242,9 +242,9 @@ fn approved(
     decision: OwnerDecision,
     grant: Option<&Grant>,
 ) -> CallRecord {
-    let several = tx.ledger.catalog.several_paths(call.capability());
+    let capability = tx.ledger.catalog.capability(call.capability());
     let is_outside = (decision.constraint.as_ref().zip(call.card.as_ref()))
-        .is_some_and(|(limit, card)| !limit.holds(&card.parsed_input(), several));
+        .is_some_and(|(limit, card)| !limit.holds(&card.parsed_input(), capability.as_deref()));
     let call = CallRecord { decision: Some(decision), ..call.clone() };
     let for_an_hour = |state| CallRecord {
         expires_at: tx.now + APPROVAL_LIFE,

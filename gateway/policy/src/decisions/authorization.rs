@@ -158,7 +158,7 @@ impl<'a> Authorization<'a> {
     }
 
     pub fn admits(self, ledger: &Ledger, input: &Value) -> bool {
-        let several = || ledger.catalog.several_paths(&self.subject().capability);
-        self.constraints().all(|constraint| constraint.holds(input, several()))
+        let capability = || ledger.catalog.capability(&self.subject().capability);
+        self.constraints().all(|constraint| constraint.holds(input, capability().as_deref()))
     }
 }

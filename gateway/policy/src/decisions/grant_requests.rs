@@ -196,7 +196,7 @@ fn within_constraints(
 ) -> Result<(), String> {
     checks::within_owner_constraint(ledger, agent, capability, input)
         .map_err(|refusal| refusal.message)?;
-    if request.constraint.as_ref().is_some_and(|own| !own.holds(input, capability.several_paths)) {
+    if request.constraint.as_ref().is_some_and(|own| !own.holds(input, Some(capability))) {
         return Err("The input is outside the constraint that you sent with it.".into());
     }
     Ok(())

@@ -228,6 +228,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         deadline: Duration::ZERO,
         long_running: false,
         path_input: None,
+        takes_links: false,
         several_paths: None,
         reads_file: false,
         shows_images: false,

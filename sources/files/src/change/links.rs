@@ -2,25 +2,19 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    fs::File,
     time::SystemTime,
 };
 
 use plexus_kit::{autorun::VAULT_SETTINGS, prelude::*};
-use plexus_markdown::links::{
-    FileNames, Link, Target, find_links, holds_links, key_of, link_keys, retarget,
-};
+use plexus_markdown::links::{FileNames, Link, Target, find_links, holds_links, key_of, retarget};
 use plexus_protocol::history::ChangeKind;
 use rayon::prelude::*;
 
-use super::{disk, draft::Draft};
+use super::draft::Draft;
 use crate::{
-    FileError,
-    error::MAX_DEPTH,
     history::{Content, Step},
-    root::open_folder,
+    link_scan::{ScannedFile, is_indexed, keys_in, scan},
     text::TextFile,
-    walk::NodeKind,
 };
 
 /// Those that name the folders of attachments, daily notes and templates.
@@ -47,18 +41,11 @@ pub struct LinkedNote {
     pub links: Vec<(Link, Option<Target>)>,
 }
 
-struct ScannedFile {
-    path: RelativePath,
-    /// `None` if it could not be read.
-    keys: Option<Vec<String>>,
-    is_folder: bool,
-}
-
 impl LinkIndex {
     pub fn of(draft: &Draft, cancel: &Cancel) -> Result<Self, Failure> {
         let (names, on_disk, written, not_updated, unreadable) = Default::default();
         let mut index = Self { names, on_disk, written, not_updated, unreadable };
-        let found = scan(draft.disk.0, &RelativePath::default(), cancel);
+        let found = scan(draft.disk.0, &RelativePath::default(), true, cancel);
         cancel.check()?;
         let settings = SETTINGS.map(|name| RelativePath::default().join(VAULT_SETTINGS).join(name));
         let bases = found.iter().map(|file| &file.path).filter(|it| it.as_str().ends_with(".base"));
@@ -138,7 +125,7 @@ pub fn mend_after_undo(draft: &mut Draft, steps: &[Step], made_at: Option<System
     });
     let claimed = claims.into_iter().flatten().cloned();
     let claimed = HashSet::<_>::from_iter(claimed.chain(came_or_went.map(|it| key_of(&it.path))));
-    let found = scan(draft.disk.0, &RelativePath::default(), &Cancel::default());
+    let found = scan(draft.disk.0, &RelativePath::default(), true, &Cancel::default());
     let (mut before, mut after, mut moved) =
         (FileNames::default(), FileNames::default(), HashMap::new());
     for ScannedFile { path, .. } in found.iter().filter(|it| !it.is_folder) {
@@ -194,46 +181,4 @@ pub fn mend_after_undo(draft: &mut Draft, steps: &[Step], made_at: Option<System
             let _ = draft.replace(&present, &content, Some(file.encode(&text).into()));
         }
     }
-}
-
-/// Obsidian shows no name that starts with a dot, and packages are not the person's notes.
-fn is_skipped(name: &str) -> bool {
-    name.starts_with('.') || name == "node_modules"
-}
-
-fn is_indexed(path: &RelativePath) -> bool {
-    !path.segments().any(is_skipped)
-}
-
-fn scan(folder: &File, path: &RelativePath, cancel: &Cancel) -> Vec<ScannedFile> {
-    let unreadable = |path| vec![ScannedFile { path, keys: None, is_folder: true }];
-    let entries = match disk::entries(folder) {
-        _ if cancel.check().is_err() => return Vec::new(),
-        Ok(entries) if path.segments().count() <= MAX_DEPTH => entries,
-        _ => return unreadable(path.clone()),
-    };
-    let look = |(name, kind): (String, NodeKind)| {
-        let path = path.join(&name);
-        let keys = match kind {
-            _ if is_skipped(&name) => return Vec::new(),
-            NodeKind::Folder => {
-                return match open_folder(folder, &name) {
-                    Ok(inner) => scan(&inner, &path, cancel),
-                    Err(_) => unreadable(path),
-                };
-            }
-            NodeKind::File if holds_links(&name) => match disk::read_in(folder, &name) {
-                Ok(file) => keys_in(&path, &file.content),
-                Err(FileError::Missing) => return Vec::new(),
-                Err(_) => None,
-            },
-            _ => Some(Vec::new()),
-        };
-        vec![ScannedFile { path, keys, is_folder: false }]
-    };
-    entries.into_par_iter().flat_map_iter(look).collect()
-}
-
-fn keys_in(path: &RelativePath, bytes: &[u8]) -> Option<Vec<String>> {
-    Some(link_keys(path.as_str(), &TextFile::decode_any(bytes)?.text))
 }

@@ -5,31 +5,33 @@ use std::{collections::HashMap, mem};
 use plexus_protocol::path::RelativePath;
 use rayon::prelude::*;
 
-use super::{RefreshContext, entry::IndexedFile, stat::StatSignature, watcher::FileWatcher};
+use super::{
+    Indexer, RefreshContext, entry::IndexedFile, stat::StatSignature, watcher::FileWatcher,
+};
 use crate::{
     FileError,
     list::children,
     walk::{NodeKind, ResolvedPath},
 };
 
-#[derive(Default)]
-pub struct IndexedFolder {
+pub struct IndexedFolder<E> {
     pub path: RelativePath,
-    pub entries: Vec<IndexedFile>,
+    pub entries: Vec<IndexedFile<E>>,
     /// Symlinks and special files.
     pub others: Vec<RelativePath>,
     /// The names that could not be listed.
     pub faults: Vec<(RelativePath, FileError)>,
     /// Why the folder itself could not be listed.
     pub error: Option<FileError>,
-    folders: Vec<IndexedFolder>,
+    folders: Vec<IndexedFolder<E>>,
     signature: Option<StatSignature>,
     can_be_watched: bool,
 }
 
-impl IndexedFolder {
-    fn new(path: RelativePath) -> Self {
-        Self { path, ..Self::default() }
+impl<E: Send> IndexedFolder<E> {
+    pub fn new(path: RelativePath) -> Self {
+        let (entries, others, faults, error, folders, signature) = Default::default();
+        Self { path, entries, others, faults, error, folders, signature, can_be_watched: false }
     }
 
     /// This folder and those below it, parents first.
@@ -47,23 +49,29 @@ impl IndexedFolder {
         })
     }
 
-    pub fn for_each_entry(&mut self, visit: &mut impl FnMut(&mut IndexedFile)) {
+    pub fn for_each_entry(&mut self, visit: &mut impl FnMut(&mut IndexedFile<E>)) {
         self.entries.iter_mut().for_each(&mut *visit);
         self.folders.iter_mut().for_each(|folder| folder.for_each_entry(visit));
     }
 
-    pub fn refresh(&mut self, refresh: &RefreshContext) {
+    pub fn refresh<I: Indexer<Entry = E>>(&mut self, refresh: &RefreshContext<I>) {
         if refresh.cancel.is_set() {
             return;
         }
-        self.error = None;
+        let had_error = self.error.take().is_some();
         if let Err(error) = self.refresh_own(refresh) {
+            if !had_error {
+                refresh.note_change();
+            }
             *self = Self { error: Some(error), ..Self::new(mem::take(&mut self.path)) };
         }
         self.folders.par_iter_mut().for_each(|folder| folder.refresh(refresh));
     }
 
-    fn refresh_own(&mut self, refresh: &RefreshContext) -> Result<(), FileError> {
+    fn refresh_own<I: Indexer<Entry = E>>(
+        &mut self,
+        refresh: &RefreshContext<I>,
+    ) -> Result<(), FileError> {
         let path = if self.path.is_root() { "." } else { self.path.as_str() };
         let has_same_names =
             self.signature.is_some_and(|signature| signature.matches(&refresh.tree.folder, path));
@@ -86,20 +94,26 @@ impl IndexedFolder {
     }
 
     /// Lists the folder again, and keeps the entry of each name that is still there.
-    fn list(&mut self, resolved: &ResolvedPath, refresh: &RefreshContext) -> Result<(), FileError> {
+    fn list<I: Indexer<Entry = E>>(
+        &mut self,
+        resolved: &ResolvedPath,
+        refresh: &RefreshContext<I>,
+    ) -> Result<(), FileError> {
         self.signature = StatSignature::if_stable(resolved.folder(), refresh.started);
         self.can_be_watched = FileWatcher::sees_all_edits_in(resolved.folder());
         let found = children(refresh.tree, resolved, &self.path)?;
+        refresh.note_change();
         (self.faults, self.others) = (found.faults, Vec::new());
         let mut entries = by_path(&mut self.entries, |entry| &entry.path);
         let mut folders = by_path(&mut self.folders, |folder| &folder.path);
         for (path, kind) in found.entries {
             match kind {
-                NodeKind::File if (refresh.wanted)(&path) => {
+                NodeKind::File | NodeKind::Folder
+                    if !refresh.indexer.wants(&path, kind == NodeKind::Folder) => {}
+                NodeKind::File => {
                     let known = entries.remove(path.as_str());
                     self.entries.push(known.unwrap_or_else(|| IndexedFile::new(path)));
                 }
-                NodeKind::File => {}
                 NodeKind::Folder => {
                     let known = folders.remove(path.as_str());
                     self.folders.push(known.unwrap_or_else(|| Self::new(path)));

@@ -1,55 +1,93 @@
-//! A case-folded copy of a tree's text files, which tells a search the few that are worth reading.
-//!
-//! It only rules files out. Whatever an agent is shown is read from disk, under its call's bounds.
+//! Keeps something about each file of a tree, and keeps it current without reading them all again.
 
 mod entry;
 mod folder;
+mod shared;
 mod stat;
 #[cfg(test)]
 mod tests;
-mod text;
 #[cfg_attr(target_os = "linux", path = "inotify.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unwatched.rs")]
 mod watcher;
 
-use std::{sync::atomic::AtomicUsize, time::SystemTime};
+use std::{
+    fs::{File, Metadata},
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    time::SystemTime,
+};
 
-use plexus_kit::{fold::Needle, prelude::*};
-use rayon::prelude::*;
+use plexus_kit::prelude::*;
 
-use self::{entry::IndexedFile, folder::IndexedFolder, watcher::FileWatcher};
-use super::{OpenRoot, Skipped};
+pub use self::{entry::IndexedFile, shared::SharedIndex};
+use self::{folder::IndexedFolder, watcher::FileWatcher};
+use super::{FileError, OpenRoot, Skipped};
 
-pub struct SearchIndex {
-    top: IndexedFolder,
-    wanted: fn(&RelativePath) -> bool,
+/// Makes what an index keeps about a file.
+pub trait Indexer: Sync {
+    type Entry: Send + Sync;
+
+    fn wants(&self, path: &RelativePath, is_folder: bool) -> bool;
+
+    /// Whether files may be watched.
+    fn watches(&self) -> bool;
+
+    /// `earlier` is the path's last entry. The content may be the same as then.
+    fn read(
+        &self,
+        path: &RelativePath,
+        file: (&File, &Metadata),
+        earlier: Option<Self::Entry>,
+    ) -> Result<Self::Entry, FileError>;
+
+    /// What an entry counts for against the index's limit.
+    fn bytes(entry: &Self::Entry) -> usize;
+}
+
+pub struct FileIndex<I: Indexer> {
+    pub indexer: I,
+    top: IndexedFolder<I::Entry>,
     max_bytes: usize,
     /// Without one, every file gets a `stat` before each search.
     watcher: Option<FileWatcher>,
+    version: AtomicU64,
 }
 
 /// What one refresh shares among its threads.
-struct RefreshContext<'a> {
+struct RefreshContext<'a, I> {
     tree: &'a OpenRoot<'a>,
-    wanted: fn(&RelativePath) -> bool,
+    indexer: &'a I,
     watcher: Option<&'a FileWatcher>,
-    /// Bytes of text that may still be kept.
+    /// Bytes that may still be kept.
     budget: AtomicUsize,
+    version: &'a AtomicU64,
     started: SystemTime,
     cancel: &'a Cancel,
 }
 
-pub struct SearchCandidates {
-    /// Their path or text holds the phrase, or their text is not kept.
-    pub files: Vec<RelativePath>,
+impl<I> RefreshContext<'_, I> {
+    fn note_change(&self) {
+        self.version.fetch_add(1, Relaxed);
+    }
+}
+
+/// What lies in the folders that a call may list. Each file must still be held to the call's bounds.
+pub struct IndexedFiles<'a, E> {
+    pub files: Vec<&'a IndexedFile<E>>,
     /// Symlinks and special files, of any name. What they lead to is never indexed.
     pub others: Vec<RelativePath>,
     pub skipped: Skipped,
 }
 
-impl SearchIndex {
-    pub fn new(wanted: fn(&RelativePath) -> bool, max_bytes: usize) -> Self {
-        Self { top: IndexedFolder::default(), wanted, max_bytes, watcher: FileWatcher::start() }
+impl<I: Indexer> FileIndex<I> {
+    pub fn new(indexer: I, max_bytes: usize) -> Self {
+        let watcher = indexer.watches().then(FileWatcher::start).flatten();
+        let top = IndexedFolder::new(RelativePath::default());
+        Self { indexer, top, max_bytes, watcher, version: AtomicU64::new(0) }
+    }
+
+    /// It stays the same for as long as the files and their entries do.
+    pub fn version(&self) -> u64 {
+        self.version.load(Relaxed)
     }
 
     /// Picks up every change that was finished before `now`. `tree` must have no bounds.
@@ -60,12 +98,13 @@ impl SearchIndex {
         cancel: &Cancel,
     ) -> Result<(), Failure> {
         self.apply_events();
-        let held: usize = self.entries().map(IndexedFile::held_bytes).sum();
+        let held: usize = self.files().map(IndexedFile::held_bytes).sum();
         self.top.refresh(&RefreshContext {
             tree,
-            wanted: self.wanted,
+            indexer: &self.indexer,
             watcher: self.watcher.as_ref(),
             budget: AtomicUsize::new(self.max_bytes.saturating_sub(held)),
+            version: &self.version,
             started: now,
             cancel,
         });
@@ -74,13 +113,10 @@ impl SearchIndex {
         self.top.error.take().map_or(Ok(()), |error| Err(error.at(&self.top.path)))
     }
 
-    /// Only from the folders that `tree` lists. Each file must still be resolved through it.
-    pub fn candidates(&self, needle: &Needle, tree: &OpenRoot) -> SearchCandidates {
+    pub fn listed_in(&self, tree: &OpenRoot) -> IndexedFiles<'_, I::Entry> {
         let folders = Vec::from_iter(self.top.all_that(|folder| tree.lists(folder, true)));
-        let entries = Vec::from_iter(folders.iter().flat_map(|folder| &folder.entries));
-        let files = entries.par_iter().filter(|entry| entry.may_contain(needle));
-        let mut found = SearchCandidates {
-            files: files.map(|entry| entry.path.clone()).collect(),
+        let mut found = IndexedFiles {
+            files: folders.iter().flat_map(|folder| &folder.entries).collect(),
             others: Vec::new(),
             skipped: Skipped::default(),
         };
@@ -97,7 +133,7 @@ impl SearchIndex {
         found
     }
 
-    fn entries(&self) -> impl Iterator<Item = &IndexedFile> {
+    pub fn files(&self) -> impl Iterator<Item = &IndexedFile<I::Entry>> {
         self.top.all().flat_map(|folder| &folder.entries)
     }
 

@@ -11,9 +11,37 @@ use tempfile::TempDir;
 use super::*;
 use crate::{DotNames, RootFolder};
 
+/// Keeps each file's text.
+struct Texts;
+
+impl Indexer for Texts {
+    type Entry = String;
+
+    fn wants(&self, _: &RelativePath, _: bool) -> bool {
+        true
+    }
+
+    fn watches(&self) -> bool {
+        true
+    }
+
+    fn read(
+        &self,
+        _: &RelativePath,
+        (file, _): (&File, &Metadata),
+        _: Option<String>,
+    ) -> Result<String, FileError> {
+        Ok(std::io::read_to_string(file)?)
+    }
+
+    fn bytes(text: &String) -> usize {
+        text.len()
+    }
+}
+
 struct IndexFixture {
     folder: TempDir,
-    index: SearchIndex,
+    index: FileIndex<Texts>,
     /// Added to the clock. A minute makes every signature count as stable.
     ahead: Duration,
 }
@@ -21,7 +49,7 @@ struct IndexFixture {
 /// With and without inotify, and with new files as well as old ones.
 fn in_every_mode(test: impl Fn(&mut IndexFixture)) {
     for (watched, ahead) in [(true, 0), (true, 60), (false, 0), (false, 60)] {
-        let mut index = SearchIndex::new(|_| true, usize::MAX);
+        let mut index = FileIndex::new(Texts, usize::MAX);
         index.watcher = index.watcher.filter(|_| watched);
         let folder = tempfile::tempdir().unwrap();
         let mut fixture = IndexFixture { folder, index, ahead: Duration::from_secs(ahead) };
@@ -59,9 +87,9 @@ impl IndexFixture {
         }
         let (root, bounds) =
             (RootFolder::new(self.at("vault"), DotNames::Hidden), Default::default());
-        let found =
-            self.index.candidates(&Needle::new(phrase), &root.open_within(&bounds).unwrap());
-        let mut paths: Vec<String> = found.files.into_iter().map(String::from).collect();
+        let mut files = self.index.listed_in(&root.open_within(&bounds).unwrap()).files;
+        files.retain(|file| file.entry.as_ref().map_or(true, |text| text.contains(phrase)));
+        let mut paths: Vec<String> = files.iter().map(|file| file.path.to_string()).collect();
         paths.sort();
         paths
     }
@@ -140,13 +168,33 @@ fn a_cancelled_refresh_loses_no_edit() {
 }
 
 #[test]
-fn a_file_that_does_not_fit_is_always_a_candidate() {
+fn a_file_that_does_not_fit_has_no_entry() {
     in_every_mode(|fixture| {
         fixture.index.max_bytes = 20;
         fixture.write("vault/3", "more than there is room for");
         fixture.write("vault/4", "fits");
         assert_eq!(fixture.find("absent"), ["3"]);
-        assert_eq!(fixture.index.entries().map(IndexedFile::held_bytes).sum::<usize>(), 12);
+        assert_eq!(fixture.index.files().map(IndexedFile::held_bytes).sum::<usize>(), 12);
+    });
+}
+
+#[test]
+fn the_version_changes_with_every_edit_and_rests_once_the_files_have_settled() {
+    in_every_mode(|fixture| {
+        let edits: [&dyn Fn(&IndexFixture); 3] = [
+            &|fixture| fixture.write("vault/2", "new"),
+            &|fixture| fixture.rename("vault/2", "vault/3"),
+            &|fixture| fs::remove_dir_all(fixture.at("vault/a")).unwrap(),
+        ];
+        for edit in edits {
+            let before = fixture.index.version();
+            edit(fixture);
+            fixture.find("");
+            let after = fixture.index.version();
+            assert_ne!(after, before);
+            fixture.find("");
+            assert!(fixture.ahead.is_zero() || fixture.index.version() == after);
+        }
     });
 }
 
@@ -157,7 +205,7 @@ fn an_edit_whose_event_was_lost_in_a_queue_overflow_is_seen() {
     in_every_mode(|fixture| {
         let Some(_) = fixture.index.watcher else { return };
         assert!(
-            !fixture.index.entries().any(IndexedFile::needs_refresh),
+            !fixture.index.files().any(IndexedFile::needs_refresh),
             "the files are not watched"
         );
         let noisy = File::open(fixture.at("vault/2")).unwrap();

@@ -1,4 +1,4 @@
-//! List a folder, read a file and write one.
+//! List and search a folder, read a file and write one.
 
 use plexus_kit::prelude::*;
 
@@ -6,6 +6,7 @@ use super::Workspace;
 use crate::{
     Charset, FileContent, FolderListing, LineRange, ReadOptions,
     change::{self, EditableFolder},
+    search::{SearchInput, SearchOutput},
     write,
 };
 
@@ -24,6 +25,13 @@ const READ: CapabilityInfo = CapabilityInfo {
                It changes nothing.",
 };
 
+const SEARCH: CapabilityInfo = CapabilityInfo {
+    name: "search",
+    label: "Search the files",
+    describe: "Finds the files whose path or text holds an exact phrase, in any case. One hit per \
+               file. Leaves out `.git`, `node_modules` and the like.",
+};
+
 const WRITE: CapabilityInfo = CapabilityInfo {
     name: "write",
     label: "Write a file",
@@ -36,6 +44,7 @@ pub fn all<const ADDED: bool>() -> Vec<CapabilityDef<Workspace<ADDED>>> {
     let whole_files = [
         CapabilityDef::read(LIST, on_root(list)),
         CapabilityDef::read(READ, on_root(read)).reading_file().showing_images(),
+        CapabilityDef::read(SEARCH, search).finding_paths(),
         CapabilityDef::previewed(
             Verb::Write,
             WRITE,
@@ -53,6 +62,14 @@ fn on_root<const ADDED: bool, I, T>(
     handler: fn(&EditableFolder, I, &Context) -> Result<T, Failure>,
 ) -> impl Fn(&Workspace<ADDED>, I, &Context) -> Result<T, Failure> {
     move |workspace, input, context| handler(&workspace.0, input, context)
+}
+
+fn search<const ADDED: bool>(
+    Workspace(folder, texts): &Workspace<ADDED>,
+    input: SearchInput,
+    context: &Context,
+) -> Result<SearchOutput, Failure> {
+    texts.search(&folder.root, input, context)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,6 +131,7 @@ fn read(
     let tree = root.open(context)?;
     let resolved = tree.resolve(&input.path).map_err(|error| error.at(&input.path))?;
     let lines = LineRange::new(input.start_line, input.max_lines);
-    let options = ReadOptions { lines, charset: input.charset, cursor: input.cursor };
+    let options =
+        ReadOptions { lines, heading: None, charset: input.charset, cursor: input.cursor };
     crate::read((&tree, &resolved), &resolved.spelled, options, context)
 }

@@ -12,6 +12,7 @@ use crate::{
     change::{
         Append, Delete, Edit, Editable, EditableConfig, EditableFolder, Move, OperationEntry,
     },
+    search::{SearchedFiles, TextSearch},
 };
 
 const fn folder(key: &'static str) -> Setting {
@@ -32,7 +33,7 @@ const ADDED_FOLDER: FolderSetting = FolderSetting {
 };
 
 /// The one built-in workspace or, if `ADDED`, one of the further folders that the owner may add.
-pub struct Workspace<const ADDED: bool>(EditableFolder);
+pub struct Workspace<const ADDED: bool>(EditableFolder, TextSearch);
 
 impl<const ADDED: bool> Workspace<ADDED> {
     const FOLDER: FolderSetting = if ADDED { ADDED_FOLDER } else { BUILT_IN_FOLDER };
@@ -67,7 +68,7 @@ impl<const ADDED: bool> Kind for Workspace<ADDED> {
     }
 
     fn open(config: EditableConfig, _: &SourceInit) -> Result<Self, Failure> {
-        Ok(Self(EditableFolder::new(config, DotNames::Shown)))
+        Ok(Self(EditableFolder::new(config, DotNames::Shown), TextSearch::new(SearchedFiles::All)))
     }
 
     fn items(&self, inside: &str, context: &Context) -> Result<Vec<Item>, Failure> {

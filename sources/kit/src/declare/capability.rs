@@ -106,6 +106,7 @@ impl<S: Kind> CapabilityDef<S> {
                 deadline: S::DEADLINE,
                 long_running: false,
                 path_input: I::PATH.map(String::from),
+                takes_links: false,
                 several_paths: None,
                 reads_file: false,
                 shows_images: false,
@@ -140,6 +141,12 @@ impl<S: Kind> CapabilityDef<S> {
     pub fn changing_file<I: Input>(mut self, locate: impl Handler<S, I, FileId>) -> Self {
         self.description.changes_file = true;
         self.locate = Some(erase(&self.description.input_schema, locate));
+        self
+    }
+
+    /// See [`Capability::takes_links`].
+    pub fn taking_links(mut self) -> Self {
+        self.description.takes_links = true;
         self
     }
 

@@ -80,6 +80,13 @@ impl<'a> FileFilter<'a> {
         !excluded.is_empty() && text.is_none_or(|text| tags::may_have_any(text, &excluded))
     }
 
+    /// As [`Self::hides_note`], from what [`tags::of`] gave.
+    pub fn hides_tagged(&self, path: &RelativePath, own: Option<&[String]>) -> bool {
+        let excluded: Vec<&str> = self.tags_at(path).collect();
+        let is_excluded = |tag: &String| tags::is_any_of(tag, &excluded);
+        !excluded.is_empty() && own.is_none_or(|own| own.iter().any(is_excluded))
+    }
+
     fn tags_at(&self, path: &RelativePath) -> impl Iterator<Item = &str> {
         let full = (!self.tags.is_empty()).then(|| self.full(path)).filter(|full| is_note(full));
         let counts = move |(_, folder): &&(String, Option<String>)| match (&full, folder) {

@@ -1,6 +1,6 @@
 //! A note's tags, by Obsidian's rules: in its front matter, and in its text outside code.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 use plexus_protocol::exclusion::is_tag_char;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
@@ -17,21 +17,23 @@ pub fn of(note: &str) -> Option<Vec<String>> {
 
 /// Whether the note has one of these folded tags or one nested in it, or its tags cannot be told.
 pub(super) fn may_have_any(note: &str, excluded: &[&str]) -> bool {
-    let is_excluded = |tag: &str| {
-        let tag = fold_case(tag);
-        // What follows may be a nested tag, or a mark such as `。` that Obsidian takes into the name.
-        let ends =
-            |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c));
-        excluded.iter().any(|name| tag.strip_prefix(name).is_some_and(ends))
-    };
+    let is_excluded = |tag: &str| is_any_of(tag, excluded);
     // Finding the code takes far longer than finding the tags, and is seldom needed.
     in_front_matter(note).is_none_or(|tags| tags.iter().any(|tag| is_excluded(tag)))
         || (hashtags(note).any(|(_, tag)| is_excluded(tag)) && in_text(note).any(is_excluded))
 }
 
+/// Whether it is one of these folded tags, or nested in one.
+pub fn is_any_of(tag: &str, names: &[&str]) -> bool {
+    let tag = fold_case(tag);
+    // What follows may be a nested tag, or a mark such as `。` that Obsidian takes into the name.
+    let ends = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c));
+    names.iter().any(|name| tag.strip_prefix(name).is_some_and(ends))
+}
+
 /// The front matter counts as text too: to YAML, `tags: #health` is a comment.
 fn in_text(note: &str) -> impl Iterator<Item = &str> {
-    let code = code_ranges(note);
+    let code = LazyCell::new(|| code_ranges(note));
     let is_code = move |at: usize| {
         code.get(code.partition_point(|range| range.end <= at)).is_some_and(|r| r.contains(&at))
     };

@@ -1,9 +1,8 @@
 //! Adds text at the end of a file, or of the text under a heading.
 
 mod heading;
-mod outline;
 
-use self::outline::{Block, Kind, blocks};
+use crate::outline::{Block, Kind, blocks};
 use crate::{
     EditError, front_matter,
     lines::{is_blank, line_end, lines, start_of_line, start_of_next_line, with_line_ends},
@@ -30,7 +29,7 @@ pub fn append(
     if !content.ends_with('\n') {
         content.push('\n');
     }
-    let body = front_matter::find(text).map_or(0, |front_matter| front_matter.body);
+    let body = front_matter::body(text);
     let outline = if is_markdown || heading.is_some() { blocks(text, body) } else { Vec::new() };
     let section = heading.map(|name| heading::find_section(text, &outline, name)).transpose()?;
     let end = section.as_ref().map_or(text.len(), |section| section.end);

@@ -73,6 +73,11 @@ impl FileNames {
         self.resolve_path(&link.path.value, link.syntax, from)
     }
 
+    /// Where `[[name]]` leads from a note at the top of the vault.
+    pub fn resolve_name(&self, name: &str) -> Option<Target> {
+        self.resolve_path(name, Syntax::Wiki, "")
+    }
+
     pub(super) fn resolve_path(&self, path: &str, syntax: Syntax, from: &str) -> Option<Target> {
         if matches!(paths::name(path), "" | "." | "..") {
             return None;

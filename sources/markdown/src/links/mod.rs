@@ -7,7 +7,7 @@ mod destination;
 mod file_names;
 mod keys;
 mod markdown;
-mod paths;
+pub(crate) mod paths;
 mod quoting;
 mod retarget;
 #[cfg(test)]
@@ -61,6 +61,16 @@ impl Link {
     /// The whole link as it was typed in `text`, where it was found.
     pub fn written<'a>(&self, text: &'a str) -> &'a str {
         text.get(self.range.clone()).unwrap_or_default()
+    }
+
+    /// The name or path that it leads to, without any heading.
+    pub fn destination(&self) -> &str {
+        &self.path.value
+    }
+
+    /// Where it starts in the text.
+    pub fn offset(&self) -> usize {
+        self.range.start
     }
 
     /// Turns offsets in a piece of a file into offsets in what surrounds it.

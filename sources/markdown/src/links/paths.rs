@@ -3,11 +3,15 @@
 use unicode_normalization::UnicodeNormalization;
 
 pub fn is_note(path: &str) -> bool {
-    strip_extension(path, ".md").is_some()
+    has_extension(path, ".md")
 }
 
 pub fn is_canvas(path: &str) -> bool {
-    strip_extension(path, ".canvas").is_some()
+    has_extension(path, ".canvas")
+}
+
+pub fn has_extension(path: &str, extension: &str) -> bool {
+    strip_extension(path, extension).is_some()
 }
 
 pub fn without_md(path: &str) -> &str {

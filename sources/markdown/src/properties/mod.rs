@@ -109,8 +109,16 @@ pub fn entry_text<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 
 /// The note's properties, or `None` if its front matter cannot be read.
 pub(crate) fn read(text: &str) -> Option<Map<String, Value>> {
-    let yaml = front_matter::find(text).map_or("", |front_matter| &text[front_matter.yaml]);
-    Some(parse::values(&parse::entries(yaml).ok()?))
+    Some(located(text)?.into_iter().map(|(_, key, value)| (key, value)).collect())
+}
+
+/// As [`read`], each with the offset of its first line.
+pub fn located(text: &str) -> Option<Vec<(usize, String, Value)>> {
+    let Some(front_matter::FrontMatter { yaml, .. }) = front_matter::find(text) else {
+        return Some(Vec::new());
+    };
+    let entries = parse::entries(&text[yaml.clone()]).ok()?.into_iter();
+    Some(entries.map(|it| (yaml.start + it.lines.start, it.key, it.node.value)).collect())
 }
 
 /// New lines for one property, and the value that they must read back as.

@@ -1,15 +1,19 @@
 //! An Obsidian vault, read straight from its folder. Nothing here can change it.
 
+mod find;
+mod links;
+mod names;
 mod read;
-mod search;
-mod snippet;
 
 use std::{path::PathBuf, time::Duration};
 
-use parking_lot::Mutex;
-use plexus_kit::{prelude::*, queue::KeyedQueue};
+use plexus_kit::prelude::*;
 use plexus_protocol::limits::FILE_DEADLINE;
-use plexus_source_files::{DotNames, EXCLUDE_HELP, FolderSetting, RootFolder, SearchIndex};
+use plexus_source_files::{
+    DotNames, EXCLUDE_HELP, FileError, FolderSetting, RootFolder,
+    index::SharedIndex,
+    search::{SearchInput, SearchOutput, SearchedFiles, TextSearch},
+};
 
 /// `.obsidian` holds the keys of plugins, and Obsidian itself shows no name that starts with a dot.
 pub const DOT_NAMES: DotNames = DotNames::Hidden;
@@ -25,12 +29,17 @@ pub const FOLDER: FolderSetting = FolderSetting {
     command: "plexus source reconfigure ID --vault-path DIR",
 };
 
+const SEARCH: CapabilityInfo = CapabilityInfo {
+    name: "vault.search",
+    label: "Search the notes",
+    describe: "Finds the notes whose path or text holds an exact phrase, in any case. One hit per \
+               note, matching names first.",
+};
+
 pub struct Vault {
     root: RootFolder,
-    /// Made by the first search.
-    index: Mutex<Option<SearchIndex>>,
-    /// The first search can take seconds, and a search that waits behind it can be cancelled.
-    index_queue: KeyedQueue,
+    texts: TextSearch,
+    notes: SharedIndex<find::NoteIndexer>,
 }
 
 impl Kind for Vault {
@@ -50,8 +59,13 @@ impl Kind for Vault {
 
     fn capabilities() -> Vec<CapabilityDef<Self>> {
         vec![
-            CapabilityDef::read(read::READ, read::read).reading_file().showing_images(),
-            CapabilityDef::read(search::SEARCH, search::search).finding_paths(),
+            CapabilityDef::read(read::READ, read::read)
+                .reading_file()
+                .showing_images()
+                .taking_links(),
+            CapabilityDef::read(SEARCH, search).finding_paths(),
+            CapabilityDef::read(find::FIND, find::find).finding_paths(),
+            CapabilityDef::read(links::LINKS, links::links).taking_links(),
         ]
     }
 
@@ -63,7 +77,11 @@ impl Kind for Vault {
 
     fn open(root: PathBuf, _: &SourceInit) -> Result<Self, Failure> {
         let root = RootFolder::new(root, DOT_NAMES);
-        Ok(Self { root, index: Mutex::default(), index_queue: KeyedQueue::default() })
+        Ok(Self {
+            root,
+            texts: TextSearch::new(SearchedFiles::Documents),
+            notes: SharedIndex::default(),
+        })
     }
 
     fn items(&self, inside: &str, context: &Context) -> Result<Vec<Item>, Failure> {
@@ -73,4 +91,15 @@ impl Kind for Vault {
     fn items_with_ids(&self, ids: &[&str], context: &Context) -> Result<Vec<Item>, Failure> {
         self.root.items_with_ids(ids, context)
     }
+}
+
+fn search(vault: &Vault, input: SearchInput, context: &Context) -> Result<SearchOutput, Failure> {
+    vault.texts.search(&vault.root, input, context)
+}
+
+fn check_path(path: &RelativePath) -> Result<(), Failure> {
+    if path.segments().any(|name| DOT_NAMES.hides(name)) {
+        return Err(refused("path", FileError::DotName.at(path)));
+    }
+    Ok(())
 }

@@ -2,27 +2,26 @@
 
 use plexus_kit::prelude::*;
 use plexus_source_files::{
-    self as files, Charset, FileContent, FileError, FolderListing, LineRange, PathTarget,
-    ReadOptions,
+    self as files, Charset, FileContent, FolderListing, LineRange, PathTarget, ReadOptions,
 };
 
-use super::{DOT_NAMES, Vault};
+use super::{Vault, check_path, names::NamedFile};
 
 pub const READ: CapabilityInfo = CapabilityInfo {
     name: "vault.read",
     label: "Read a note",
-    describe: "Reads a note or attachment of the owner's Obsidian vault, or lists a folder of it. \
-               Use it on a path from a search, or with no path to see the top of the vault. \
-               It changes nothing.",
+    describe: "Reads a note or attachment, or lists a folder.",
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadInput {
-    /// A file or folder inside the vault, such as `Projects/Plan.md`. Leave it out for the top.
+    /// Such as `Projects/Plan.md`, `[[Plan]]` or a folder. Leave it out for the top.
     #[serde(default)]
     #[schemars(with = "String")]
     path: RelativePath,
+    /// Only this section, such as `Tasks` or `Parent#Child`.
+    heading: Option<String>,
     /// The first line to return, counted from 1.
     start_line: Option<Positive>,
     /// The most lines to return.
@@ -37,10 +36,7 @@ impl Input for ReadInput {
     const PATH: Option<&'static str> = Some("path");
 
     fn check(&self) -> Result<(), Failure> {
-        if self.path.segments().any(|name| DOT_NAMES.hides(name)) {
-            return Err(refused("path", FileError::DotName.at(&self.path)));
-        }
-        Ok(())
+        check_path(&self.path)
     }
 }
 
@@ -53,15 +49,17 @@ pub enum FileOrListing {
 }
 
 pub fn read(vault: &Vault, input: ReadInput, context: &Context) -> Result<FileOrListing, Failure> {
-    let path = &input.path;
     let tree = vault.root.open(context)?;
-    let resolved = tree.resolve(path).map_err(|error| error.at(path))?;
+    let NamedFile { path, heading } = NamedFile::find(&tree, &input.path, context.cancel)?;
+    let heading = input.heading.filter(|given| !given.trim().is_empty()).or(heading);
+    let resolved = tree.resolve(&path).map_err(|error| error.at(&path))?;
     let path = &resolved.spelled;
-    if let PathTarget::Folder = resolved.target {
+    if let (PathTarget::Folder, None) = (&resolved.target, &heading) {
         return files::list(&tree, &resolved, (path, input.cursor), context)
             .map(FileOrListing::FolderListing);
     }
     let lines = LineRange::new(input.start_line, input.max_lines);
-    let options = ReadOptions { lines, charset: input.charset, cursor: input.cursor };
+    let (heading, charset, cursor) = (heading.as_deref(), input.charset, input.cursor);
+    let options = ReadOptions { lines, heading, charset, cursor };
     files::read((&tree, &resolved), path, options, context).map(FileOrListing::File)
 }

@@ -112,7 +112,8 @@ fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<ReadO
     if !(context.takes_images() && seems_image(&bytes, note.as_str())) && is_binary() {
         return Err(FileError::Binary.at(note));
     }
-    let options = ReadOptions { lines: None, charset: input.charset, cursor: input.cursor };
+    let options =
+        ReadOptions { charset: input.charset, cursor: input.cursor, ..ReadOptions::default() };
     let mut page = ContentPage::of(&bytes, (note, note), options, &(), context)?;
     context.saw(note.as_str());
     context.report_read(ReadReceipt { file, version: version_of(&bytes), part: page.part.clone() });

@@ -3,10 +3,7 @@
 mod satisfiable;
 
 use plexus_protocol::{
-    call::CallConstraints,
-    capability::{Capability, SeveralPaths},
-    origin::OriginPattern,
-    path::RelativePath,
+    call::CallConstraints, capability::Capability, origin::OriginPattern, path::RelativePath,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -75,8 +72,8 @@ impl Constraint {
     }
 
     /// Checks the input as written. The worker checks the resolved path.
-    pub fn holds(&self, input: &Value, several: Option<SeveralPaths>) -> bool {
-        self.holds_with(self.path_prefix.as_ref(), input, several)
+    pub fn holds(&self, input: &Value, capability: Option<&Capability>) -> bool {
+        self.holds_with(self.path_prefix.as_ref(), input, capability)
     }
 
     /// As [`Self::holds`], for the owner's limit on a capability, which may narrow a search.
@@ -84,7 +81,7 @@ impl Constraint {
         self.holds_with(
             self.path_prefix.as_ref().filter(|it| !it.narrows_search(capability)),
             input,
-            capability.several_paths,
+            Some(capability),
         )
     }
 
@@ -92,14 +89,22 @@ impl Constraint {
         &self,
         path_prefix: Option<&PathPrefix>,
         input: &Value,
-        several: Option<SeveralPaths>,
+        capability: Option<&Capability>,
     ) -> bool {
+        let several = capability.and_then(|capability| capability.several_paths);
         let one_of = |(field, values): (&str, &[Scalar])| {
             member(input, field).is_some_and(|found| values.iter().any(|value| value.0 == *found))
         };
         let text = |field: &str| member(input, field).and_then(Value::as_str);
+        let is_link = |field: &String| {
+            capability.is_some_and(|it| it.takes_links && it.path_input.as_ref() == Some(field))
+                && text(field)
+                    .into_iter()
+                    .flat_map(RelativePath::parse)
+                    .any(|it| it.as_link().is_some())
+        };
         let in_folder = |rule: &PathPrefix| match several.filter(|_| rule.field == PATH) {
-            None => rule.allows(text(&rule.field)),
+            None => rule.allows(text(&rule.field)) || is_link(&rule.field),
             Some(several) => several.parts(input).iter().all(|part| {
                 let named = several.inputs.iter().map(|field| &part[field]);
                 named.filter(|path| !path.is_null()).all(|path| rule.allows(path.as_str()))

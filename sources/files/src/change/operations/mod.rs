@@ -6,10 +6,12 @@ pub mod edit;
 pub mod rename;
 
 use plexus_kit::prelude::*;
-use plexus_markdown::{EditError, EditErrorKind};
+use plexus_markdown::EditError;
 
 use super::{Planner, card::count, links::LinkIndex};
-use crate::{FileError, escape_controls, path_as_subject, text::valid_text, walk::NodeKind};
+use crate::{
+    FileError, error::reason_of, escape_controls, path_as_subject, text::valid_text, walk::NodeKind,
+};
 
 /// Refuses text that would make its file binary.
 pub fn check_text(field: &str, text: &str) -> Result<(), Failure> {
@@ -18,15 +20,10 @@ pub fn check_text(field: &str, text: &str) -> Result<(), Failure> {
 
 /// It quotes the file, after the first line, only to an agent that may read it.
 pub fn edit_failure(planner: &Planner, path: &RelativePath, error: &EditError) -> Failure {
-    let reason = match error.kind {
-        EditErrorKind::NoMatch => Reason::NoMatch,
-        EditErrorKind::Ambiguous => Reason::Ambiguous,
-        EditErrorKind::Invalid => Reason::InvalidInput,
-    };
     let excerpt = error.excerpt().filter(|_| planner.is_readable).map(|text| format!("\n{text}"));
     let subject = path_as_subject(path);
     Failure::new(
-        reason,
+        reason_of(error),
         format!("{subject} was not changed. {error}{}", excerpt.unwrap_or_default()),
     )
 }

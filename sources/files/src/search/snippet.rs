@@ -1,7 +1,8 @@
 //! Where a phrase first occurs in a text, and the words around it.
 
 use plexus_kit::fold::{Needle, fold, unfolded_offset};
-use plexus_source_files::text;
+
+use crate::text;
 
 const SNIPPET_CHARS: usize = 200;
 /// How much of a long line is shown before the match.
@@ -19,7 +20,7 @@ pub fn first_match(original: &str, needle: &Needle) -> Option<LineMatch> {
     for (index, (line, folded_line)) in text::lines(original).zip(text::lines(&folded)).enumerate()
     {
         if offset < folded_line.len() {
-            let snippet = around(line, unfolded_offset(line, offset)).into();
+            let snippet = line_around(line, unfolded_offset(line, offset)).into();
             return Some(LineMatch { line: index + 1, snippet });
         }
         offset -= folded_line.len();
@@ -27,7 +28,8 @@ pub fn first_match(original: &str, needle: &Needle) -> Option<LineMatch> {
     None
 }
 
-fn around(line: &str, offset: usize) -> &str {
+/// At most 200 characters of the line, with the one at this offset among them.
+pub fn line_around(line: &str, offset: usize) -> &str {
     let indent = line.len() - line.trim_start().len();
     let line = line.trim();
     let offset = offset.saturating_sub(indent).min(line.len());

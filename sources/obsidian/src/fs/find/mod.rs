@@ -1,0 +1,173 @@
+//! Ranked search over a vault's notes, with filters.
+
+mod filter;
+mod index;
+mod note;
+mod property;
+mod snippet;
+
+use plexus_fulltext::{Query, Ranking};
+use plexus_kit::{dates::DateInput, prelude::*};
+use plexus_markdown::documents::searchable_text;
+use plexus_source_files::{self as files, FileError, OpenRoot, Skipped, text};
+
+pub use self::index::NoteIndexer;
+use self::{
+    filter::NoteFilter,
+    index::{View, VisibleNote, fault},
+    property::PropertyFilter,
+    snippet::Snippet,
+};
+use super::Vault;
+
+pub const FIND: CapabilityInfo = CapabilityInfo {
+    name: "vault.find",
+    label: "Find notes",
+    describe: "Finds the notes that best answer a question or match a few words, each with its best \
+               passage. Start here. Without `query`, lists the notes that pass the filters, newest first.",
+};
+
+const MAX_QUERY_CHARS: usize = 4000;
+const MAX_FILTER_CHARS: usize = 1000;
+const MAX_HITS: usize = 500;
+
+/// How many hits a call gets by default, and how many characters of each.
+const RANKED: (usize, usize) = (10, 360);
+const LISTED: (usize, usize) = (50, 120);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FindInput {
+    /// Plain words, with no operators. Not all need occur.
+    query: Option<String>,
+    /// Only in this folder and below.
+    #[serde(default, skip_serializing_if = "RelativePath::is_root")]
+    #[schemars(with = "String")]
+    folder: RelativePath,
+    /// Only with this tag, or one nested in it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    tag: String,
+    /// Front matter, such as `rating >= 7 and status != done`, `due < 2026-03-06`, `author contains lee`.
+    #[serde(default)]
+    property: PropertyFilter,
+    /// A date such as `2026-03-06`, or a time.
+    modified_since: Option<DateInput>,
+    /// 10 with a query and 50 without. More than 500 counts as 500.
+    limit: Option<Positive>,
+    #[serde(default)]
+    cursor: Cursor,
+}
+
+impl FindInput {
+    /// Some models fill every optional text with an empty one.
+    fn query(&self) -> Result<Option<Query>, Failure> {
+        let Some(text) = self.query.as_deref().filter(|text| !text.trim().is_empty()) else {
+            return Ok(None);
+        };
+        check_length("query", text, MAX_QUERY_CHARS)?;
+        let problem = "has no letter or digit. To look for symbols, use `vault.search`";
+        Query::new(text).map(Some).ok_or_else(|| invalid("query", problem))
+    }
+}
+
+impl Input for FindInput {
+    fn check(&self) -> Result<(), Failure> {
+        check_length("query", self.query.as_deref().unwrap_or_default(), MAX_QUERY_CHARS)?;
+        check_length("tag", &self.tag, MAX_FILTER_CHARS)
+    }
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct FindOutput {
+    /// Best first, or newest first without a query.
+    hits: Vec<Hit>,
+    /// How many notes pass the filters and hold any word of the query.
+    total: usize,
+    truncated: bool,
+    /// Why nothing was found, if a tag or a property is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+    #[serde(flatten)]
+    skipped: Skipped,
+    #[serde(flatten)]
+    next: NextPage,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Hit {
+    relative_path: String,
+    /// The heading above the snippet, as `vault.read` takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heading: Option<String>,
+    /// Where the snippet starts, counted from 1.
+    line: usize,
+    snippet: String,
+    modified_at: String,
+}
+
+pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOutput, Failure> {
+    let tree = vault.root.open(context)?;
+    let (query, filter) = (input.query()?, NoteFilter::new(&input, &tree)?);
+    let view = vault.notes.with(&vault.root, NoteIndexer::new, context.cancel, |index| {
+        View::of(index, &tree, &context.call.bounds)
+    })?;
+
+    let mut output = FindOutput { skipped: view.skipped.clone(), ..FindOutput::default() };
+    let mut is_wanted = |place: usize| {
+        let accepted = filter.accepts(&view.notes[place]);
+        if accepted.is_none() {
+            output.skipped.add(&view.notes[place].path, "has front matter that is not valid YAML");
+        }
+        accepted == Some(true)
+    };
+    let ranking = query.as_ref().map(|query| Ranking::new(&view.collection, query, &mut is_wanted));
+    let ranking = ranking.transpose().map_err(fault)?;
+    let places = match &ranking {
+        Some(ranking) => ranking.places(),
+        None => (0..view.notes.len()).filter(|&place| is_wanted(place)).collect(),
+    };
+    // The words may be in the bytes that could not be decoded.
+    for visible in view.notes.iter().filter(|it| query.is_some() && !it.note.is_valid_text) {
+        if filter.accepts(visible) == Some(true) {
+            output.skipped.add(&visible.path, FileError::Encoding);
+        }
+    }
+    output.total = places.len();
+    output.hint = places.is_empty().then(|| filter.hint(&view.notes)).flatten();
+
+    let (default_limit, chars) = if query.is_some() { RANKED } else { LISTED };
+    let limit = input.limit.map_or(default_limit, Positive::get).min(MAX_HITS);
+    let show = |&place: &usize| {
+        context.cancel.check()?;
+        let visible = &view.notes[place];
+        let offset = match &ranking {
+            Some(ranking) => ranking.passage(place).map_err(fault)?,
+            None => filter.property_offset(&visible.note),
+        };
+        Ok(hit(&tree, visible, offset, chars))
+    };
+    let found =
+        Vec::from_iter(places.into_iter().map(|place| (place, view.notes[place].path.as_str())));
+    (output.hits, output.next) =
+        context.pager(input.cursor, &output).list(&found, limit, |it| it.1, |it| show(&it.0))?;
+    output.truncated = output.next.exists();
+    output.hits.iter().for_each(|hit| context.saw(&hit.relative_path));
+    Ok(output)
+}
+
+/// The text comes from the disk, under the call's bounds. A note that has just gone shows none.
+fn hit(tree: &OpenRoot, visible: &VisibleNote, offset: Option<usize>, chars: usize) -> Hit {
+    let VisibleNote { path, modified, note } = visible;
+    let bytes = tree.resolve_listed(path).and_then(|it| files::load(&it)).unwrap_or_default();
+    let decoded = text::decode(&bytes, None);
+    let text = searchable_text(path.as_str(), &decoded.text);
+    let Snippet { line, text: snippet } = Snippet::of(&text, offset, chars);
+    Hit {
+        relative_path: path.to_string(),
+        heading: offset.and_then(|offset| note.heading_at(offset)).map(|it| format!("{it:.200}")),
+        line,
+        snippet: snippet.into(),
+        modified_at: format!("{modified:.3}"),
+    }
+}

@@ -1,0 +1,69 @@
+//! The piece of a note that a hit shows.
+
+use plexus_markdown::{
+    front_matter,
+    lines::{number_of_line, start_of_line},
+};
+
+/// How much of a long line may come before the match.
+const LEAD_CHARS: usize = 90;
+
+#[derive(Debug, PartialEq)]
+pub struct Snippet<'a> {
+    /// The one in which it starts, counted from 1.
+    pub line: usize,
+    pub text: &'a str,
+}
+
+impl<'a> Snippet<'a> {
+    /// At most `chars` characters around `offset`, or else from the start of the prose.
+    pub fn of(note: &'a str, offset: Option<usize>, chars: usize) -> Self {
+        let start = match offset {
+            // The note may have changed since it was indexed.
+            Some(offset) => start_before(note, note.floor_char_boundary(offset)),
+            None => Some(front_matter::body(note))
+                .filter(|&at| !note[at..].trim().is_empty())
+                .unwrap_or(0),
+        };
+        let rest = note[start..].trim_start();
+        let text = match rest.char_indices().nth(chars) {
+            None => rest,
+            Some((end, _)) => {
+                let word_end = rest[..end].rfind(char::is_whitespace).filter(|&at| end - at < 30);
+                &rest[..word_end.unwrap_or(end)]
+            }
+        };
+        let start = if rest.is_empty() { 0 } else { note.len() - rest.len() };
+        Self { line: number_of_line(note, start), text: text.trim_end() }
+    }
+}
+
+/// The start of the line if that is near, or else of a sentence or a word.
+fn start_before(note: &str, offset: usize) -> usize {
+    let line = start_of_line(note, offset);
+    let Some((far, _)) = note[line..offset].char_indices().rev().nth(LEAD_CHARS) else {
+        return line;
+    };
+    let lead = &note[far..offset];
+    let after = |end: &str| lead.find(end).map(|at| at + end.len());
+    far + after(". ").or_else(|| after("。")).or_else(|| after(" ")).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_starts_at_a_line_or_a_sentence_and_ends_at_a_word() {
+        let note = format!(
+            "---\na: 1\n---\n\n- First é\r\n{}. Then the match and more words",
+            "x ".repeat(99)
+        );
+        let at = |word, chars| Snippet::of(&note, note.find(word), chars);
+        assert_eq!(at("é", 11), Snippet { line: 5, text: "- First é" });
+        assert_eq!(at("match", 22), Snippet { line: 6, text: "Then the match and" });
+        assert_eq!(at("absent", 9), Snippet { line: 5, text: "- First" });
+        assert_eq!(Snippet::of("---\na: 1\n---\n", None, 99).text, "---\na: 1\n---");
+        assert_eq!(Snippet::of("é", Some(1), 9), Snippet::of("é", Some(99), 9));
+    }
+}
