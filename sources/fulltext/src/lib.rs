@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod collection;
+mod forms;
 mod index;
 mod languages;
 mod letters;

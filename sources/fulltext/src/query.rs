@@ -12,6 +12,16 @@ const SINGLE_CHARACTER: f32 = 0.5;
 /// Hiragana mostly spells endings and particles.
 const HIRAGANA: f32 = 0.3;
 
+/// Questions are full of these, which say little however rare they are in a person's notes.
+const EVERYDAY_WORDS: &str = "\
+    able actually always another anyone anything back best came come else even ever every everything \
+    exactly find first get gets getting give go goes going good got happen happened happens keep keeps \
+    know last let like long look made make makes making mean means need needed needs never new often one \
+    people possible put really right said say says see show someone something still take takes tell \
+    thing things think time told took try use used uses using usually want wanted way went whether \
+    within without wrong";
+const EVERYDAY: f32 = 0.5;
+
 pub struct Query {
     pub(crate) terms: Vec<QueryTerm>,
     /// The pairs of terms that follow each other.
@@ -81,6 +91,8 @@ fn weight(word: &str) -> f32 {
         HIRAGANA
     } else if word.parse().is_ok_and(is_unspaced) {
         SINGLE_CHARACTER
+    } else if EVERYDAY_WORDS.split(' ').any(|everyday| everyday == word) {
+        EVERYDAY
     } else {
         1.0
     }

@@ -9,7 +9,7 @@ use tantivy::Result;
 use crate::{
     collection::{Collection, Member},
     index::Field,
-    matches::TermMatches,
+    matches::{Match, TermMatches},
     proximity::{Occurrences, best_passage},
     query::Query,
 };
@@ -17,7 +17,10 @@ use crate::{
 /// BM25's `k1`: how slowly more occurrences stop counting.
 const SATURATION: f32 = 1.5;
 /// By [`Field`]: what an occurrence counts for, and BM25's `b`.
-const FIELDS: [(f32, f32); 4] = [(4.0, 0.5), (2.5, 0.5), (1.0, 0.0), (1.0, 0.7)];
+const FIELDS: [(f32, f32); 4] = [(4.0, 0.5), (2.5, 0.5), (1.0, 0.0), (1.0, 0.65)];
+
+/// What a relative of a word counts for.
+const RELATIVE: f32 = 0.6;
 
 /// How many of the best are reordered.
 const REORDERED: usize = 50;
@@ -59,7 +62,10 @@ impl<'a> Ranking<'a> {
         let terms = terms.collect::<Result<_>>()?;
         let mut ranking = Self { collection, terms, weights, hits, located };
         let scores = ranking.score_all()?.into_iter().enumerate();
-        ranking.hits = scores.filter(|&(place, score)| score > 0.0 && is_wanted(place)).collect();
+        ranking.hits = scores
+            .filter_map(|(place, score)| Some((place, score?)))
+            .filter(|it| is_wanted(it.0))
+            .collect();
         for (place, score) in &mut ranking.hits {
             if collection.members[*place].document.names.contains(&query.name_hash) {
                 *score *= NAMED;
@@ -91,26 +97,37 @@ impl<'a> Ranking<'a> {
         Ok(best.map(|passage| passage.offset))
     }
 
-    fn score_all(&mut self) -> Result<Vec<f32>> {
+    /// The score of each place that is a hit. A word's relatives add to a score, but make a hit only
+    /// if no document has the word itself.
+    fn score_all(&mut self) -> Result<Vec<Option<f32>>> {
         let members = &self.collection.members;
-        let (mut scores, mut counts) = (vec![0.0; members.len()], vec![0.0; members.len()]);
+        let (mut scores, mut is_hit) = (vec![0.0; members.len()], vec![false; members.len()]);
+        // By place: the weighted count of the word's forms, and of those and its relatives.
+        let mut counts = vec![(0.0, 0.0); members.len()];
         let size = |count| u32::try_from(count).unwrap_or(u32::MAX);
-        for matches in &self.terms {
+        for matches in &mut self.terms {
             let mut holders = Vec::new();
-            matches.count(|place, field, count| {
-                holders.extend((counts[place] == 0.0).then_some(place));
-                counts[place] += weighted(count, field, &members[place]);
+            matches.count(|Match { place, field, count, is_form }| {
+                let (count, (forms, all)) =
+                    (weighted(count, field, &members[place]), &mut counts[place]);
+                holders.extend((*all == 0.0).then_some(place));
+                *all += count;
+                *forms += if is_form { count } else { 0.0 };
             })?;
-            let weight = matches.term.weight * idf(size(holders.len()), size(members.len()));
+            let with_forms = holders.iter().filter(|&&place| counts[place].0 > 0.0).count();
+            let weigh = |holders| matches.term.weight * idf(size(holders), size(members.len()));
+            let (weight, as_relative) = (weigh(with_forms), RELATIVE * weigh(holders.len()));
             for place in holders {
-                let count = std::mem::take(&mut counts[place]);
+                let (forms, all) = std::mem::take(&mut counts[place]);
                 if matches.counts_in(&members[place]) {
-                    scores[place] += weight * saturated(count);
+                    scores[place] += (weight * saturated(forms)).max(as_relative * saturated(all));
+                    is_hit[place] |= forms > 0.0 || with_forms == 0;
                 }
             }
-            self.weights.push(weight);
+            matches.locates_relatives = with_forms == 0;
+            self.weights.push(if with_forms == 0 { as_relative } else { weight });
         }
-        Ok(scores)
+        Ok(is_hit.into_iter().zip(scores).map(|(is_hit, score)| is_hit.then_some(score)).collect())
     }
 
     fn occurrences(&self, places: &[usize]) -> Result<Vec<Occurrences>> {

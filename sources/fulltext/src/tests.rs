@@ -58,9 +58,25 @@ fn each_word_finds_its_other_forms_and_nothing_else() {
             assert_eq!(fixture.find(query), [place], "{query}");
         }
     }
-    for query in ["hop", "caf", "usher"] {
+    for query in ["hop", "usher"] {
         assert_eq!(fixture.find(query), [0; 0], "{query}");
     }
+}
+
+#[test]
+fn a_relative_makes_a_hit_only_if_no_document_has_the_word_itself() {
+    let fixture = Fixture::of_bodies(&[
+        "a plan",
+        "a planet",
+        "washing machine",
+        "sewing machine",
+        "Steuererklärung",
+    ]);
+    assert_eq!(fixture.find("plans"), [0]);
+    assert_eq!(fixture.find("washer"), [2]);
+    assert_eq!(fixture.find("steuer"), [4]);
+    let fixture = Fixture::of_bodies(&["sewing machine", "washing machine", "washer", "other"]);
+    assert_eq!(fixture.find("washer machine"), [2, 1, 0]);
 }
 
 #[test]

@@ -44,6 +44,7 @@ fn start_before(note: &str, offset: usize) -> usize {
     let Some((far, _)) = note[line..offset].char_indices().rev().nth(LEAD_CHARS) else {
         return line;
     };
+    let far = line + far;
     let lead = &note[far..offset];
     let after = |end: &str| lead.find(end).map(|at| at + end.len());
     far + after(". ").or_else(|| after("。")).or_else(|| after(" ")).unwrap_or(0)
@@ -65,5 +66,15 @@ mod tests {
         assert_eq!(at("absent", 9), Snippet { line: 5, text: "- First" });
         assert_eq!(Snippet::of("---\na: 1\n---\n", None, 99).text, "---\na: 1\n---");
         assert_eq!(Snippet::of("é", Some(1), 9), Snippet::of("é", Some(99), 9));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn it_holds_the_match_and_starts_on_its_line(before in "[aж猫。. \n]{0,9}\n[aж猫。. ]{0,300}", after in "[aж \n]{0,400}") {
+            let note = format!("{before}X{after}");
+            let Snippet { line, text } = Snippet::of(&note, Some(before.len()), 200);
+            assert!(text.contains('X') && note.contains(text));
+            assert_eq!(line, before.matches('\n').count() + 1);
+        }
     }
 }
