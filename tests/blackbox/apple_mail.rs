@@ -27,6 +27,7 @@ fn assert_finds(agent: &Agent, input: Value, ids: &[&str]) {
 contract!(
     the_inbox_is_sorted_across_accounts_before_it_is_cut,
     filters_are_plain_text_and_local_days,
+    unread_mail_is_flagged_and_can_be_asked_for,
     every_listed_mailbox_can_be_searched_labels_and_local_ones_too,
     a_mailbox_is_found_by_its_leaf_unless_that_is_ambiguous,
     a_message_is_read_within_its_bound,
@@ -42,7 +43,7 @@ fn the_inbox_is_sorted_across_accounts_before_it_is_cut(provider: Provider) {
     let order = json!({
         "id": "101", "sender": "Garden Centre <orders@garden.example.com>",
         "subject": "Your order has shipped 📦", "date": "2026-05-15T21:30:00+12:00",
-        "mailbox": "INBOX", "snippet": "Hello, Your compost arrives on Monday. Garden Centre",
+        "unread": true, "mailbox": "INBOX", "snippet": "Hello, Your compost arrives on Monday. Garden Centre",
     });
     assert_eq!(messages[2], order);
     let unavailable = |at: usize| messages[at]["snippetUnavailable"] == true;
@@ -62,6 +63,20 @@ fn filters_are_plain_text_and_local_days(provider: Provider) {
     assert_finds(&agent, json!({ "subject": "-1 \"_\\" }), &[]);
     assert_finds(&agent, json!({ "since": "2026-05-15", "before": "2026-05-17" }), &["101", "302"]);
     assert_finds(&agent, json!({ "since": "2026-05-17T12:00:00Z" }), &["201"]);
+}
+
+fn unread_mail_is_flagged_and_can_be_asked_for(provider: Provider) {
+    let (_gateway, agent) = start(provider);
+    assert_finds(&agent, json!({ "unread": true }), &["201", "101", "102"]);
+    assert_finds(&agent, json!({ "unread": false, "limit": 3 }), &["301", "302", "103"]);
+    assert_finds(
+        &agent,
+        json!({ "subject": "this week’s", "mailbox": "Weekly\u{a0}Emails" }),
+        &["211"],
+    );
+    for (id, unread) in [("101", true), ("103", false), ("101", true)] {
+        assert_eq!(agent.invoke(READ, json!({ "id": id })).output()["unread"], unread);
+    }
 }
 
 fn every_listed_mailbox_can_be_searched_labels_and_local_ones_too(provider: Provider) {
@@ -101,7 +116,7 @@ fn a_message_is_read_within_its_bound(provider: Provider) {
     let receipt = json!({
         "id": "401", "sender": "Bike Shop <till@bikes.example.com>",
         "subject": "Receipt for a new chain", "date": "2025-11-04T04:00:00+13:00",
-        "mailbox": "Receipts", "account": "On My Mac",
+        "unread": false, "mailbox": "Receipts", "account": "On My Mac",
         "content": "Paid by card. Thank you.", "truncated": false, "totalChars": 24,
     });
     assert_eq!(agent.invoke(READ, json!({ "id": 401, "mailbox": "Receipts" })).output(), receipt);

@@ -7,7 +7,7 @@ use super::entries::bad_health;
 use crate::print::TextPage;
 
 pub const OPTIONS: &str = "\
-Give values in order, or as key=value. Words after `--` are always plain values.
+Give values in order, or as key=value. A value that holds `=` takes its key, or goes after `--`.
 A list of texts takes one item at a time, as in key=a key=b.
 
 Options:

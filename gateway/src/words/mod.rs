@@ -10,6 +10,8 @@ pub use self::schema::{SchemaField, fields};
 
 /// How much of a word an error quotes.
 const QUOTED_CHARS: usize = 200;
+/// More before a `=` is no name of a field.
+const NAME_BYTES: usize = 40;
 
 pub fn usage(id: &str, inputs: &[SchemaField]) -> String {
     let word = |field: &SchemaField| match field.required {
@@ -45,8 +47,12 @@ pub(crate) fn build(
             None => unnamed.push(word),
         }
     }
-    for word in unnamed.into_iter().chain(literals) {
+    let named_until = unnamed.len();
+    for (index, word) in unnamed.into_iter().chain(literals).enumerate() {
         let open = fields.iter().find(|field| !input.contains_key(&field.name));
+        if index < named_until {
+            refuse_unknown_name(word, open)?;
+        }
         let spare = || {
             format!(
                 "`{}` is one value too many. Quote a value that has spaces.",
@@ -71,8 +77,25 @@ fn set(input: &mut Map<String, Value>, field: &SchemaField, word: &str) -> Resul
     }
 }
 
-/// `A=1` is a plain value unless `A` is a field. A near miss is refused, or a mistyped
-/// `contnet=hello` would be written into a file.
+/// Otherwise `text=hello` would be written into a file, or looked up as a mailbox. Fields start in
+/// lower case, so `E=mc2` may be the value of a required one, and so may base64 with its padding.
+fn refuse_unknown_name(word: &str, open: Option<&SchemaField>) -> Result<(), String> {
+    let Some((key, value)) = word.split_once('=') else { return Ok(()) };
+    let is_name = key.len() <= NAME_BYTES
+        && key.starts_with(|c: char| c.is_ascii_alphabetic())
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    let may_be_value = key.starts_with(char::is_uppercase) || matches!(value, "" | "=");
+    match open {
+        _ if !is_name => Ok(()),
+        Some(field) if field.required && may_be_value => Ok(()),
+        Some(SchemaField { name, .. }) => Err(format!(
+            "There is no `{key}`. If the whole word is a value, write `{name}=` before it, or put it after `--`."
+        )),
+        None => Err(format!("There is no `{key}`.")),
+    }
+}
+
+/// The field that a word names, and its value. A near miss is refused.
 fn named<'a>(
     fields: &'a [SchemaField],
     word: &'a str,
@@ -124,10 +147,15 @@ mod tests {
             (&["a", "tags=x", "tags=7"], json!({"query": "a", "tags": ["x", "7"]})),
             (&["a", r#"tags=["x"]"#], json!({"query": "a", "tags": ["x"]})),
             (&["A=1"], json!({"query": "A=1"})),
+            (&["aGk="], json!({"query": "aGk="})),
+            (&["x = 1"], json!({"query": "x = 1"})),
+            (&["https://a.test/?q=1"], json!({"query": "https://a.test/?q=1"})),
+            (&["query=unread=true"], json!({"query": "unread=true"})),
             (&["query=limit=1"], json!({"query": "limit=1"})),
         ] {
             assert_eq!(input(words, &[]), Ok(expected));
         }
+        assert_eq!(input(&[], &["x=1"]), Ok(json!({"query": "x=1"})));
         assert_eq!(input(&[], &["limit=1"]), Ok(json!({"query": "limit=1"})));
     }
 
@@ -141,6 +169,11 @@ mod tests {
             (&["a", "1", "true", "b"], "`tags` takes a JSON array"),
             (&["a", "tags=[x]"], "`tags` takes a JSON array"),
             (&["query=a", "query=b"], "given twice"),
+            (&["text=a"], "There is no `text`. If the whole word is a value, write `query=`"),
+            (&["unread=true", "a"], "There is no `unread`"),
+            (&["a", "MAX=5"], "There is no `MAX`"),
+            (&["a", "1", "true", "[]", "max=5"], "There is no `max`"),
+            (&["a", r#"tags=[0.10000000000000000001]"#], "`tags` takes a JSON array"),
             (&["qeury=a"], "did you mean `query`"),
         ] {
             let error = input(words, &[]).unwrap_err();

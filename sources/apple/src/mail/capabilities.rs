@@ -23,23 +23,21 @@ const SNIPPET_CHARS: usize = 200;
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "mailboxes.list",
     label: "List the mailboxes",
-    describe: "Lists the accounts in Apple Mail and their mailboxes, with unread counts. Use it to \
-               search somewhere other than the inbox. It changes nothing.",
+    describe: "Lists the accounts in Apple Mail and their mailboxes, with unread counts.",
 };
 
 const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "messages.search",
     label: "Search a mailbox",
-    describe: "Finds messages in one Apple Mail mailbox by sender, subject and date, newest first, \
-               with a short snippet of each. With no input it gives the latest in the inbox. \
-               Use it to get a message's id. It changes nothing.",
+    describe: "Finds messages in one Apple Mail mailbox by sender, subject, date and unread state, \
+               newest first, with ids and snippets. With no input it gives the latest in the \
+               inbox.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
     name: "message.read",
     label: "Read a message",
-    describe: "Reads one Apple Mail message as plain text. Use it after a search, with the same \
-               mailbox and account. It changes nothing.",
+    describe: "Reads one Apple Mail message as plain text.",
 };
 
 pub fn all() -> Vec<CapabilityDef<Mail>> {
@@ -89,6 +87,7 @@ struct MessageSummary {
     subject: String,
     /// When it was received.
     date: Option<String>,
+    unread: bool,
     mailbox: String,
     /// Absent for the unified inbox.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,6 +101,7 @@ impl Mail {
             sender: header.sender,
             subject: header.subject,
             date: header.received.map(|time| iso(time, &self.zone)),
+            unread: header.unread,
             mailbox: selected.path.clone(),
             account: selected.account.clone(),
         }
@@ -125,6 +125,8 @@ struct SearchInput {
     /// The most messages to return.
     #[serde(default)]
     limit: Limit<20, 50>,
+    /// True for only unread mail, false for only read mail.
+    unread: Option<bool>,
 }
 
 impl SearchInput {
@@ -169,6 +171,7 @@ fn search(mail: &Mail, input: SearchInput, context: &Context) -> Result<SearchOu
     let mut found = visible.headers(selected.address.as_ref())?;
     found.retain(|each| {
         period.as_ref().is_none_or(|period| each.received.is_some_and(|at| period.contains(&at)))
+            && input.unread.is_none_or(|unread| each.unread == unread)
             && sender.as_ref().is_none_or(|needle| needle.is_in(&each.sender))
             && subject.as_ref().is_none_or(|needle| needle.is_in(&each.subject))
     });

@@ -42,6 +42,7 @@ fn message((row, n): (&Value, i64)) -> Value {
     let header = json!({
         "id": row["id"].as_i64().map(|first| first + n - 1),
         "sender": row["sender"],
+        "unread": row["unread"] == true,
         "subject": text(&row["subject"]).replace("{n}", &n.to_string()),
         "received": millis(&row["received"], &TimeZone::UTC).map(|at| at + (n - 1) * DAY_MILLIS),
     });

@@ -53,6 +53,7 @@ pub struct MailHeader {
     pub subject: String,
     /// Milliseconds since 1970.
     pub received: Option<i64>,
+    pub unread: bool,
 }
 
 #[derive(Deserialize)]

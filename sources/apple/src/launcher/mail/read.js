@@ -65,9 +65,14 @@ function messagesAt(app, address) {
 }
 
 /** @param {Record<string, any>} row */
-function header({ id, sender, subject, dateReceived }) {
+function header({ id, sender, subject, dateReceived, readStatus }) {
   const received = dateReceived ? Number(dateReceived) : null;
-  return { id, sender: sender || '', subject: subject || '', received };
+  return { id, sender: sender || '', subject: subject || '', received, unread: readStatus === false };
+}
+
+/** @param {Jxa.Many<Jxa.Mail.Message>} messages */
+function headers(messages) {
+  return columns(messages, ['sender', 'subject', 'dateReceived', 'readStatus']).map(header);
 }
 
 /**
@@ -98,8 +103,9 @@ function oneMessage(messages, id) {
   const message = messages.byId(id);
   const subject = orNull(() => message.subject() || '');
   if (subject === null) return null;
+  const [sender, dateReceived] = [message.sender(), message.dateReceived()];
   return {
-    header: header({ id, subject, sender: message.sender(), dateReceived: message.dateReceived() }),
+    header: header({ id, subject, sender, dateReceived, readStatus: message.readStatus() }),
     content: contentOf(message),
   };
 }
@@ -115,9 +121,7 @@ function main(input) {
     case 'accounts':
       return allAccounts(app);
     case 'headers':
-      return columns(messagesAt(app, input.mailbox), ['sender', 'subject', 'dateReceived']).map(
-        header,
-      );
+      return headers(messagesAt(app, input.mailbox));
     case 'excerpts':
       return excerpts(messagesAt(app, input.mailbox), input.ids);
     case 'message':
