@@ -1,9 +1,18 @@
 // Characters that draw nothing or reorder their neighbours could hide what a text really says.
 
 const HIDDEN = String.raw`(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800\uFFFC]`;
-// A single variation selector or zero-width joiner belongs to its emoji, and is not marked.
-const EMOJI = String.raw`\p{Extended_Pictographic}[\uFE0F\p{Emoji_Modifier}]?(?:\u200D(?=\p{Extended_Pictographic}))?`;
-const PATTERN = new RegExp(`${EMOJI}|((?:${HIDDEN}){1,64})`, 'gu');
+// One joiner or variation selector is not marked where it is ordinary spelling. The command line has the same rules.
+const PICTURE = String.raw`(?![#*0-9])\p{Emoji}`;
+const ORDINARY = [
+  // The flags of England, Scotland and Wales, which are spelled with tag characters.
+  String.raw`\u{1F3F4}\u{E0067}\u{E0062}(?:\u{E0065}\u{E006E}\u{E0067}|\u{E0073}\u{E0063}\u{E0074}|\u{E0077}\u{E006C}\u{E0073})\u{E007F}`,
+  String.raw`${PICTURE}(?:\uFE0E|\uFE0F?(?:\u200D(?=${PICTURE}))?)`,
+  String.raw`[#*0-9][\uFE0E\uFE0F]\u20E3`,
+  // From Arabic to Sinhala, joiners are part of words.
+  String.raw`(?!${HIDDEN})[\u0600-\u0DFF][\u200C\u200D]`,
+  String.raw`[\u3400-\u9FFF\u{20000}-\u{3FFFF}][\uFE00-\uFE02\u{E0100}-\u{E011F}]`,
+].join('|');
+const PATTERN = new RegExp(`${ORDINARY}|((?:${HIDDEN}){1,64})`, 'gu');
 
 /** @param {string} character */
 function code(character) {

@@ -155,16 +155,18 @@ test('a request shows each thing that it asks for, and warns of those with no in
   await checkAccess(page);
 });
 
+const ORDINARY = '👩‍💻 ❤️ é 1\uFE0F\u20E3 ☺\uFE0E می\u200Cخواهم 葛\u{E0100} 🏴\u{E0067}\u{E0062}\u{E0077}\u{E006C}\u{E0073}\u{E007F}';
+
 test('markup stays text, and invisible characters are shown', async (t) => {
   const { gateway, page, agent, write } = await writer(t);
   gateway.write(`workspace/${MARKUP}.md`, `${MARKUP} old\r`);
-  await write(`${MARKUP}.md`, `${MARKUP}\npay\u202Eevil\u200B\u{E0041}\n👩‍💻 ❤️ é\n`, `${MARKUP}\u2066`);
+  await write(`${MARKUP}.md`, `${MARKUP}\npay\u202Eevil\u200B\u{E0041}\n${ORDINARY}\na\u200Db ❤\uFE0F\uFE0F\n`, `${MARKUP}\u2066`);
   await agent.call('shortcuts.run', { name: MARKUP, input: MARKUP }, MARKUP);
   await card(page, 'shortcut').getByRole('heading', { name: MARKUP }).waitFor();
   const shown = card(page, `Replace ${MARKUP}.md`);
   await shown.getByText('has invisible or direction-changing characters').waitFor();
   assert.deepEqual(await lines(shown, 'removed'), [`${MARKUP} oldCR`]);
-  assert.deepEqual(await lines(shown, 'added'), [MARKUP, 'payU+202EevilU+200B U+E0041', '👩‍💻 ❤️ é']);
+  assert.deepEqual(await lines(shown, 'added'), [MARKUP, 'payU+202EevilU+200B U+E0041', ORDINARY, 'aU+200Db ❤\uFE0FU+FE0F']);
   await press(shown, 'Full card');
   assert.equal(await shown.getByRole('blockquote').textContent(), `${MARKUP}U+2066`);
   await shown.getByText('Exact input').click();

@@ -2,14 +2,21 @@
 
 use std::fmt::Write;
 
-use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+use unicode_properties::{GeneralCategory, UnicodeEmoji, UnicodeGeneralCategory};
+
+/// England, Scotland and Wales: the only emoji that are spelled with tag characters.
+const TAGGED_FLAGS: [&str; 3] = [
+    "🏴\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}",
+    "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+    "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}",
+];
 
 /// Escapes each character that could move the cursor, hide, or reorder its neighbours.
 /// The result is one line.
 pub fn line(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_hidden(c) {
+    for (c, is_escaped) in classified(text) {
+        if is_escaped {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
@@ -27,9 +34,9 @@ pub fn document(text: &str) -> String {
 /// For serialized JSON, which still parses to the same value.
 pub fn json(serialized: &str) -> String {
     let mut shown = String::with_capacity(serialized.len());
-    for c in serialized.chars() {
+    for (c, is_escaped) in classified(serialized) {
         // A raw line end can only lie between tokens.
-        if c == '\n' || !is_hidden(c) {
+        if c == '\n' || !is_escaped {
             shown.push(c);
             continue;
         }
@@ -38,6 +45,44 @@ pub fn json(serialized: &str) -> String {
         }
     }
     shown
+}
+
+/// Each character, and whether it must be escaped. `console/lib/invisible.js` has the same rules.
+fn classified(text: &str) -> impl Iterator<Item = (char, bool)> {
+    let mut flag_end = 0;
+    text.char_indices().map(move |(at, c)| {
+        let (before, rest) = text.split_at(at);
+        if let Some(flag) = TAGGED_FLAGS.iter().find(|flag| c == '🏴' && rest.starts_with(*flag))
+        {
+            flag_end = at + flag.len();
+        }
+        (c, is_hidden(c) && at >= flag_end && !shapes_neighbour(before, c, rest.chars().nth(1)))
+    })
+}
+
+/// Whether it is one joiner or variation selector in a place where that is ordinary spelling.
+/// Elsewhere, or in a run, such characters could carry a hidden message.
+fn shapes_neighbour(before: &str, c: char, next: Option<char>) -> bool {
+    let Some(last) =
+        before.chars().next_back().filter(|&last| last == '\u{fe0f}' || !is_hidden(last))
+    else {
+        return false;
+    };
+    let is_emoji = |c: char| !c.is_ascii() && c.is_emoji_char();
+    let is_keycap = matches!(last, '0'..='9' | '#' | '*') && next == Some('\u{20e3}');
+    // From Arabic to Sinhala, where joiners are part of words.
+    let joins = matches!(last, '\u{600}'..='\u{dff}');
+    let is_ideograph = matches!(last, '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}');
+    match c {
+        '\u{fe0e}' | '\u{fe0f}' => is_emoji(last) || is_keycap,
+        '\u{200c}' => joins,
+        '\u{200d}' => {
+            let base = before.strip_suffix('\u{fe0f}').unwrap_or(before);
+            joins || (base.ends_with(is_emoji) && next.is_some_and(is_emoji))
+        }
+        '\u{fe00}'..='\u{fe02}' | '\u{e0100}'..='\u{e011f}' => is_ideograph,
+        _ => false,
+    }
 }
 
 fn is_hidden(c: char) -> bool {
@@ -83,6 +128,30 @@ mod tests {
     fn ordinary_text_of_any_script_is_untouched() {
         let text = "Cafe\u{301} \"日本語\" שלום 🌱 a\\b";
         assert_eq!(line(text), text);
+    }
+
+    #[test]
+    fn emoji_and_the_joiners_of_words_are_untouched() {
+        for text in [
+            "❤\u{fe0f} ☺\u{fe0e} 1\u{fe0f}\u{20e3} 👩🏽\u{200d}🌾 🏳\u{fe0f}\u{200d}🌈 🏃\u{200d}♀\u{fe0f}",
+            "می\u{200c}خواهم क्\u{200d}ष 葛\u{e0100}",
+            TAGGED_FLAGS[2],
+        ] {
+            assert_eq!((line(text), json(text)), (text.into(), text.into()));
+        }
+    }
+
+    #[test]
+    fn the_same_characters_are_spelled_out_where_they_shape_nothing() {
+        for (text, shown) in [
+            ("a\u{200d}b\u{200c}c\u{fe0f} 1\u{fe0f}", r"a\u{200d}b\u{200c}c\u{fe0f} 1\u{fe0f}"),
+            ("❤\u{fe0f}\u{fe0f}\u{e0100}", "❤\u{fe0f}\\u{fe0f}\\u{e0100}"),
+            ("🌱\u{200d}a", r"🌱\u{200d}a"),
+            ("ی\u{200c}\u{200c}\u{202e}", "ی\u{200c}\\u{200c}\\u{202e}"),
+            ("🏴\u{e0068}\u{e0069}\u{e007f}", r"🏴\u{e0068}\u{e0069}\u{e007f}"),
+        ] {
+            assert_eq!(line(text), shown);
+        }
     }
 
     #[test]

@@ -42,6 +42,18 @@ fn an_agent_lists_searches_and_reads_without_the_state_folder() {
 }
 
 #[test]
+fn an_unknown_name_is_refused_and_text_with_its_sign_can_still_be_found() {
+    let Gateway { place, .. } = &with_agent();
+    place.write("vault/Love.md", "size=big ❤\u{fe0f} 👩\u{200d}🌾 a\u{200d}b");
+    let search = |words: &[&str]| Job::start(place.plexus(&[VAULT_SEARCH]).args(words)).end();
+    let refused = search(&["size=big", "--json"]).json(64);
+    refused["error"]["message"].assert_mentions("There is no `size`");
+    for words in [&["query=size=big"][..], &["--", "size=big"]] {
+        assert_has(&search(words).ok(), "❤\u{fe0f} 👩\u{200d}🌾 a\\u{200d}b");
+    }
+}
+
+#[test]
 fn a_binary_file_comes_through_a_pipe_exactly() {
     let Gateway { place, .. } = &with_agent();
     let bytes: Vec<u8> = (0..=255).collect();
