@@ -12,6 +12,7 @@ mod catalog;
 
 mod clock;
 mod console;
+mod conversion;
 
 mod exclusions;
 mod history;

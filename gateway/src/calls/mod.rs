@@ -28,7 +28,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use self::flow::CallFlow;
 use crate::{
-    audit,
+    audit, conversion,
     input_budget::InputReservation,
     services::{Services, internal_fault},
 };
@@ -93,14 +93,24 @@ pub struct CallHandle {
     withdraws: Arc<AtomicBool>,
 }
 
-pub fn submit(Submission { who, follow, call, reservation, wait }: Submission) -> CallHandle {
+pub fn submit(Submission { who, follow, mut call, reservation, wait }: Submission) -> CallHandle {
     let services = who.services;
+    if let Some(call) = &mut call {
+        convert_input(services, &call.id, &mut call.input);
+    }
     let (sender, updates) = mpsc::unbounded_channel();
     let handle = CallHandle { updates, withdraws: Arc::default() };
     let (began, withdraws) = (Instant::now(), handle.withdraws.clone());
     let flow = CallFlow { services, who, reservation, wait, began, updates: sender, withdraws };
     services.spawn(Box::pin(flow.run(follow, call.map(Arc::new))));
     handle
+}
+
+/// See [`conversion`]. The input of an unknown capability stays as it is.
+pub fn convert_input(services: &Services, id: &str, input: &mut serde_json::Value) {
+    if let Some(capability) = services.catalog().capability(id) {
+        conversion::convert(input, &capability.input_schema);
+    }
 }
 
 impl CallHandle {

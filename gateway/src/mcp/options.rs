@@ -12,6 +12,7 @@ use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use super::tools::{PURPOSE, STOP_RUN, is_gateway_argument};
+use crate::conversion::converted;
 
 pub struct CallOptions {
     pub purpose: Option<String>,
@@ -35,13 +36,15 @@ impl CallOptions {
             Some(Value::String(purpose)) => checked_purpose(Some(purpose))?,
             Some(_) => return Err(Refusal::invalid("`purpose` must be a text.")),
         };
-        let stops_run = match capability.long_running.then(|| take(STOP_RUN)).flatten() {
+        let stops_run = capability.long_running.then(|| take(STOP_RUN)).flatten();
+        let stops_run = match stops_run.map(|stops| converted(stops, "boolean")) {
             None | Some(Value::Null) => false,
             Some(Value::Bool(stops)) => stops,
             Some(_) => return Err(Refusal::invalid("`stopRun` must be true or false.")),
         };
         let wait = meta.get("plexus/wait").map_or(Some(MCP_WAIT), |seconds| {
-            Duration::try_from_secs_f64(seconds.as_f64()?.min(MCP_WAIT.as_secs_f64())).ok()
+            let seconds = converted(seconds.clone(), "number").as_f64()?;
+            Duration::try_from_secs_f64(seconds.min(MCP_WAIT.as_secs_f64())).ok()
         });
         let odd = || Refusal::invalid("`plexus/wait` must be a number of seconds, 0 or more.");
         Ok(Self {

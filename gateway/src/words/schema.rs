@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use crate::json::check_extent;
+use crate::{conversion::parse_exact, json::check_extent};
 
 /// Bounds the search through references, which may form a loop.
 const DEPTH: usize = 8;
@@ -54,7 +54,7 @@ impl SchemaField {
             return Some(word.into());
         }
         // The limits of a body hold for JSON inside one of its strings too.
-        let parsed = check_extent(word.as_bytes()).ok().and_then(|_| word.parse::<Value>().ok());
+        let parsed = check_extent(word.as_bytes()).ok().and_then(|_| parse_exact(word.trim()));
         if self.types.is_empty() {
             return Some(parsed.unwrap_or_else(|| word.into()));
         }

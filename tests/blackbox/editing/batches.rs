@@ -3,6 +3,27 @@
 use super::*;
 
 #[test]
+fn changes_as_json_text_are_the_identical_call_at_every_door() {
+    let vault = Vault::with(&[("a.md", "2 2")]);
+    let agent = vault.asking();
+    let with =
+        |all: Value| json!([{ "op": "edit", "path": "a.md", "old": "2", "new": "3", "all": all }]);
+    let (text, typed) = (
+        json!({ "changes": with(json!("true")).to_string() }),
+        json!({ "changes": with(json!(true)) }),
+    );
+    let asked = agent.ask(json!({ id("batch"): { "decision": "allow", "input": text } }));
+    let pending = asked["pendingId"].text();
+    assert_eq!(vault.owner().previewed(pending)["input"], typed);
+    for input in [text, typed] {
+        assert_eq!(call(&agent, "batch", input).pending(), pending);
+    }
+    vault.owner().approve(pending);
+    assert_eq!(vault.owner().outcome(pending)["state"], "done");
+    assert_eq!(vault.read("a.md"), "3 3");
+}
+
+#[test]
 fn each_change_builds_on_those_before_it_and_one_undo_takes_all_back() {
     let vault = Vault::with(&[("a.md", "A [[b]]\n"), ("b.md", "B [[a]]\n"), ("dir/c.md", "C\n")]);
     let (agent, before) = (vault.trusted(), vault.snapshot());

@@ -79,7 +79,10 @@ pub async fn request(services: AppState, request: Request) -> JsonResult<GrantsR
     };
     let answered = async {
         let (body, _reservation) = body?;
-        let (requests, metadata) = parse_requests(decode_body(body)?)?;
+        let (mut requests, metadata) = parse_requests(decode_body(body)?)?;
+        for GrantRequest { id, input, .. } in &mut requests {
+            input.iter_mut().for_each(|input| calls::convert_input(services, id, input));
+        }
         answer(services, &session, requests.into(), metadata).await
     };
     let mut reply = audit_if_refused(services, &session.agent, "/grants", answered.await).await?;
