@@ -51,17 +51,23 @@ impl Place {
     pub fn furnish(&self) -> Result<String> {
         let gateway = Gateway::start(self)?;
         let (owner, shelf) = (&gateway.owner, self.path("shelf"));
-        owner.post("/secrets/rest-key", &json!({ "value": "a key that opens nothing" }))?;
-        let rest = json!({ "baseUrl": format!("https://{}", self.closed_app.local_addr()?) });
+        self.add_rest_vault(&gateway, "rest")?;
         let server = json!({ "command": filesystem_server(), "args": [shelf], "read": [shelf] });
         for source in [
-            json!({ "id": "rest", "kind": "obsidian-rest", "route": rest, "secretRef": "rest-key" }),
             json!({ "id": "shelf", "kind": "workspace-dir", "route": { "path": shelf } }),
             json!({ "id": "files", "kind": "mcp", "route": server }),
         ] {
             owner.post("/sources", &source)?;
         }
         gateway.enroll("reader")
+    }
+
+    pub fn add_rest_vault(&self, Gateway { owner, .. }: &Gateway, id: &str) -> Result {
+        owner.post("/secrets/rest-key", &json!({ "value": "a key that opens nothing" }))?;
+        let route = json!({ "baseUrl": format!("https://{}", self.closed_app.local_addr()?) });
+        let source =
+            json!({ "id": id, "kind": "obsidian-rest", "route": route, "secretRef": "rest-key" });
+        owner.post("/sources", &source).map(drop)
     }
 }
 

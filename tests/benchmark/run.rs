@@ -66,6 +66,8 @@ enum Part {
     Read,
     /// The same read over MCP stdio, beside the official filesystem server
     Mcp,
+    /// The size of the MCP tool list, beside that of the first release
+    Tools,
     /// Searching 6,000 notes, beside ripgrep
     Search,
     /// The same search with exclusions, beside one without
@@ -119,6 +121,7 @@ fn measure(args: &Args) -> Result {
         match part {
             Part::Read => parts::read::run(),
             Part::Mcp => parts::mcp::run(),
+            Part::Tools => parts::tools::run(),
             Part::Exclusions => parts::exclusions::run(),
             Part::Search => parts::search::run(),
             Part::Find => parts::find::run(),

@@ -60,6 +60,12 @@ impl NoteReader {
         Ok(took)
     }
 
+    pub fn list_tools(&mut self) -> Result<Value> {
+        let (mut result, _) = self.ask("tools/list", &json!({}))?;
+        ensure!(result["nextCursor"].is_null(), "the list has more pages");
+        Ok(result["tools"].take())
+    }
+
     fn ask(&mut self, method: &str, params: &Value) -> Result<(Value, Duration)> {
         self.last_id += 1;
         let request =

@@ -45,6 +45,7 @@ fn calendars_are_listed_and_chosen_by_name(provider: Provider) {
     assert_eq!(only("home").output()["events"].column("title"), ["中文课 📚"]);
     let work = ["Stand-up", r#"-5% "budget" <b>review</b> C:\plans_2026"#];
     assert_eq!(only("Work").output()["events"].column("title"), work);
+    assert_eq!(only("\u{200e}Work").output()["events"].column("title"), work);
     assert_eq!(only("Birthdays").output()["events"], json!([]));
     for name in ["%", "W_rk", "-e", r#"Work"); \"#] {
         only(name).failed("not_found")["message"].assert_mentions("`calendar`");

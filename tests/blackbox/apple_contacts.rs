@@ -58,6 +58,7 @@ fn names_and_emails_match_in_any_case_and_form(provider: Provider) {
         &[
             ("CAFE\u{301} HAUPTSTRASSE", &["CAFE"]),
             ("图书", &["LIBRARY"]),
+            ("“print”", &["PRINT"]),
             ("🌷", &["GRANDMA"]),
             ("no-name", &["NAMELESS"]),
         ],

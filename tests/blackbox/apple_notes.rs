@@ -77,7 +77,9 @@ fn a_note_is_read_by_id_or_by_a_title_that_is_unique(provider: Provider) {
         "truncated": false,
     });
     assert_eq!(agent.invoke(READ, json!({ "id": id(6) })).output(), note);
-    assert_eq!(agent.invoke(READ, json!({ "title": "番茄炒蛋 🍳" })).output(), note);
+    for title in ["番茄炒蛋 🍳", "番茄炒蛋\u{3000}🍳"] {
+        assert_eq!(agent.invoke(READ, json!({ "title": title })).output(), note);
+    }
 
     let error = agent.invoke(READ, json!({ "title": "Ideas" })).failed("ambiguous");
     error["message"].assert_mentions(&format!("{} in \"Work\", {} in \"Notes\"", id(7), id(2)));

@@ -77,6 +77,7 @@ fn a_search_sees_names_keywords_albums_and_local_days(provider: Provider) {
         (json!({ "query": "🍅" }), &[1]),
         (json!({ "query": "-1 \"final\" <b>100%" }), &[5]),
         (json!({ "album": "杭州 🏞️" }), &[4, 3]),
+        (json!({ "album": "杭州\u{3000}🏞" }), &[4, 3]),
         (json!({ "album": "A1B0C7D2-5E34-4F68-9A01-000000000004/L0/040" }), &[3]),
         (json!({ "album": "garden", "start": "2026-05-10", "end": "2026-05-16" }), &[2]),
         (json!({ "start": "2026-05-17", "end": "2026-05-17" }), &[1]),

@@ -92,6 +92,7 @@ fn completed_reminders_are_capped(provider: Provider) {
     assert!(found["reminders"].items().iter().all(|each| each["completed"] == true));
     let one = agent.invoke(REMINDERS, json!({ "completed": true, "list": "Reminders" })).output();
     assert_eq!(one["reminders"].column("title"), ["Return the library books"]);
+    assert_eq!(open_in(&agent, "Gro\u{ad}ceries"), open_in(&agent, "Groceries"));
 }
 
 fn a_due_date_comes_back_as_it_was_meant(provider: Provider) {

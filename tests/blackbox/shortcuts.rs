@@ -83,6 +83,13 @@ fn names_and_input_stay_text(provider: Provider) {
     let run = |call| agent.invoke(RUN, call).output()["output"].take();
     assert_eq!(run(json!({ "name": AWKWARD })), "Only a name.");
     assert_eq!(run(json!({ "name": "Cafe\u{301} timer" })), "Four minutes.");
+    assert_eq!(run(json!({ "name": "--help ‘me’ “now” \\ $(date) <b>" })), "Only a name.");
+    let asking = gateway.agent("b", &[RUN]);
+    let call = || asking.invoke(RUN, json!({ "name": "Café\u{a0}timer" }));
+    let pending = call().pending();
+    gateway.owner().previewed(&pending)["preview"]["summary"].assert_mentions("“Café timer”");
+    gateway.owner().approve(&pending);
+    assert_eq!(call().output()["output"], "Four minutes.");
     let path = gateway.place.path("vault/Welcome.md");
     for input in ["-", "", path.to_str().unwrap(), "-i \"a\" \\ $& <b>%_\0\n汤 🍅\n"] {
         assert_eq!(run(json!({ "name": "Echo", "input": input })), input);

@@ -130,8 +130,8 @@ test('a long run is resumed by the identical call, also after a restart', async 
 test('stopRun ends a run, and never starts one', async (t) => {
   const { door, begun, run } = await coding(t);
   assert.match(textOf(await run('one', {}, { stopRun: true })), /No run with this input/);
-  await run('one', AT_ONCE);
+  await run('one', AT_ONCE, { timeoutMs: 90_000 });
   await begun('one');
-  assert.match(textOf(await run('one', {}, { stopRun: true })), /The agent cancelled this run/);
+  assert.match(textOf(await run('one', {}, { stopRun: 'true', timeoutMs: '90000' })), /The agent cancelled this run/);
   assert.deepEqual([await door.begun(), (await door.owner.get('/runs')).runs], [1, []]);
 });

@@ -7,6 +7,7 @@ const fs = require('node:fs');
 const http = require('node:http');
 const { test } = require('node:test');
 const { ToolListChangedNotificationSchema } = require('@modelcontextprotocol/sdk/types.js');
+const { AjvJsonSchemaValidator } = require('@modelcontextprotocol/sdk/validation/ajv');
 const { Door, TRANSPORTS, codeOf, textOf, until } = require('./client.js');
 
 const FILES = ['workspace.read', 'workspace.write'];
@@ -102,13 +103,17 @@ test('every built-in capability makes a tool that models take, with no mark on i
   assert.deepEqual(names(client.tools), entries.map(({ id }) => id.replaceAll('.', '_')));
   let read = 0;
   for (const [index, { name, inputSchema, annotations }] of client.tools.entries()) {
-    const { grants, source } = entries[index];
+    const { grants, source, io } = entries[index];
     assert.equal(annotations.readOnlyHint, grants.every((verb) => verb === 'read'), name);
     assert.equal('purpose' in (inputSchema.properties ?? {}), !annotations.readOnlyHint, name);
     // Model APIs refuse these at the top of a tool's schema.
     assert.deepEqual(['oneOf', 'anyOf', 'allOf'].filter((key) => key in inputSchema), [], name);
     if (annotations.readOnlyHint && !inputSchema.required?.length && source !== 'browser-control') {
-      read += (await client.call(name, {})).structuredContent ? 1 : 0;
+      const { structuredContent } = await client.call(name, {});
+      if (!structuredContent) continue;
+      const output = io.output.type === 'object' ? structuredContent : structuredContent.result;
+      assert.equal(new AjvJsonSchemaValidator().getValidator(io.output)(output).errorMessage, undefined, name);
+      read++;
     }
   }
   assert.ok(read >= 8, `only ${read} outputs were held to their schemas`);

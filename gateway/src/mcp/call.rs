@@ -44,7 +44,7 @@ impl McpHandler {
         let capability = match self.tools.find(&request.name) {
             Some(ToolTarget::Capability(capability)) => capability,
             Some(ToolTarget::Skill { source, skill }) => {
-                let text = skill.markdown.replace("{source}", source);
+                let text = self.tools.guide(source, skill);
                 return Ok(CallToolResult::success(vec![ContentBlock::text(text)]));
             }
             None if request.name == parts::MORE => {
@@ -129,8 +129,9 @@ impl McpHandler {
             CallOptions::take(capability, &mut input, &context.meta)?;
         let who = self.who();
         let mut wait = WaitLimits { for_owner: Some(wait), for_run: Some(wait), for_room: true };
-        let (input, reservation) = (Value::from(input), self.reservation.clone());
+        let (mut input, reservation) = (Value::from(input), self.reservation.clone());
         if stops_run {
+            calls::convert_input(self.services, &capability.id(), &mut input);
             let follow = Some(Box::pin(stop_run(&who, capability, &input)).await?);
             wait.for_run = None;
             return Ok((Submission { who, follow, call: None, reservation, wait }, result_bytes));

@@ -8,10 +8,12 @@
 mod call;
 pub mod cancel;
 pub mod changes;
+mod guide;
 mod names;
 mod options;
 pub mod parts;
 mod results;
+mod schemas;
 mod server;
 mod tools;
 

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use plexus_policy::{Caller, CapabilityRef, Digest, OfferedCapabilities, operations as op};
-use plexus_protocol::{capability::Skill, limits::NOTE_CHARS};
+use plexus_policy::{Caller, CapabilityRef, Digest, OfferedCapabilities, Source, operations as op};
+use plexus_protocol::capability::Skill;
 use plexus_wire::Refusal;
-use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use super::{
-    names, parts,
+    guide, names, parts,
     results::{OutputFormat, with_room_for_notes},
+    schemas::{self, object},
 };
 use crate::services::Services;
 
@@ -28,7 +29,7 @@ pub struct AgentTools {
 
 pub enum ToolTarget {
     Capability(CapabilityRef),
-    Skill { source: String, skill: Skill },
+    Skill { source: Arc<Source>, skill: Skill },
 }
 
 impl AgentTools {
@@ -40,10 +41,8 @@ impl AgentTools {
         for of_source in capabilities.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(&a.source, &b.source)) {
             let source = &of_source[0].0.source;
             for (id, skill) in source.skills() {
-                items.push((
-                    id,
-                    ToolTarget::Skill { source: source.id().into(), skill: skill.clone() },
-                ));
+                items
+                    .push((id, ToolTarget::Skill { source: source.clone(), skill: skill.clone() }));
             }
         }
         items.extend(
@@ -60,10 +59,18 @@ impl AgentTools {
         self.items.iter().find(|(own, _)| own == name).map(|(_, item)| item)
     }
 
+    pub(super) fn guide(&self, source: &Source, skill: &Skill) -> String {
+        let own = self.items.iter().filter_map(|(_, item)| match item {
+            ToolTarget::Capability(one) if one.source.id() == source.id() => Some(one),
+            _ => None,
+        });
+        guide::text(skill.markdown, source.id(), own.collect())
+    }
+
     pub(super) fn tools(&self) -> Vec<Tool> {
         let tool = |(name, item): &(String, ToolTarget)| match item {
             ToolTarget::Capability(capability) => of_capability(name, capability),
-            ToolTarget::Skill { skill, .. } => of_skill(name, skill),
+            ToolTarget::Skill { source, skill } => of_skill(name, source, skill),
         };
         let more = (!self.items.is_empty()).then(parts::tool);
         self.items.iter().map(tool).chain(more).collect()
@@ -79,23 +86,30 @@ pub fn is_gateway_argument(capability: &CapabilityRef, argument: &str) -> bool {
 fn of_capability(name: &str, capability: &CapabilityRef) -> Tool {
     let has_effect = capability.verb.has_effect();
     let mut input = object(capability.input_schema.clone());
+    let is_added = matches!(OutputFormat::of(capability), OutputFormat::ToolResult);
+    if !is_added {
+        schemas::shorten(&mut input);
+    }
     let mut add = |argument: &str, schema: Value| {
         if is_gateway_argument(capability, argument) {
             input.entry("properties").or_insert_with(|| json!({}))[argument] = schema;
         }
     };
     if has_effect {
-        let help = "Why you make this call, in a sentence. The owner reads it before deciding.";
-        add(PURPOSE, json!({ "type": "string", "maxLength": NOTE_CHARS, "description": help }));
+        let help = "Why, in a sentence for the owner.";
+        add(PURPOSE, json!({ "type": "string", "description": help }));
     }
     if capability.long_running {
-        let help = "Stops the run that the otherwise identical call began, and starts none.";
+        let help = "Stops the run that has the same other arguments.";
         add(STOP_RUN, json!({ "type": "boolean", "description": help }));
     }
-    let mut tool = Tool::new(name.to_owned(), capability.describe.clone(), input);
+    let description = capability.source.named_in(&capability.describe);
+    let mut tool = Tool::new(name.to_owned(), description, input);
     tool.title = Some(format!("{}: {}", capability.source.label(), capability.label));
+    // The results of our own tools are described in their source's guide.
     tool.output_schema = OutputFormat::of(capability)
         .schema(&capability.output_schema)
+        .filter(|schema| is_added && schemas::is_2020_12(schema))
         .map(with_room_for_notes)
         .map(object)
         .map(Arc::new);
@@ -103,25 +117,11 @@ fn of_capability(name: &str, capability: &CapabilityRef) -> Tool {
     tool
 }
 
-fn of_skill(name: &str, skill: &Skill) -> Tool {
-    let description = format!("A short guide, which changes nothing. {}", skill.describe);
+fn of_skill(name: &str, source: &Source, skill: &Skill) -> Tool {
+    let description = source.named_in(&format!("Guide: {}", skill.describe));
     let input = object(json!({ "type": "object", "properties": {} }));
     let mut tool = Tool::new(name.to_owned(), description, input);
     tool.title = Some(skill.label.into());
     tool.annotations = Some(ToolAnnotations::new().read_only(true));
     tool
-}
-
-/// One schema without this `type` makes clients refuse the whole list.
-fn object(schema: Value) -> JsonObject {
-    let mut schema = if let Value::Object(schema) = schema { schema } else { JsonObject::new() };
-    schema.insert("type".into(), "object".into());
-    // So does a property whose schema is `true` or `false`, as an added server's may be.
-    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
-    for (_, property) in properties.into_iter().flatten() {
-        if let Some(allows) = property.as_bool() {
-            *property = if allows { json!({}) } else { json!({ "not": {} }) };
-        }
-    }
-    schema
 }

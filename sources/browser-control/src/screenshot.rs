@@ -33,7 +33,7 @@ pub fn capability() -> BrowserCapability {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ScreenshotInput {
-    /// A tab or a frame. By default, the tab opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
     /// The whole page rather than the viewport, up to 8,000 pixels a side.
     #[serde(default)]

@@ -24,24 +24,22 @@ const MAX_TABS: usize = 1000;
 const TABS: CapabilityInfo = CapabilityInfo {
     name: "tabs.list",
     label: "List open tabs",
-    describe: "Lists the titles and addresses of the tabs open in Safari and Chrome on a Mac. Use \
-               it when the owner speaks of a page that they have open. It opens no browser and \
-               changes nothing.",
+    describe: "Lists the titles and addresses of the tabs open in Safari and Chrome on a Mac. It \
+               opens no browser.",
 };
 
 const BOOKMARKS: CapabilityInfo = CapabilityInfo {
     name: "bookmarks.search",
     label: "Search bookmarks",
     describe: "Finds Safari and Chrome bookmarks whose title or address holds some text, in all \
-               profiles. Use it to find a page that the owner saved. It changes nothing.",
+               profiles.",
 };
 
 const HISTORY: CapabilityInfo = CapabilityInfo {
     name: "history.search",
     label: "Search browsing history",
-    describe: "Finds pages visited in Safari and Chrome whose title or address holds some text, \
-               in all profiles, newest first. Use it to find a page that the owner saw before. \
-               It changes nothing.",
+    describe: "Finds pages visited in Safari and Chrome whose title or address holds some text, in \
+               all profiles, newest first.",
 };
 
 pub fn all() -> Vec<CapabilityDef<BrowserSource>> {

@@ -56,7 +56,7 @@ fn inputs_keep_their_declared_order() {
 #[test]
 fn a_limit_tells_its_default_and_its_clamp() {
     let schema = capability("obsidian-fs", "vault.search").input_schema;
-    let description = "The most notes to return. More than 100 counts as 100.";
+    let description = "The most notes to return. Capped at 100.";
     let limit =
         json!({ "type": "integer", "minimum": 1, "default": 20, "description": description });
     assert_eq!(schema["properties"]["limit"], limit);

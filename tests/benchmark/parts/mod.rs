@@ -11,3 +11,4 @@ pub mod read;
 pub mod search;
 pub mod soak;
 pub mod start;
+pub mod tools;

@@ -42,7 +42,7 @@ fn an_edit_that_does_not_match_once_shows_the_text_at_once_and_keeps_it_out_of_t
     let vault =
         Vault::with(&[("a.md", "Water the \u{201c}roses\u{201d}.\nFeed one.\nFeed two.\n")]);
     let agent = vault.asking();
-    let missed = call(&agent, "edit", edit("a.md", "Water the \"roses\".", "x")).failed("no_match");
+    let missed = call(&agent, "edit", edit("a.md", "Water the \"rose\".", "x")).failed("no_match");
     missed["message"].assert_mentions("Water the \u{201c}roses\u{201d}.");
     let twice = call(&agent, "edit", edit("a.md", "Feed", "x")).failed("ambiguous");
     ["Feed one.", "Feed two."].iter().for_each(|line| twice["message"].assert_mentions(line));

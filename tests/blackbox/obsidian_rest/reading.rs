@@ -99,7 +99,7 @@ fn dots_never_reach_the_plugin() {
     }
     assert_eq!(rig.plugin.lines(), [""; 0]);
     rig.change(WRITE, "./a/./b.md", "x").output();
-    assert_eq!(rig.plugin.lines(), ["GET /vault/a/b.md", "PUT /vault/a/b.md"]);
+    assert_eq!(rig.plugin.lines(), ["GET /vault/a/b.md", "GET /vault/", "PUT /vault/a/b.md"]);
     assert_eq!(rig.search("key").output(), json!([]));
 }
 

@@ -263,6 +263,17 @@ impl Source {
         self.config.label.as_deref().unwrap_or(self.kind.label)
     }
 
+    /// The description of one of its capabilities or skills. The owner may add several sources of
+    /// a kind, so theirs say which one they belong to.
+    pub fn named_in(&self, description: &str) -> String {
+        let id = self.id();
+        match (self.provenance(), self.config.label.as_deref()) {
+            (Provenance::FirstParty, _) => description.into(),
+            (_, Some(label)) if label != id => format!("[{id}: {label}] {description}"),
+            _ => format!("[{id}] {description}"),
+        }
+    }
+
     pub fn provenance(&self) -> Provenance {
         match self.kind.registration {
             Registration::BuiltIn => Provenance::FirstParty,

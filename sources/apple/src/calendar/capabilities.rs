@@ -21,16 +21,14 @@ const MAX_UTC_OFFSET: SignedDuration = SignedDuration::from_hours(14);
 const CALENDARS: CapabilityInfo = CapabilityInfo {
     name: "calendars.list",
     label: "List the calendars",
-    describe: "Lists the names of the owner's calendars. Use it to choose one to read. \
-               It changes nothing.",
+    describe: "Lists the names of the owner's calendars.",
 };
 
 const EVENTS: CapabilityInfo = CapabilityInfo {
     name: "events.list",
     label: "List calendar events",
     describe: "Lists up to 500 events that overlap a window of at most 60 days, earliest first, \
-               with each occurrence of a repeating event. Use it to see the owner's plans or to \
-               find free time. It changes nothing.",
+               with each occurrence of a repeating event.",
 };
 
 pub fn all() -> Vec<CapabilityDef<Calendar>> {

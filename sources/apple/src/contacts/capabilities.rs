@@ -12,14 +12,14 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "contacts.search",
     label: "Search contacts",
     describe: "Finds the owner's contacts by part of a name, an email address or a phone number, \
-               in order of name. Use it to look up how to reach someone. It changes nothing.",
+               in order of name.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
     name: "contacts.read",
     label: "Read a contact",
     describe: "Reads one contact, with labelled emails, phones and postal addresses, and the \
-               birthday. Use it after a search. It changes nothing.",
+               birthday.",
 };
 
 pub fn all() -> Vec<CapabilityDef<Contacts>> {

@@ -11,9 +11,8 @@ use super::{
 const CREATE: CapabilityInfo = CapabilityInfo {
     name: "notes.create",
     label: "Create a note",
-    describe: "Creates a new Apple note from plain text. Use it to save something for the owner. \
-               The note syncs to their other devices and to anyone who shares its folder, and \
-               nothing here can edit or delete it afterwards.",
+    describe: "Creates a new Apple note from plain text. It syncs to the owner's devices and to \
+               anyone who shares its folder, and nothing here can edit or delete it afterwards.",
 };
 
 pub fn capability() -> CapabilityDef<Notes> {

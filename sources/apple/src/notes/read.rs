@@ -12,22 +12,20 @@ use super::{
 const FOLDERS: CapabilityInfo = CapabilityInfo {
     name: "folders.list",
     label: "List the folders in Notes",
-    describe: "Lists the folders of every account in Apple Notes. Use it to choose where a new \
-               note goes. It changes nothing.",
+    describe: "Lists the folders of every account in Apple Notes.",
 };
 
 const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "notes.search",
     label: "Search Notes",
     describe: "Finds Apple Notes whose title or text holds a phrase, the last changed first, with \
-               a short snippet of each. Use it to get a note's id. It changes nothing.",
+               ids and snippets.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
     name: "notes.read",
     label: "Read a note",
-    describe: "Reads one Apple note as text and as HTML, by its id or its exact title. Use it \
-               after a search. It changes nothing.",
+    describe: "Reads one Apple note as text and as HTML, by its id or its exact title.",
 };
 
 pub fn all() -> Vec<CapabilityDef<Notes>> {

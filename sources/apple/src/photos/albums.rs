@@ -13,8 +13,7 @@ const MAX_PER_LEVEL: usize = 200;
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "albums.list",
     label: "List the albums",
-    describe: "Lists the albums in Apple Photos, and the folders that hold more of them. Use it \
-               to choose an album to search. It changes nothing.",
+    describe: "Lists the albums in Apple Photos, and the folders that hold more of them.",
 };
 
 pub fn capability() -> CapabilityDef<Photos> {

@@ -23,8 +23,7 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "search",
     label: "Search Photos",
     describe: "Finds items in Apple Photos by album, date, file name, title and keyword, newest \
-               first. It cannot see what a picture shows. Use it to get an item's id. \
-               It changes nothing.",
+               first. It cannot see what a picture shows.",
 };
 
 const EXPORT: CapabilityInfo = CapabilityInfo {

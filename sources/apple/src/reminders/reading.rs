@@ -12,15 +12,13 @@ const MAX_REMINDERS: usize = 500;
 const LISTS: CapabilityInfo = CapabilityInfo {
     name: "lists.list",
     label: "List the reminder lists",
-    describe: "Lists the owner's reminder lists. Use it to choose one to read or add to. \
-               It changes nothing.",
+    describe: "Lists the owner's reminder lists.",
 };
 
 const REMINDERS: CapabilityInfo = CapabilityInfo {
     name: "reminders.list",
     label: "List reminders",
-    describe: "Lists up to 500 open reminders, or completed ones, soonest due first. Use it to see \
-               what the owner has to do, or to find the id of a reminder. It changes nothing.",
+    describe: "Lists up to 500 open reminders, or completed ones, soonest due first.",
 };
 
 pub fn capabilities() -> [CapabilityDef<Reminders>; 2] {

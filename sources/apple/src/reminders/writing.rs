@@ -19,9 +19,8 @@ const NOTES_CHARS: usize = 20_000;
 const CREATE: CapabilityInfo = CapabilityInfo {
     name: "reminders.create",
     label: "Add a reminder",
-    describe: "Adds one reminder to a list of the owner's. Use it when the owner wants to be \
-               reminded of something. It syncs to their devices, and to anyone who shares the \
-               list. Calling twice adds two.",
+    describe: "Adds one reminder to a list of the owner's. It syncs to their devices, and to \
+               anyone who shares the list. Calling twice adds two.",
 };
 
 const COMPLETE: CapabilityInfo = CapabilityInfo {

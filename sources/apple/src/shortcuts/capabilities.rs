@@ -28,8 +28,7 @@ const INPUT_FILE: &str = "<input>.txt";
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "list",
     label: "List shortcuts",
-    describe: "Lists the owner's Apple Shortcuts and their folders. Use it to find the exact name \
-               of one to run. It runs none and changes nothing.",
+    describe: "Lists the owner's Apple Shortcuts and their folders.",
 };
 
 const RUN: CapabilityInfo = CapabilityInfo {

@@ -32,7 +32,7 @@ pub fn capability() -> BrowserCapability {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CdpInput {
-    /// A tab or a frame. By default, the tab opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
     /// Such as `DOM.getDocument`.
     method: String,

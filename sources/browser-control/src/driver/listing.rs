@@ -14,16 +14,15 @@ use crate::messages::BrowserMode;
 const TABS: CapabilityInfo = CapabilityInfo {
     name: "tabs.list",
     label: "List browser tabs",
-    describe: "Lists the open tabs that you may use: those on allowed domains that were not \
-               opened for another agent. Use it to find a `targetId`, such as a popup's. It \
-               changes nothing.",
+    describe: "Lists the open tabs that you may use: those on allowed domains that were not opened \
+               for another agent. Use it to find a `targetId`, such as a popup's.",
 };
 
 const FRAMES: CapabilityInfo = CapabilityInfo {
     name: "frames.list",
     label: "List embedded frames",
     describe: "Lists the frames inside the tabs that you may use, each judged by its own domain. \
-               Use it to find the `targetId` of an embedded form or editor. It changes nothing.",
+               Use it to find the `targetId` of an embedded form or editor.",
 };
 
 pub fn tabs() -> BrowserCapability {

@@ -33,7 +33,7 @@ struct ClickInput {
     x: Option<f64>,
     /// In place of `selector`: CSS pixels from the top of the viewport.
     y: Option<f64>,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

@@ -27,7 +27,7 @@ const EVALUATE: CapabilityInfo = CapabilityInfo {
 struct EvaluateInput {
     /// The code. If its value is a promise, that is awaited.
     expression: String,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

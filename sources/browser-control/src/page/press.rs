@@ -26,7 +26,7 @@ struct PressInput {
     key: String,
     /// The element to focus first. By default the key goes where the focus is.
     selector: Option<Selector>,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

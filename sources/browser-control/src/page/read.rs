@@ -48,7 +48,7 @@ fn run_script<T: DeserializeOwned>(
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ReadPageInput {
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 
@@ -78,7 +78,7 @@ struct ElementsInput {
     /// The most elements to return.
     #[serde(default)]
     limit: Limit<100, 300>,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 
@@ -135,7 +135,7 @@ struct ScrollInput {
     to: Option<ScrollEnd>,
     /// Pixels to scroll down, or up if negative.
     by: Option<f64>,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

@@ -39,7 +39,7 @@ struct TypeInput {
     /// Send a key event for each character, for a field that listens for keys. Up to 500.
     #[serde(default)]
     keystrokes: bool,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

@@ -30,7 +30,7 @@ struct UploadInput {
     selector: Selector,
     /// The file, relative to the upload folder.
     path: FilePath,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

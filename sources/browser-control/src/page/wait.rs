@@ -26,7 +26,7 @@ struct WaitInput {
     /// How long to wait, in milliseconds.
     #[serde(default)]
     timeout_ms: Limit<10_000, 30_000>,
-    /// A tab or frame. By default, the tab that was opened for you.
+    /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
 }
 

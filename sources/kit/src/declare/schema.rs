@@ -64,8 +64,7 @@ fn is_rust_number(format: &str) -> bool {
 
 /// Joins the wrapped lines of a doc comment, and adds the clamp.
 fn join_description(schema: &mut Map<String, Value>) {
-    let clamp =
-        schema.shift_remove(CLAMP_KEY).map(|max| format!("More than {max} counts as {max}."));
+    let clamp = schema.shift_remove(CLAMP_KEY).map(|max| format!("Capped at {max}."));
     let described = schema.get("description").and_then(Value::as_str).unwrap_or_default();
     let words: Vec<&str> = described.split_whitespace().chain(clamp.as_deref()).collect();
     if !words.is_empty() {

@@ -12,16 +12,14 @@ use super::{RestVault, path};
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "vault.list",
     label: "List a folder of the vault",
-    describe: "Lists one folder of the owner's Obsidian vault, or its top. Use it to browse, or \
-               to choose where a new note belongs. It changes nothing.",
+    describe: "Lists one folder of the owner's Obsidian vault, or its top.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
     name: "vault.read",
     label: "Read a note",
-    describe: "Gives the whole text of one note of the owner's Obsidian vault. Use it on a \
-               path from a search or a listing, and before you replace a note. It changes \
-               nothing.",
+    describe: "Gives the whole text of one note of the owner's Obsidian vault. Use it on a path \
+               from a search or a listing, and before you replace a note.",
 };
 
 pub fn capabilities() -> [CapabilityDef<RestVault>; 2] {

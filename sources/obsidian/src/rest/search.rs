@@ -24,8 +24,8 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "vault.search",
     label: "Search the notes",
     describe: "Runs Obsidian's own search over the names and text of the owner's notes. Use it \
-               when you do not know a note's path. It gives the best notes first, each with \
-               its first matches, and changes nothing.",
+               when you do not know a note's path. It gives the best notes first, each with its \
+               first matches.",
 };
 
 pub fn capabilities() -> [CapabilityDef<RestVault>; 1] {
