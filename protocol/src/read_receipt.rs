@@ -17,6 +17,10 @@ pub struct FileId {
     pub location: String,
     /// Its case-folded path inside its vault, which is all that a path and a URL have in common.
     pub in_vault: Option<String>,
+    /// If the file was found by a look-alike of its path: what that path meant before the file came.
+    /// A reading of one of these counts if there is none of the file itself.
+    #[serde(default)]
+    pub typed_as: Vec<FileId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +101,7 @@ mod tests {
     use super::*;
 
     fn page(version: &str, lines: Range<usize>) -> ReadReceipt {
-        let file = FileId { location: "/a".into(), in_vault: None };
+        let file = FileId { location: "/a".into(), in_vault: None, typed_as: Vec::new() };
         ReadReceipt { file, version: version.into(), part: LinesRead::of([lines], 10) }
     }
 

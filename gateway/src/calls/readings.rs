@@ -69,7 +69,11 @@ pub(super) async fn attach(
         return Err(Failure::new(Reason::Internal, "The source did not say which file this is."));
     };
     let all = services.readings.0.lock();
-    let last = all.get(&reader).zip(file).and_then(|(own, file)| own.latest(&file));
+    let last = all.get(&reader).zip(file).and_then(|(own, file)| {
+        own.latest(&file).or_else(|| {
+            file.typed_as.iter().filter_map(|it| own.latest(it)).max_by_key(|it| it.order)
+        })
+    });
     Ok(Call { last_read: last.map(|stored| stored.reading.clone().into()), ..call })
 }
 
@@ -133,7 +137,7 @@ impl AgentReadings {
     }
 
     fn insert(&mut self, stored: StoredReading) {
-        let FileId { location, in_vault } = stored.reading.file.clone();
+        let FileId { location, in_vault, .. } = stored.reading.file.clone();
         if let Some(note) = in_vault {
             self.by_note.entry(note).or_default().insert(location.clone());
         }
@@ -174,7 +178,11 @@ mod tests {
     fn the_oldest_readings_go_first_and_any_after_its_time() {
         let mut own = AgentReadings::default();
         for n in 0..5 {
-            let file = FileId { location: format!("/{n}"), in_vault: Some(n.to_string()) };
+            let file = FileId {
+                location: format!("/{n}"),
+                in_vault: Some(n.to_string()),
+                typed_as: Vec::new(),
+            };
             let reading = ReadReceipt { file, version: "1".into(), part: None };
             own.insert(own.next("a", reading, Time::from_millis(n)).unwrap());
         }

@@ -45,6 +45,16 @@ pub fn respell<E>(
     Ok(Ok(folder))
 }
 
+/// What `typed` meant while only some of the names in `spelled` existed.
+pub fn earlier_spellings(typed: &RelativePath, spelled: &RelativePath) -> Vec<RelativePath> {
+    let pairs = typed.segments().zip(spelled.segments()).enumerate();
+    let typed_from = |at| {
+        let names = spelled.segments().take(at).chain(typed.segments().skip(at));
+        names.fold(RelativePath::default(), |path, name| path.join(name))
+    };
+    pairs.filter(|(_, (one, other))| one != other).map(|(at, _)| typed_from(at)).collect()
+}
+
 /// Case counts as it does for the file system: on a Mac, not at all.
 pub fn look_alike(one: &str, other: &str) -> bool {
     match (one.is_ascii() && other.is_ascii(), cfg!(target_os = "macos")) {

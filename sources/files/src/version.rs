@@ -38,7 +38,9 @@ impl<'a> From<Option<&'a [u8]>> for OldContent<'a> {
 
 pub fn last_read<'a>(file: &FileId, context: &'a Context) -> Option<&'a ReadReceipt> {
     // A symlink may have changed since the gateway looked the receipt up.
-    context.call.last_read.as_deref().filter(|receipt| receipt.file.may_be(file))
+    let is_of_file =
+        |read: &FileId| read.may_be(file) || file.typed_as.iter().any(|it| read.may_be(it));
+    context.call.last_read.as_deref().filter(|receipt| is_of_file(&receipt.file))
 }
 
 /// If the agent never read the file, only `if_version` is checked.

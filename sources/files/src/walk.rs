@@ -23,7 +23,7 @@ use super::{
     error::{FileError, MAX_DEPTH, MAX_SYMLINKS},
     read::{open_file, read_all},
     root::{DotNames, OpenRoot, open_folder},
-    spelling::{look_alike, respell},
+    spelling::{earlier_spellings, look_alike, respell},
     text::valid_text,
 };
 
@@ -39,6 +39,7 @@ pub struct ResolvedPath<'a> {
     pub is_excluded: bool,
     /// The note as it was when its tags were checked. Read again, it might have others.
     pub(super) checked: Option<(Vec<u8>, Metadata)>,
+    earlier_spellings: Vec<RelativePath>,
     root: &'a File,
     below_root: Option<File>,
 }
@@ -112,7 +113,11 @@ impl OpenRoot<'_> {
             return Ok(exact);
         }
         let spelled = respell(path, &is_allowed, |folder, name| self.names_like(folder, name))??;
-        if spelled == *path { Ok(exact) } else { self.resolve_within(&spelled, is_allowed) }
+        if spelled == *path {
+            return Ok(exact);
+        }
+        let earlier_spellings = earlier_spellings(path, &spelled);
+        Ok(ResolvedPath { earlier_spellings, ..self.resolve_within(&spelled, is_allowed)? })
     }
 
     /// See [`respell`]. Each name is walked to, so what is excluded is left out.
@@ -167,6 +172,7 @@ impl OpenRoot<'_> {
             path,
             spelled: spelled.clone(),
             target: walk.leaf.map_or(PathTarget::Folder, |(_, target)| target),
+            earlier_spellings: Vec::new(),
             root: &self.folder,
             below_root: walk.folders.pop().map(|(_, folder)| folder),
         })
@@ -198,7 +204,12 @@ impl OpenRoot<'_> {
     }
 
     pub fn id_of(&self, resolved: &ResolvedPath) -> FileId {
-        let full = self.path.join(resolved.path.as_str());
+        let typed_as = resolved.earlier_spellings.iter().map(|path| self.id_at(path)).collect();
+        FileId { typed_as, ..self.id_at(&resolved.path) }
+    }
+
+    fn id_at(&self, path: &RelativePath) -> FileId {
+        let full = self.path.join(path.as_str());
         let vault = full.ancestors().skip(1).find(|folder| folder.join(VAULT_SETTINGS).exists());
         // Only a vault source hides dot names, and its vault may keep its settings elsewhere.
         let vault = vault.or(matches!(self.dot_names, DotNames::Hidden).then_some(self.path));
@@ -207,7 +218,7 @@ impl OpenRoot<'_> {
         let location = full.to_string_lossy();
         let location =
             if cfg!(target_os = "macos") { fold_case(&location) } else { location.into() };
-        FileId { in_vault: inside.map(fold_case), location }
+        FileId { in_vault: inside.map(fold_case), location, typed_as: Vec::new() }
     }
 }
 

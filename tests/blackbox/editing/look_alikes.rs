@@ -56,7 +56,9 @@ fn a_write_is_held_to_the_reading_of_its_own_file() {
     let vault = Vault::with(&[]);
     let put = |path: &str, text| vault.gateway.place.write(&format!("workspace/{path}"), text);
     let agent = vault.gateway.trusted_agent("w", &["workspace.read", "workspace.write"]);
+    agent.invoke("workspace.read", at("a's.md")).failed("not_found");
     put("a’s.md", "one");
+    agent.invoke("workspace.write", file("a's.md", "x")).failed("changed_since_read");
     agent.invoke("workspace.read", at("a's.md")).output();
     put("a’s.md", "the person's");
     agent.invoke("workspace.write", file("a's.md", "x")).failed("changed_since_read");

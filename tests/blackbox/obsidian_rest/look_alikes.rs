@@ -6,7 +6,11 @@ const PLAIN: &str = "Ann's/It's - dry.md";
 #[test]
 fn a_look_alike_path_reads_and_changes_the_one_note() {
     let rig = Rig::start();
+    rig.plugin.put("Ann’s/Old.md", "");
+    rig.at(READ, PLAIN).failed("not_found");
     rig.plugin.put(CURLY, "one\n");
+    rig.change(WRITE, PLAIN, "two\n").failed("changed_since_read");
+    rig.plugin.remove("Ann’s/Old.md");
     assert_eq!(rig.at(LIST, "Ann's").output()["files"], json!(["It’s – dry.md"]));
     assert_eq!(rig.at(READ, PLAIN).output(), "one\n");
     rig.plugin.put(CURLY, "the person's\n");

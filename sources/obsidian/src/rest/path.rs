@@ -44,7 +44,11 @@ pub fn target(path: &RelativePath) -> String {
 /// Folded, since on a Mac every spelling reads the same note.
 pub fn id_of(base_url: &str, note: &RelativePath) -> FileId {
     let folded = fold_case(note.as_str());
-    FileId { location: format!("{base_url}/{folded}"), in_vault: Some(folded) }
+    FileId {
+        location: format!("{base_url}/{folded}"),
+        in_vault: Some(folded),
+        typed_as: Vec::new(),
+    }
 }
 
 pub fn is_part_name(name: &str) -> bool {

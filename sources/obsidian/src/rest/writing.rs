@@ -16,7 +16,9 @@ use plexus_protocol::{
 use plexus_source_files::{
     ContentKind, FileError, FilePath, classify, diff, escape_controls,
     history::{Content, FileWrite, Header, NotKept, intent_of},
-    path_as_subject, text,
+    path_as_subject,
+    spelling::earlier_spellings,
+    text,
     version::{self, absence_of, version_of},
 };
 use sha2::{Digest, Sha256};
@@ -94,12 +96,13 @@ impl Input for AppendInput {
 }
 
 /// If the plugin does not answer now, the change must still be checked against the last reading.
-fn locate(source: &RestVault, FilePath(typed): &FilePath, context: &Context) -> FileId {
-    id_of(source, source.find(typed, context).as_ref().map_or(typed, |(note, _)| note))
+fn locate(source: &RestVault, typed: &FilePath, context: &Context) -> FileId {
+    id_of(source, typed, source.find(&typed.0, context).as_ref().map_or(&typed.0, |(note, _)| note))
 }
 
-fn id_of(source: &RestVault, note: &RelativePath) -> FileId {
-    path::id_of(&source.endpoint.url, note)
+fn id_of(source: &RestVault, FilePath(typed): &FilePath, note: &RelativePath) -> FileId {
+    let id = |path: &RelativePath| path::id_of(&source.endpoint.url, path);
+    FileId { typed_as: earlier_spellings(typed, note).iter().map(id).collect(), ..id(note) }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -135,7 +138,7 @@ fn write(
 ) -> Result<WriteOutput, Failure> {
     let new = |_: Option<&[u8]>| input.content.clone().into();
     let check = |note: &RelativePath, old: Option<&[u8]>, is_kept| {
-        let file = id_of(source, note);
+        let file = id_of(source, &input.path, note);
         check_unmasked(source, &input, old)?;
         let now = || Ok(fingerprint(&input.path, (note, old), is_kept));
         context.check_fingerprint(&path_as_subject(note), now)?;
@@ -181,7 +184,7 @@ fn append(
 ) -> Result<WriteOutput, Failure> {
     let new = |old: Option<&[u8]>| appended(old, &input.content);
     let check = |note: &RelativePath, old: Option<&[u8]>, is_kept| {
-        let file = id_of(source, note);
+        let file = id_of(source, &input.path, note);
         check_appendable(note, old)?;
         let now = || Ok(fingerprint(&input.path, (note, None), is_kept));
         context.check_fingerprint("Which note is meant, or whether this can be undone,", now)?;
@@ -294,7 +297,7 @@ fn check_replaceable(
     (note, old): (&RelativePath, Option<&[u8]>),
     context: &Context,
 ) -> Result<(), Failure> {
-    let receipt = version::last_read(&id_of(source, note), context);
+    let receipt = version::last_read(&id_of(source, &input.path, note), context);
     version::check(note, old.into(), receipt, input.if_version.as_deref())?;
     if old.is_some_and(|old| matches!(classify(old, note, None), Ok(ContentKind::Binary))) {
         let message = format!("{} is binary, and text would destroy it.", path_as_subject(note));
