@@ -63,7 +63,8 @@ fn result_bytes(meta: &JsonObject) -> Result<usize, Refusal> {
         return Ok(if is_codex { MCP_CODEX_RESULT_BYTES } else { MCP_RESULT_BYTES });
     };
     let range = MCP_LEAST_RESULT_BYTES..=MCP_MOST_RESULT_BYTES;
-    let asked = converted(asked.clone(), "integer").as_u64().and_then(|bytes| usize::try_from(bytes).ok());
+    let asked =
+        converted(asked.clone(), "integer").as_u64().and_then(|bytes| usize::try_from(bytes).ok());
     asked.filter(|bytes| range.contains(bytes)).ok_or_else(|| {
         let (least, most) = range.into_inner();
         Refusal::invalid(format!(

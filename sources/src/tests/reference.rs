@@ -80,8 +80,7 @@ fn capability_row(id: &str, capability: &Capability) -> [String; 4] {
 
 fn input(name: &str, schema: &Value) -> String {
     let described = schema["description"].as_str().unwrap_or_default();
-    let clamp =
-        described.rsplit_once(" counts as ").filter(|(start, _)| start.contains("More than"));
+    let clamp = described.rsplit_once("Capped at ");
     let notes = [
         outline(schema),
         schema.get("default").filter(|default| default.is_number()).map(Value::to_string),

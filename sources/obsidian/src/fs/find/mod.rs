@@ -52,7 +52,7 @@ pub struct FindInput {
     property: PropertyFilter,
     /// A date such as `2026-03-06`, or a time.
     modified_since: Option<DateInput>,
-    /// 10 with a query and 50 without. More than 500 counts as 500.
+    /// 10 with a query and 50 without. Capped at 500.
     limit: Option<Positive>,
     #[serde(default)]
     cursor: Cursor,
