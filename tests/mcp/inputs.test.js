@@ -86,7 +86,10 @@ test("the first release's tools take half of their bytes then, and guides descri
   assert.ok(bytes <= released.listBytes / 2, `${bytes} bytes`);
 
   const guides = client.tools.filter(({ name }) => name.includes('how-to'));
-  const text = (await Promise.all(guides.map(({ name }) => client.call(name)))).map(textOf).join('\n');
+  const texts = (await Promise.all(guides.map(({ name }) => client.call(name)))).map(textOf);
+  // Codex cuts a longer result.
+  assert.deepEqual(texts.filter((each) => Buffer.byteLength(each) > 11_000), []);
+  const text = texts.join('\n');
   for (const id of released.capabilities) assert.ok(text.includes(`\n- \`${id}\`: \`{`), id);
   assert.match(text, /`apple-contacts\.contacts\.search`: `\{contacts: Array<\{id: string/);
   assert.match(text, /\n {2}- `birthday`: `YYYY-MM-DD`/);

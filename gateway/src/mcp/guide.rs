@@ -9,7 +9,7 @@ use serde_json::Value;
 /// `capabilities` are those of the skill's source that the agent has.
 pub fn text(markdown: &str, source: &str, capabilities: Vec<&CapabilityRef>) -> String {
     let mut text = markdown.replace("{source}", source);
-    text += "\n## Results\n\nA field with `?` may be absent.\n\n";
+    text += "\n## Results\n\nA field with `?` may be absent. A picture comes as image content.\n\n";
     let mut writer = TypeWriter::default();
     for capability in capabilities {
         let mut result = writer.type_of(&capability.output_schema);
