@@ -63,6 +63,11 @@ class Door {
     return client;
   }
 
+  /** What an agent command prints, given `--json`. */
+  command(...words) {
+    return JSON.parse(execFileSync(BINARY, words, { env: this.env, encoding: 'utf8', maxBuffer: Infinity }));
+  }
+
   /** One request to `/mcp`: a POST of `body`, or without one a GET. */
   fetch(body, headers, signal) {
     const always = { Authorization: `Bearer ${this.pat}`, Accept: 'application/json, text/event-stream', 'Content-Type': 'application/json' };

@@ -26,7 +26,7 @@ for (const transport of TRANSPORTS) {
 
     await door.owner.post('/resume');
     for (const call of calls) assert.equal((await client.call(...call)).isError, false);
-    assert.deepEqual((await client.listTools()).tools.map(({ name }) => name), ['workspace_how-to-use', 'workspace_read', WRITE]);
+    assert.deepEqual((await client.listTools()).tools.map(({ name }) => name), ['workspace_how-to-use', 'workspace_read', WRITE, 'more']);
   });
 
   test(`${transport}: a call waits through a pause, and can be approved only after it`, async (t) => {

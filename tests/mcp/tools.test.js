@@ -2,9 +2,6 @@
 // The official SDK lists and calls tools, over both transports.
 
 const assert = require('node:assert/strict');
-const { once } = require('node:events');
-const fs = require('node:fs');
-const http = require('node:http');
 const { test } = require('node:test');
 const { ToolListChangedNotificationSchema } = require('@modelcontextprotocol/sdk/types.js');
 const { AjvJsonSchemaValidator } = require('@modelcontextprotocol/sdk/validation/ajv');
@@ -21,7 +18,7 @@ for (const transport of TRANSPORTS) {
     const client = await door.client(transport);
     assert.deepEqual(
       client.tools.map(({ name, annotations }) => [name, annotations.readOnlyHint]),
-      [['workspace_how-to-use', true], ['workspace_read', true], ['workspace_write', false]],
+      [['workspace_how-to-use', true], ['workspace_read', true], ['workspace_write', false], ['more', true]],
     );
     const read = await client.call('workspace_read', { path: 'plan.md' });
     assert.equal(read.structuredContent.content, NOTE.content);
@@ -73,7 +70,7 @@ for (const transport of TRANSPORTS) {
     const heard = changes;
     await door.owner.put('/agents/ada/subset', { capabilities: ['workspace.write'] });
     await until('the new subset to be heard of', () => changes > heard);
-    assert.deepEqual(names((await client.listTools()).tools), ['workspace_how-to-use', 'workspace_write']);
+    assert.deepEqual(names((await client.listTools()).tools), ['workspace_how-to-use', 'workspace_write', 'more']);
 
     const waiting = client.call('workspace_write', NOTE);
     await door.card();
@@ -88,11 +85,11 @@ test('a large output never makes the client hang up', async (t) => {
   const client = await door.client('stdio');
   const read = (content) => {
     door.gateway.write('workspace/large.md', content);
-    return client.call('workspace_read', { path: 'large.md' });
+    return client.call('workspace_read', { path: 'large.md' }, { 'plexus/resultBytes': 2 << 20 });
   };
-  assert.match(textOf(await read('x'.repeat(11e6))), /^too_large: .*8 MiB/);
-  for (const content of ['"'.repeat(1e6), '\u200b'.repeat(2e6)]) {
-    assert.ok((await read(content)).structuredContent.content === content);
+  for (const content of ['x'.repeat(11e6), '"'.repeat(3e6), '\u200b'.repeat(2e6)]) {
+    const page = (await read(content)).structuredContent;
+    assert.ok(page.truncated && page.content.length > 6e5 && content.startsWith(page.content));
   }
 });
 
@@ -100,9 +97,9 @@ test('every built-in capability makes a tool that models take, with no mark on i
   const door = await Door.open(t, 'all', { env: { PLEXUS_FAKE_CODING: '1' } });
   const client = await door.client('http');
   const { entries } = await door.owner.get('/capabilities');
-  assert.deepEqual(names(client.tools), entries.map(({ id }) => id.replaceAll('.', '_')));
+  assert.deepEqual(names(client.tools), [...entries.map(({ id }) => id.replaceAll('.', '_')), 'more']);
   let read = 0;
-  for (const [index, { name, inputSchema, annotations }] of client.tools.entries()) {
+  for (const [index, { name, inputSchema, annotations }] of client.tools.slice(0, -1).entries()) {
     const { grants, source, io } = entries[index];
     assert.equal(annotations.readOnlyHint, grants.every((verb) => verb === 'read'), name);
     assert.equal('purpose' in (inputSchema.properties ?? {}), !annotations.readOnlyHint, name);
@@ -117,24 +114,4 @@ test('every built-in capability makes a tool that models take, with no mark on i
     }
   }
   assert.ok(read >= 8, `only ${read} outputs were held to their schemas`);
-});
-
-test('a screenshot is image content', async (t) => {
-  const site = http.createServer((_, reply) => reply.end('Tomatoes')).listen(0, '127.0.0.1');
-  await once(site, 'listening');
-  t.after(() => site.close().closeAllConnections());
-  const url = `http://127.0.0.1:${site.address().port}`;
-  const [navigate, screenshot] = ['browser-control.page.navigate', 'browser-control.page.screenshot'];
-  const door = await Door.open(t, []);
-  const flags = `--headless${process.getuid() === 0 ? ' --no-sandbox' : ''} --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'`;
-  fs.writeFileSync(door.gateway.path('chrome'), `#!/bin/sh\nexec chromium ${flags} "$@"\n`, { mode: 0o755 });
-  Object.assign(door.gateway.env, { PLEXUS_BROWSER_CONTROL_BINARY: door.gateway.path('chrome'), PLEXUS_BROWSER_CONTROL_ORIGINS: url });
-  await door.restart();
-  const client = await door.client('http', await door.enroll('ada', [navigate, screenshot], { standing: [navigate] }));
-  const opened = await client.call('browser-control_page_navigate', { url });
-  assert.equal(opened.isError, false, textOf(opened));
-  const [facts, image] = (await client.call('browser-control_page_screenshot', {})).content;
-  assert.deepEqual(JSON.parse(facts.text), { url: `${url}/`, truncated: false });
-  assert.deepEqual([image.type, image.mimeType], ['image', 'image/png']);
-  assert.equal(Buffer.from(image.data, 'base64').toString('latin1', 1, 4), 'PNG');
 });

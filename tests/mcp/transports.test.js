@@ -48,7 +48,7 @@ test('2026-07-28 over HTTP needs no handshake, but headers that match', async (t
   const { supportedVersions } = (await (await send('server/discover')).json()).result;
   for (const version of ['2025-03-26', '2025-06-18', '2025-11-25', '2026-07-28']) assert.ok(supportedVersions.includes(version));
   const { result } = await (await send('tools/list')).json();
-  assert.deepEqual([result.resultType, result.cacheScope, result.tools.length], ['complete', 'private', 2]);
+  assert.deepEqual([result.resultType, result.cacheScope, result.tools.length], ['complete', 'private', 3]);
   assert.equal((await send('tools/list', 'ping')).status, 400);
 });
 

@@ -20,7 +20,7 @@ test("the filesystem server's results pass as they are, and its write waits", as
   const folder = door.gateway.path('workspace');
   const command = inRepository('node_modules/.bin/mcp-server-filesystem');
   const client = await wrap(door, 'files', { command, args: [folder], write: [folder], readTools: ['read_text_file'] });
-  assert.deepEqual(client.tools.filter((tool) => tool.annotations.readOnlyHint).map(({ name }) => name), ['files_read_text_file']);
+  assert.deepEqual(client.tools.filter((tool) => tool.annotations.readOnlyHint).map(({ name }) => name), ['files_read_text_file', 'more']);
 
   const note = { path: path.join(folder, 'plan.md'), content: 'Stake the tomatoes.' };
   const writing = client.call('files_write_file', note);

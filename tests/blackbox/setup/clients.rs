@@ -11,27 +11,30 @@ use crate::support::{
     wait_for,
 };
 
-const CLAUDE: &str = "claude --print 'Do it.' --allowedTools mcp__plexus";
+pub(super) const CLAUDE: &str = "claude --print 'Do it.' --allowedTools mcp__plexus";
 const KEY: &str = "made-up-key";
 
-struct Rig {
-    gateway: Gateway,
-    model: Model,
-    printed: Printed,
+pub(super) struct Rig {
+    pub gateway: Gateway,
+    pub model: Model,
+    pub printed: Printed,
 }
 
 impl Rig {
     fn start() -> Self {
-        let gateway = Gateway::start();
+        Self::with(Gateway::start(), &[READ, WRITE])
+    }
+
+    pub fn with(gateway: Gateway, capabilities: &[&str]) -> Self {
         install_clis(&gateway.place);
         gateway.place.write("workspace/plan.md", "Stake the tomatoes.");
-        let printed = Printed::connect(&gateway.place, "ada", &[READ, WRITE]);
+        let printed = Printed::connect(&gateway.place, "ada", capabilities);
         printed.enroll(&gateway.place);
         Self { gateway, model: Model::start(), printed }
     }
 
     /// Whatever the line runs can reach only the mock.
-    fn run(&self, line: &str) -> Job {
+    pub fn run(&self, line: &str) -> Job {
         let variables = self.model.variables();
         let variables = variables.as_object().unwrap().iter().map(|(name, v)| (name, v.text()));
         let mut command = terminal(&self.gateway.place, &format!("exec {line}"));
@@ -84,9 +87,12 @@ fn codex_calls_tools_after_its_printed_line() {
     let rig = Rig::start();
     rig.run(rig.printed.under("Codex:")).end().ok();
     assert!(!rig.gateway.place.read("home/.codex/config.toml").contains("plx_"));
-    let mock = rig.model.codex_arguments().iter().map(|word| quote(word)).collect::<Vec<_>>();
+    rig.reads_and_writes(&codex(&rig.model.codex_arguments()), "mcp__plexus/");
+}
+
+pub(super) fn codex(arguments: &[String]) -> String {
+    let arguments = arguments.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
     // Codex puts a question of its own before a write, and with nobody there declines it.
     let unasked = "-c mcp_servers.plexus.default_tools_approval_mode=approve";
-    let line = format!("codex exec --skip-git-repo-check {unasked} {} 'Do it.'", mock.join(" "));
-    rig.reads_and_writes(&line, "mcp__plexus/");
+    format!("codex exec --skip-git-repo-check {unasked} {arguments} 'Do it.'")
 }

@@ -1,6 +1,7 @@
 //! The set-up that connecting prints, pasted as it is.
 
 mod clients;
+mod large_results;
 
 use std::{os::unix::fs::symlink, path::PathBuf, process::Command};
 

@@ -28,6 +28,8 @@ pub enum Step {
     Repeat,
     /// Answers with this HTTP status.
     Refuse(u16),
+    /// Chooses by what the last tool answered.
+    Choose(Arc<dyn Fn(&str) -> Step + Send + Sync>),
 }
 
 #[derive(Clone, Debug)]
@@ -143,7 +145,11 @@ fn serve(mut stream: &TcpStream, shared: &Shared) {
     shared.requests.lock().unwrap().push(request);
     let step = shared.steps.lock().unwrap().get(results.len()).cloned();
     let id = format!("call_{}", results.len());
-    let reply = match step.unwrap_or(Step::Repeat) {
+    let step = match step.unwrap_or(Step::Repeat) {
+        Step::Choose(choose) => choose(results.last().map_or("", String::as_str)),
+        step => step,
+    };
+    let reply = match step {
         Step::Refuse(status) => refusal(status),
         Step::Repeat => stream_of(events(&id, Step::Say(format!("Done.\n{}", results.join("\n"))))),
         step => stream_of(events(&id, step)),
@@ -191,7 +197,7 @@ fn messages(id: &str, step: Step) -> Vec<Value> {
             json!({ "type": "text_delta", "text": text }),
             "end_turn",
         ),
-        Step::Repeat | Step::Refuse(_) => unreachable!(),
+        Step::Repeat | Step::Refuse(_) | Step::Choose(_) => unreachable!(),
     };
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
     let message = json!({
@@ -225,7 +231,7 @@ fn responses(id: &str, step: Step) -> Vec<Value> {
             "type": "message", "role": "assistant",
             "content": [{ "type": "output_text", "text": text }],
         }),
-        Step::Repeat | Step::Refuse(_) => unreachable!(),
+        Step::Repeat | Step::Refuse(_) | Step::Choose(_) => unreachable!(),
     };
     vec![
         json!({ "type": "response.output_item.done", "item": item }),

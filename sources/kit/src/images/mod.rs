@@ -17,6 +17,8 @@ use crate::prelude::*;
 const FORMATS: [ImageFormat; 4] =
     [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP];
 const MOST_STRIPS: u32 = 8;
+/// A filter's buffer takes 16 bytes a pixel, so a larger image is averaged down instead.
+const FILTERED_PIXELS: u64 = 12_000_000;
 const GOOD_JPEG: Encoding = Encoding::Jpeg { quality: 80 };
 const POOR_JPEG: Encoding = Encoding::Jpeg { quality: 45 };
 
@@ -98,40 +100,38 @@ fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientatio
 fn shrink(image: DynamicImage, format: ImageFormat) -> ImageResult<((u32, u32), Encoded)> {
     let is_tall = image.height() / 2 >= image.width();
     let most_height = MCP_IMAGE_SIDE * if is_tall { MOST_STRIPS } else { 1 };
-    let largest = on_white(scaled_into(image, MCP_IMAGE_SIDE, most_height));
-    // Quality is given up before any pixel is, since small text survives that better.
-    let encodings: &[_] = match format {
-        ImageFormat::Jpeg => &[GOOD_JPEG, POOR_JPEG],
-        _ => &[Encoding::Png, GOOD_JPEG, Encoding::PalettePng, POOR_JPEG],
-    };
-    let (mut size, mut tried) = (largest.dimensions(), Vec::new());
-    for &encoding in encodings {
+    let is_over = image.width() > MCP_IMAGE_SIDE || image.height() > most_height;
+    let largest =
+        on_white(if is_over { scaled_into(&image, MCP_IMAGE_SIDE, most_height) } else { image });
+    let (mut size, is_photo) = (largest.dimensions(), format == ImageFormat::Jpeg);
+    for encoding in (!is_photo).then_some(Encoding::Png).into_iter().chain([GOOD_JPEG]) {
         let encoded = Encoded::of(&largest, encoding)?;
         if encoded.fits() {
             return Ok((size, encoded));
         }
-        tried.push((encoding, encoded));
     }
-    let smallest = tried.into_iter().min_by_key(|(_, encoded)| encoded.base64_bytes());
-    let (encoding, mut encoded) = smallest.expect("every format has an encoding");
+    // Quality is given up before any pixel is, since small text survives that better.
+    let (mut encoding, mut encoded) = (POOR_JPEG, Encoded::of(&largest, POOR_JPEG)?);
+    if !is_photo {
+        let with_palette = Encoded::of(&largest, Encoding::PalettePng)?;
+        if with_palette.base64_bytes() < encoded.base64_bytes() {
+            (encoding, encoded) = (Encoding::PalettePng, with_palette);
+        }
+    }
     let largest = DynamicImage::from(largest);
     while !encoded.fits() {
         // The bytes go with the area.
         let factor = 0.95 * (MCP_IMAGE_BYTES as f64 / encoded.base64_bytes() as f64).sqrt();
         #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it shrinks")]
         let [width, height] = [size.0, size.1].map(|side| (f64::from(side) * factor) as u32);
-        let smaller = largest.resize(width.max(1), height.max(1), FilterType::Triangle).into_rgb8();
+        let smaller = scaled_into(&largest, width.max(1), height.max(1)).into_rgb8();
         (size, encoded) = (smaller.dimensions(), Encoded::of(&smaller, encoding)?);
     }
     Ok((size, encoded))
 }
 
-fn scaled_into(image: DynamicImage, width: u32, height: u32) -> DynamicImage {
-    if image.width() <= width && image.height() <= height {
-        return image;
-    }
-    // A filter's buffer takes 16 bytes a pixel, so a far larger image is averaged down instead.
-    if image.width() / 2 >= width || image.height() / 2 >= height {
+fn scaled_into(image: &DynamicImage, width: u32, height: u32) -> DynamicImage {
+    if u64::from(image.width()) * u64::from(image.height()) > FILTERED_PIXELS {
         image.thumbnail(width, height)
     } else {
         image.resize(width, height, FilterType::Triangle)
