@@ -103,6 +103,8 @@ impl Twin {
     fn call(&self, capability: &str, input: &Value) -> Value {
         let Reply { status, mut body, .. } = self.agent.invoke(capability, input.clone());
         body["output"].as_object_mut().and_then(|output| output.remove("modifiedAt"));
+        let entries = body.pointer_mut("/output/entries").and_then(Value::as_array_mut);
+        entries.into_iter().flatten().for_each(|entry| entry["modifiedAt"] = Value::Null);
         json!([status, body["output"], body["error"]])
     }
 }
