@@ -37,8 +37,8 @@ As the owner:
 As an agent:
   plexus enroll CODE
   plexus list
-  plexus obsidian.vault.search --help     what a capability takes
-  plexus obsidian.vault.search tomatoes   call it
+  plexus obsidian.vault.find --help       what a capability takes
+  plexus obsidian.vault.find tomatoes     call it
   plexus obsidian.vault.how-to-cite       read a skill
   plexus mcp                              all of it as MCP tools
 

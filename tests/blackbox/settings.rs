@@ -68,7 +68,7 @@ fn a_built_in_source_takes_variables_words_and_a_key() {
 }
 
 #[test]
-fn all_62_capabilities_and_15_skills_are_offered() {
+fn all_65_capabilities_and_15_skills_are_offered() {
     let plugin = Plugin::start();
     let gateway = Gateway::start();
     let owner = gateway.owner();
@@ -76,12 +76,12 @@ fn all_62_capabilities_and_15_skills_are_offered() {
     let route = json!({ "vaultPath": gateway.place.path("vault") });
     owner.post("/sources", json!({ "kind": "obsidian-edit", "route": route })).ok();
     let expected = [
-        ("obsidian", "vault.read vault.search vault.how-to-cite"),
+        ("obsidian", "vault.read vault.search vault.find vault.links vault.how-to-cite"),
         (
             "obsidian-rest",
             "vault.list vault.read vault.search vault.write vault.append vault.how-to-use",
         ),
-        ("workspace", "list read write edit append move delete batch how-to-use"),
+        ("workspace", "list read search write edit append move delete batch how-to-use"),
         ("obsidian-edit", "edit append daily create properties move delete batch how-to-use"),
         ("apple-calendar", "calendars.list events.list how-to-use"),
         (
@@ -106,7 +106,7 @@ fn all_62_capabilities_and_15_skills_are_offered() {
     let ids: Vec<String> = ids.collect();
     let (skills, capabilities): (Vec<_>, Vec<_>) =
         ids.iter().map(String::as_str).partition(|id| id.contains("how-to-"));
-    assert_eq!((capabilities.len(), skills.len()), (62, 15));
+    assert_eq!((capabilities.len(), skills.len()), (65, 15));
     let all = BTreeSet::from_iter(ids.iter().map(String::as_str));
     let (offered, given) =
         (owner.get("/capabilities").ok(), gateway.agent("a", &capabilities).entries());

@@ -44,7 +44,11 @@ fn every_capability_is_documented_and_has_plain_schemas() {
 #[test]
 fn inputs_keep_their_declared_order() {
     for (kind, name, expected) in [
-        ("obsidian-fs", "vault.read", &["path", "startLine", "maxLines", "charset", "cursor"][..]),
+        (
+            "obsidian-fs",
+            "vault.read",
+            &["path", "startLine", "maxLines", "charset", "heading", "cursor"][..],
+        ),
         ("obsidian-fs", "vault.search", &["query", "limit"]),
         ("workspace-dir", "write", &["path", "content", "encoding", "ifVersion"]),
     ] {
@@ -56,7 +60,7 @@ fn inputs_keep_their_declared_order() {
 #[test]
 fn a_limit_tells_its_default_and_its_clamp() {
     let schema = capability("obsidian-fs", "vault.search").input_schema;
-    let description = "The most notes to return. Capped at 100.";
+    let description = "The most files to return. Capped at 100.";
     let limit =
         json!({ "type": "integer", "minimum": 1, "default": 20, "description": description });
     assert_eq!(schema["properties"]["limit"], limit);

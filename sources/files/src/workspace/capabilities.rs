@@ -13,16 +13,13 @@ use crate::{
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "list",
     label: "List a folder",
-    describe: "Lists the files and folders at one level of the folder that the owner opened to \
-               agents. Use it to find a path to read. It changes nothing.",
+    describe: "Lists the files and folders at one level of the shared folder.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
     name: "read",
     label: "Read a file",
-    describe: "Reads a file in the folder that the owner opened to agents, whole or some of its \
-               lines. Use it before you rewrite a file. A binary file comes as base64. \
-               It changes nothing.",
+    describe: "Reads a file of the shared folder, whole or some of its lines.",
 };
 
 const SEARCH: CapabilityInfo = CapabilityInfo {
@@ -35,9 +32,8 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
 const WRITE: CapabilityInfo = CapabilityInfo {
     name: "write",
     label: "Write a file",
-    describe: "Creates a file in the folder that the owner opened to agents, or replaces the \
-               whole content of one, and makes any missing folders. Use it to save your work. \
-               It is refused if the file has changed since you read it. The owner can undo it.",
+    describe: "Creates a file and any missing folders, or replaces the whole of one. To change a \
+               part, use `edit`. It is refused if the file has changed since you read it. The owner can undo it.",
 };
 
 pub fn all<const ADDED: bool>() -> Vec<CapabilityDef<Workspace<ADDED>>> {

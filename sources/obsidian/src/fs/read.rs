@@ -20,14 +20,14 @@ pub struct ReadInput {
     #[serde(default)]
     #[schemars(with = "String")]
     path: RelativePath,
-    /// Only this section, such as `Tasks` or `Parent#Child`.
-    heading: Option<String>,
     /// The first line to return, counted from 1.
     start_line: Option<Positive>,
     /// The most lines to return.
     max_lines: Option<Positive>,
     /// The text's encoding, such as `windows-1252`. Needed only if a read without it says so.
     charset: Option<Charset>,
+    /// Only this section, such as `Tasks` or `Parent#Child`.
+    heading: Option<String>,
     #[serde(default)]
     cursor: Cursor,
 }
