@@ -86,7 +86,10 @@ impl<'a> WordForms<'a> {
             }
             let own = stemmer.stem(other);
             let extends = |long: &str, short: &str| {
-                long.starts_with(short) && short.chars().count() >= SHARED_CHARS
+                // A code such as `inv12` has nothing to do with `inv123`.
+                long.starts_with(short)
+                    && short.chars().count() >= SHARED_CHARS
+                    && !long.contains(|c: char| c.is_ascii_digit())
             };
             if own == *stem {
                 kinship.form |= stemmer.language;
