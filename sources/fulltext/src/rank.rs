@@ -24,6 +24,8 @@ const RELATIVE: f32 = 0.6;
 
 /// How many of the best are reordered.
 const REORDERED: usize = 50;
+/// So are this many others with the most of the words, which BM25 ranks low if they are long.
+const COVERING: usize = 10;
 const PASSAGE: f32 = 0.4;
 const NEIGHBOURS: f32 = 0.15;
 /// The factor for a document that the query names.
@@ -61,8 +63,8 @@ impl<'a> Ranking<'a> {
         let (weights, hits, located) = Default::default();
         let terms = terms.collect::<Result<_>>()?;
         let mut ranking = Self { collection, terms, weights, hits, located };
-        let scores = ranking.score_all()?.into_iter().enumerate();
-        ranking.hits = scores
+        let (scores, coverage) = ranking.score_all()?;
+        ranking.hits = (scores.into_iter().enumerate())
             .filter_map(|(place, score)| Some((place, score?)))
             .filter(|it| is_wanted(it.0))
             .collect();
@@ -72,7 +74,7 @@ impl<'a> Ranking<'a> {
             }
         }
         sort(&mut ranking.hits);
-        ranking.add_proximity(query)?;
+        ranking.add_proximity(query, &coverage)?;
         ranking.add_similarity(query);
         Ok(ranking)
     }
@@ -90,7 +92,12 @@ impl<'a> Ranking<'a> {
         };
         let prose = self.collection.members[place].document.prose;
         let (front, rest) = all.split_at(all.partition_point(|it| (it.0 as usize) < prose));
-        let best = match (best_passage(front, &self.weights), best_passage(rest, &self.weights)) {
+        // A word that is all over the body tells what it is about, and less where the answer is.
+        let mut counts = vec![0.0_f32; self.weights.len()];
+        all.iter().for_each(|&(_, term)| counts[term] += 1.0);
+        let weigh = |(weight, count): (&f32, f32)| weight / (1.0 + count.max(1.0).ln());
+        let weights = Vec::from_iter(self.weights.iter().zip(counts).map(weigh));
+        let best = match (best_passage(front, &weights), best_passage(rest, &weights)) {
             (Some(front), Some(rest)) if front.weight * FRONT_MATTER > rest.weight => Some(front),
             (front, rest) => rest.or(front),
         };
@@ -98,10 +105,11 @@ impl<'a> Ranking<'a> {
     }
 
     /// The score of each place that is a hit. A word's relatives add to a score, but make a hit only
-    /// if no document has the word itself.
-    fn score_all(&mut self) -> Result<Vec<Option<f32>>> {
+    /// if no document has the word itself. Also each place's coverage: the weights of the words in it.
+    fn score_all(&mut self) -> Result<(Vec<Option<f32>>, Vec<f32>)> {
         let members = &self.collection.members;
         let (mut scores, mut is_hit) = (vec![0.0; members.len()], vec![false; members.len()]);
+        let mut coverage = vec![0.0; members.len()];
         // By place: the weighted count of the word's forms, and of those and its relatives.
         let mut counts = vec![(0.0, 0.0); members.len()];
         let size = |count| u32::try_from(count).unwrap_or(u32::MAX);
@@ -121,13 +129,15 @@ impl<'a> Ranking<'a> {
                 let (forms, all) = std::mem::take(&mut counts[place]);
                 if matches.counts_in(&members[place]) {
                     scores[place] += (weight * saturated(forms)).max(as_relative * saturated(all));
+                    coverage[place] += if forms > 0.0 { weight } else { 0.0 };
                     is_hit[place] |= forms > 0.0 || with_forms == 0;
                 }
             }
             matches.locates_relatives = with_forms == 0;
             self.weights.push(if with_forms == 0 { as_relative } else { weight });
         }
-        Ok(is_hit.into_iter().zip(scores).map(|(is_hit, score)| is_hit.then_some(score)).collect())
+        let scores = is_hit.into_iter().zip(scores).map(|(is_hit, score)| is_hit.then_some(score));
+        Ok((scores.collect(), coverage))
     }
 
     fn occurrences(&self, places: &[usize]) -> Result<Vec<Occurrences>> {
@@ -143,13 +153,24 @@ impl<'a> Ranking<'a> {
         Ok(found)
     }
 
-    fn add_proximity(&mut self, query: &Query) -> Result<()> {
+    fn add_proximity(&mut self, query: &Query, coverage: &[f32]) -> Result<()> {
         if query.terms.len() == 1 {
             return Ok(());
         }
-        let best = Vec::from_iter(self.hits.iter().take(REORDERED).map(|&(place, _)| place));
+        let rest = self.hits.get_mut(REORDERED..).unwrap_or_default();
+        let mut covering =
+            Vec::from_iter((0..).zip(&*rest).map(|(index, it)| (index, coverage[it.0])));
+        sort(&mut covering);
+        covering.truncate(COVERING);
+        covering.sort_unstable_by_key(|&(index, _)| index);
+        for (front, (index, _)) in covering.into_iter().enumerate() {
+            rest[front..=index].rotate_right(1);
+        }
+        let best = Vec::from_iter(self.hits.iter().take(REORDERED + COVERING).map(|it| it.0));
         for (found, (place, score)) in self.occurrences(&best)?.into_iter().zip(&mut self.hits) {
-            *score += PASSAGE * best_passage(&found.0, &self.weights).map_or(0.0, |it| it.weight);
+            // A passage counts as a document of its own, however long the rest is.
+            let passage = best_passage(&found.0, &self.weights).map_or(0.0, |it| it.weight);
+            *score = score.max(passage) + PASSAGE * passage;
             let mut counts: FxHashMap<_, u32> =
                 query.neighbours.iter().map(|&it| (it, 0)).collect();
             for pair in found.neighbours(|term| query.terms[term].word.len()) {
@@ -162,7 +183,7 @@ impl<'a> Ranking<'a> {
             }
             self.located.insert(*place, found);
         }
-        sort(&mut self.hits[..best.len()]);
+        sort(&mut self.hits);
         Ok(())
     }
 

@@ -134,6 +134,15 @@ fn words_that_stand_together_rank_higher_and_make_the_passage() {
 }
 
 #[test]
+fn the_only_document_with_all_the_words_together_comes_first_however_long_it_is() {
+    let log = format!("{0}The spare key is under the pot. {0}", "lorem ipsum dolor ".repeat(3000));
+    let keys = (0..80).map(|_| Document { names: vec!["Sticky keys"], ..body("press the key") });
+    let others = (0..300).map(|_| body("some other words"));
+    let fixture = Fixture::new(keys.chain(others).chain([body(&log)]));
+    assert_eq!(fixture.find("where is the spare key")[0], 380);
+}
+
+#[test]
 fn a_document_that_is_not_kept_is_gone() {
     let mut fixture = Fixture::of_bodies(&["plum", "plum fig"]);
     fixture.documents.remove(0);

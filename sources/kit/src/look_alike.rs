@@ -1,12 +1,16 @@
 //! Characters that look like ASCII punctuation or like nothing. Apps put them into names and text,
 //! and people and models type the plain ones.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
+use memchr::memmem::Finder;
 use plexus_protocol::failure::Failure;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::failures::ambiguous;
+
+/// All kana have the same first byte.
+static WIDE_SPACE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\u{3000}"));
 
 /// The text with each look-alike in its plain form. Slashes and line ends stay as they are.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -22,11 +26,13 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (result + &text[copied..]).into() }
 }
 
-/// Where a look-alike may start, judged by two bytes of UTF-8, so that other text is not decoded.
+/// Where a look-alike may start, judged by its first byte of UTF-8, so that other text is not decoded.
 fn possible_starts(bytes: &[u8]) -> impl Iterator<Item = usize> {
-    let bytes = if bytes.is_ascii() { &[] } else { bytes };
-    let may_start = |pair: &[u8]| matches!(pair, [0xc2 | 0xca | 0xe2 | 0xef, _] | [0xe3, 0x80]);
-    bytes.windows(2).enumerate().filter_map(move |(at, pair)| may_start(pair).then_some(at))
+    let leads =
+        memchr::memchr3_iter(0xc2, 0xe2, 0xef, bytes).chain(memchr::memchr_iter(0xca, bytes));
+    let mut starts = Vec::from_iter(leads.chain(WIDE_SPACE.find_iter(bytes)));
+    starts.sort_unstable();
+    starts.into_iter()
 }
 
 /// `None` if the character is no look-alike.

@@ -1,6 +1,6 @@
 //! A note's headings, and the one that an agent names.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
 use plexus_kit::look_alike::plain;
 use unicode_normalization::UnicodeNormalization;
@@ -39,14 +39,21 @@ pub fn of(note: &str) -> Vec<Heading> {
     headings(note, &blocks(note, front_matter::body(note)))
 }
 
-/// For each heading its name or, if another has that too, "Parent#Child".
-pub fn distinct_names(headings: &[Heading]) -> impl Iterator<Item = String> {
-    let mut counts = HashMap::<&str, usize>::new();
-    headings.iter().for_each(|heading| *counts.entry(&heading.name).or_default() += 1);
-    headings.iter().map(move |Heading { name, parent, .. }| match parent {
-        Some(parent) if counts[&**name] > 1 => format!("{}#{name}", headings[*parent].name),
-        _ => name.clone(),
-    })
+/// The shortest of "Child", "Parent#Child" and so on that names only the heading at this offset.
+/// `None` if no such name does.
+pub fn unique_name(note: &str, start: usize) -> Option<String> {
+    let headings = of(note);
+    let index = headings.iter().position(|heading| heading.start == start)?;
+    let marks = "#".repeat(headings[index].level);
+    let paths = ancestry(&headings, index).scan(Vec::new(), |names, up| {
+        names.insert(0, &*headings[up].name);
+        Some(names.join("#"))
+    });
+    let names_only_it = |query: &String| {
+        let found = split_query(query).and_then(|query| find(note, &headings, query, &NAME_FORMS));
+        found.is_ok_and(|found| found == Some(index))
+    };
+    paths.flat_map(|path| [path.clone(), format!("{marks} {path}")]).find(names_only_it)
 }
 
 /// The bytes of a heading and of all that is below it, or of the block that `^id` names.
@@ -56,9 +63,11 @@ pub fn section(note: &str, query: &str) -> Result<Range<usize>, EditError> {
     if let Some(block) = block_with_id(note, &blocks, name) {
         return Ok(block);
     }
-    // Obsidian drops punctuation from a heading when it makes a link to it.
-    let as_linked: NameForm =
-        |name| name.to_lowercase().nfc().filter(|&c| c.is_alphanumeric() || c == '#').collect();
+    // Obsidian puts spaces for these when it makes a link to a heading.
+    let as_linked: NameForm = |name| {
+        let name = plain(name).to_lowercase().replace([':', '|', '^', '\\', '%', '[', ']'], " ");
+        Vec::from_iter(name.split_whitespace()).join(" ").nfc().collect()
+    };
     let (headings, forms) = (headings(note, &blocks), [&NAME_FORMS[..], &[as_linked]].concat());
     let index = find(note, &headings, (level, name), &forms)?.ok_or_else(|| missing(&headings))?;
     let next = headings[index + 1..].iter().find(|next| next.level <= headings[index].level);
@@ -68,7 +77,11 @@ pub fn section(note: &str, query: &str) -> Result<Range<usize>, EditError> {
 /// An id ends a paragraph or a list's item, or stands alone after the block that it names.
 fn block_with_id(note: &str, blocks: &[Block], id: &str) -> Option<Range<usize>> {
     let ends_line = |&(at, _): &(usize, &str)| {
-        note[at + id.len()..start_of_next_line(note, at)].trim().is_empty()
+        note[at + id.len()..]
+            .trim_start_matches([' ', '\t'])
+            .chars()
+            .next()
+            .is_none_or(|c| "\r\n".contains(c))
             && note[..at].ends_with(char::is_whitespace)
     };
     let (at, _) = note.match_indices(id).filter(|_| id.starts_with('^')).find(ends_line)?;
@@ -82,7 +95,10 @@ fn block_with_id(note: &str, blocks: &[Block], id: &str) -> Option<Range<usize>>
 }
 
 fn missing(headings: &[Heading]) -> EditError {
-    let names = distinct_names(headings).take(MAX_LISTED).map(|name| shorten(&name, 80));
+    let names = headings
+        .iter()
+        .take(MAX_LISTED)
+        .map(|it| format!("{} {}", "#".repeat(it.level), shorten(&it.name, 80)));
     let excerpt = match headings.len() {
         0 => "It has no headings.".to_owned(),
         1..=MAX_LISTED => format!("Its headings are:\n{}", Vec::from_iter(names).join("\n")),
@@ -163,7 +179,7 @@ fn ambiguous(text: &str, headings: &[Heading], found: &[usize]) -> EditError {
     }
     let message = format!(
         "{} headings have that name. Give its parent, as in \"Parent#Child\", or its level, as in \
-         \"### Child\". If those are the same too, go by the text under the heading instead.",
+         \"### Child\". If those are the same too, read by `startLine`, or edit the text under it.",
         found.len()
     );
     EditError::new(EditErrorKind::Ambiguous, message).with_excerpt(excerpt)
@@ -211,7 +227,7 @@ mod tests {
     fn a_section_runs_to_the_next_heading_of_its_level() {
         for (query, expected) in [
             ("a#to do", "## To do\none ^p\n```\n# code\n```\n### Q: why?\n- x ^i\n- y\n\n"),
-            ("Q why", "### Q: why?\n- x ^i\n- y\n\n"),
+            ("Q why?", "### Q: why?\n- x ^i\n- y\n\n"),
             ("# B", "# B\n## To do\n> quote\n\n^q\n"),
             ("^p", "one ^p\n"),
             ("^i", "- x ^i\n"),
@@ -228,6 +244,16 @@ mod tests {
     fn a_missing_heading_lists_those_that_would_work() {
         assert_eq!(section(NOTE, "To do").unwrap_err().kind, EditErrorKind::Ambiguous);
         let excerpt = section(NOTE, "code").unwrap_err().excerpt().unwrap();
-        assert_eq!(excerpt, "Its headings are:\nA\nA#To do\nQ: why?\nB\nB#To do");
+        assert_eq!(excerpt, "Its headings are:\n# A\n## To do\n### Q: why?\n# B\n## To do");
+        for other in ["1.2", "C++"] {
+            assert_eq!(section("# 12\n# C\n", other).unwrap_err().kind, EditErrorKind::NoMatch);
+        }
+    }
+
+    #[test]
+    fn a_repeated_heading_is_named_by_its_parents_or_its_level() {
+        let note = "# A\n## Mon\n### Do\n# B\n## Mon\n### Do\n## B\n## Same\n## Same\n";
+        let names = of(note).into_iter().map(|it| unique_name(note, it.start).unwrap_or_default());
+        assert_eq!(Vec::from_iter(names).join(","), "A,A#Mon,A#Mon#Do,# B,B#Mon,B#Mon#Do,## B,,");
     }
 }

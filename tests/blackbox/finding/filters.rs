@@ -49,7 +49,12 @@ fn a_filter_that_cannot_work_says_why() {
     let vault = films();
     let hint = vault.find(json!({ "property": "ratings >= 7" }))["hint"].take();
     assert_eq!(hint, "No note has the property `ratings`. Most used: `rating`, `tags`, `year`.");
-    assert_eq!(vault.find(json!({ "property": "rating > 10" }))["hint"], Value::Null);
+    let hint = vault.find(json!({ "property": "tags = movie" }))["hint"].take();
+    assert_eq!(hint, "No note has such a value for `tags`. Most used: `film`, `film/war`.");
+    assert_eq!(
+        vault.find(json!({ "property": "rating > 9 and year > 1980", "tag": "music" }))["hint"],
+        Value::Null
+    );
     for (input, cause) in [
         (json!({ "property": "rating >= seven" }), "only with a number"),
         (json!({ "modifiedSince": "last week" }), "2026-03-06"),
@@ -60,10 +65,12 @@ fn a_filter_that_cannot_work_says_why() {
         vault.agent.invoke(VAULT_FIND, input).body["error"]["message"].assert_mentions(cause);
     }
     vault.write("Broken.md", "---\nrating: [9\n---\n");
+    vault.write("Odd.md", "---\nrating: 8/10\n---\n");
+    vault.date("Odd.md", "2026-03-01T00:00Z");
     let found = vault.find(json!({ "property": "rating > 9" }));
     assert_eq!(
         (paths(&found["hits"]).len(), paths(&found["skipped"])),
-        (1, vec!["Broken.md".into()])
+        (1, vec!["Broken.md".into(), "Odd.md".into()])
     );
 }
 

@@ -83,7 +83,7 @@ fn a_note_is_read_by_its_link_and_a_section_by_its_heading() {
     let under = |heading| json!({ "path": "Work/Plan.md", "heading": heading });
     assert_eq!(vault.agent.invoke(VAULT_READ, under("## Steps")).output(), section);
     let error = vault.agent.invoke(VAULT_READ, under("Stops")).failed("no_match");
-    error["message"].assert_mentions("Plan\nSteps\nLater\nEnd");
+    error["message"].assert_mentions("# Plan\n## Steps\n### Later\n## End");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The links from a file, and those to it.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use plexus_kit::prelude::*;
 use plexus_markdown::{
@@ -10,7 +10,7 @@ use plexus_markdown::{
 };
 use plexus_source_files::{
     self as files, FileError, OpenRoot, PathTarget, Skipped, link_scan::ScannedFile,
-    search::line_around, text::TextFile,
+    search::line_around, text,
 };
 
 use super::{
@@ -94,10 +94,12 @@ enum Row {
 pub fn links(vault: &Vault, input: LinksInput, context: &Context) -> Result<LinksOutput, Failure> {
     let tree = vault.root.open(context)?;
     let NamedFile { path, .. } = NamedFile::find(&tree, &input.path, context.cancel)?;
-    let (path, text) = open(&tree, &path).map_err(|error| error.at(&path))?;
+    let mut skipped = Skipped::default();
+    let (path, text) = open(&tree, &path, &mut skipped).map_err(|error| error.at(&path))?;
     let all = tree.scan_links(true, context.cancel)?;
 
-    let mut output = LinksOutput { relative_path: path.to_string(), ..LinksOutput::default() };
+    let mut output =
+        LinksOutput { relative_path: path.to_string(), skipped, ..LinksOutput::default() };
     let mut rows = outgoing(&tree, &all, (&path, &text));
     rows.extend(backlinks(&tree, &all, &path, &mut output.skipped).into_iter().map(Row::Backlink));
     let page;
@@ -131,15 +133,28 @@ impl Row {
 }
 
 /// The file's real path, and its text if it can hold links.
-fn open(tree: &OpenRoot, path: &RelativePath) -> Result<(RelativePath, String), FileError> {
+fn open(
+    tree: &OpenRoot,
+    path: &RelativePath,
+    skipped: &mut Skipped,
+) -> Result<(RelativePath, String), FileError> {
     // A limit on the source's other reads holds here too, and is checked before any look-alike.
     tree.resolve_listed(path)?;
     let resolved = tree.resolve_listed(&tree.resolve(path)?.spelled)?;
     let text = match resolved.target {
         PathTarget::File(_) if !holds_links(resolved.path.as_str()) => String::new(),
-        _ => TextFile::decode_any(&files::load(&resolved)?).ok_or(FileError::Encoding)?.text,
+        _ => text_of(&resolved.path, &files::load(&resolved)?, skipped),
     };
     Ok((resolved.path, text))
+}
+
+/// As far as it decodes. A link may be in the rest, so the note is then also skipped.
+fn text_of(path: &RelativePath, bytes: &[u8], skipped: &mut Skipped) -> String {
+    let decoded = text::decode(bytes, None);
+    if !decoded.is_valid_text() {
+        skipped.add(path, FileError::Encoding);
+    }
+    decoded.text.into_owned()
 }
 
 fn outgoing(tree: &OpenRoot, all: &[ScannedFile], (path, text): (&RelativePath, &str)) -> Vec<Row> {
@@ -180,8 +195,9 @@ fn backlinks(
             continue;
         }
         let bytes = tree.resolve_listed(path).and_then(|resolved| files::load(&resolved));
-        match bytes.and_then(|bytes| TextFile::decode_any(&bytes).ok_or(FileError::Encoding)) {
-            Ok(TextFile { text, .. }) => {
+        match bytes {
+            Ok(bytes) => {
+                let text = text_of(path, &bytes, skipped);
                 let leads_here = |link: &Link| {
                     names.resolve(link, path.as_str()).is_some_and(|it| it.path == to.as_str())
                 };
@@ -200,8 +216,8 @@ fn backlink(path: &RelativePath, text: &str, link: &Link) -> Backlink {
     let shown = searchable_text(path.as_str(), text);
     let line = lines(&shown).nth(link.line - 1).unwrap_or_default();
     let column = match shown {
-        std::borrow::Cow::Borrowed(_) => link.offset() - start_of_line(text, link.offset()),
-        std::borrow::Cow::Owned(_) => line.find(link.destination()).unwrap_or(0),
+        Cow::Borrowed(_) => link.offset() - start_of_line(text, link.offset()),
+        Cow::Owned(_) => line.find(link.destination()).unwrap_or(0),
     };
     Backlink {
         relative_path: path.to_string(),

@@ -6,9 +6,11 @@ use jiff::{Timestamp, tz::TimeZone};
 use plexus_kit::{exclude::tags, fold::fold_case, prelude::*};
 use plexus_source_files::{FileError, OpenRoot, PathTarget};
 
-use super::{FindInput, index::VisibleNote, note::Note, property::PropertyCondition};
+use super::{FindInput, conditions::PropertyCondition, index::VisibleNote, note::Note};
 
 const LISTED_NAMES: usize = 30;
+const INVALID_YAML: &str = "has front matter that is not valid YAML";
+const NOT_COMPARABLE: &str = "has that property, but not as such a number or date";
 
 pub struct NoteFilter<'a> {
     folder: Option<RelativePath>,
@@ -29,49 +31,57 @@ impl<'a> NoteFilter<'a> {
                 .transpose()?,
             tags: tags.map(fold_case).collect(),
             conditions: &input.property.0,
-            since: input.modified_since.map(|date| date.start(&TimeZone::system())),
+            since: input
+                .modified_since
+                .map(|date| date.start(Timestamp::now(), &TimeZone::system())),
         })
     }
 
-    /// `None` if the answer lies in front matter that cannot be read.
-    pub fn accepts(&self, VisibleNote { path, modified, note }: &VisibleNote) -> Option<bool> {
+    /// An error says why the answer is unknown, as the end of a sentence about the note.
+    pub fn accepts(&self, visible: &VisibleNote) -> Result<bool, &'static str> {
+        let VisibleNote { path, modified, note } = visible;
         if self.since.is_some_and(|since| *modified < since)
             || self.folder.as_ref().is_some_and(|folder| !lies_in(path, folder))
         {
-            return Some(false);
+            return Ok(false);
         }
-        for wanted in &self.tags {
-            if !has_tag(note, wanted)? {
-                return Some(false);
-            }
+        let tags = self.tags.iter().map(|tag| has_tag(note, tag).ok_or(INVALID_YAML));
+        let conditions = self.conditions.iter().map(|condition| {
+            condition.holds(note.properties.as_deref().ok_or(INVALID_YAML)?).ok_or(NOT_COMPARABLE)
+        });
+        let mut answers = tags.chain(conditions).filter(|answer| *answer != Ok(true));
+        match answers.next() {
+            Some(Err(_)) if answers.any(|answer| answer.is_ok()) => Ok(false),
+            first => first.unwrap_or(Ok(true)),
         }
-        for condition in self.conditions {
-            if condition.met_by(note.properties.as_deref()?).is_none() {
-                return Some(false);
-            }
-        }
-        Some(true)
     }
 
-    /// Where the first of the properties that were asked about stands in the note.
+    /// Where the property that was asked about first stands in the note.
     pub fn property_offset(&self, note: &Note) -> Option<usize> {
-        let met = self.conditions.iter().filter_map(|it| it.met_by(note.properties.as_deref()?));
-        met.map(|property| property.offset).min()
+        Some(self.conditions.first()?.property_in(note.properties.as_deref()?)?.offset)
     }
 
-    /// Names a tag or a property that no note has, and those in use.
+    /// Names a tag, a property or a value that no note has, and those in use.
     pub fn hint(&self, notes: &[VisibleNote]) -> Option<String> {
         let notes = || notes.iter().map(|visible| &*visible.note);
-        let properties =
-            || notes().flat_map(|it| it.properties.iter().flatten()).map(|it| &*it.name);
         let is_unused = |tag: &&String| !notes().any(|note| has_tag(note, tag) == Some(true));
         if let Some(tag) = self.tags.iter().find(is_unused) {
             let all = notes().flat_map(|note| note.tags.iter().flatten()).map(String::as_str);
-            return Some(unused("tag", tag, all));
+            return Some(format!("No note has the tag `{tag}`. {}", most_used(all)));
         }
-        let condition =
-            self.conditions.iter().find(|it| !properties().any(|name| name == it.name))?;
-        Some(unused("property", &condition.name, properties()))
+        let lists = || notes().filter_map(|note| note.properties.as_deref());
+        let named =
+            |condition: &'a PropertyCondition| lists().filter_map(|it| condition.property_in(it));
+        if let Some(condition) = self.conditions.iter().find(|it| named(it).next().is_none()) {
+            let all = most_used(lists().flatten().map(|property| &*property.name));
+            let advice =
+                if self.conditions.len() > 1 { " A value with `and` needs quotes." } else { "" };
+            return Some(format!("No note has the property `{}`. {all}{advice}", condition.name));
+        }
+        let unmet =
+            self.conditions.iter().find(|it| !lists().any(|own| it.holds(own) == Some(true)))?;
+        let all = most_used(named(unmet).flat_map(|property| &property.values).map(|it| &**it));
+        Some(format!("No note has such a value for `{}`. {all}", unmet.name))
     }
 }
 
@@ -98,7 +108,7 @@ fn lies_in(path: &RelativePath, folder: &RelativePath) -> bool {
             && path.segments().zip(folder.segments()).all(is_alike))
 }
 
-fn unused<'a>(kind: &str, wanted: &str, in_use: impl Iterator<Item = &'a str>) -> String {
+fn most_used<'a>(in_use: impl Iterator<Item = &'a str>) -> String {
     let mut counts = BTreeMap::<&str, usize>::new();
     in_use.for_each(|name| *counts.entry(name).or_default() += 1);
     let mut names = Vec::from_iter(counts);
@@ -106,5 +116,5 @@ fn unused<'a>(kind: &str, wanted: &str, in_use: impl Iterator<Item = &'a str>) -
     let names =
         Vec::from_iter(names.iter().take(LISTED_NAMES).map(|(name, _)| format!("`{name:.60}`")));
     let others = if names.is_empty() { "none".into() } else { names.join(", ") };
-    format!("No note has the {kind} `{wanted}`. Most used: {others}.")
+    format!("Most used: {others}.")
 }

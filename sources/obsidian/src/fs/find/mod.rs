@@ -1,21 +1,26 @@
 //! Ranked search over a vault's notes, with filters.
 
+mod conditions;
 mod filter;
 mod index;
 mod note;
 mod property;
+mod since;
 mod snippet;
 
+use std::borrow::Cow;
+
 use plexus_fulltext::{Query, Ranking};
-use plexus_kit::{dates::DateInput, prelude::*};
+use plexus_kit::prelude::*;
 use plexus_markdown::documents::searchable_text;
 use plexus_source_files::{self as files, FileError, OpenRoot, Skipped, text};
 
 pub use self::index::NoteIndexer;
 use self::{
+    conditions::PropertyFilter,
     filter::NoteFilter,
     index::{View, VisibleNote, fault},
-    property::PropertyFilter,
+    since::Since,
     snippet::Snippet,
 };
 use super::Vault;
@@ -47,11 +52,11 @@ pub struct FindInput {
     /// Only with this tag, or one nested in it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     tag: String,
-    /// Front matter, such as `rating >= 7 and status != done`, `due < 2026-03-06`, `author contains lee`.
+    /// Front matter, such as `rating >= 7 and genre = drama or comedy`, `due < 2026-03-06`, `author contains lee`.
     #[serde(default)]
     property: PropertyFilter,
-    /// A date such as `2026-03-06`, or a time.
-    modified_since: Option<DateInput>,
+    /// Such as `2026-03-06`, `7d` or `today`.
+    modified_since: Option<Since>,
     /// 10 with a query and 50 without. Capped at 500.
     limit: Option<Positive>,
     #[serde(default)]
@@ -59,12 +64,12 @@ pub struct FindInput {
 }
 
 impl FindInput {
-    /// Some models fill every optional text with an empty one.
+    /// Some models fill every optional text with an empty one, or with a star.
     fn query(&self) -> Result<Option<Query>, Failure> {
-        let Some(text) = self.query.as_deref().filter(|text| !text.trim().is_empty()) else {
+        let Some(text) = self.query.as_deref().filter(|text| !matches!(text.trim(), "" | "*"))
+        else {
             return Ok(None);
         };
-        check_length("query", text, MAX_QUERY_CHARS)?;
         let problem = "has no letter or digit. To look for symbols, use `vault.search`";
         Query::new(text).map(Some).ok_or_else(|| invalid("query", problem))
     }
@@ -84,7 +89,7 @@ pub struct FindOutput {
     /// How many notes pass the filters and hold any word of the query.
     total: usize,
     truncated: bool,
-    /// Why nothing was found, if a tag or a property is unknown.
+    /// Why nothing was found, if no note has the tag, the property or its value.
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
     #[serde(flatten)]
@@ -115,11 +120,10 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
 
     let mut output = FindOutput { skipped: view.skipped.clone(), ..FindOutput::default() };
     let mut is_wanted = |place: usize| {
-        let accepted = filter.accepts(&view.notes[place]);
-        if accepted.is_none() {
-            output.skipped.add(&view.notes[place].path, "has front matter that is not valid YAML");
-        }
-        accepted == Some(true)
+        filter.accepts(&view.notes[place]).unwrap_or_else(|cause| {
+            output.skipped.add(&view.notes[place].path, cause);
+            false
+        })
     };
     let ranking = query.as_ref().map(|query| Ranking::new(&view.collection, query, &mut is_wanted));
     let ranking = ranking.transpose().map_err(fault)?;
@@ -129,7 +133,7 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
     };
     // The words may be in the bytes that could not be decoded.
     for visible in view.notes.iter().filter(|it| query.is_some() && !it.note.is_valid_text) {
-        if filter.accepts(visible) == Some(true) {
+        if filter.accepts(visible) == Ok(true) {
             output.skipped.add(&visible.path, FileError::Encoding);
         }
     }
@@ -162,12 +166,17 @@ fn hit(tree: &OpenRoot, visible: &VisibleNote, offset: Option<usize>, chars: usi
     let bytes = tree.resolve_listed(path).and_then(|it| files::load(&it)).unwrap_or_default();
     let decoded = text::decode(&bytes, None);
     let text = searchable_text(path.as_str(), &decoded.text);
-    let Snippet { line, text: snippet } = Snippet::of(&text, offset, chars);
+    let mut snippet = Snippet::of(&text, offset, chars);
+    snippet.end_at_any(note.headings_after(offset.unwrap_or(snippet.start)));
+    // Each card of a canvas is on one line.
+    if let Cow::Owned(_) = text {
+        snippet.text = snippet.text.lines().next().unwrap_or_default();
+    }
     Hit {
         relative_path: path.to_string(),
-        heading: offset.and_then(|offset| note.heading_at(offset)).map(|it| format!("{it:.200}")),
-        line,
-        snippet: snippet.into(),
+        heading: offset.and_then(|offset| note.heading_at(&text, offset)),
+        line: snippet.line,
+        snippet: snippet.text.into(),
         modified_at: format!("{modified:.3}"),
     }
 }

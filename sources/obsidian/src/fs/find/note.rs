@@ -12,6 +12,9 @@ use plexus_source_files::{is_note, text};
 
 use super::property::Property;
 
+/// A longer one is a paragraph that was underlined by accident.
+const MAX_HEADING_BYTES: usize = 500;
+
 /// A canvas or a base counts as a note without headings, tags or properties.
 pub struct Note {
     pub document: Arc<IndexedDocument>,
@@ -62,7 +65,6 @@ impl Note {
             prose,
         })?;
 
-        let names = headings::distinct_names(&headings).map(String::into_boxed_str);
         Ok(Arc::new(Self {
             document,
             bytes: bytes.len(),
@@ -70,14 +72,26 @@ impl Note {
             is_valid_text: decoded.is_valid_text(),
             tags,
             properties: properties.map(|all| all.iter().map(Property::new).collect()),
-            headings: headings.iter().map(|heading| heading.start).zip(names).collect(),
+            headings: headings.into_iter().map(|it| (it.start, it.name.into())).collect(),
         }))
     }
 
-    /// The heading above this offset, as `vault.read` takes it.
-    pub fn heading_at(&self, offset: usize) -> Option<&str> {
-        let above = &self.headings[..self.headings.partition_point(|(start, _)| *start <= offset)];
-        above.last().map(|(_, name)| &**name).filter(|name| !name.is_empty())
+    /// The heading above this offset, by a name that `vault.read` takes, if it has one.
+    pub fn heading_at(&self, text: &str, offset: usize) -> Option<String> {
+        let (start, name) = self.headings[..self.headings_up_to(offset)].last()?;
+        let is_repeated = self.headings.iter().filter(|(_, other)| other == name).nth(1).is_some();
+        let name =
+            if is_repeated { headings::unique_name(text, *start)? } else { name.to_string() };
+        Some(name).filter(|name| (1..=MAX_HEADING_BYTES).contains(&name.len()))
+    }
+
+    /// Where the headings after this offset start.
+    pub fn headings_after(&self, offset: usize) -> impl Iterator<Item = usize> {
+        self.headings[self.headings_up_to(offset)..].iter().map(|&(start, _)| start)
+    }
+
+    fn headings_up_to(&self, offset: usize) -> usize {
+        self.headings.partition_point(|(start, _)| *start <= offset)
     }
 }
 
