@@ -6,8 +6,8 @@ use crate::languages::{LanguageStemmer, Languages, irregular_forms};
 
 /// A stem that starts with another is its relative, if they share this many letters.
 const SHARED_CHARS: usize = 4;
-/// No ending that a stemmer takes off a short relative is longer.
-const ENDING_BYTES: usize = 8;
+/// The longest ending that is looked for on a relative with a shorter stem.
+const ENDING_CHARS: usize = 4;
 
 /// The languages in which another word is a form of the word, and those in which it is a relative,
 /// as "washing" is of "washer", and "Steuererklärung" of "Steuer".
@@ -78,10 +78,13 @@ impl<'a> WordForms<'a> {
 
     fn kinship_of(&self, other: &str) -> Kinship {
         let mut kinship = Kinship::default();
-        for (stemmer, stem) in &self.stems {
+        for (index, (stemmer, stem)) in self.stems.iter().enumerate() {
             let shared = stem.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-            // Stemming takes far longer than this test.
-            if shared + 2 < stem.len() && other.len() > shared + ENDING_BYTES {
+            // Stemming takes far longer than these tests. One stemmer is enough to find the relatives
+            // that are shorter than the word.
+            let ending_bytes = if other.is_ascii() { ENDING_CHARS } else { 2 * ENDING_CHARS };
+            let may_be_shorter = index == 0 && other.len() <= shared + ending_bytes;
+            if shared + 2 < stem.len() && !may_be_shorter {
                 continue;
             }
             let own = stemmer.stem(other);

@@ -236,5 +236,5 @@ fn saturated(count: f32) -> f32 {
 
 /// The inverse document frequency, as Lucene has it.
 pub fn idf(holders: u32, documents: u32) -> f32 {
-    (((documents - holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
+    ((documents as f32 + 1.0) / (holders as f32 + 0.5)).ln()
 }

@@ -80,11 +80,11 @@ impl Pager {
 
     /// The page of `items`, as `show` gives them, and at most `most`. `key` tells them apart. A
     /// change among the items of earlier pages ends the cursor, and any other shows in its page.
-    pub fn list<T, Shown: Serialize>(
+    pub fn list<'a, T, Shown: Serialize>(
         &self,
-        items: &[T],
+        items: &'a [T],
         most: usize,
-        key: impl Fn(&T) -> &str,
+        key: impl Fn(&'a T) -> &'a str,
         mut show: impl FnMut(&T) -> Result<Shown, Failure>,
     ) -> Result<(Vec<Shown>, NextPage), Failure> {
         let position = |offset: usize| {

@@ -36,6 +36,8 @@ pub struct View {
     pub notes: Vec<VisibleNote>,
     pub collection: Collection,
     pub skipped: Skipped,
+    /// The places of the notes that are not valid text.
+    pub undecodable: Vec<usize>,
 }
 
 pub struct VisibleNote {
@@ -117,7 +119,8 @@ impl View {
         notes.sort_by_key(|note| Reverse(note.modified));
         let documents = notes.iter().map(|visible| &visible.note.document);
         let collection = Collection::new(&index.indexer.text, documents).map_err(fault)?;
-        Ok(Self { notes, collection, skipped })
+        let undecodable = (0..notes.len()).filter(|&it| !notes[it].note.is_valid_text).collect();
+        Ok(Self { notes, collection, skipped, undecodable })
     }
 }
 

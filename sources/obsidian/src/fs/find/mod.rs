@@ -132,8 +132,8 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
         None => (0..view.notes.len()).filter(|&place| is_wanted(place)).collect(),
     };
     // The words may be in the bytes that could not be decoded.
-    for visible in view.notes.iter().filter(|it| query.is_some() && !it.note.is_valid_text) {
-        if filter.accepts(visible) == Ok(true) {
+    for visible in view.undecodable.iter().map(|&place| &view.notes[place]) {
+        if query.is_some() && filter.accepts(visible) == Ok(true) {
             output.skipped.add(&visible.path, FileError::Encoding);
         }
     }
@@ -151,10 +151,9 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
         };
         Ok(hit(&tree, visible, offset, chars))
     };
-    let found =
-        Vec::from_iter(places.into_iter().map(|place| (place, view.notes[place].path.as_str())));
-    (output.hits, output.next) =
-        context.pager(input.cursor, &output).list(&found, limit, |it| it.1, |it| show(&it.0))?;
+    let path = |&place: &usize| view.notes[place].path.as_str();
+    let pager = context.pager(input.cursor, &output);
+    (output.hits, output.next) = pager.list(&places, limit, path, show)?;
     output.truncated = output.next.exists();
     output.hits.iter().for_each(|hit| context.saw(&hit.relative_path));
     Ok(output)
