@@ -1,11 +1,15 @@
 //! Replaces text that an agent quotes.
 
 mod excerpt;
+mod own_spelling;
 mod search;
 
 use std::ops::Range;
 
-use self::search::{Form, Search};
+use self::{
+    own_spelling::SharedText,
+    search::{Form, Search},
+};
 use crate::{
     EditError, EditErrorKind,
     lines::{line_end, lines, split_end, with_line_ends},
@@ -38,6 +42,7 @@ pub fn replace(
 
     let line_end = line_end(text);
     let replacement = Replacement::new(old, new, line_end);
+    let shared = (search.form == Form::Plain).then(|| SharedText::of(old, new)).transpose()?;
     let mut result = String::new();
     let mut push = |part: &str| {
         if result.len() + part.len() > max_bytes {
@@ -54,8 +59,8 @@ pub fn replace(
         push(&text[copied..found.start])?;
         (copied, count) = (found.end, count + 1);
         let found = &text[found];
-        if search.form == Form::Plain {
-            let new = with_own_spelling(found, old, new);
+        if let Some(shared) = &shared {
+            let new = shared.spelled_as_in(found);
             Replacement::new(found, &new, line_end).parts(found).try_for_each(&mut push)?;
         } else {
             replacement.parts(found).try_for_each(&mut push)?;
@@ -89,23 +94,6 @@ fn search<'a>(text: &'a str, old: &'a str) -> Option<Search<'a>> {
     let forms = [Form::Composed, Form::Unchanged, Form::Plain];
     let mut searches = forms.into_iter().map(|form| Search::new(text, old, form));
     searches.find(|search| search.matches().next().is_some())
-}
-
-/// `new` for a match that only looks like `old`. What the two both start or end with is only
-/// context, and keeps the note's own quotes, dashes and spaces.
-fn with_own_spelling(found: &str, old: &str, new: &str) -> String {
-    fn shared(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
-        old.zip(new).take_while(|(one, other)| one == other).map(|(c, _)| c.len_utf8()).sum()
-    }
-    let (old, new) = (with_line_ends(old, "\n"), with_line_ends(new, "\n"));
-    let start = shared(old.chars(), new.chars());
-    let head = Search::new(found, &old[..start], Form::Plain).at_start();
-    let (head, start) = head.map_or((0, 0), |head| (head.end, start));
-    let (rest, old, new) = (&found[head..], &old[start..], &new[start..]);
-    let end = new.len() - shared(old.chars().rev(), new.chars().rev());
-    let tail = Search::new(rest, &new[end..], Form::Plain).at_end();
-    let (tail, end) = tail.map_or(("", new.len()), |tail| (&rest[tail.start..], end));
-    [&found[..head], &new[..end], tail].concat()
 }
 
 fn require_one_match(text: &str, search: &Search) -> Result<(), EditError> {
@@ -196,10 +184,30 @@ mod tests {
             ("a’\r\nb\u{a0}c\r\n", "a'\nb c", "a'\nx\nb c", "a’\r\nx\r\nb\u{a0}c\r\n"),
             ("wait… go", "wait...", "wait.", "wait. go"),
             ("I ❤\u{fe0f} it", "❤ it", "❤ tea", "I ❤\u{fe0f} tea"),
+            (
+                "It’s “x” 10–20 ❤\u{fe0f} y",
+                "It's \"x\" 10-20 ❤ y",
+                "So it's \"x\" 10-20 ❤ y!",
+                "So it’s “x” 10–20 ❤\u{fe0f} y!",
+            ),
+            (
+                "a\r\nb… e\u{301}’\r\nc",
+                "a\nb... \u{e9}'\nc",
+                "x\nb... \u{e9}'\ny",
+                "x\r\nb… e\u{301}’\r\ny",
+            ),
+            ("a... b’ c", "a… b' c", "x… b' y", "x... b’ y"),
         ] {
             let result = replace(text, old, new, false, usize::MAX).unwrap();
             assert_eq!(result, (expected.to_owned(), 1), "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_look_alike_too_long_to_compare_is_refused() {
+        let text = "it’s ".repeat(6000);
+        assert_eq!(refusal(&text, &text.replace('’', "'")).kind, EditErrorKind::Invalid);
+        assert_eq!(replace(&text, &text, "x", false, usize::MAX).unwrap().0, "x");
     }
 
     #[test]

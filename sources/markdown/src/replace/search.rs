@@ -38,18 +38,6 @@ impl<'a> Search<'a> {
         self.in_original(starts.take_while(|_| !self.needle.is_empty()))
     }
 
-    /// The match with which the text starts.
-    pub fn at_start(&self) -> Option<Range<usize>> {
-        let is_there = !self.needle.is_empty() && self.haystack.starts_with(&self.needle);
-        self.in_original(is_there.then_some(0).into_iter()).next()
-    }
-
-    /// The match with which the text ends.
-    pub fn at_end(&self) -> Option<Range<usize>> {
-        let before = self.haystack.strip_suffix(&self.needle).filter(|_| !self.needle.is_empty());
-        self.in_original(before.map(str::len).into_iter()).next()
-    }
-
     /// A match that starts inside the first.
     pub fn overlapping_match(&self) -> Option<Range<usize>> {
         let (haystack, needle) = (self.haystack.as_bytes(), self.needle.as_bytes());
@@ -120,7 +108,7 @@ fn pieces(mut rest: &str, form: Form) -> impl Iterator<Item = Piece<'_>> {
 }
 
 /// Whether NFC keeps this character, and never joins it to the one before.
-fn is_stable(c: char) -> bool {
+pub fn is_stable(c: char) -> bool {
     c.is_ascii()
         || (canonical_combining_class(c) == 0 && is_nfc_quick(iter::once(c)) == IsNormalized::Yes)
 }
