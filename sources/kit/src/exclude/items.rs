@@ -9,7 +9,10 @@ use plexus_protocol::{
 };
 
 use super::{comparable, domains, names, paths::is_within, samples};
-use crate::{Context, Kind, fold::fold};
+use crate::{
+    Context, Kind,
+    fold::{fold, fold_case},
+};
 
 /// The `what` of the item that holds a folder's tags.
 pub const TAGS: &str = "#";
@@ -53,8 +56,8 @@ pub fn answer<K: Kind>(
                 all.filter(|item| domains::is_within(&item.what, what)).cloned().collect()
             }
             (ItemQuery::Named(what), _) if kind.tag(what).is_some() => {
-                let (all, tag) = (listings.items(TAGS)?.iter(), comparable(what));
-                all.filter(|item| is_within(&comparable(&item.what), &tag)).cloned().collect()
+                let (all, tag) = (listings.items(TAGS)?.iter(), fold_case(what));
+                all.filter(|item| is_within(&fold_case(&item.what), &tag)).cloned().collect()
             }
             (ItemQuery::Named(what), _) => listings.at_path(what)?,
             (ItemQuery::Near(what), _) if kind.is_files() => nearest(what, listings.around(what)),
@@ -99,7 +102,7 @@ impl<'a> Listings<'a> {
         Ok(&self.folder(inside)?.items)
     }
 
-    /// Where letter case counts, several files may match.
+    /// Several files may match, which differ in letter case or by look-alikes.
     pub fn at_path(&mut self, what: &str) -> ItemAnswer {
         let mut found = vec![expandable("")];
         for name in RelativePath::parse(what)?.segments().map(comparable) {

@@ -7,7 +7,7 @@ use plexus_protocol::{
     failure::{Failure, Reason},
 };
 
-use crate::fold::fold_case;
+use crate::fold::fold;
 
 /// Holds the ids of the hidden items.
 #[derive(Default)]
@@ -56,7 +56,7 @@ pub fn check_unchanged<'a>(
 
 /// The items whose path is `what`, or ends in it: `Taxes` names `iCloud/Home/Taxes`.
 pub(super) fn named<'a>(all: &'a [Item], what: &str) -> impl Iterator<Item = &'a Item> + use<'a> {
-    let trimmed = |text: &str| fold_case(text.trim().trim_end_matches('/'));
+    let trimmed = |text: &str| fold(text.trim().trim_end_matches('/'));
     let wanted = trimmed(what);
     all.iter().filter(move |item| {
         let path = trimmed(&item.what);
@@ -93,6 +93,14 @@ mod tests {
         assert_eq!(hidden("Work/Life", &["w"]).unwrap(), "w");
         assert_eq!(hidden("Life", &[]).unwrap(), "");
         assert_eq!(hidden("axes", &[]).unwrap(), "");
+    }
+
+    #[test]
+    fn a_name_means_each_of_its_look_alikes() {
+        let all = ["Ann’s", "Ann's", "Anns"].map(|name| Item::new("list", name, name));
+        for typed in ["ann's", "Ann‘s"] {
+            assert_eq!(Vec::from_iter(named(&all, typed).map(|it| &*it.id)), ["Ann’s", "Ann's"]);
+        }
     }
 
     #[test]

@@ -1,10 +1,10 @@
-//! Compares paths as the file systems of a Mac do.
+//! Compares paths as the file systems of a Mac do, and takes look-alikes for one another.
 
 use std::collections::BTreeMap;
 
 use plexus_protocol::file_copies::originals_of;
 
-use crate::fold::fold_case;
+use crate::{fold::fold, look_alike::plain};
 
 /// The excluded paths in a folder. Its methods take paths and names as [`comparable`] gives them.
 #[derive(Clone, Default)]
@@ -72,7 +72,8 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A path in the form in which two are compared: each name folded, after a slash. It is the same
-/// for all the spellings that any file system of a Mac takes for one.
+/// for all the spellings that any file system of a Mac takes for one, and for look-alikes: an
+/// owner types `'` where the name has `’`.
 pub fn comparable(path: &str) -> String {
     let mut text = String::new();
     push_comparable(&mut text, path);
@@ -92,6 +93,7 @@ pub(super) fn push_comparable(text: &mut String, path: &str) {
         text.push_str(path);
         text[start..].make_ascii_lowercase();
     } else {
-        text.push_str(&fold_case(&path.replace(is_ignored, "")));
+        // An invisible character must go first, since it may part a letter from its accent.
+        text.push_str(&fold(&plain(&path.replace(is_ignored, ""))));
     }
 }
