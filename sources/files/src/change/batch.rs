@@ -11,7 +11,7 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::Map;
 
 use super::{
-    ChangeOutput, Editable, PlanFn, Planned, Planner,
+    ChangeOutput, Editable, OperationEntry, PlanFn, Planned, Planner,
     call::{CallPlan, declare_with},
     card,
 };
@@ -51,8 +51,10 @@ impl<K: Editable> BatchInput<K> {
         if !(1..=CHANGES_PER_BATCH).contains(&self.changes.len()) {
             return Err(invalid("changes", format!("must have 1 to {CHANGES_PER_BATCH} entries")));
         }
-        let mut parsers = BTreeMap::new();
-        let mut parse = |change: &Map<String, Value>| {
+        let parser_of =
+            |entry: &OperationEntry<K>| (entry.name, InputParser::new(&(entry.schema)()));
+        let parsers = BTreeMap::from_iter(K::OPERATIONS.iter().map(parser_of));
+        let parse = |change: &Map<String, Value>| {
             let mut input = change.clone();
             let op = input.remove(BATCH_OP).unwrap_or_default();
             let Some(entry) = K::OPERATIONS.iter().find(|entry| op == entry.name) else {
@@ -61,8 +63,11 @@ impl<K: Editable> BatchInput<K> {
                     format!("must be one of {}", names::<K>().join(", ")),
                 ));
             };
-            let parser =
-                parsers.entry(entry.name).or_insert_with(|| InputParser::new(&(entry.schema)()));
+            let parser = &parsers[entry.name];
+            // The schema offers the fields of every operation, and some models fill them all.
+            let is_of_other =
+                |name: &str| !parser.takes(name) && parsers.values().any(|it| it.takes(name));
+            input.retain(|name, value| value.as_str() != Some("") || !is_of_other(name));
             Ok((entry.name, (entry.parse)(parser, &Value::Object(input))?))
         };
         let numbered = (1..).zip(&self.changes);

@@ -13,6 +13,7 @@ use serde::{
     de::{DeserializeOwned, value::MapDeserializer},
 };
 use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
 
 const QUOTED_NAME_CHARS: usize = 60;
 
@@ -47,12 +48,16 @@ pub fn check_length(field: &str, text: &str, max_chars: usize) -> Result<(), Fai
 
 /// `problem` ends the sentence: "must not be empty".
 pub fn invalid(field: &str, problem: impl Display) -> Failure {
-    Failure::new(Reason::InvalidInput, format!("The field `{field}` {problem}."))
+    Failure::new(Reason::InvalidInput, format!("{} {problem}.", subject(field)))
 }
 
 /// Names the field in a failure that has a reason of its own.
 pub fn refused(field: &str, Failure { reason, message, .. }: Failure) -> Failure {
-    Failure::new(reason, format!("The field `{field}` is refused. {message}"))
+    Failure::new(reason, format!("{} is refused. {message}", subject(field)))
+}
+
+fn subject(field: &str) -> String {
+    format!("The field `{field}`")
 }
 
 /// Public for an input that is part of another.
@@ -75,6 +80,10 @@ impl InputParser {
         Self { fields: fields.collect() }
     }
 
+    pub fn takes(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.name == name)
+    }
+
     pub fn parse_json<I: Input>(&self, json: &Json) -> Result<I, Failure> {
         let value = json.parse().map_err(|error| {
             Failure::new(Reason::InvalidInput, format!("The input is not JSON: {error}."))
@@ -90,12 +99,22 @@ impl InputParser {
         {
             RelativePath::parse(text).map_err(|failure| refused(field, failure))?;
         }
-        let given = object.iter().filter(|(_, value)| !value.is_null());
-        let given = MapDeserializer::new(given.map(|(name, value)| (name.as_str(), value)));
-        let input: I = serde_path_to_error::deserialize(given)
-            .map_err(|error| invalid(&error.path().to_string(), problem(error.inner())))?;
-        input.check()?;
-        Ok(input)
+        let mut given = Vec::from_iter(object.iter().filter(|(_, value)| !value.is_null()));
+        loop {
+            let failure = match typed(&given, value) {
+                Ok(input) => return Ok(input),
+                Err(failure) => failure,
+            };
+            // Some models fill every optional field with `""`. It is left out only once its field has
+            // refused it, so a field in which it has a meaning, such as a guard, keeps it.
+            let is_filler = |(name, value): &(&String, &Value)| {
+                value.as_str() == Some("")
+                    && failure.message.starts_with(&subject(name))
+                    && self.fields.iter().any(|field| field.name == **name && !field.required)
+            };
+            let Some(filler) = given.iter().position(is_filler) else { return Err(failure) };
+            given.remove(filler);
+        }
     }
 
     /// An unknown field is refused because it would appear on the approval card and do nothing.
@@ -105,8 +124,7 @@ impl InputParser {
             let message = format!("The input must be a JSON object. {}", self.describe_fields());
             return Err(Failure::new(Reason::InvalidInput, message));
         };
-        let is_known = |name: &str| self.fields.iter().any(|field| field.name == name);
-        if let Some(name) = object.keys().find(|name| !is_known(name)) {
+        if let Some(name) = object.keys().find(|name| !self.takes(name)) {
             let name: String = name.escape_debug().take(QUOTED_NAME_CHARS).collect();
             let message = format!("The field `{name}` is unknown. {}", self.describe_fields());
             return Err(Failure::new(Reason::InvalidInput, message));
@@ -125,6 +143,34 @@ impl InputParser {
         let names: Vec<_> = self.fields.iter().map(|field| format!("`{}`", field.name)).collect();
         format!("This capability takes {}.", names.join(", "))
     }
+}
+
+/// The input that has the `given` fields of `whole`.
+fn typed<I: Input>(given: &[(&String, &Value)], whole: &Value) -> Result<I, Failure> {
+    let given = MapDeserializer::new(given.iter().map(|&(name, value)| (name.as_str(), value)));
+    let input: I = serde_path_to_error::deserialize(given).map_err(|error| {
+        let field = error.path().to_string();
+        match path_failure(&error, whole) {
+            Some(failure) => refused(&field, failure),
+            None => invalid(&field, problem(error.inner())),
+        }
+    })?;
+    input.check()?;
+    Ok(input)
+}
+
+/// The failure of a [`RelativePath`], of which serde has kept only the message.
+fn path_failure(
+    error: &serde_path_to_error::Error<serde_json::Error>,
+    whole: &Value,
+) -> Option<Failure> {
+    let value = error.path().iter().try_fold(whole, |value, segment| match segment {
+        Segment::Seq { index } => value.get(index),
+        Segment::Map { key } | Segment::Enum { variant: key } => value.get(key),
+        Segment::Unknown => None,
+    })?;
+    let failure = RelativePath::parse(value.as_str()?).err()?;
+    error.inner().to_string().contains(&failure.message).then_some(failure)
 }
 
 /// serde quotes the value that it refused, which may be private or huge, so keep only what it
