@@ -2,6 +2,7 @@
 
 use std::{io, time::Duration};
 
+use plexus_gateway::words;
 use plexus_wire::{CallLine, CallRequest, CallStage, ErrorBody, ManifestEntry, Words};
 use serde_json::Map;
 
@@ -56,10 +57,33 @@ pub fn run(args: &Args, output: Printer) -> Result {
         }
         None => new_call(args).map_err(Error::usage)?,
     };
+    let given = call.input.iter().flat_map(Map::keys).chain(&args.stdin);
+    let given = Vec::from_iter(given.cloned());
+    make(&client, call, args, output).map_err(|mut error| {
+        if matches!(error.exit, Exit::Failed | Exit::Usage)
+            && let Some(note) = describe_values(&client, args, &given)
+        {
+            error.message = format!("{} {note}", error.message);
+        }
+        error
+    })
+}
+
+/// See [`words::describe_unnamed`].
+fn describe_values(client: &GatewayClient, args: &Args, given: &[String]) -> Option<String> {
+    if args.values.len() + args.literals.len() < 2 {
+        return None;
+    }
+    let entries = entries::fetch(client, args.id.split('.').next()).ok()?.entries;
+    let io = entries.into_iter().find(|entry| entry.id == args.id)?.io?;
+    words::describe_unnamed(&words::fields(&io.input), given, (&args.values, &args.literals))
+}
+
+fn make(client: &GatewayClient, call: CallRequest, args: &Args, output: Printer) -> Result {
     let seconds = if args.no_wait { Some(0) } else { args.wait };
     let timeout = seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let interrupt = CtrlCHandler::watch(client.clone(), output)?;
-    let last = submit::call(&client, call, timeout, |line| {
+    let last = submit::call(client, call, timeout, |line| {
         interrupt.follow(line);
         if line.state == CallStage::Running || seconds != Some(0) {
             report(&args.id, line, output);
@@ -72,7 +96,7 @@ pub fn run(args: &Args, output: Printer) -> Result {
     };
     let error = last.reply.error.as_ref();
     if error.is_some_and(|error| error.code == "unknown_capability") && args.resume.is_none() {
-        return unknown(&client, &args.id);
+        return unknown(client, &args.id);
     }
     if let Some(at) = last.reply.ran_at.map(local_time)
         && error.and_then(ErrorBody::detail_reason) != Some("changed_since_run")

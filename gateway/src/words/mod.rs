@@ -10,6 +10,8 @@ pub use self::schema::{SchemaField, fields};
 
 /// How much of a word an error quotes.
 const QUOTED_CHARS: usize = 200;
+/// The same where several are listed.
+const SHOWN_CHARS: usize = 40;
 /// More before a `=` is no name of a field.
 const NAME_BYTES: usize = 40;
 
@@ -65,6 +67,30 @@ pub(crate) fn build(
         Some(missing) => Err(format!("`{}` is required.", missing.name)),
         None => Ok(input),
     }
+}
+
+/// Says which field each unnamed value fills, if there are several: they may be the words of one
+/// phrase. `given` names the fields that were filled in other ways.
+pub fn describe_unnamed(
+    fields: &[SchemaField],
+    given: &[String],
+    (values, literals): (&[String], &[String]),
+) -> Option<String> {
+    let (mut taken, mut unnamed) = (Vec::from_iter(given), Vec::new());
+    for word in values {
+        match named(fields, word).ok()? {
+            Some((field, _)) => taken.push(&field.name),
+            None => unnamed.push(word),
+        }
+    }
+    let open = fields.iter().filter(|field| !taken.contains(&&field.name));
+    let placed = unnamed.into_iter().chain(literals).zip(open);
+    let placed =
+        placed.map(|(word, field)| format!("`{}` as `{}`", clip(word, SHOWN_CHARS), field.name));
+    let placed = Vec::from_iter(placed);
+    (placed.len() > 1).then(|| {
+        format!("The values were taken in order: {}. Put a phrase in quotes, and give any other value as key=value.", placed.join(", "))
+    })
 }
 
 fn set(input: &mut Map<String, Value>, field: &SchemaField, word: &str) -> Result<(), String> {
