@@ -175,6 +175,8 @@ pub struct CallConstraints {
     pub paths_by_op: BTreeMap<String, Vec<Vec<RelativePath>>>,
     /// For a change: as `paths`, for each standing grant by which the agent reads the same files.
     pub readable: Vec<Vec<Vec<RelativePath>>>,
+    /// A limit was checked against the input as written alone, so a path may stand for no other.
+    pub is_literal: bool,
     pub exclusions: Exclusions,
 }
 
@@ -190,6 +192,12 @@ impl CallConstraints {
     /// `op` names the capability whose change it is, which in a batch is not the call's own.
     pub fn allows_change(&self, op: &str, path: &RelativePath) -> bool {
         self.allows_path(path) && self.paths_by_op.get(op).is_none_or(|it| is_within_all(it, path))
+    }
+
+    /// Whether this path may be taken or suggested for one that does not exist. Either tells that it
+    /// exists, as a listing would.
+    pub fn may_guess(&self, path: &RelativePath) -> bool {
+        !self.is_literal && self.allows_path(path) && self.lists(path, true)
     }
 
     /// Whether the answer to a change may tell what this file holds.

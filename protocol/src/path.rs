@@ -50,7 +50,7 @@ impl RelativePath {
         self.0.is_empty()
     }
 
-    pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
         self.0.split('/').filter(|segment| !segment.is_empty())
     }
 

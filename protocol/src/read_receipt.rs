@@ -18,7 +18,8 @@ pub struct FileId {
     /// Its case-folded path inside its vault, which is all that a path and a URL have in common.
     pub in_vault: Option<String>,
     /// If the file was found by a look-alike of its path: what that path meant before the file came.
-    /// A reading of one of these counts if there is none of the file itself.
+    /// A reading of one of these counts if there is none of the file itself, and a reading of the
+    /// file is one of each of these too.
     #[serde(default)]
     pub typed_as: Vec<FileId>,
 }
@@ -60,6 +61,15 @@ impl ReadReceipt {
             (None, _) | (_, None) => None,
         };
         Self { part, ..self }
+    }
+
+    /// One receipt for the file, and one for each path by which it was asked for. The file may be
+    /// renamed to such a path or be moved away, and a write to the path must then be checked too.
+    pub fn for_each_spelling(mut self) -> Vec<Self> {
+        let typed = std::mem::take(&mut self.file.typed_as).into_iter();
+        let mut all = Vec::from_iter(typed.map(|file| Self { file, ..self.clone() }));
+        all.push(self);
+        all
     }
 
     /// For a read whose output did not reach the agent whole.

@@ -135,3 +135,24 @@ fn text_is_the_same_however_it_was_saved() {
     let binary = agent.invoke(READ, at("image.bin")).output();
     assert_eq!((binary["encoding"].text(), binary["content"].text()), ("base64", "AJ+Slg=="));
 }
+
+#[test]
+fn a_listing_tells_nothing_of_a_link_target_outside_the_limit_on_reads() {
+    let gateway = Gateway::start();
+    for path in ["secret.txt", "closed/a.txt", "drafts/own.txt"] {
+        gateway.place.write(&format!("workspace/{path}"), "text");
+    }
+    let targets = ["../secret.txt", "../closed", "../absent.txt", "own.txt"];
+    for (name, target) in ["a", "b", "c", "d"].into_iter().zip(targets) {
+        let link = gateway.place.path("workspace/drafts").join(name);
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+    let ids = ["workspace.read", "workspace.list"];
+    let limits = json!({ ids[0]: { "pathPrefix": { "field": "path", "allow": ["drafts"] } } });
+    let agent =
+        gateway.agent_from(json!({ "agentId": "a", "capabilities": ids, "constraints": limits }));
+    let listing = agent.invoke(ids[1], json!({ "path": "drafts" })).output();
+    assert_eq!(listing["entries"].column("name"), ["d", "own.txt"]);
+    let reasons = listing["skipped"].column("reason");
+    assert!(reasons.len() == 3 && reasons.iter().all(|it| *it == reasons[0]), "{listing}");
+}

@@ -125,13 +125,18 @@ pub(super) async fn dispatch(
     let row =
         call_event(agent, call, Some(capability), result.as_ref().err(), detail).outcome(outcome);
     let (audit_id, at) = (Some(row.id.clone()), row.at);
-    let receipt = new_receipt.map(|new| (services.roster.borrow().stable_key_of(agent), new));
-    let stored = receipt.as_ref().and_then(|(key, new)| services.readings.row(key, new, at));
+    let receipts = new_receipt
+        .map(|new| (services.roster.borrow().stable_key_of(agent), new.for_each_spelling()));
+    let stored = receipts
+        .iter()
+        .flat_map(|(key, all)| all.iter().filter_map(|new| services.readings.row(key, new, at)));
+    let rows = stored.collect();
     let events = vec![Event { intent_id: ticket.intent_id.clone(), seen, ..row }];
-    let rows = stored.into_iter().collect();
     let recorded = services.audit.commit(Commit { rows, events, revokes: false }).await;
-    if let Some((key, new)) = receipt.filter(|_| recorded.is_ok() || ticket.record.is_some()) {
-        services.readings.remember(&key, *new, at);
+    if let Some((key, all)) = receipts.filter(|_| recorded.is_ok() || ticket.record.is_some()) {
+        for new in all {
+            services.readings.remember(&key, new, at);
+        }
     }
     match recorded {
         Ok(()) => CallAnswer { result, audit_id, seen_later },

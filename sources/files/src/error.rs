@@ -17,15 +17,15 @@ const MAX_LISTED: usize = 10;
 pub enum FileError {
     #[error("does not exist")]
     Missing,
+    #[error("does not exist. You may mean `{}`", escape_controls(.0))]
+    NearMiss(RelativePath),
     #[error("leads out of the source's folder through a link")]
     Outside,
     #[error("leads to a name that starts with a dot, and this source never opens those")]
     DotName,
     #[error("leads into `.obsidian`, which holds the keys and code of plugins and is never opened")]
     VaultSettings,
-    #[error(
-        "lies outside the paths that this grant allows, once links and look-alike names are resolved"
-    )]
+    #[error("lies outside the paths that this grant allows, once links are resolved")]
     OutOfBounds,
     #[error("does not exist, and {} paths look like it. Give one exactly: {}", .0.len(), listed(.0))]
     LookAlikes(Vec<RelativePath>),
@@ -119,7 +119,7 @@ impl FileError {
 
     fn reason(&self) -> Reason {
         match self {
-            Self::Missing => Reason::NotFound,
+            Self::Missing | Self::NearMiss(_) => Reason::NotFound,
             Self::Exists => Reason::AlreadyExists,
             Self::LookAlikes(_) => Reason::Ambiguous,
             Self::Outside | Self::DotName | Self::VaultSettings | Self::OutOfBounds => {

@@ -14,6 +14,7 @@ pub mod index;
 mod items;
 pub mod link_scan;
 mod list;
+mod near_miss;
 mod page;
 mod paths;
 mod plan;

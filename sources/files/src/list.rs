@@ -108,7 +108,7 @@ pub fn list(
 }
 
 fn stat_of_target(tree: &OpenRoot, symlink: &RelativePath) -> Option<FileStat> {
-    let resolved = tree.resolve(symlink).ok()?;
+    let resolved = tree.resolve_entry(symlink).ok()?;
     let PathTarget::File(name) = &resolved.target else { return None };
     stat_in(&resolved, name)
 }
@@ -127,7 +127,7 @@ pub(super) fn entry_kind(
         NodeKind::Folder => Ok(EntryKind::Dir),
         NodeKind::File => Ok(EntryKind::File),
         NodeKind::Special => Err(FileError::Special),
-        NodeKind::Symlink => match tree.resolve(path)?.target {
+        NodeKind::Symlink => match tree.resolve_entry(path)?.target {
             PathTarget::Folder => Ok(EntryKind::Dir),
             PathTarget::File(_) => Ok(EntryKind::File),
             PathTarget::Special => Err(FileError::Special),

@@ -47,6 +47,10 @@ pub fn read(
 ) -> Result<FileContent, Failure> {
     if let PathTarget::Missing(_) = resolved.target {
         context.report_read(absence_of(tree.id_of(resolved)));
+        // Only a vault's read also lists a folder.
+        return Err(tree
+            .missing(path, |_, is_folder| !is_folder || tree.is_vault_source())
+            .at(path));
     }
     let (bytes, metadata) = contents(resolved).map_err(|error| error.at(path))?;
     let mut reply = FileContent {

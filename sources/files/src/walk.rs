@@ -88,11 +88,15 @@ impl OpenRoot<'_> {
         self.resolve_typed(path, |real| self.bounds.allows_path(real))
     }
 
-    /// As [`Self::resolve`], for a folder that is to be listed.
+    /// As [`Self::resolve`], for a folder that is to be listed, and so must exist.
     pub fn resolve_to_list(&self, path: &RelativePath) -> Result<ResolvedPath<'_>, FileError> {
-        self.resolve_typed(path, |real| {
+        let resolved = self.resolve_typed(path, |real| {
             self.bounds.allows_path(real) && self.bounds.lists(real, true)
-        })
+        })?;
+        match resolved.target {
+            PathTarget::Missing(_) => Err(self.missing(path, |_, is_folder| is_folder)),
+            _ => Ok(resolved),
+        }
     }
 
     /// As [`Self::resolve`], for a file that a search would name, in its exact spelling.
@@ -101,6 +105,19 @@ impl OpenRoot<'_> {
             return Err(FileError::OutOfBounds);
         }
         self.resolve_within(path, |real| self.bounds.lists(real, false))
+    }
+
+    /// What an entry of a listing leads to, if the listing may name that too.
+    pub(super) fn resolve_entry(&self, path: &RelativePath) -> Result<ResolvedPath<'_>, FileError> {
+        let found = self.resolve_within(path, |real| {
+            self.bounds.allows_path(real) && self.bounds.lists(real, true)
+        })?;
+        let is_folder = matches!(found.target, PathTarget::Folder);
+        if self.bounds.lists(&found.path, is_folder) {
+            Ok(found)
+        } else {
+            Err(FileError::OutOfBounds)
+        }
     }
 
     fn resolve_typed(
@@ -112,7 +129,8 @@ impl OpenRoot<'_> {
         if !matches!(exact.target, PathTarget::Missing(_)) {
             return Ok(exact);
         }
-        let spelled = respell(path, &is_allowed, |folder, name| self.names_like(folder, name))??;
+        let may_guess = |path: &RelativePath| self.bounds.may_guess(path);
+        let spelled = respell(path, may_guess, |folder, name| self.names_like(folder, name))??;
         if spelled == *path {
             return Ok(exact);
         }
@@ -120,26 +138,36 @@ impl OpenRoot<'_> {
         Ok(ResolvedPath { earlier_spellings, ..self.resolve_within(&spelled, is_allowed)? })
     }
 
-    /// See [`respell`]. Each name is walked to, so what is excluded is left out.
+    /// See [`respell`].
     fn names_like(&self, folder: &RelativePath, name: &str) -> Result<Vec<String>, FileError> {
-        let exists = |name: &str| {
-            let found = self.resolve_within(&folder.join(name), |_| true);
-            !matches!(found, Ok(ResolvedPath { target: PathTarget::Missing(_), .. }))
-        };
-        if exists(name) {
+        if self.exists(&folder.join(name)) {
             return Ok(vec![name.into()]);
         }
-        let folder = self.resolve_within(folder, |_| true);
+        self.names_in(folder, |other| look_alike(other, name))
+    }
+
+    fn exists(&self, path: &RelativePath) -> bool {
+        let found = self.resolve_within(path, |_| true);
+        !matches!(found, Ok(ResolvedPath { target: PathTarget::Missing(_), .. }))
+    }
+
+    /// Each wanted name is walked to, so what is excluded is left out. The call's limits are not checked.
+    pub(super) fn names_in(
+        &self,
+        path: &RelativePath,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>, FileError> {
+        let folder = self.resolve_within(path, |_| true);
         let Some(folder) = folder.ok().filter(|it| matches!(it.target, PathTarget::Folder)) else {
             return Ok(Vec::new());
         };
         let mut names = Vec::new();
         for entry in Dir::from_fd(open_folder(folder.folder(), ".")?.into())? {
             if let Ok(other) = entry?.file_name().to_str()
-                && look_alike(other, name)
+                && is_wanted(other)
                 && !matches!(other, "." | "..")
                 && !self.dot_names.hides(other)
-                && exists(other)
+                && self.exists(&path.join(other))
             {
                 names.push(other.into());
             }
@@ -199,8 +227,13 @@ impl OpenRoot<'_> {
         (!self.filter.hides_note(path, valid_text(&bytes).as_deref())).then_some((bytes, metadata))
     }
 
+    /// Only a vault source hides dot names.
+    pub(super) fn is_vault_source(&self) -> bool {
+        matches!(self.dot_names, DotNames::Hidden)
+    }
+
     pub(super) fn is_vault(&self) -> bool {
-        matches!(self.dot_names, DotNames::Hidden) || self.path.join(VAULT_SETTINGS).exists()
+        self.is_vault_source() || self.path.join(VAULT_SETTINGS).exists()
     }
 
     pub fn id_of(&self, resolved: &ResolvedPath) -> FileId {

@@ -118,15 +118,15 @@ fn a_look_alike_reaches_no_further_than_the_exact_name() {
     symlink("Bo's/a.md", vault.path("dangling.md")).unwrap();
     symlink("Bo’s/a.md", vault.path("link’s.md")).unwrap();
     let limit = json!({ "pathPrefix": { "field": "path", "allow": ["Bo's", "Cy's"] } });
-    let limits = json!({ VAULT_READ: limit, id("append"): limit });
+    let limits = json!({ VAULT_READ: limit, id("edit"): limit });
     let limited =
         vault.agent(json!({ "agentId": "b", "standing": all_ids(), "constraints": limits }));
     let before = vault.snapshot();
-    for path in ["Bo's/a.md", "Cy's/a.md"] {
+    for path in ["Bo's/a.md", "Cy's/a.md", "Bo's/none.md"] {
         for reply in
-            [limited.invoke(VAULT_READ, at(path)), call(&limited, "append", file(path, "x"))]
+            [limited.invoke(VAULT_READ, at(path)), call(&limited, "edit", edit(path, "s", "x"))]
         {
-            assert!(!reply.failed("path_confinement").to_string().contains('’'));
+            assert_eq!(reply.failed("not_found")["message"], format!("`{path}` does not exist."));
         }
     }
     let agent = vault.trusted();
@@ -152,4 +152,76 @@ fn what_is_excluded_is_no_candidate() {
     }
     assert_ne!(call(&agent, "move", from_to("c‘s.md", "c’s.md")).body["ok"], true);
     private.iter().for_each(|(path, text)| assert_eq!(vault.read(path), *text));
+}
+
+#[test]
+fn a_reading_by_a_look_alike_still_counts_once_the_file_is_renamed() {
+    let gateway = Gateway::start();
+    let (place, ids) = (&gateway.place, ["workspace.read", "workspace.write"]);
+    let agent = gateway.trusted_agent("w", &ids);
+    for (name, renamed) in [("Ann", "Ann's.md"), ("Bo", "Elsewhere.md")] {
+        let (typed, renamed) = (format!("{name}'s.md"), format!("workspace/{renamed}"));
+        let real = place.write(&format!("workspace/{name}’s.md"), "one\n");
+        agent.invoke(ids[0], at(&typed)).output();
+        agent.invoke(ids[0], at(&format!("{name}’s.md"))).output();
+        fs::rename(real, place.path(&renamed)).unwrap();
+        place.write(&renamed, "one\nthe owner's\n");
+        agent.invoke(ids[1], file(&typed, "two\n")).failed("changed_since_read");
+        assert_eq!(place.read(&renamed), "one\nthe owner's\n");
+        agent.invoke(ids[0], at(&typed));
+        agent.invoke(ids[1], file(&typed, "three\n")).output();
+    }
+}
+
+#[test]
+fn an_exclusion_hides_its_look_alikes_and_follows_them() {
+    let vault = Vault::with(&[("Ann’s Diary/x.md", "secret"), ("Bo's.md", "secret")]);
+    let exclude = json!({ "obsidian": ["Ann's Diary", "Bo’s.md"] });
+    let agent = vault.agent(json!({ "standing": all_ids(), "exclude": exclude }));
+    for path in ["Ann's Diary/x.md", "Ann’s Diary/x.md", "Bo's.md", "Bo’s.md"] {
+        agent.invoke(VAULT_READ, at(path)).failed("not_found");
+        call(&agent, "edit", edit(path, "secret", "")).failed("not_found");
+    }
+    let listed = command::run(&vault.gateway.place, &["exclusions", "--json"]).json(0);
+    assert_eq!(listed["exclusions"].column("state"), ["ok", "ok"]);
+    fs::rename(vault.path("Ann’s Diary"), vault.path("Journal")).unwrap();
+    agent.invoke(VAULT_READ, at("Journal/x.md")).failed("not_found");
+}
+
+#[test]
+fn a_limit_on_values_takes_no_look_alike() {
+    let gateway = Gateway::start();
+    gateway.place.write("workspace/Di’s.md", "the owner's");
+    let ids = ["workspace.read", "workspace.write"];
+    let limit = json!({ "allow": { "field": "path", "values": ["Di's.md"] } });
+    let limits = json!({ ids[0]: limit, ids[1]: limit });
+    let agent = gateway.agent_from(
+        json!({ "agentId": "a", "capabilities": ids, "standing": ids, "constraints": limits }),
+    );
+    agent.invoke(ids[0], at("Di's.md")).failed("not_found");
+    assert_eq!(agent.invoke(ids[1], file("Di's.md", "x")).output()["relativePath"], "Di's.md");
+    assert_eq!(gateway.place.read("workspace/Di’s.md"), "the owner's");
+}
+
+#[test]
+fn deleting_by_a_look_alike_always_asks() {
+    let vault = Vault::with(&[("Ed's.md", "plain"), ("Ed’s.md", "curly")]);
+    let agent = vault.trusted();
+    change(&agent, "delete", at("Ed's.md"));
+    call(&agent, "batch", batch([("delete", at("Ed's.md"))])).pending();
+    let pending = call(&agent, "delete", at("Ed's.md")).pending();
+    let preview = &vault.owner().previewed(&pending)["preview"];
+    preview["warnings"][0].assert_mentions("`Ed’s.md` (with U+2019)");
+    assert_eq!(vault.read("Ed’s.md"), "curly");
+    vault.owner().approve(&pending);
+    change(&agent, "delete", at("Ed's.md"));
+    assert!(!vault.path("Ed’s.md").exists());
+}
+
+#[test]
+fn each_part_of_a_batch_finds_its_look_alike_in_one_folder() {
+    let vault = Vault::with(&[("a’s.md", "a\n"), ("b’s.md", "b\n")]);
+    let changes = ["new.md", "a's.md", "b's.md"].map(|path| ("append", file(path, "more\n")));
+    change(&vault.trusted(), "batch", batch(changes));
+    assert_eq!(files(&vault), ["a’s.md", "b’s.md", "new.md"]);
 }

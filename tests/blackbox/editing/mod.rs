@@ -7,6 +7,7 @@ mod history;
 mod limits;
 mod look_alikes;
 mod moves;
+mod slips;
 mod text;
 mod undo;
 

@@ -51,10 +51,21 @@ fn a_look_alike_gets_round_no_limit_or_exclusion() {
             .agent_from(json!({ "agentId": id, "capabilities": ALL, "standing": ALL, key: value }))
     };
     let limited = agent("limited", "constraints", json!({ READ: limit, WRITE: limit }));
-    limited.invoke(READ, json!({ "path": "Bo's/a.md" })).failed("path_confinement");
-    limited.invoke(WRITE, file("Bo's/a.md", "x")).failed("path_confinement");
+    limited.invoke(READ, json!({ "path": "Bo's/a.md" })).failed("not_found");
+    limited.invoke(WRITE, file("Bo's/a.md", "x")).output();
+    assert_eq!(rig.plugin.note("Bo’s/a.md").unwrap(), "secret");
     let excluded = agent("excluded", "exclude", json!({ ID: ["Bo’s", "#health"] }));
     for path in ["Bo's/a.md", "b's.md"] {
         excluded.invoke(READ, json!({ "path": path })).failed("not_found");
     }
+}
+
+#[test]
+fn a_reading_by_a_look_alike_still_counts_once_the_note_is_renamed() {
+    let rig = Rig::start();
+    rig.plugin.put("a’s.md", "one\n");
+    rig.at(READ, "a's.md").output();
+    rig.plugin.remove("a’s.md");
+    rig.plugin.put("a's.md", "one\nthe owner's\n");
+    rig.change(WRITE, "a's.md", "two\n").failed("changed_since_read");
 }

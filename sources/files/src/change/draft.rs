@@ -9,12 +9,14 @@ use plexus_protocol::{
 
 use super::{
     disk::{self, Disk, DiskFile},
+    look_alikes::LookAlikeIndex,
     renames::{Origin, Renames},
 };
 use crate::{
     FileError,
     error::MAX_DEPTH,
     history::{Content, FileWrite, Step, TrashedCopy},
+    spelling::look_alike,
     walk::NodeKind,
 };
 
@@ -30,12 +32,14 @@ pub struct Draft<'a> {
     /// What has come into a folder by being made or moved.
     arrived: BTreeSet<RelativePath>,
     bytes: usize,
+    look_alikes: LookAlikeIndex,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(disk: Disk<'a>) -> Self {
-        let (files, removed, removed_on_disk, renames, arrived, bytes) = Default::default();
-        Self { disk, files, removed, removed_on_disk, renames, arrived, bytes }
+        let (files, removed, removed_on_disk, renames, arrived, bytes, look_alikes) =
+            Default::default();
+        Self { disk, files, removed, removed_on_disk, renames, arrived, bytes, look_alikes }
     }
 
     /// Each file is written once: in its old place before anything moves, or if it is new, in its
@@ -117,12 +121,24 @@ impl<'a> Draft<'a> {
         &self,
         folder: &RelativePath,
     ) -> Result<Vec<(RelativePath, NodeKind)>, FileError> {
-        self.children_named(folder, |_| true)
+        self.children_among(folder, |on_disk| disk::entries(&self.disk.folder(on_disk)?), |_| true)
     }
 
-    pub fn children_named(
+    /// Those whose names look like this one.
+    pub fn children_like(
         &self,
         folder: &RelativePath,
+        name: &str,
+    ) -> Result<Vec<(RelativePath, NodeKind)>, FileError> {
+        let listed = |on_disk: &RelativePath| self.look_alikes.find(self.disk, on_disk, name);
+        self.children_among(folder, listed, |other| look_alike(other, name))
+    }
+
+    /// `listed` gives the wanted entries of a folder on disk.
+    fn children_among(
+        &self,
+        folder: &RelativePath,
+        listed: impl Fn(&RelativePath) -> Result<Vec<(String, NodeKind)>, FileError>,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<(RelativePath, NodeKind)>, FileError> {
         if folder.segments().count() > MAX_DEPTH {
@@ -130,8 +146,7 @@ impl<'a> Draft<'a> {
         }
         let mut found = BTreeMap::new();
         if let Origin::Disk(on_disk) = self.origin(folder) {
-            let entries = disk::entries(&self.disk.folder(&on_disk)?)?;
-            for (name, kind) in entries.into_iter().filter(|(name, _)| is_wanted(name)) {
+            for (name, kind) in listed(&on_disk)? {
                 let path = folder.join(&name);
                 if matches!(self.origin(&path), Origin::Disk(_)) {
                     found.insert(path, kind);

@@ -9,6 +9,7 @@ pub(crate) mod disk;
 mod draft;
 mod folder;
 mod links;
+mod look_alikes;
 mod operations;
 mod planner;
 mod renames;

@@ -15,7 +15,7 @@ use crate::{
     ContentKind, FileError, OpenRoot, classify, escape_controls,
     history::{Content, needs_approval},
     path_as_subject,
-    spelling::{look_alike, respell},
+    spelling::respell,
     text::TextFile,
     walk::NodeKind,
 };
@@ -170,8 +170,21 @@ impl<'a> Planner<'a> {
     pub(super) fn failure(&self, error: FileError, path: &RelativePath) -> Failure {
         match error {
             FileError::OutOfBounds if self.is_granted() && !self.allows(path) => needs_approval(),
+            FileError::Missing if self.is_link(path) => link_as_path(Reason::NotFound, path),
+            FileError::Missing => {
+                let is_known = |it: &RelativePath, _| {
+                    self.allows(it)
+                        && self.tree.bounds.may_read(it)
+                        && self.draft.kind(it).is_ok_and(|kind| kind.is_some())
+                };
+                self.tree.missing(path, is_known).at(path)
+            }
             error => error.at(path),
         }
+    }
+
+    fn is_link(&self, path: &RelativePath) -> bool {
+        self.tree.is_vault_source() && path.as_link().is_some()
     }
 
     /// Otherwise this is a preview.
@@ -191,12 +204,15 @@ impl<'a> Planner<'a> {
 
     /// Obsidian would not show a file with no ending, and its author nearly always means a note.
     pub fn check_new_name(&self, path: &RelativePath) -> Result<(), Failure> {
+        if self.is_link(path) {
+            return Err(link_as_path(Reason::InvalidInput, path));
+        }
         let ending = path.name().rsplit_once('.').map(|(_, ending)| ending);
         let is_ending = |it: &str| {
             it.bytes().all(|byte| byte.is_ascii_alphanumeric())
                 && it.bytes().any(|byte| byte.is_ascii_alphabetic())
         };
-        if self.tree.dot_names.hides(".") && !ending.is_some_and(is_ending) {
+        if self.tree.is_vault_source() && !ending.is_some_and(is_ending) {
             let subject = path_as_subject(path);
             let message = format!("{subject} has no ending. For a note, add `.md` to the path.");
             return Err(Failure::new(Reason::InvalidInput, message));
@@ -267,7 +283,7 @@ impl<'a> Planner<'a> {
     }
 
     /// See [`respell`]. It looks in the draft, so a batch finds what its earlier changes made.
-    fn spelled(&self, typed: &RelativePath) -> Result<RelativePath, FileError> {
+    pub(super) fn spelled(&self, typed: &RelativePath) -> Result<RelativePath, FileError> {
         let allows = |path: &RelativePath| self.allows(path);
         let is_missing = |found: Located| found.kind.is_none();
         if !allows(typed) || !self.locate_within(typed, allows).is_ok_and(is_missing) {
@@ -275,7 +291,8 @@ impl<'a> Planner<'a> {
         }
         let exists =
             |path: &RelativePath| !self.locate_within(path, |_| true).is_ok_and(is_missing);
-        respell(typed, allows, |folder, name| {
+        let may_guess = |path: &RelativePath| allows(path) && self.tree.bounds.may_guess(path);
+        respell(typed, may_guess, |folder, name| {
             if exists(&folder.join(name)) {
                 return Ok(vec![name.into()]);
             }
@@ -284,10 +301,10 @@ impl<'a> Planner<'a> {
             else {
                 return Ok(Vec::new());
             };
-            let is_like = |it: &str| look_alike(it, name) && !self.tree.dot_names.hides(it);
-            let found = self.draft.children_named(&path, is_like)?;
+            let found = self.draft.children_like(&path, name)?;
             let names = found.iter().map(|(path, _)| path.name());
-            let names = names.filter(|name| exists(&folder.join(name)));
+            let names =
+                names.filter(|it| !self.tree.dot_names.hides(it) && exists(&folder.join(it)));
             Ok::<_, FileError>(names.map(String::from).collect())
         })?
     }
@@ -352,6 +369,14 @@ impl<'a> Planner<'a> {
         let is_executable = mode.unwrap_or(0) & 0o111 != 0;
         Ok(OpenText { path, old: Some((content, file)), is_executable })
     }
+}
+
+/// A link may lead to another note by the time that the change runs.
+fn link_as_path(reason: Reason, link: &RelativePath) -> Failure {
+    let advice = "Give the `relativePath` that a read or a find returns.";
+    let message =
+        format!("{} is a link, and a change takes a path. {advice}", path_as_subject(link));
+    Failure::new(reason, message)
 }
 
 /// A Mac finds a name in any case, and the draft compares names as they are spelled.

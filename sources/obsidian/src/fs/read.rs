@@ -2,7 +2,8 @@
 
 use plexus_kit::prelude::*;
 use plexus_source_files::{
-    self as files, Charset, FileContent, FolderListing, LineRange, PathTarget, ReadOptions,
+    self as files, Charset, FileContent, FolderListing, LineRange, OpenRoot, PathTarget,
+    ReadOptions,
 };
 
 use super::{Vault, check_path, names::NamedFile};
@@ -61,5 +62,20 @@ pub fn read(vault: &Vault, input: ReadInput, context: &Context) -> Result<FileOr
     let lines = LineRange::new(input.start_line, input.max_lines);
     let (heading, charset, cursor) = (heading.as_deref(), input.charset, input.cursor);
     let options = ReadOptions { lines, heading, charset, cursor };
-    files::read((&tree, &resolved), path, options, context).map(FileOrListing::File)
+    let mut read = files::read((&tree, &resolved), path, options, context);
+    if let (Err(failure), PathTarget::Missing(_)) = (&mut read, &resolved.target)
+        && let Some(link) = link_for(&tree, path, context)
+    {
+        failure.message =
+            format!("{} `{link}` finds the note of that name in any folder.", failure.message);
+    }
+    read.map(FileOrListing::File)
+}
+
+/// A bare name as a link, if that leads to a file which the agent may know of.
+fn link_for(tree: &OpenRoot, name: &RelativePath, context: &Context) -> Option<String> {
+    let link =
+        RelativePath::parse(&format!("[[{name}]]")).ok().filter(|_| name.parent().is_root())?;
+    let found = NamedFile::find(tree, &link, context.cancel).ok()?;
+    context.call.bounds.may_guess(&found.path).then(|| files::escape_controls(&link))
 }

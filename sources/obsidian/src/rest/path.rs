@@ -4,7 +4,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_protocol::read_receipt::FileId;
-use plexus_source_files::{DotNames, FileError};
+use plexus_source_files::{DotNames, FileError, spelling::earlier_spellings};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -41,8 +41,15 @@ pub fn target(path: &RelativePath) -> String {
     path.segments().fold("/vault".into(), |target, name| format!("{target}/{}", encode(name)))
 }
 
+/// The id of `note`, which `typed` led to.
+pub fn id_of(base_url: &str, typed: &RelativePath, note: &RelativePath) -> FileId {
+    let earlier = earlier_spellings(typed, note);
+    let typed_as = earlier.iter().map(|path| id_at(base_url, path)).collect();
+    FileId { typed_as, ..id_at(base_url, note) }
+}
+
 /// Folded, since on a Mac every spelling reads the same note.
-pub fn id_of(base_url: &str, note: &RelativePath) -> FileId {
+fn id_at(base_url: &str, note: &RelativePath) -> FileId {
     let folded = fold_case(note.as_str());
     FileId {
         location: format!("{base_url}/{folded}"),

@@ -101,7 +101,7 @@ enum ReadOutput {
 
 fn read(source: &RestVault, input: ReadInput, context: &Context) -> Result<ReadOutput, Failure> {
     let (ref note, bytes) = source.find(&input.path.0, context)?;
-    let file = path::id_of(&source.endpoint.url, note);
+    let file = path::id_of(&source.endpoint.url, &input.path.0, note);
     let Some(bytes) = bytes else {
         context.report_read(absence_of(file));
         return Err(FileError::Missing.at(note));

@@ -31,10 +31,10 @@ impl<'a> VisibleVault<'a> {
 
     /// The path that `typed` means, held to the call's bounds. See [`respell`].
     pub fn spelled(&self, typed: &RelativePath) -> Result<RelativePath, Failure> {
-        let is_allowed = |path: &RelativePath| self.context.call.bounds.allows_path(path);
-        let spelled = respell(typed, is_allowed, |folder, name| self.names_like(folder, name))?;
-        let spelled = spelled.map_err(|error| error.at(typed))?;
-        if is_allowed(&spelled) { Ok(spelled) } else { Err(FileError::OutOfBounds.at(typed)) }
+        check_bounds(typed, self.context)?;
+        let may_guess = |path: &RelativePath| self.context.call.bounds.may_guess(path);
+        let spelled = respell(typed, may_guess, |folder, name| self.names_like(folder, name))?;
+        spelled.map_err(|error| error.at(typed))
     }
 
     /// The path of the note that `typed` means, and its bytes if it is there.

@@ -16,9 +16,7 @@ use plexus_protocol::{
 use plexus_source_files::{
     ContentKind, FileError, FilePath, classify, diff, escape_controls,
     history::{Content, FileWrite, Header, NotKept, intent_of},
-    path_as_subject,
-    spelling::earlier_spellings,
-    text,
+    path_as_subject, text,
     version::{self, absence_of, version_of},
 };
 use sha2::{Digest, Sha256};
@@ -101,8 +99,7 @@ fn locate(source: &RestVault, typed: &FilePath, context: &Context) -> FileId {
 }
 
 fn id_of(source: &RestVault, FilePath(typed): &FilePath, note: &RelativePath) -> FileId {
-    let id = |path: &RelativePath| path::id_of(&source.endpoint.url, path);
-    FileId { typed_as: earlier_spellings(typed, note).iter().map(id).collect(), ..id(note) }
+    path::id_of(&source.endpoint.url, typed, note)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -123,6 +123,10 @@ impl Constraint {
         let on_path = |rule: &&PathPrefix| capability.path_input.as_ref() == Some(&rule.field);
         bounds.paths.extend(self.path_prefix.iter().filter(on_path).map(|it| it.allow.clone()));
         bounds.origins.extend(self.origins.clone());
+        let is_on_other_input = |rule: &PathPrefix| !on_path(&rule) && rule.field != PATH;
+        bounds.is_literal |= self.allow.is_some()
+            || !self.matches.is_empty()
+            || self.path_prefix.iter().any(is_on_other_input);
     }
 
     /// Whether [`Self::add_to`] passes all of it on.

@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use plexus_kit::prelude::*;
+use plexus_kit::{
+    look_alike::{composed, quoted},
+    prelude::*,
+};
 use plexus_protocol::limits::{CHANGE_BYTES, format_size};
 
 use super::{Subtree, is_hidden, take_links};
@@ -50,6 +53,15 @@ impl Operation for Delete {
         let at = |error: FileError| error.at(&self.path.0);
         if is_in_trash(&deleted.top) {
             return Err(invalid("path", "is in the trash already, which only the owner empties"));
+        }
+        // Otherwise a repeated call would delete the file, and then its look-alike.
+        let spelled = planner.spelled(&self.path.0).map_err(at)?;
+        if composed(spelled.as_str()) != composed(self.path.0.as_str()) {
+            let (typed, real) = (quoted(self.path.0.as_str()), quoted(spelled.as_str()));
+            planner.always_ask(
+                "look-alike",
+                format!("The agent named {typed}, which does not exist. {real} looks like it."),
+            );
         }
         let copies = copies_of(planner, &deleted).unwrap_or_else(|cause| {
             let shown = escape_controls(&deleted.top);
