@@ -60,7 +60,10 @@ pub fn run(args: &Args, output: Printer) -> Result {
     let given = call.input.iter().flat_map(Map::keys).chain(&args.stdin);
     let given = Vec::from_iter(given.cloned());
     make(&client, call, args, output).map_err(|mut error| {
-        if matches!(error.exit, Exit::Failed | Exit::Usage)
+        let reason = error.to_json()["error"]["detail"]["reason"].take();
+        if ["invalid_input", "not_found", "path_confinement", "wrong_kind"]
+            .iter()
+            .any(|it| reason == *it)
             && let Some(note) = describe_values(&client, args, &given)
         {
             error.message = format!("{} {note}", error.message);
