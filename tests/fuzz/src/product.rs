@@ -12,5 +12,5 @@ pub mod message;
 pub mod native_frames;
 #[path = "../../../gateway/cli/print/sanitize.rs"]
 pub mod sanitize;
-#[path = "../../../sources/obsidian/src/fs/snippet.rs"]
+#[path = "../../../sources/files/src/search/snippet.rs"]
 pub mod snippet;

@@ -1,8 +1,7 @@
 //! Where a phrase first occurs in a text, and the words around it.
 
 use plexus_kit::fold::{Needle, fold, unfolded_offset};
-
-use crate::text;
+use plexus_markdown::lines::lines;
 
 const SNIPPET_CHARS: usize = 200;
 /// How much of a long line is shown before the match.
@@ -17,8 +16,7 @@ pub struct LineMatch {
 pub fn first_match(original: &str, needle: &Needle) -> Option<LineMatch> {
     let folded = fold(original);
     let mut offset = needle.find(&folded)?;
-    for (index, (line, folded_line)) in text::lines(original).zip(text::lines(&folded)).enumerate()
-    {
+    for (index, (line, folded_line)) in lines(original).zip(lines(&folded)).enumerate() {
         if offset < folded_line.len() {
             let snippet = line_around(line, unfolded_offset(line, offset)).into();
             return Some(LineMatch { line: index + 1, snippet });
