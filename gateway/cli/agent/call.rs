@@ -61,9 +61,9 @@ pub fn run(args: &Args, output: Printer) -> Result {
     let given = Vec::from_iter(given.cloned());
     make(&client, call, args, output).map_err(|mut error| {
         let reason = error.to_json()["error"]["detail"]["reason"].take();
-        if ["invalid_input", "not_found", "path_confinement", "wrong_kind"]
-            .iter()
-            .any(|it| reason == *it)
+        let is_about_a_path =
+            ["not_found", "path_confinement", "wrong_kind"].map(Some).contains(&reason.as_str());
+        if (error.exit == Exit::Usage || is_about_a_path)
             && let Some(note) = describe_values(&client, args, &given)
         {
             error.message = format!("{} {note}", error.message);
