@@ -27,7 +27,7 @@ test('an agent is connected by keyboard, and its writes ask', async (t) => {
   await sees(page, 'Tick at least one thing');
   await tabTo(page, page.getByRole('checkbox', exactly('Workspace')));
   await page.keyboard.press('Space');
-  await sees(page, '2 reads will run at once. 6 actions will wait for your approval each time.');
+  await sees(page, '3 reads will run at once. 6 actions will wait for your approval each time.');
   await tabTo(page, page.getByRole('button', exactly('Connect')));
   await page.keyboard.press('Enter');
 
@@ -51,7 +51,7 @@ test('a standing write takes its own tick and a confirmation, and can be revoked
   await press(page, 'Connect an agent');
   await page.getByRole('textbox', exactly('Name')).fill('codex');
   await tick(page, 'Workspace');
-  await press(page, '7 of 7 in Workspace');
+  await press(page, '8 of 8 in Workspace');
   await press(page, OPT_IN);
   await tick(page, 'Write a file in Workspace');
   await tick(page, 'Write a file', false);
@@ -68,7 +68,7 @@ test('a standing write takes its own tick and a confirmation, and can be revoked
   const agent = await gateway.enroll(await codeOf(page));
   await finish(dialog(page, 'Enroll'), 'Close');
 
-  assert.deepEqual((await owner.get('/agents/codex/subset')).capabilities, ['append', 'batch', 'delete', 'edit', 'list', 'move', 'write'].map((name) => `workspace.${name}`));
+  assert.deepEqual((await owner.get('/agents/codex/subset')).capabilities, ['append', 'batch', 'delete', 'edit', 'list', 'move', 'search', 'write'].map((name) => `workspace.${name}`));
   assert.ok((await agent.call('workspace.write', WRITE)).ok);
   await sees(rowOf(page, 'Write a file'), /Without asking, ends in (1 hour|5\d minutes)/);
   await sees(page, 'Acts without asking');
@@ -92,7 +92,7 @@ test('an edit keeps limits, and does not bring back a grant that ended meanwhile
   await sees(rowOf(page, 'Read a file'), `Only in ${MARKUP}`);
   await checkAccess(page);
   await press(card(page, 'claude'), 'Edit');
-  await press(page, '3 of 8 in Workspace');
+  await press(page, '3 of 9 in Workspace');
   await tick(page, 'List a folder', false);
   await tick(page, 'Obsidian vault');
   await owner.post('/revoke', { agentId: 'claude', capabilityId: 'workspace.write' });
@@ -100,7 +100,7 @@ test('an edit keeps limits, and does not bring back a grant that ended meanwhile
   await hasFocus(page.getByRole('checkbox', exactly('Obsidian vault')));
   await checkAccess(page);
   await finish(dialog(page, 'Edit claude'), 'Save');
-  const capabilities = ['obsidian.vault.read', 'obsidian.vault.search', 'workspace.read', 'workspace.write'];
+  const capabilities = ['obsidian.vault.find', 'obsidian.vault.links', 'obsidian.vault.read', 'obsidian.vault.search', 'workspace.read', 'workspace.write'];
   assert.deepEqual(await owner.get('/agents/claude/subset'), { agentId: 'claude', capabilities, standing: [], constraints });
 
   await sees(card(page, 'claude'), 'Search the notes');

@@ -119,7 +119,7 @@ test('by keyboard, a switch goes off at once and asks before it goes on', async 
   await page.keyboard.press('Enter');
   await tabTo(page, list);
   await page.keyboard.press('Space');
-  await sees(row, '7 of 8 capabilities on');
+  await sees(row, '8 of 9 capabilities on');
   await gone(page.locator('[aria-busy]'));
   await hasFocus(list);
   assert.equal(await works('workspace.list'), false);
@@ -152,7 +152,7 @@ test('switching a built-in source off and on leaves its capabilities as they wer
   await flip(page, 'Expose Workspace');
   await finish(dialog(page, 'Expose'), 'Expose');
   await isSwitched(page, 'Expose Workspace', true);
-  await sees(row, '6 of 8 capabilities on');
+  await sees(row, '7 of 9 capabilities on');
 });
 
 test('Real launch and the workspace folder ask first', async (t) => {

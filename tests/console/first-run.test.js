@@ -59,7 +59,7 @@ test('a first run leads from a folder to the first call', async (t) => {
   await checkClients(gateway, page, enroll.getByRole('group', { name: 'MCP set-up' }));
   await finish(enroll, 'Close');
   const { capabilities, standing } = await owner.get('/agents/claude/subset');
-  const names = ['append', 'batch', 'delete', 'edit', 'list', 'move', 'read', 'write'];
+  const names = ['append', 'batch', 'delete', 'edit', 'list', 'move', 'read', 'search', 'write'];
   assert.deepEqual([capabilities, standing], [names.map((name) => `my-garten.${name}`), []]);
 
   await sees(page, 'Ask claude to run this');

@@ -170,7 +170,7 @@ test('looking and taking away never ask', async (t) => {
   await press(page, 'Revoke Read a file in Workspace');
   await page.getByRole('button', exactly('Allow Read a file in Workspace')).waitFor();
   await press(page, 'Edit');
-  await press(page, '3 of 8 in Workspace');
+  await press(page, '3 of 9 in Workspace');
   await tick(page, 'List a folder', false);
   await finish(dialog(page, 'Edit claude'), 'Save');
   assert.deepEqual((await owner.get('/agents/claude/subset')).capabilities, ['workspace.read', WRITE]);
@@ -224,7 +224,7 @@ test('whatever gives an agent more asks first, and cancelling keeps the form', a
   await owner.put('/agents/claude/subset', { capabilities: ['workspace.read'] });
   await unlock(page, 'change what claude may reach');
   await gone(dialog(page, 'Edit claude'));
-  assert.deepEqual((await owner.get('/agents/claude/subset')).capabilities, ['obsidian.vault.read', 'obsidian.vault.search', 'workspace.read']);
+  assert.deepEqual((await owner.get('/agents/claude/subset')).capabilities, ['obsidian.vault.find', 'obsidian.vault.links', 'obsidian.vault.read', 'obsidian.vault.search', 'workspace.read']);
   await nothingWasRefused(owner);
 });
 
