@@ -22,7 +22,7 @@ import { seenSection } from './seen.js';
 /** @typedef {import('./data.js').Agent} Agent */
 
 /** A longer list starts collapsed. */
-const OPEN_ROWS = 8;
+const OPEN_ROWS = 9;
 
 /** @type {Record<string, [string, import('../../ui/notice.js').Tone]>} */
 const STATUS = { pending: ['Not enrolled yet', 'accent'], active: ['Enrolled', 'ok'], revoked: ['Revoked', 'neutral'] };
