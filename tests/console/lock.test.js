@@ -205,7 +205,7 @@ test('whatever gives an agent more asks first, and cancelling keeps the form', a
   await press(form, 'Connect');
   await unlock(page, 'connect codex');
   await finish(dialog(page, 'Enroll codex'), 'Close');
-  assert.equal((await owner.get('/agents/codex/subset')).capabilities.length, 8);
+  assert.equal((await owner.get('/agents/codex/subset')).capabilities.length, 9);
   await lock(page);
 
   await owner.post('/agents/revoke', { agentId: 'codex' });
