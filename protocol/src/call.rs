@@ -155,6 +155,8 @@ pub struct Call {
     pub intent: Option<Box<Intent>>,
     /// Set if the output goes to a model: the bytes of JSON that it takes at once, images aside.
     pub result_bytes: Option<usize>,
+    /// Set for a preview that will be shown, and not only compared with an earlier one.
+    pub wants_picture: bool,
 }
 
 /// The parts of a call's constraints that only the worker can check, on the real target.
@@ -171,6 +173,12 @@ pub struct CallConstraints {
     pub listed_exactly: Vec<Vec<RelativePath>>,
     /// As `listed_paths`, for `origins`.
     pub listed_origins: Vec<Vec<OriginPattern>>,
+    /// For a call on a page: by capability, as `origins` for each standing grant that the agent
+    /// has in the same source. The call does no more on the side than these allow.
+    pub standing_origins: BTreeMap<String, Vec<Vec<Vec<OriginPattern>>>>,
+    /// Set if only site grants authorize the call: their exact origins. On any other the worker
+    /// does nothing, and fails with `NeedsApproval`.
+    pub sites: Option<Vec<String>>,
     /// For a batch: as `paths`, from the limit on each capability that it may name.
     pub paths_by_op: BTreeMap<String, Vec<Vec<RelativePath>>>,
     /// For a change: as `paths`, for each standing grant by which the agent reads the same files.

@@ -42,6 +42,8 @@ pub struct Capability {
     pub sends_out: bool,
     /// Whether it enforces an `origins` constraint. If not, no call satisfies one.
     pub checks_origins: bool,
+    /// Whether a grant for a whole [site](crate::preview::Preview::site) covers it.
+    pub covered_by_site: bool,
     /// Whether something later can undo a call, so that its stored success must be
     /// [rechecked](crate::call::RunningSource::recheck).
     pub needs_recheck: bool,

@@ -24,6 +24,29 @@ pub struct Preview {
     /// No standing grant covers the call, and a warning says why.
     #[serde(default)]
     pub always_asks: bool,
+    /// The origin that the call acts on, if the owner may allow that whole site for a while.
+    #[serde(default)]
+    pub site: Option<String>,
+    #[serde(default)]
+    pub picture: Option<Picture>,
+}
+
+/// The page that a call acts on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Picture {
+    pub jpeg_base64: String,
+    /// Where the call's elements are. Whoever shows the picture draws them, so no page can fake one.
+    pub marks: Vec<Mark>,
+}
+
+/// A box, in thousandths of the picture's width and height, from its top left corner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub x: u16,
+    pub y: u16,
+    pub width: u16,
+    pub height: u16,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

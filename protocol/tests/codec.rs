@@ -168,6 +168,7 @@ fn call() -> impl Strategy<Value = Call> {
             fingerprint,
             last_read: None,
             result_bytes: None,
+            wants_picture: false,
             intent: None,
         },
     )

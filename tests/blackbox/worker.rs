@@ -151,6 +151,7 @@ fn the_policy_alone_decides_whether_a_sources_write_lands() {
                 fingerprint: None,
                 last_read: None,
                 result_bytes: None,
+                wants_picture: false,
                 intent: Some(
                     plexus_protocol::history::Intent {
                         audit_id: "evt_1".into(),

@@ -70,6 +70,7 @@ impl CallRequest<'_> {
                 fingerprint: self.fingerprint.cloned(),
                 last_read: None,
                 result_bytes: self.result_bytes,
+                wants_picture: matches!(purpose, Purpose::Preview),
                 intent: (self.intent_id)
                     .map(|id| Intent { audit_id: id.clone(), agent: agent.into() }.into()),
             };

@@ -63,6 +63,7 @@ fn unruly_kind() -> SourceKind {
         finds_paths: false,
         sends_out: false,
         checks_origins: false,
+        covered_by_site: false,
         needs_recheck: false,
         changes_file: false,
         password_input: None,

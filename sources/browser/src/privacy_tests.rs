@@ -76,6 +76,7 @@ fn any_call(rng: &mut Rng) -> Call {
         fingerprint,
         last_read,
         result_bytes: None,
+        wants_picture: false,
     }
 }
 

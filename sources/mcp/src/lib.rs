@@ -104,6 +104,7 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         finds_paths: false,
         sends_out: true,
         checks_origins: false,
+        covered_by_site: false,
         needs_recheck: false,
         changes_file: false,
         password_input: None,

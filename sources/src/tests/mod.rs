@@ -128,6 +128,7 @@ impl FolderFixture {
             fingerprint: None,
             last_read: None,
             result_bytes: None,
+            wants_picture: false,
             intent: Some(Intent { audit_id: new_audit_id(), agent: "agent".into() }.into()),
         }
     }

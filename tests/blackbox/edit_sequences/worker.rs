@@ -57,6 +57,7 @@ impl Target for BareWorker {
             fingerprint: None,
             last_read: None,
             result_bytes: None,
+            wants_picture: false,
             intent: Some(intent.into()),
         }))
     }

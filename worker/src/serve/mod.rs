@@ -206,6 +206,7 @@ mod tests {
             fingerprint: None,
             last_read: None,
             result_bytes: None,
+            wants_picture: false,
             intent: None,
         }
     }

@@ -133,8 +133,32 @@ pub fn bounds<'a>(
         true => CallConstraints::default(),
         false => listing_bounds(ledger, agent, &capability.source),
     };
+    if capability.checks_origins {
+        add_standing_origins(&mut bounds, ledger, agent, &capability.source);
+    }
     constraints.into_iter().for_each(|constraint| constraint.add_to(&mut bounds, capability));
     bounds
+}
+
+/// A grant with a limit on its input is left out, since it may not cover what an action does.
+fn add_standing_origins(
+    bounds: &mut CallConstraints,
+    ledger: &Ledger,
+    agent: &str,
+    source: &Source,
+) {
+    for grant in ledger.grants_of(agent) {
+        let (id, granted) = (&grant.subject.capability, Authorization::Standing(grant));
+        let offered = ledger.offered_to(agent, id);
+        let Some(other) = offered.filter(|it| it.source.id() == source.id()) else { continue };
+        let limits =
+            Vec::from_iter(granted.constraints().chain(ledger.owner_constraint(agent, id)));
+        if limits.iter().all(|limit| limit.only_limits_paths(&other)) {
+            let mut own = CallConstraints::default();
+            limits.iter().for_each(|limit| limit.add_to(&mut own, &other));
+            bounds.standing_origins.entry(other.name.clone()).or_default().push(own.origins);
+        }
+    }
 }
 
 /// What a change may quote in its answer, and the limits on the parts of a batch.

@@ -236,6 +236,7 @@ fn catalog(target: u32) -> Arc<Catalog> {
         finds_paths: false,
         sends_out: false,
         checks_origins: false,
+        covered_by_site: false,
         needs_recheck: true,
         changes_file: false,
         password_input: None,

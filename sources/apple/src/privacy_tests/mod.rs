@@ -64,6 +64,7 @@ impl World {
             last_read,
             intent: None,
             result_bytes: None,
+            wants_picture: false,
         };
         let refusal = self.source.preview(&call, &Cancel::default()).err();
         let reply = self.source.call(&call, &Cancel::default()).map(|output| {

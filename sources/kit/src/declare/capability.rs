@@ -114,6 +114,7 @@ impl<S: Kind> CapabilityDef<S> {
                 finds_paths: false,
                 sends_out: verb == Verb::Execute,
                 checks_origins: false,
+                covered_by_site: false,
                 needs_recheck: false,
                 changes_file: false,
                 password_input: I::PASSWORD,
@@ -200,6 +201,12 @@ impl<S: Kind> CapabilityDef<S> {
     /// Declares that the handlers check every page against the call's `bounds.origins`.
     pub fn checking_origins(mut self) -> Self {
         self.description.checks_origins = true;
+        self
+    }
+
+    /// Declares that the handler holds a call to its `bounds.sites`.
+    pub fn covered_by_site(mut self) -> Self {
+        self.description.covered_by_site = true;
         self
     }
 

@@ -229,6 +229,7 @@ impl<K: Kind> RunningSource for DeclaredSource<K> {
             last_read,
             intent,
             result_bytes: None,
+            wants_picture: false,
         };
         items::answer(&self.state, kind, queries, &Context::new(&call, cancel))
     }
