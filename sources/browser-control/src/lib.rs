@@ -18,7 +18,7 @@ use plexus_kit::prelude::*;
 
 pub use self::launcher::native_host;
 use self::{
-    driver::BrowserControl,
+    driver::{BrowserCapability, BrowserControl, SITE_ACTIONS},
     launcher::CdpRelay,
     plan::{BrowserControlConfig, SETTINGS},
 };
@@ -58,7 +58,12 @@ impl Kind for BrowserControl {
             screenshot::capability(),
             cdp::capability(),
         ];
-        all.map(|capability| capability.checking_origins().undone_by_next_change()).into()
+        let declare = |capability: BrowserCapability| {
+            let is_site_action = SITE_ACTIONS.contains(&capability.name());
+            let capability = capability.checking_origins().undone_by_next_change();
+            if is_site_action { capability.covered_by_site() } else { capability }
+        };
+        all.map(declare).into()
     }
 
     fn plan(settings: &Settings, host: &HostEnv) -> Plan {
@@ -78,9 +83,9 @@ impl Kind for BrowserControl {
     }
 
     fn configure(&self, live: Value) -> Result<(), Failure> {
-        let allowlist =
+        let live =
             serde_json::from_value(live).map_err(|_| internal("The allowlist is malformed."))?;
-        *self.policy.allowlist.lock() = Some(allowlist);
+        *self.policy.live.lock() = Some(live);
         Ok(())
     }
 

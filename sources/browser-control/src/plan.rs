@@ -31,6 +31,13 @@ const ORIGINS: Setting = Setting {
     variable: Some("PLEXUS_BROWSER_CONTROL_ORIGINS"),
 };
 
+const TRUSTED_ORIGINS: Setting = Setting::new(
+    "trustedOrigins",
+    "In your own browser, the domains whose cards offer to allow the whole site for 15 minutes",
+    SettingType::Origins,
+    OnChange::EndsNothing,
+);
+
 const UPLOAD_FOLDER: Setting = Setting {
     key: "uploadDir",
     help: "The one folder whose files may be uploaded. Without it, every upload is refused",
@@ -40,7 +47,7 @@ const UPLOAD_FOLDER: Setting = Setting {
     variable: Some("PLEXUS_BROWSER_CONTROL_UPLOAD_DIR"),
 };
 
-pub const SETTINGS: &[Setting] = &[MODE, ORIGINS, UPLOAD_FOLDER];
+pub const SETTINGS: &[Setting] = &[MODE, ORIGINS, UPLOAD_FOLDER, TRUSTED_ORIGINS];
 
 const BINARY: &str = "PLEXUS_BROWSER_CONTROL_BINARY";
 const HEADLESS: &str = "PLEXUS_BROWSER_CONTROL_HEADLESS";
@@ -60,6 +67,14 @@ pub struct BrowserControlConfig {
     pub upload_folder: Option<PathBuf>,
 }
 
+/// The settings that reach a running worker.
+#[derive(Serialize, Deserialize)]
+pub struct LiveSettings {
+    pub allowlist: Allowlist,
+    /// Where one decision may cover a whole site.
+    pub trusted: Allowlist,
+}
+
 /// The error tells the owner what to correct.
 pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
     let mode = value(settings, &MODE)?.unwrap_or(BrowserMode::Launch);
@@ -68,6 +83,14 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
         entries: value(settings, &ORIGINS)?.unwrap_or_default(),
         open_when_empty: mode == BrowserMode::Launch,
         gateway_port: host.gateway_port,
+    };
+    // Our own Chrome holds none of the owner's logins.
+    let trusted = match mode {
+        BrowserMode::Launch => allowlist.clone(),
+        BrowserMode::Attach | BrowserMode::Extension => Allowlist {
+            entries: value(settings, &TRUSTED_ORIGINS)?.unwrap_or_default(),
+            ..allowlist.clone()
+        },
     };
     let mut prerequisites = Vec::new();
     let transport = match mode {
@@ -91,7 +114,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
             ..SandboxPolicy::default()
         },
         config: json!(BrowserControlConfig { mode, upload_folder }),
-        live: Some(json!(allowlist)),
+        live: Some(json!(LiveSettings { allowlist, trusted })),
         always_on: mode == BrowserMode::Extension,
         holds_state: true,
         prerequisites,
@@ -201,7 +224,7 @@ mod tests {
     fn an_empty_list_opens_the_web_to_our_own_chrome_alone() {
         for (mode, is_open) in [("launch", true), ("attach", false), ("extension", false)] {
             let live = plan(json!({ "mode": mode }), &[]).live.unwrap();
-            let allowlist: Allowlist = serde_json::from_value(live).unwrap();
+            let LiveSettings { allowlist, .. } = serde_json::from_value(live).unwrap();
             assert_eq!(allowlist.check("https://example.com", &[]).is_ok(), is_open, "{mode}");
         }
     }

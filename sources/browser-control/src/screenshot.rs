@@ -11,6 +11,7 @@ use plexus_kit::{
 use crate::{
     driver::{BrowserCapability, PageFrame, PageReport, WebPage, page_read},
     frame_isolation::{self, Rect},
+    page::script::script,
 };
 
 /// The limit for each side, in pixels.
@@ -92,6 +93,7 @@ pub fn bring_forward(page: &WebPage) -> Result<PageFrame, Failure> {
 /// `Page.captureScreenshot` with the forbidden frames hidden.
 pub fn capture(page: &WebPage, top: &PageFrame, params: &Value) -> Result<Value, Failure> {
     let picture = frame_isolation::with_frames_hidden(page, || {
+        require_passwords_hidden(page)?;
         page.command_on(top, "Page.captureScreenshot", params.clone())
     })?;
     if !page.is_current() {
@@ -101,46 +103,73 @@ pub fn capture(page: &WebPage, top: &PageFrame, params: &Value) -> Result<Value,
     Ok(picture)
 }
 
+pub fn require_passwords_hidden(page: &WebPage) -> Result<(), Failure> {
+    if script!("reveals_password").run(page, json!({}))? {
+        let message = "The page shows a stored password. Hide it again, or use page.snapshot.";
+        return Err(Failure::new(Reason::WrongKind, message));
+    }
+    Ok(())
+}
+
+/// A tab's geometry, in CSS pixels from the top left corner of its page.
+pub struct Viewport {
+    pub shown: Rect,
+    content: Rect,
+    zoom: f64,
+    density: f64,
+}
+
+impl Viewport {
+    pub fn of(page: &WebPage, top: &PageFrame) -> Result<Self, Failure> {
+        let metrics = page.command_on(top, "Page.getLayoutMetrics", json!({}))?;
+        let viewport = &metrics["cssVisualViewport"];
+        Ok(Self {
+            shown: area(viewport, ["pageX", "pageY", "clientWidth", "clientHeight"]),
+            content: area(&metrics["cssContentSize"], ["x", "y", "width", "height"]),
+            zoom: viewport["zoom"].as_f64().unwrap_or(1.0),
+            density: page.call("() => devicePixelRatio", &[])?.as_f64().unwrap_or(1.0),
+        })
+    }
+
+    /// The `clip` that gives `scale` pixels for each CSS pixel. Chrome measures it in screen
+    /// points, which the owner's zoom sets apart from CSS pixels.
+    pub fn clip(&self, wanted: Rect, scale: f64) -> Value {
+        json!({
+            "x": wanted.x * self.zoom,
+            "y": wanted.y * self.zoom,
+            "width": wanted.width.clamp(1.0, MAX_PIXELS) * self.zoom,
+            "height": wanted.height.clamp(1.0, MAX_PIXELS) * self.zoom,
+            "scale": scale / self.density,
+        })
+    }
+}
+
 /// The parameters that give one pixel for each CSS pixel, and whether they cut anything off.
 pub fn clip_params(
     page: &WebPage,
     top: &PageFrame,
     full_page: bool,
 ) -> Result<(Value, bool), Failure> {
-    let metrics = page.command_on(top, "Page.getLayoutMetrics", json!({}))?;
-    let (viewport, content) = (&metrics["cssVisualViewport"], &metrics["cssContentSize"]);
-    let shown = area(viewport, ["pageX", "pageY", "clientWidth", "clientHeight"]);
-    let own = page.call(
-        "function () {
-            const root = document.scrollingElement;
-            const scrolls = root?.scrollHeight > innerHeight || root?.scrollWidth > innerWidth;
-            return { density: devicePixelRatio, scrolls };
-        }",
-        &[],
-    )?;
-    let is_frame = page.frame().parent_id.is_some();
+    const SCROLLS: &str = "function () {
+        const root = document.scrollingElement;
+        return root?.scrollHeight > innerHeight || root?.scrollWidth > innerWidth;
+    }";
+    let viewport = Viewport::of(page, top)?;
+    let (shown, is_frame) = (viewport.shown, page.frame().parent_id.is_some());
     let wanted = if is_frame {
         let frame = frame_isolation::area_in_tab(page)?;
         Rect { x: frame.x + shown.x, y: frame.y + shown.y, ..frame }
     } else if full_page {
-        area(content, ["x", "y", "width", "height"])
+        viewport.content
     } else {
         shown
     };
-    // Chrome measures a clip in screen points, which the owner's zoom sets apart from CSS pixels.
-    let zoom = viewport["zoom"].as_f64().unwrap_or(1.0);
     let params = json!({
-        "clip": {
-            "x": wanted.x * zoom,
-            "y": wanted.y * zoom,
-            "width": wanted.width.clamp(1.0, MAX_PIXELS) * zoom,
-            "height": wanted.height.clamp(1.0, MAX_PIXELS) * zoom,
-            "scale": 1.0 / own["density"].as_f64().unwrap_or(1.0),
-        },
+        "clip": viewport.clip(wanted, 1.0),
         "captureBeyondViewport": !shown.contains(&wanted),
     });
     let is_cut = wanted.width.max(wanted.height) > MAX_PIXELS;
-    Ok((params, is_cut || (is_frame && full_page && own["scrolls"] == true)))
+    Ok((params, is_cut || (is_frame && full_page && page.call(SCROLLS, &[])? == true)))
 }
 
 fn area(value: &Value, names: [&str; 4]) -> Rect {

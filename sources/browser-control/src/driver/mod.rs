@@ -16,6 +16,7 @@ mod report;
 mod request_filter;
 mod seen;
 mod sessions;
+mod site;
 mod state;
 mod tabs;
 mod values;
@@ -26,4 +27,5 @@ pub use self::{
     handlers::{BrowserCapability, page_action, page_read},
     page::WebPage,
     report::PageReport,
+    site::SITE_ACTIONS,
 };

@@ -88,6 +88,8 @@ struct NavigateOutput {
 struct CurrentPage {
     /// `None` if the agent has no tab yet.
     tab: Option<String>,
+    /// That of the page, if the call names it. The agent may always leave its own tab's page.
+    origin: Option<String>,
     fingerprint: String,
     facts: Vec<Fact>,
 }
@@ -106,7 +108,12 @@ fn current_page(
         _ if target.is_some() => return Err(errors::missing(target)),
         _ => {
             let facts = vec![fact("Page", "A new tab")];
-            return Ok(CurrentPage { tab: None, fingerprint: fingerprint("", ""), facts });
+            return Ok(CurrentPage {
+                tab: None,
+                origin: None,
+                fingerprint: fingerprint("", ""),
+                facts,
+            });
         }
     };
     let id = target.unwrap_or(&tab);
@@ -124,7 +131,8 @@ fn current_page(
         Ok(()) => page_facts(&url, &title).into(),
         Err(_) => vec![fact("Page", "The agent's own tab")],
     };
-    Ok(CurrentPage { fingerprint: fingerprint(id, &origin), facts, tab: Some(tab) })
+    let fingerprint = fingerprint(id, &origin);
+    Ok(CurrentPage { fingerprint, origin: target.and(Some(origin)), facts, tab: Some(tab) })
 }
 
 fn preview(
@@ -138,7 +146,9 @@ fn preview(
     let mut facts = vec![fact("Go to", url.to_string())];
     facts.extend(from.facts);
     let warning = input.target_id.map(|_| "Anything unsaved on the page will be lost.".into());
+    let site = source.policy.site_offer(&origin_of(url.as_str()), context);
     let preview = Preview {
+        site: site.filter(|site| from.origin.is_none_or(|origin| origin == *site)),
         summary: format!("Open a page on {}", truncated(url.host_str().unwrap_or_default())),
         facts,
         warnings: warning.into_iter().collect(),
@@ -157,6 +167,9 @@ fn run(
     source.check_destination(&url, context)?;
     let from = current_page(source, target, context)?;
     context.check_fingerprint("The page", || Ok(from.fingerprint))?;
+    for origin in from.origin.iter().chain([&origin_of(url.as_str())]) {
+        source.policy.require_within_sites(origin, context)?;
+    }
     let browser = source.browser(context.cancel)?;
     let lease = match from.tab.filter(|_| target.is_some()) {
         Some(tab) => prepare_tab(&browser, &tab, target, context)?,
@@ -196,6 +209,9 @@ fn prepare_tab<'a>(
     if frame.id != tab || (!lease.is_ours() && frame.unreachable.is_none()) {
         context.check_fingerprint("The page", || Ok(fingerprint(&frame.id, &frame.origin())))?;
         lease.require_allowed(&frame)?;
+        if target.is_some() {
+            browser.policy.require_within_sites(&frame.origin(), context)?;
+        }
     }
     Ok(lease)
 }

@@ -55,6 +55,7 @@ impl<'a> WebPage<'a> {
             .context
             .check_fingerprint("The page", || Ok(fingerprint(frame_id, &frame.origin()) + rest))?;
         lease.require_allowed(&frame)?;
+        lease.browser.policy.require_within_sites(&frame.origin(), lease.context)?;
         lease.constrain(frame_id);
         Ok(Self::of(lease, frame))
     }
@@ -86,6 +87,22 @@ impl<'a> WebPage<'a> {
         self.check().map(|()| frames)
     }
 
+    /// [`Self::frames`], in which a frame that the call's site approval leaves out is forbidden
+    /// too. The frames around this one get none of its input.
+    pub fn frames_for_input(&self) -> Result<Vec<PageFrame>, Failure> {
+        let mut frames = self.frames()?;
+        let mut around = Some(self.frame.id.clone());
+        for frame in frames.iter_mut().rev() {
+            if around.as_ref() == Some(&frame.id) {
+                around.clone_from(&frame.parent_id);
+            } else {
+                let policy = &self.lease.browser.policy;
+                frame.is_allowed &= policy.is_within_sites(&frame.origin(), self.context());
+            }
+        }
+        Ok(frames)
+    }
+
     /// The frame whose session takes input for the whole tab.
     pub fn top_frame(&self) -> Result<PageFrame, Failure> {
         if self.frame.parent_id.is_none() {
@@ -103,15 +120,25 @@ impl<'a> WebPage<'a> {
 
     /// Calls a function's source text with JSON arguments in the isolated world, and awaits it.
     pub fn call(&self, function: &str, arguments: &[Value]) -> Result<Value, Failure> {
+        self.call_in(&self.frame, function, arguments)
+    }
+
+    /// [`Self::call`] in another frame of the tab.
+    pub fn call_in(
+        &self,
+        frame: &PageFrame,
+        function: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Failure> {
         let arguments: Vec<_> = arguments.iter().map(|value| json!({ "value": value })).collect();
         let params = json!({
             "functionDeclaration": function,
             "arguments": arguments,
-            "uniqueContextId": self.context_of(&self.frame, JsWorld::Isolated)?,
+            "uniqueContextId": self.context_of(frame, JsWorld::Isolated)?,
             "awaitPromise": true,
             "returnByValue": true,
         });
-        let mut reply = self.command("Runtime.callFunctionOn", params)?;
+        let mut reply = self.command_on(frame, "Runtime.callFunctionOn", params)?;
         if let Some(details) = reply.get("exceptionDetails") {
             let thrown = details["exception"].get("description").unwrap_or(&details["text"]);
             let thrown = truncated(text(thrown).lines().next().unwrap_or_default());
@@ -160,6 +187,18 @@ impl<'a> WebPage<'a> {
             .map_err(|error| if self.is_read() { error.into() } else { error.after_side_effect() })
     }
 
+    /// For what a call can do without: nothing is done about a page that does not answer in time.
+    pub fn try_command(
+        &self,
+        frame: &PageFrame,
+        method: &str,
+        params: Value,
+        limit: Duration,
+    ) -> Option<Value> {
+        let sent = self.lease.send(&frame.session, method, params);
+        self.lease.wait_reply(&frame.session, &sent, limit).ok()
+    }
+
     /// [`Self::command_on`] with no check of the document or the cancellation, for undoing things.
     pub fn clean_up(&self, frame: &PageFrame, method: &str, params: Value) {
         self.lease.send(&frame.session, method, params).wait(CLEANUP_TIMEOUT);
@@ -200,6 +239,7 @@ impl<'a> WebPage<'a> {
     /// Adds the page's URL and title to a card, and the fingerprint that [`Self::enter`] checks.
     pub fn previewed(&self, mut preview: Preview) -> Result<PreviewOutcome, Failure> {
         preview.facts.splice(..0, page_facts(self.url(), &self.title()?));
+        preview.site = self.lease.browser.policy.site_offer(&self.frame.origin(), self.context());
         let fingerprint = Some(fingerprint(&self.frame.id, &self.frame.origin()));
         Ok(PreviewOutcome::new(preview, fingerprint))
     }

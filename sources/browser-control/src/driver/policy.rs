@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
-use plexus_protocol::origin::{Allowlist, OriginError, OriginPattern};
+use plexus_protocol::origin::{OriginError, OriginPattern};
 
-/// It allows nothing until an allowlist is set.
+use crate::plan::LiveSettings;
+
+/// It allows nothing until it has its settings.
 #[derive(Default)]
 pub struct AccessPolicy {
-    pub allowlist: Mutex<Option<Allowlist>>,
+    pub live: Mutex<Option<LiveSettings>>,
     /// Those that may use the source.
     pub agents: Mutex<BTreeSet<String>>,
 }
@@ -19,10 +21,15 @@ impl AccessPolicy {
     }
 
     pub fn check_url(&self, url: &str, origins: &[Vec<OriginPattern>]) -> Result<(), OriginError> {
-        self.allowlist.lock().as_ref().ok_or(OriginError::NotListed)?.check(url, origins)
+        self.live.lock().as_ref().ok_or(OriginError::NotListed)?.allowlist.check(url, origins)
+    }
+
+    /// Whether one decision may cover this whole origin.
+    pub fn is_trusted(&self, origin: &str) -> bool {
+        self.live.lock().as_ref().is_some_and(|live| live.trusted.check(origin, &[]).is_ok())
     }
 
     pub fn gateway_port(&self) -> u16 {
-        self.allowlist.lock().as_ref().map_or(0, |allowlist| allowlist.gateway_port)
+        self.live.lock().as_ref().map_or(0, |live| live.allowlist.gateway_port)
     }
 }

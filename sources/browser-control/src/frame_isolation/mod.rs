@@ -87,7 +87,7 @@ pub fn send_input<T>(
     target: InputTarget,
     act: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let frames = page.frames()?;
+    let frames = page.frames_for_input()?;
     let worlds = IsolatedWorlds::new(page, &frames);
     if reaches(&worlds, target, |_| true)? {
         return Err(refusal(match target {
@@ -113,7 +113,7 @@ pub fn send_input<T>(
              stopped there.",
         ));
     }
-    let later = page.frames().unwrap_or_default();
+    let later = page.frames_for_input().unwrap_or_default();
     if reaches(&IsolatedWorlds::new(page, &later), target, |frame| !blockers.has(frame))
         .unwrap_or(false)
     {

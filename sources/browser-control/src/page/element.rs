@@ -3,7 +3,7 @@
 use plexus_kit::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::script::script;
+use super::{picture, script::script};
 use crate::driver::WebPage;
 
 #[derive(Deserialize)]
@@ -42,6 +42,7 @@ impl TargetElement {
     ) -> Result<PreviewOutcome, Failure> {
         preview.facts.push(fact("Element", self.description()));
         preview.facts.extend((!self.row.is_empty()).then(|| fact("In the row", &self.row)));
+        preview.picture = picture::of_described(page);
         let PreviewOutcome { preview, fingerprint, .. } = page.previewed(preview)?;
         Ok(PreviewOutcome::new(
             preview,

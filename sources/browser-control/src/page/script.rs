@@ -3,27 +3,30 @@
 use plexus_kit::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::driver::WebPage;
+use crate::driver::{PageFrame, WebPage};
 
 const SELECTOR_BYTES: usize = 16_384;
 
-/// The source of one function: the shared files, then a script, whose `main` it calls.
+/// What every script may use.
+const SHARED: &str = concat!(
+    include_str!("scripts/shared/find.js"),
+    include_str!("scripts/shared/text.js"),
+    include_str!("scripts/shared/label.js"),
+    include_str!("scripts/shared/target.js"),
+);
+
+/// The source of a script, which has a function `main`.
 pub struct PageScript(pub &'static str);
 
 macro_rules! script {
     ($name:literal) => {
-        $crate::page::script::PageScript(concat!(
-            "function (input) {\n'use strict';\n",
-            include_str!("scripts/shared/find.js"),
-            include_str!("scripts/shared/text.js"),
-            include_str!("scripts/shared/label.js"),
-            include_str!("scripts/shared/target.js"),
-            include_str!(concat!("scripts/", $name, ".js")),
-            "return runScript(main, JSON.parse(input));\n}",
-        ))
+        $crate::page::script::PageScript(include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            concat!("/src/page/scripts/", $name, ".js")
+        )))
     };
 }
-pub(super) use script;
+pub(crate) use script;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,8 +37,20 @@ enum PageScriptReply<T> {
 
 impl PageScript {
     pub fn run<T: DeserializeOwned>(&self, page: &WebPage, input: Value) -> Result<T, Failure> {
+        self.run_in(page, page.frame(), input)
+    }
+
+    /// In another frame of the page's tab, which the caller has found to be allowed.
+    pub fn run_in<T: DeserializeOwned>(
+        &self,
+        page: &WebPage,
+        frame: &PageFrame,
+        input: Value,
+    ) -> Result<T, Failure> {
+        let call = "return runScript(main, JSON.parse(input));";
+        let function = format!("function (input) {{\n'use strict';\n{SHARED}{}{call}\n}}", self.0);
         // As text, because `chrome.debugger` drops the members of an object that are null.
-        match serde_json::from_value(page.call(self.0, &[input.to_string().into()])?) {
+        match serde_json::from_value(page.call_in(frame, &function, &[input.to_string().into()])?) {
             Ok(PageScriptReply::Done(value)) => Ok(value),
             Ok(PageScriptReply::Refused(failure)) => Err(failure),
             // The parser's own words could quote what a field holds.

@@ -130,6 +130,10 @@ impl<S: Kind> CapabilityDef<S> {
         }
     }
 
+    pub fn name(&self) -> &str {
+        &self.description.name
+    }
+
     /// `holds` tells whether the target is still in the state that a call with this input left.
     pub fn rechecked_by<I: Input>(mut self, holds: impl Handler<S, I, bool>) -> Self {
         self.description.needs_recheck = true;

@@ -17,9 +17,7 @@ function main(input) {
     return [x, y];
   }
   const element = find(selector);
-  // A styled checkbox is often hidden, and a person clicks its label.
-  const labels = isField(element) ? [...(element.labels ?? [])].filter(isVisible) : [];
-  const candidates = isVisible(element) ? [element, ...labels] : labels;
+  const candidates = clickableParts(element);
   if (candidates.length === 0) requireUsable(element);
   requireEnabled(element);
   for (const candidate of candidates) {

@@ -22,10 +22,17 @@ function runScript(script, input) {
   }
 }
 
-/** State that is kept between scripts. The page's own code cannot see this world's globals. */
-const state = /** @type {{ typedInto?: WeakRef<HTMLElement>, pointer?: PointerEvent, described?: DescribedElement }} */ (
-  /** @type {unknown} */ (globalThis)
-);
+/**
+ * State that is kept between scripts. The page's own code cannot see this world's globals.
+ * @typedef {object} WorldState
+ * @property {WeakRef<HTMLElement>} [typedInto]
+ * @property {PointerEvent} [pointer]
+ * @property {DescribedElement} [described]
+ * @property {WeakRef<Element>[]} [marked] What a card's picture points out.
+ * @property {{ pane: Element, left: number, top: number }[]} [scrolled] To undo after that picture.
+ * @property {Set<HTMLInputElement>} [passwordFields] Those that have held a stored password.
+ */
+const state = /** @type {WorldState} */ (/** @type {unknown} */ (globalThis));
 
 /** Splits at each `>>>` that is neither quoted nor escaped. @param {string} selector */
 function stepsOf(selector) {
@@ -155,11 +162,29 @@ function isDisabled(element) {
   return ancestorsOf(element).some((each) => each.matches(disabled));
 }
 
+/** @param {Element} element */
+function showsDots(element) {
+  const dots = getComputedStyle(element).getPropertyValue('-webkit-text-security');
+  return element.matches('input[type="password" i]') || !['', 'none'].includes(dots);
+}
+
 /** A password, also while the page reveals it. @param {Element} element */
 function isSecret(element) {
-  const marked = 'input[type="password" i], input[autocomplete*="-password" i]';
-  const dots = getComputedStyle(element).getPropertyValue('-webkit-text-security');
-  return element.matches(marked) || !['', 'none'].includes(dots);
+  return element.matches('input[autocomplete*="-password" i]') || showsDots(element);
+}
+
+/** Where a person would click it. A styled checkbox is often hidden, and its label shows.
+ * @param {Element | undefined} element */
+function clickableParts(element) {
+  const labels = element && isField(element) ? [...(element.labels ?? [])] : [];
+  return [element ?? [], labels].flat().filter(isVisible);
+}
+
+/** Whether its middle is in the viewport, with nothing on top. @param {Element} element */
+function isInSight(element) {
+  const [box] = boxesOf(element);
+  const hit = box && elementAt(box.left + box.width / 2, box.top + box.height / 2);
+  return Boolean(hit) && ancestorsOf(hit).includes(element);
 }
 
 /** @param {Element} element */

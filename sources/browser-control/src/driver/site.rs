@@ -1,0 +1,31 @@
+//! The owner's approval of a whole site: where it is offered, and holding a call to it.
+
+use plexus_kit::prelude::*;
+
+use super::policy::AccessPolicy;
+
+/// The capabilities that such an approval covers.
+pub const SITE_ACTIONS: [&str; 6] =
+    ["page.navigate", "page.click", "page.hover", "page.type", "page.press", "page.fill"];
+
+impl AccessPolicy {
+    /// The `site` of a card for a call on this origin.
+    pub fn site_offer(&self, origin: &str, context: &Context) -> Option<String> {
+        let is_covered = SITE_ACTIONS.contains(&context.call.capability.as_str());
+        (is_covered && self.is_trusted(origin)).then(|| origin.into())
+    }
+
+    /// False if the call runs on the approvals of sites, and this origin has none.
+    pub fn is_within_sites(&self, origin: &str, context: &Context) -> bool {
+        let sites = context.call.bounds.sites.as_ref();
+        sites.is_none_or(|sites| sites.iter().any(|it| it == origin) && self.is_trusted(origin))
+    }
+
+    /// The gateway answers this failure with a card.
+    pub fn require_within_sites(&self, origin: &str, context: &Context) -> Result<(), Failure> {
+        if self.is_within_sites(origin, context) {
+            return Ok(());
+        }
+        Err(Failure::new(Reason::NeedsApproval, "The owner has not allowed this site."))
+    }
+}
