@@ -6,7 +6,7 @@ import { api } from './api.js';
  * @typedef {object} Setting
  * @property {string} key
  * @property {string} help
- * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'secret' | 'loopbackUrl' | 'fingerprint' | 'variables' | 'words' | 'exclusions'} shape
+ * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'passwords' | 'secret' | 'loopbackUrl' | 'fingerprint' | 'variables' | 'words' | 'exclusions'} shape
  * @property {string[] | null} choices
  * @property {string | null} default
  * @property {boolean} required

@@ -1,4 +1,4 @@
-//! `plexus browser`: what browser control needs in the owner's Chrome.
+//! `plexus browser`: what browser control needs from the owner.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,7 +7,7 @@ use std::{
 
 use plexus_sources::native_host::{self, EXTENSION_ID, HOST_ARGUMENT};
 
-use crate::prelude::*;
+use crate::{owner::passwords, prelude::*};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -17,10 +17,19 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         user_data_dir: Vec<String>,
     },
+    /// Store passwords that agents fill in by name, each on one site
+    #[command(subcommand)]
+    Password(passwords::Command),
 }
 
 pub fn run(command: &Command, output: Printer) -> Result {
-    let Command::InstallHost { user_data_dir } = command;
+    match command {
+        Command::InstallHost { user_data_dir } => install_host(user_data_dir, output),
+        Command::Password(command) => passwords::run(command, output),
+    }
+}
+
+fn install_host(user_data_dir: &[String], output: Printer) -> Result {
     let profiles = profiles(user_data_dir)?;
     let folder = environment::state_folder()?;
     let binary = environment::current_exe()?;

@@ -81,7 +81,7 @@ enum Command {
     /// Add, change and remove what agents can reach
     #[command(subcommand)]
     Source(sources::Command),
-    /// Set up the extension through which agents drive your Chrome
+    /// Store passwords for agents to sign in with, or set up the extension for your Chrome
     #[command(subcommand)]
     Browser(browser::Command),
     /// Connect agents and choose what each may use

@@ -20,6 +20,7 @@ pub mod loopback;
 pub mod mask;
 pub mod network;
 pub mod origin;
+pub mod passwords;
 pub mod path;
 pub mod plan;
 pub mod preview;

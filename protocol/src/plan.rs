@@ -17,7 +17,7 @@ pub const EXPORTS_FOLDER: &str = "exports";
 
 const HISTORY_MIB_VARIABLE: &str = "PLEXUS_HISTORY_MIB";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Plan {
     /// The worker's own settings, in a form that only the source understands.
     pub config: Value,
@@ -115,6 +115,16 @@ impl Secret {
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret")
+    }
+}
+
+/// Leaves out the worker's and the launcher's settings, which may hold secrets.
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("sandbox", &self.sandbox)
+            .field("prerequisites", &self.prerequisites)
+            .finish_non_exhaustive()
     }
 }
 

@@ -88,6 +88,9 @@ pub enum SettingType {
     Variables,
     /// As `Variables`, but a value may be `{"secretRef": name}`, which counts as a `Secret` does.
     Environment,
+    /// An object from the names of stored secrets to the one [origin](crate::passwords::origin_of)
+    /// that each is for. They count as a `Secret` does, and each is deleted with its entry.
+    Passwords,
     /// A list of texts, such as a program's arguments.
     Strings,
     /// The SHA-256 digest of a server's certificate, in hex. While it is unset, the gateway saves
@@ -99,7 +102,8 @@ pub enum SettingType {
 }
 
 impl SettingType {
-    pub fn takes_secrets(self) -> bool {
+    /// Whether it can hand the source a credential for a program or a server.
+    pub fn takes_keys(self) -> bool {
         matches!(self, Self::Secret | Self::Environment)
     }
 
@@ -110,6 +114,7 @@ impl SettingType {
             (Self::Environment, Value::Object(variables)) => {
                 variables.values().filter_map(|value| value[SECRET_REF].as_str()).collect()
             }
+            (Self::Passwords, Value::Object(sites)) => sites.keys().map(String::as_str).collect(),
             _ => Vec::new(),
         }
     }

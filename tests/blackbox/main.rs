@@ -47,6 +47,7 @@ mod mcp_source;
 mod narrowed;
 mod obsidian_rest;
 mod owner_lock;
+mod passwords;
 mod runs;
 mod service;
 mod settings;

@@ -4,6 +4,7 @@ import { h, uniqueId } from '../../lib/dom.js';
 import { checkbox, field, input, textarea } from '../../ui/field.js';
 import { environmentField, parseVariables } from './environment.js';
 import { choiceText, domainText, settingLabel } from './labels.js';
+import { passwordsField } from './passwords.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
 /** @typedef {import('../../lib/sources.js').Values} Values */
@@ -62,6 +63,8 @@ function fieldFor(setting, value, saved) {
     }
     case 'environment':
       return environmentField(settingLabel(setting), value ?? {});
+    case 'passwords':
+      return passwordsField(settingLabel(setting), value ?? {});
     case 'folders':
       return textField(setting, textarea({ value: value?.join('\n'), rows: 2, spellcheck: 'false' }), (text) => lines(text).map((line) => line.trim()), `${setting.help}. One on each line.`);
     case 'folder': {

@@ -11,6 +11,7 @@ import { showWarnings } from '../exclusions/status.js';
 import { settingFields } from './fields.js';
 import { confirmExposure, editingStaysOn, endedBy, exposureWarnings } from './warnings.js';
 import { KIND_HELP, settingLabel } from './labels.js';
+import { oneByOne } from './passwords.js';
 
 /** @typedef {import('../../lib/sources.js').Catalog} Catalog */
 /** @typedef {import('../../lib/sources.js').Kind} Kind */
@@ -99,7 +100,9 @@ export function editSource(current, all) {
   async function onSubmit() {
     const changes = fields.changes(id);
     if (!(await confirmChanges(current(), changes, all()))) return false;
-    warnings = await saveSettings(current(), changes, name.value === label ? undefined : name.value);
+    const [first, ...later] = changes.passwords ? oneByOne(changes.passwords, values.passwords ?? {}) : [];
+    warnings = await saveSettings(current(), { ...changes, passwords: first }, name.value === label ? undefined : name.value);
+    for (const passwords of later) await saveSettings(current(), { passwords });
     // Last, so that an edit which is refused replaces no secret.
     await store(fields.secrets(id), `save a secret of ${label}`);
     toast(`Saved ${name.value}.`);

@@ -15,6 +15,7 @@ const SETTINGS = {
   mode: 'Browser',
   network: 'Network',
   origins: 'Allowed domains',
+  passwords: 'Passwords',
   path: 'Folder',
   read: 'Folders to read',
   realLaunch: 'Real launch',
@@ -71,6 +72,8 @@ export function valueText({ key, shape, default: fallback }, values) {
       return choiceText(value).label;
     case 'origins':
       return value?.map(domainText).join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
+    case 'passwords':
+      return Object.entries(value ?? {}).map(([name, origin]) => `${name} on ${domainText(origin)}`).join('\n') || null;
     case 'secret':
       return value ? 'Stored' : null;
     case 'fingerprint':

@@ -49,6 +49,10 @@ function settingWarning(setting, old, next) {
       return 'Calls that you approve, or later allow without asking, will really run on this computer. Until now they were only recorded.';
     case 'secret':
       return next ? 'Calls will use this key, with all the access that it gives.' : old && 'Calls will use your own login, if there is one.';
+    case 'passwords': {
+      const given = Object.entries(next ?? {}).filter(([name, entry]) => entry !== old?.[name]);
+      return given.length > 0 ? `Agents can sign in as you on ${given.map(([, entry]) => domainText(entry.origin ?? entry)).join(', ')}.` : null;
+    }
     case 'loopbackUrl':
       return `Calls, and the key, go to ${next ?? setting.default}.`;
     case 'variables':

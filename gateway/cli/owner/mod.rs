@@ -13,6 +13,7 @@ pub mod exposure;
 pub mod grants;
 pub mod key;
 pub mod passphrase;
+pub mod passwords;
 mod pattern;
 pub mod pause;
 mod piped_key;

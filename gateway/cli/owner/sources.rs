@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use plexus_protocol::{
     exclusion::EXCLUDE,
+    passwords::PASSWORDS,
     source::{Registration, SECRET_REF, Setting, SettingType, Settings, SourceKind},
 };
 use plexus_wire::{
@@ -40,7 +41,7 @@ Examples:
     Disable { id: String },
     /// Change a source's settings. A new target ends its grants
     #[command(after_help = "\
-The values given for a list replace all that it held, but --exclude adds.
+The values given for a list replace all that it held, but --exclude and --password-site add.
 `--env 'NAME=[withheld]'` keeps a variable.
 
 Examples:
@@ -158,6 +159,7 @@ fn reconfigure(owner: &OwnerClient, args: ReconfigureArgs, output: Printer) -> R
     let secret_name = named.map_or_else(|| own_secret_name(&args.id), str::to_owned);
     let mut settings = args.settings.for_kind(&kind, &args.clear, &secret_name)?;
     keep_exclusions(&source, &mut settings, &args.include)?;
+    keep_passwords(&source, &mut settings);
     if settings.is_empty() && args.label.is_none() {
         let flags = flags_in_words(&kind);
         return Err(Error::usage(format!("Say what to change. {} takes {flags}.", args.id)));
@@ -219,6 +221,15 @@ fn keep_exclusions(source: &SourceConfig, changes: &mut Settings, lifted: &[Stri
     Ok(())
 }
 
+/// `--password-site` adds to the list, since a password that leaves it is deleted.
+fn keep_passwords(source: &SourceConfig, changes: &mut Settings) {
+    if let Some(Value::Object(given)) = changes.get_mut(PASSWORDS)
+        && let Some(Value::Object(saved)) = source.settings.get(PASSWORDS)
+    {
+        *given = saved.clone().into_iter().chain(given.clone()).collect();
+    }
+}
+
 fn list(owner: &OwnerClient, output: Printer) -> Result {
     let sources = every_source(owner)?;
     let kinds = plexus_sources::kinds();
@@ -242,6 +253,11 @@ fn shown(setting: &Setting, source: &SourceConfig) -> Option<String> {
         (_, Value::Null) => return None,
         (SettingType::Variables | SettingType::Environment, Value::Object(all)) => {
             all.keys().cloned().collect::<Vec<_>>().join(",")
+        }
+        (SettingType::Passwords, Value::Object(all)) if all.is_empty() => return None,
+        (SettingType::Passwords, Value::Object(all)) => {
+            Vec::from_iter(all.iter().map(|(name, site)| format!("{name}={}", plain(site))))
+                .join(",")
         }
         (_, value) => plain(value),
     };

@@ -75,6 +75,7 @@ fn public(setting: &Setting) -> Option<&'static str> {
         | SettingType::LoopbackUrl { .. } => setting.variable,
         SettingType::Variables
         | SettingType::Environment
+        | SettingType::Passwords
         | SettingType::Strings
         | SettingType::Exclusions(_) => None,
     }

@@ -13,7 +13,10 @@ use plexus_protocol::{
 use plexus_wire::{Refusal, SourceConfig, SourcePatch};
 use tokio::time::timeout;
 
-use super::registry::{Registry, SourceDraft, check_unused_id};
+use super::{
+    passwords,
+    registry::{Registry, SourceDraft, check_unused_id},
+};
 use crate::{
     home::{
         reserve::Reserve,
@@ -100,6 +103,11 @@ async fn commit(
             };
             let _ = blocking(undo).await;
             return Err(refusal);
+        }
+        // Only now, since the undo above could not bring one back.
+        let dropped = passwords::dropped(&old, &new);
+        if !dropped.is_empty() {
+            let _ = blocking(move || registry.delete_secrets(&dropped)).await;
         }
         update_workers(services, &old, &new).await;
     }
@@ -193,19 +201,18 @@ impl SourceEdit {
     }
 
     /// `secretRef` may be `{name, value}`, to store the secret only if the edit is accepted. This
-    /// takes the value out, and leaves the name.
+    /// takes the value out, and leaves the name. It does the like for a new password.
     pub(super) fn take_secret(&mut self) -> Result<Option<NewSecret>, String> {
-        let given = match self {
+        let (beside, changes) = match self {
             Self::Add(SourceConfig { settings: changes, .. }, _)
             | Self::Settings { changes, .. }
-            | Self::Preset { changes, .. } => changes.get_mut(SECRET_REF),
-            Self::Reconfigure { patch, .. } => {
-                patch.secret_ref.as_mut().or(patch.settings.get_mut(SECRET_REF))
-            }
+            | Self::Preset { changes, .. } => (None, changes),
+            Self::Reconfigure { patch, .. } => (patch.secret_ref.as_mut(), &mut patch.settings),
             Self::SaveSecret(secret) => return Ok(Some(secret.clone())),
-            _ => None,
+            _ => return Ok(None),
         };
-        let Some(given) = given.filter(|given| given.is_object()) else { return Ok(None) };
+        let given = beside.or(changes.get_mut(SECRET_REF)).filter(|given| given.is_object());
+        let Some(given) = given else { return passwords::take_new(changes) };
         let secret = NewSecret::parse(given["name"].as_str().unwrap_or_default(), &given["value"])?;
         *given = secret.name.as_str().into();
         Ok(Some(secret))
@@ -272,6 +279,10 @@ impl SourceEdit {
         };
         let source = registry.build(draft.map_err(Refusal::invalid)?, catalog, secret);
         check_named_tools(registry, &source, catalog.source(source.id()))?;
+        if let Some(NewSecret { name, .. }) = secret {
+            passwords::check_name_is_free(catalog, &source, name.as_str())
+                .map_err(Refusal::invalid)?;
+        }
         Ok((Some(source.id().to_owned()), registry.resupply(catalog.clone().with(source), secret)))
     }
 }

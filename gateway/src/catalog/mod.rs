@@ -5,6 +5,7 @@ pub mod discovery;
 pub mod edit;
 pub mod folders;
 mod kinds;
+mod passwords;
 pub mod registry;
 mod settings;
 mod shapes;

@@ -206,6 +206,10 @@ impl Registry {
         self.host.variables.get(name).map(String::as_str)
     }
 
+    pub(super) fn delete_secrets(&self, names: &[String]) {
+        names.iter().for_each(|name| self.secrets.delete(name));
+    }
+
     /// Saves both or neither. Returns what the secret replaced.
     pub fn save(
         &self,

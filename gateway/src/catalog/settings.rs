@@ -10,7 +10,7 @@ use plexus_protocol::{
 };
 use serde_json::Value;
 
-use super::{folders::Protected, shapes};
+use super::{folders::Protected, passwords, shapes};
 use crate::home::secrets::SecretName;
 
 const FOLDERS: usize = 64;
@@ -115,6 +115,7 @@ impl SettingsChecker<'_> {
             SettingType::Origins => shapes::origins(value).map_err(named),
             SettingType::Variables => shapes::variables(value).map_err(named),
             SettingType::Exclusions(kind) => shapes::exclusions(value, kind, None),
+            SettingType::Passwords => passwords::checked(value).map_err(named),
             SettingType::Strings => shapes::words(value).map_err(named),
             SettingType::Fingerprint => shapes::fingerprint(value).map_err(named),
             SettingType::LoopbackUrl { .. } => Ok(url(name, value)?.to_string().into()),

@@ -99,7 +99,7 @@ impl SecretStore {
     pub fn delete(&self, name: &str) {
         let Ok(SecretName(name)) = SecretName::parse(name) else { return };
         if let Err(cause) = fs::remove_file(self.folder.join(&name)) {
-            tracing::warn!(name, %cause, "a removed source's secret cannot be deleted");
+            tracing::warn!(name, %cause, "an unused secret cannot be deleted");
         }
     }
 

@@ -12,6 +12,7 @@ pub mod process;
 pub mod root;
 mod scrub;
 mod source_actor;
+mod spellings;
 mod status_publisher;
 pub mod temporary_worker;
 #[cfg(test)]

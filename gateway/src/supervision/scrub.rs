@@ -1,6 +1,7 @@
 //! Masks known secrets in all that a worker sends, before any other part of the gateway sees it.
 //!
-//! This stops a program or server that repeats its key. It cannot stop one that encodes it.
+//! This stops a program or server that repeats its key, also in a URL. It cannot stop one that
+//! encodes it in another way.
 
 use std::mem;
 
@@ -16,16 +17,23 @@ use plexus_protocol::{
 };
 use serde_json::Value;
 
+use super::spellings;
+
 /// A shorter secret, such as a local model's placeholder, turns up inside ordinary words.
 const MIN_DISTINCT_BYTES: usize = 8;
 
-/// The texts to mask. `None`, which masks nothing, for a kind of source that takes no secret.
+/// How PNG, JPEG, GIF and WebP start in base64.
+const PICTURE_STARTS: [&str; 4] = ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR"];
+const MIN_PICTURE_BYTES: usize = 64;
+
+/// The texts to mask. `None`, which masks nothing, for a source that takes no key and has no secret.
 #[derive(Clone)]
 pub struct Scrubber(Option<Vec<String>>);
 
 impl Scrubber {
     pub fn of(source: &Source) -> Self {
-        if !source.kind.settings.iter().any(|setting| setting.shape.takes_secrets()) {
+        let takes_keys = source.kind.settings.iter().any(|setting| setting.shape.takes_keys());
+        if !takes_keys && source.supplied.secrets.is_empty() {
             return Self(None);
         }
         Self::with_secrets(source.supplied.secrets.values().map(|(secret, _)| secret.expose()))
@@ -33,8 +41,10 @@ impl Scrubber {
 
     fn with_secrets<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
         let secrets = secrets.map(str::trim).filter(|secret| !secret.is_empty());
-        // A program that prints JSON shows the secret in its escaped form.
-        let mut forms: Vec<_> = secrets.flat_map(|s| [escaped(s), s.to_owned()]).collect();
+        // A program that prints JSON escapes the secret, and a web page collapses its spaces.
+        let collapsed = |secret: &str| Vec::from_iter(secret.split_whitespace()).join(" ");
+        let mut forms: Vec<_> =
+            secrets.flat_map(|s| [escaped(s), s.to_owned(), collapsed(s)]).collect();
         forms.dedup();
         // Longest first, because one secret may be part of another.
         forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
@@ -52,8 +62,11 @@ impl Scrubber {
 
     pub fn text(&self, text: &mut String) {
         let Some(forms) = &self.0 else { return };
+        if is_picture(text) {
+            return;
+        }
         for form in forms {
-            if text.contains(form) {
+            if spellings::find(text, form).next().is_some() {
                 *text = masked(text, form);
             }
         }
@@ -100,7 +113,12 @@ impl Scrubber {
     /// Most replies hold no secret, and are never parsed.
     fn json(&self, json: &mut Json) {
         let raw = String::from_utf8_lossy(&json.0);
-        let holds = |form: &String| raw.contains(&escaped(form));
+        let holds = |form: &String| {
+            let in_json = escaped(form);
+            // A URL may encode a quote and leave a backslash, which only parsing sorts out.
+            (in_json != *form && raw.contains('%'))
+                || spellings::find(&raw, &in_json).next().is_some()
+        };
         if !self.0.iter().flatten().any(holds) && !may_hold_credential(&raw) {
             return;
         }
@@ -130,6 +148,13 @@ impl Scrubber {
     }
 }
 
+/// A short secret turns up by chance between the `+` and `/` of base64, and a mask would break it.
+fn is_picture(text: &str) -> bool {
+    text.len() >= MIN_PICTURE_BYTES
+        && PICTURE_STARTS.iter().any(|start| text.starts_with(start))
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+}
+
 fn escaped(text: &str) -> String {
     let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
@@ -137,13 +162,10 @@ fn escaped(text: &str) -> String {
 
 fn masked(text: &str, secret: &str) -> String {
     let (mut clean, mut copied) = (String::new(), 0);
-    for (start, _) in text.match_indices(secret) {
-        let end = start + secret.len();
-        let is_in_a_word = text[..start].ends_with(char::is_alphanumeric)
-            || text[end..].starts_with(char::is_alphanumeric);
-        if secret.len() >= MIN_DISTINCT_BYTES || !is_in_a_word {
-            clean.extend([&text[copied..start], MASK]);
-            copied = end;
+    for found in spellings::find(text, secret) {
+        if secret.len() >= MIN_DISTINCT_BYTES || !spellings::is_in_a_word(text, &found) {
+            clean.extend([&text[copied..found.start], MASK]);
+            copied = found.end;
         }
     }
     clean + &text[copied..]
@@ -180,6 +202,37 @@ mod tests {
     fn a_short_secret_goes_only_where_it_stands_alone() {
         let value = json!({ "ok": "a book, key=ok" });
         assert_eq!(scrubbed("ok", &value), json!({ "ok": "a book, key=[secret]" }));
+    }
+
+    #[test]
+    fn a_secret_goes_however_a_url_or_a_page_spells_it() {
+        for (secret, spelled) in [
+            ("open sesame", "open+sesame"),
+            ("open  sesame", "open sesame"),
+            ("é+ 'a'&100%", "%C3%A9%2B+%27a%27%26100%25"),
+            ("é+ 'a'&100%", "%c3%a9%2b%20'a'%26100%25"),
+            ("é+ 'a'&100%", "é+%20%27a%27&100%"),
+            ("say \"a\\b\"", "say%20%22a\\b%22"),
+            ("50%25 off", "50%25 off"),
+            ("50%25 off", "50%2525+off"),
+            ("p@ss", "p%40ss"),
+        ] {
+            let said = |word: &str| json!([format!("/in?pw={word}&é"), format!("pw%3D{word}")]);
+            assert_eq!(scrubbed(secret, &said(spelled)), said(MASK), "{spelled}");
+        }
+        let near = json!("p%41ss p%4 xp%40ss %");
+        assert_eq!(scrubbed("p@ss", &near), near);
+    }
+
+    #[test]
+    fn a_picture_stays_whole_though_a_secret_is_among_its_letters() {
+        for (secret, start) in [("ok", "iVBORw0KGgo"), ("9j", "/9j/"), ("AAAAAAAA", "/9j/")] {
+            let picture = format!("{start}{}+ok/A==", "A".repeat(64));
+            let said = |word| json!({ "imageBase64": picture, "images": [{ "data": picture }], "title": word });
+            assert_eq!(scrubbed(secret, &said(secret)), said(MASK));
+        }
+        let prose = |word| json!(format!("/9j/{} is {word}", "A".repeat(64)));
+        assert_eq!(scrubbed("ok", &prose("ok")), prose(MASK));
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! The source's settings, and the plan that follows from them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use plexus_kit::{
     prelude::*,
     program::{Program, on_path},
 };
-use plexus_protocol::{origin::Allowlist, sandbox::SandboxPolicy};
+use plexus_protocol::{origin::Allowlist, passwords, sandbox::SandboxPolicy};
 use serde::de::DeserializeOwned;
 
 use crate::messages::{
@@ -47,7 +50,14 @@ const UPLOAD_FOLDER: Setting = Setting {
     variable: Some("PLEXUS_BROWSER_CONTROL_UPLOAD_DIR"),
 };
 
-pub const SETTINGS: &[Setting] = &[MODE, ORIGINS, UPLOAD_FOLDER, TRUSTED_ORIGINS];
+const PASSWORDS: Setting = Setting::new(
+    passwords::PASSWORDS,
+    "The stored secrets that agents may fill in as passwords, each on one site",
+    SettingType::Passwords,
+    OnChange::EndsApprovals,
+);
+
+pub const SETTINGS: &[Setting] = &[MODE, ORIGINS, UPLOAD_FOLDER, TRUSTED_ORIGINS, PASSWORDS];
 
 const BINARY: &str = "PLEXUS_BROWSER_CONTROL_BINARY";
 const HEADLESS: &str = "PLEXUS_BROWSER_CONTROL_HEADLESS";
@@ -65,6 +75,15 @@ const PORT: &str = "PLEXUS_BROWSER_CONTROL_ATTACH_PORT";
 pub struct BrowserControlConfig {
     pub mode: BrowserMode,
     pub upload_folder: Option<PathBuf>,
+    pub passwords: Vec<StoredPassword>,
+}
+
+/// It has no `Debug`, so that no log can show the value.
+#[derive(Serialize, Deserialize)]
+pub struct StoredPassword {
+    pub name: String,
+    pub origin: String,
+    pub value: String,
 }
 
 /// The settings that reach a running worker.
@@ -92,6 +111,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
             ..allowlist.clone()
         },
     };
+    let passwords = stored_passwords(settings, host)?;
     let mut prerequisites = Vec::new();
     let transport = match mode {
         BrowserMode::Launch => {
@@ -113,7 +133,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
             read_if_present: upload_folder.iter().cloned().collect(),
             ..SandboxPolicy::default()
         },
-        config: json!(BrowserControlConfig { mode, upload_folder }),
+        config: json!(BrowserControlConfig { mode, upload_folder, passwords }),
         live: Some(json!(LiveSettings { allowlist, trusted })),
         always_on: mode == BrowserMode::Extension,
         holds_state: true,
@@ -124,6 +144,15 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
         ),
         ..Plan::default()
     })
+}
+
+/// An entry whose secret is not stored is left out.
+fn stored_passwords(settings: &Settings, host: &HostEnv) -> Result<Vec<StoredPassword>, String> {
+    let origins: BTreeMap<String, String> = value(settings, &PASSWORDS)?.unwrap_or_default();
+    let stored = origins.into_iter().filter_map(|(name, origin)| {
+        Some(StoredPassword { value: host.secrets.get(&name)?.expose().into(), name, origin })
+    });
+    Ok(stored.collect())
 }
 
 fn chrome(host: &HostEnv) -> Result<ChromeSettings, String> {
@@ -227,6 +256,18 @@ mod tests {
             let LiveSettings { allowlist, .. } = serde_json::from_value(live).unwrap();
             assert_eq!(allowlist.check("https://example.com", &[]).is_ok(), is_open, "{mode}");
         }
+    }
+
+    #[test]
+    fn the_worker_alone_gets_the_passwords_that_are_stored() {
+        let settings =
+            json!({ "passwords": { "a": "https://a.example", "b": "https://b.example" } });
+        let secrets = [("a".into(), plexus_protocol::plan::Secret::new(" hush "))].into();
+        let plan =
+            super::plan(settings.as_object().unwrap(), &HostEnv { secrets, ..host(&[]) }).unwrap();
+        let stored = json!([{ "name": "a", "origin": "https://a.example", "value": " hush " }]);
+        assert_eq!(plan.config["passwords"], stored);
+        assert!(!format!("{plan:?} {:?} {:?}", plan.launcher, plan.live).contains("hush"));
     }
 
     #[test]

@@ -132,6 +132,7 @@ fn setting_row(kind: &SourceKind, setting: &Setting) -> [String; 4] {
         SettingType::Secret => "Secret".into(),
         SettingType::LoopbackUrl { .. } => "URL".into(),
         SettingType::Variables | SettingType::Environment => "Variables".into(),
+        SettingType::Passwords => "Passwords".into(),
         SettingType::Strings => "Words".into(),
         SettingType::Fingerprint => "Fingerprint".into(),
     };

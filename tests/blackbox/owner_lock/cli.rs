@@ -43,6 +43,20 @@ fn an_agent_with_a_shell_cannot_approve_itself_and_is_told_to_ask_its_person() {
 }
 
 #[test]
+fn only_the_owner_stores_or_removes_a_password() {
+    let (gateway, _) = locked();
+    let (place, add) = (&gateway.place, ["browser", "password", "add", "hotel", "example.com"]);
+    let typed = std::fs::File::open(place.write("typed", "hush-hush")).unwrap();
+    Job::start(place.plexus(&add).stdin(typed)).end().fails(77, "An agent should ask its person");
+    assert!(!place.has("state/secrets"));
+
+    piped(&gateway, format!("{PASSPHRASE}\n hush-hush\n"), &add).ok();
+    assert_has(&run(place, &["browser", "password", "list"]).ok(), "https://example.com");
+    run(place, &["browser", "password", "remove", "hotel"]).fails(77, "should ask its person");
+    assert_eq!(place.read("state/secrets/hotel"), " hush-hush");
+}
+
+#[test]
 fn looking_and_taking_away_ask_for_nothing() {
     let (gateway, _) = locked();
     let limit = json!({ "pathPrefix": { "field": "path", "allow": ["drafts"] } });

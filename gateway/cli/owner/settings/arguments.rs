@@ -62,6 +62,7 @@ fn argument(flag: String, setting: &Setting, helps: &KindsByHelp) -> Arg {
         SettingType::Fingerprint => one.value_name("SHA256"),
         SettingType::Secret => one.value_name("NAME"),
         SettingType::Variables | SettingType::Environment => many.value_name("NAME=VALUE"),
+        SettingType::Passwords => many.value_name("SECRET=SITE"),
         SettingType::Exclusions(_) => many.value_name("WHAT"),
         SettingType::Strings => many.value_name("WORD").allow_hyphen_values(true),
     }

@@ -98,11 +98,14 @@ fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
             Err(Error::usage(format!("--{flag} takes on or off, not `{one}`.")))
         }
         (SettingType::Strings | SettingType::Exclusions(_), _) => Ok(typed.into()),
-        (SettingType::Variables | SettingType::Environment, _) => {
-            let pairs: Option<Value> = typed.iter().map(|pair| pair.split_once('=')).collect();
-            pairs.ok_or_else(|| Error::usage(format!("--{flag} takes NAME=VALUE.")))
-        }
+        (SettingType::Passwords, _) => pairs(typed, &flag, "SECRET=SITE"),
+        (SettingType::Variables | SettingType::Environment, _) => pairs(typed, &flag, "NAME=VALUE"),
     }
+}
+
+fn pairs(typed: &[String], flag: &str, form: &str) -> Result<Value> {
+    let pairs: Option<Value> = typed.iter().map(|pair| pair.split_once('=')).collect();
+    pairs.ok_or_else(|| Error::usage(format!("--{flag} takes {form}.")))
 }
 
 #[cfg(test)]

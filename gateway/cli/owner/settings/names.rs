@@ -14,6 +14,8 @@ pub const SECRET_FLAG: &str = "env-secret";
 pub fn flag_of(setting: &Setting) -> String {
     match setting.shape {
         SettingType::Secret => setting.key.replace("Ref", "Name").to_kebab_case(),
+        // A flag named `--password` would invite one onto the command line.
+        SettingType::Passwords => "password-site".into(),
         SettingType::Strings => setting.key.trim_end_matches('s').to_kebab_case(),
         _ => setting.key.to_kebab_case(),
     }

@@ -169,7 +169,7 @@ impl SettingsDigest {
                 (SettingType::Secret, Some(name)) => {
                     json!([name, supplied.secrets.get(name).map(|(_, digest)| digest)])
                 }
-                (SettingType::Environment, _) => {
+                (SettingType::Environment | SettingType::Passwords, _) => {
                     let names = setting.shape.secret_names(value).into_iter();
                     let digests = names
                         .map(|name| (name, supplied.secrets.get(name).map(|(_, digest)| digest)));

@@ -47,6 +47,7 @@ fn setting_view(kind: &KindInfo, setting: &Setting) -> Value {
         SettingType::Secret => ("secret", None),
         SettingType::LoopbackUrl { .. } => ("loopbackUrl", None),
         SettingType::Variables => ("variables", None),
+        SettingType::Passwords => ("passwords", None),
         SettingType::Strings => ("words", None),
         SettingType::Fingerprint => ("fingerprint", None),
         SettingType::Exclusions(_) => ("exclusions", None),
