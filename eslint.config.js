@@ -55,6 +55,11 @@ module.exports = [
     rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
   },
   {
+    // These run in Chrome 125 or newer.
+    files: ['sources/browser-control/**/*.js'],
+    languageOptions: { ecmaVersion: 2024 },
+  },
+  {
     files: ['sources/browser-control/src/page/scripts/shared/*.js'],
     rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
   },

@@ -8,6 +8,7 @@ mod driver;
 mod frame_isolation;
 mod launcher;
 mod messages;
+mod outline;
 mod page;
 mod plan;
 mod screenshot;
@@ -57,6 +58,9 @@ impl Kind for BrowserControl {
             page::evaluate::capability(),
             screenshot::capability(),
             cdp::capability(),
+            outline::snapshot::capability(),
+            page::fill::capability(),
+            page::hover::capability(),
         ];
         let declare = |capability: BrowserCapability| {
             let is_site_action = SITE_ACTIONS.contains(&capability.name());
@@ -71,7 +75,7 @@ impl Kind for BrowserControl {
     }
 
     fn open(config: BrowserControlConfig, init: &SourceInit) -> Result<Self, Failure> {
-        Ok(Self::new(config.mode, OperationClient::new(init)?, config.upload_folder))
+        Ok(Self::new(config, OperationClient::new(init)?))
     }
 
     fn open_launcher(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {

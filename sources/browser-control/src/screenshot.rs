@@ -26,7 +26,7 @@ const SCREENSHOT: CapabilityInfo = CapabilityInfo {
 };
 
 pub fn capability() -> BrowserCapability {
-    page_read(SCREENSHOT, screenshot, |input| &input.target_id)
+    page_read(SCREENSHOT, screenshot, |input| (&input.target_id, None))
         .showing_images()
         .with_deadline(Duration::from_secs(60))
 }
@@ -93,7 +93,7 @@ pub fn bring_forward(page: &WebPage) -> Result<PageFrame, Failure> {
 /// `Page.captureScreenshot` with the forbidden frames hidden.
 pub fn capture(page: &WebPage, top: &PageFrame, params: &Value) -> Result<Value, Failure> {
     let picture = frame_isolation::with_frames_hidden(page, || {
-        require_passwords_hidden(page)?;
+        require_presentable(page)?;
         page.command_on(top, "Page.captureScreenshot", params.clone())
     })?;
     if !page.is_current() {
@@ -103,12 +103,15 @@ pub fn capture(page: &WebPage, top: &PageFrame, params: &Value) -> Result<Value,
     Ok(picture)
 }
 
-pub fn require_passwords_hidden(page: &WebPage) -> Result<(), Failure> {
-    if script!("reveals_password").run(page, json!({}))? {
-        let message = "The page shows a stored password. Hide it again, or use page.snapshot.";
-        return Err(Failure::new(Reason::WrongKind, message));
-    }
-    Ok(())
+/// Refuses a picture of a PDF, which would be blank, or one that would show a stored password.
+pub fn require_presentable(page: &WebPage) -> Result<(), Failure> {
+    let check = script!("check_picture");
+    check.run::<()>(page, json!({ "isTarget": true }))?;
+    let frames = page.frames()?;
+    let mut others = frames.iter().filter(|frame| {
+        frame.is_allowed && frame.id != page.frame().id && !page.passwords_for(frame).is_empty()
+    });
+    others.try_for_each(|frame| check.run_in(page, frame, json!({ "isTarget": false })))
 }
 
 /// A tab's geometry, in CSS pixels from the top left corner of its page.

@@ -55,6 +55,11 @@ impl Context<'_> {
 }
 
 impl Pager {
+    /// For a text that is paged for every caller, and not only for a model.
+    pub fn at_most(self, bytes: usize) -> Self {
+        Self { room: Some(self.room.map_or(bytes, |room| room.min(bytes))), ..self }
+    }
+
     /// The page of `text[wanted]`, as a range of `text`. It holds whole lines, unless one line is
     /// longer than a page. Any change to `text` ends its cursors.
     pub fn text(

@@ -66,7 +66,7 @@ fn preview(
     if validate::classify(&input.method, &input.params)? == CdpHandling::Navigation {
         source.check_destination(&validate::destination(&input.params)?, context)?;
     }
-    source.page(input.target_id.as_deref(), context)?.previewed(Preview {
+    source.page((&input.target_id, None), context)?.previewed(Preview {
         summary: format!("Send the DevTools command {}", input.method),
         facts: vec![fact("Method", input.method)],
         text: Some(format!("{:#}", Value::Object(input.params))),
@@ -79,7 +79,7 @@ fn run(source: &BrowserControl, input: CdpInput, context: &Context) -> Result<Cd
 
     let CdpInput { target_id, method, mut params } = input;
     let handling = validate::classify(&method, &params)?;
-    let page = source.page(target_id.as_deref(), context)?;
+    let page = source.page((&target_id, None), context)?;
     handles::check(&page, &method, &params)?;
     let mut result = match handling {
         Plain => page.command(&method, params.into())?,

@@ -11,6 +11,7 @@ use plexus_kit::prelude::*;
 use super::{
     errors::TabError,
     policy::AccessPolicy,
+    references::ReferenceTable,
     state::{BrowserState, TabState},
     values::{items, text, truncated},
 };
@@ -29,6 +30,8 @@ pub struct BrowserSession {
     pub connection: CdpConnection,
     pub mode: BrowserMode,
     pub policy: Arc<AccessPolicy>,
+    /// It outlives the connection, as the owner's tabs do.
+    pub references: Arc<Mutex<ReferenceTable>>,
     /// Held while a tab is opened, so that an agent's first two calls share one.
     pub opening: Mutex<()>,
     /// Held while attaching, so that a tab gets one session. True while the browser's own
@@ -40,9 +43,14 @@ pub struct BrowserSession {
 }
 
 impl BrowserSession {
-    pub fn new(connection: CdpConnection, mode: BrowserMode, policy: Arc<AccessPolicy>) -> Self {
+    pub fn new(
+        connection: CdpConnection,
+        mode: BrowserMode,
+        policy: Arc<AccessPolicy>,
+        references: Arc<Mutex<ReferenceTable>>,
+    ) -> Self {
         let (opening, attaching, overdue, state) = Default::default();
-        Self { connection, mode, policy, opening, attaching, overdue, state }
+        Self { connection, mode, policy, references, opening, attaching, overdue, state }
     }
 
     /// Tabs that outlived the `earlier` connection stay with their agents.

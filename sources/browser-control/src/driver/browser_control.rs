@@ -6,12 +6,20 @@ use parking_lot::Mutex;
 use plexus_kit::prelude::*;
 
 use super::{
-    browser::BrowserSession, errors, events, lease::TabLease, page::WebPage, policy::AccessPolicy,
+    browser::BrowserSession,
+    errors, events,
+    handlers::PageAddress,
+    lease::TabLease,
+    page::WebPage,
+    policy::AccessPolicy,
+    references::{ReferenceTable, stale},
     values::text,
 };
 use crate::{
     connection,
     messages::{self, BrowserMode},
+    page::script::Selector,
+    plan::BrowserControlConfig,
 };
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -23,6 +31,7 @@ pub struct BrowserControl {
     pub upload_folder: Option<PathBuf>,
     mode: BrowserMode,
     launcher: OperationClient,
+    references: Arc<Mutex<ReferenceTable>>,
     /// Kept after its connection is lost, because it knows which agent each tab is assigned to.
     latest: Mutex<Option<Arc<BrowserSession>>>,
     /// Held while connecting, which can wait long for the owner's consent.
@@ -30,15 +39,13 @@ pub struct BrowserControl {
 }
 
 impl BrowserControl {
-    pub fn new(
-        mode: BrowserMode,
-        launcher: OperationClient,
-        upload_folder: Option<PathBuf>,
-    ) -> Self {
-        let (policy, condition, latest, connecting) = Default::default();
+    pub fn new(config: BrowserControlConfig, launcher: OperationClient) -> Self {
+        let BrowserControlConfig { mode, upload_folder, passwords } = config;
+        let policy = Arc::new(AccessPolicy { passwords, ..AccessPolicy::default() });
+        let (condition, references, latest, connecting) = Default::default();
         let (cache, watched) = (Arc::downgrade(&condition), OperationClient(launcher.0.clone()));
         thread::spawn(move || connection::watch_condition(&cache, &watched));
-        Self { policy, condition, upload_folder, mode, launcher, latest, connecting }
+        Self { policy, condition, upload_folder, mode, launcher, references, latest, connecting }
     }
 
     /// Closes the tabs and deletes the storage of every other agent. Does not block.
@@ -47,10 +54,37 @@ impl BrowserControl {
         self.live().inspect(|browser| browser.close_abandoned());
     }
 
-    /// The checked document of a tab or frame; by default the tab opened for the calling agent.
+    /// The checked document of a reference, a tab or a frame; by default the agent's own tab.
     /// Calls on one tab run one at a time. It refuses with `changed_since_approval` if the call
     /// carries the fingerprint of another origin or target.
     pub fn page<'a>(
+        &'a self,
+        (target_id, selector): PageAddress,
+        context: &'a Context<'a>,
+    ) -> Result<WebPage<'a>, Failure> {
+        let Some(reference) = selector.and_then(Selector::reference) else {
+            return self.target_page(target_id.as_deref(), context);
+        };
+        // Also for another agent's tab, which must look like one that has gone.
+        let as_stale = |failure: Failure| match failure.reason {
+            Reason::NotFound | Reason::ChangedSinceRead if context.call.fingerprint.is_some() => {
+                changed_since_approval("The page")
+            }
+            Reason::NotFound => stale(reference),
+            _ => failure,
+        };
+        let document = self.references.lock().document_of(reference).map_err(as_stale)?;
+        let browser = self.browser_with(Some(&document.tab), context)?;
+        let browser = browser.ok_or_else(|| as_stale(stale(reference)))?;
+        browser.find(Some(&document.tab), context.call).map_err(as_stale)?;
+        if target_id.as_ref().is_some_and(|id| ![&document.tab, &document.frame].contains(&id)) {
+            return Err(invalid("targetId", "is not the reference's tab or frame. Leave it out"));
+        }
+        let lease = TabLease::acquire(browser, &document.tab, context)?;
+        WebPage::enter(lease, &document.frame).map_err(as_stale)
+    }
+
+    fn target_page<'a>(
         &'a self,
         target_id: Option<&str>,
         context: &'a Context<'a>,
@@ -86,7 +120,8 @@ impl BrowserControl {
         }
         cancel.check()?;
         let (connection, events) = connection::connect(&self.launcher, self.mode, cancel)?;
-        let browser = Arc::new(BrowserSession::new(connection, self.mode, self.policy.clone()));
+        let (policy, references) = (self.policy.clone(), self.references.clone());
+        let browser = Arc::new(BrowserSession::new(connection, self.mode, policy, references));
         let listener = Arc::clone(&browser);
         let thread = thread::Builder::new().name("browser-events".into());
         thread

@@ -5,19 +5,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     browser::{BrowserSession, record_target},
+    dialogs,
     frames::WORLD_NAME,
-    notices::{DialogNotice, push_bounded},
+    notices::push_bounded,
     request_filter,
-    state::{Attachment, CdpSession, FrameDocument, RequestedNavigation},
+    state::{Attachment, CdpSession, ExecutionContext, FrameDocument, RequestedNavigation},
     values::{origin_of, text},
 };
-use crate::connection::CdpEvent;
+use crate::{connection::CdpEvent, messages::BrowserMode};
 
 const TICK: Duration = Duration::from_secs(1);
+/// Of those that are watched at once.
+const MAX_REQUESTS: usize = 1000;
 
 pub fn listen(browser: &BrowserSession, events: &Receiver<CdpEvent>) {
     let mut ticked = Instant::now();
@@ -56,7 +59,9 @@ fn handle(browser: &BrowserSession, CdpEvent { session, method, params }: &CdpEv
         ("Target.detachedFromTarget", _) => {
             browser.state().forget_session(text(&params["sessionId"]));
         }
-        ("Page.javascriptDialogOpening", Some(session)) => answer_dialog(browser, session, params),
+        ("Page.javascriptDialogOpening", Some(session)) => {
+            dialogs::on_opening(browser, session, params)
+        }
         (_, Some(id)) => {
             let mut state = browser.state();
             let Some(session) = state.sessions.get_mut(id) else { return };
@@ -64,6 +69,7 @@ fn handle(browser: &BrowserSession, CdpEvent { session, method, params }: &CdpEv
             let (tab, is_top) = (session.tab.clone(), session.parent_session.is_none());
             let Some(attachment) = state.attachment(&tab) else { return };
             track_navigation_requests(attachment, method, params);
+            track_effects(attachment, method, params, browser.mode);
             if is_top {
                 track_top_frame(attachment, &tab, method, params);
             }
@@ -76,17 +82,6 @@ fn handle(browser: &BrowserSession, CdpEvent { session, method, params }: &CdpEv
             }
         }
         _ => {}
-    }
-}
-
-/// A `confirm` or `prompt` is dismissed, since nobody agreed to it. Leaving the page is accepted.
-fn answer_dialog(browser: &BrowserSession, session: &str, params: &Value) {
-    let accept = matches!(text(&params["type"]), "alert" | "beforeunload");
-    browser.notify(Some(session), "Page.handleJavaScriptDialog", json!({ "accept": accept }));
-    let mut state = browser.state();
-    let tab = state.sessions.get(session).map(|session| session.tab.clone());
-    if let Some(attachment) = tab.and_then(|tab| state.attachment(&tab)) {
-        push_bounded(&mut attachment.notices.dialogs, DialogNotice::new(params, accept));
     }
 }
 
@@ -106,7 +101,8 @@ fn track_documents(session: &mut CdpSession, method: &str, params: &Value) {
             } else if let Some(document) = documents.get_mut(frame)
                 && text(&context["name"]) == format!("{WORLD_NAME}{}", document.id)
             {
-                document.isolated_world = Some(id.into());
+                let world = ExecutionContext { unique_id: id.into(), id: context["id"].clone() };
+                document.isolated_world = Some(world);
             }
         }
         "Runtime.executionContextDestroyed" => {
@@ -129,6 +125,31 @@ fn track_navigation_requests(attachment: &mut Attachment, method: &str, params: 
     }
 }
 
+/// What an action may set off besides a navigation.
+fn track_effects(attachment: &mut Attachment, method: &str, params: &Value, mode: BrowserMode) {
+    match method {
+        "Network.requestWillBeSent"
+            if matches!(text(&params["type"]), "XHR" | "Fetch" | "Script")
+                && attachment.requests.len() < MAX_REQUESTS =>
+        {
+            attachment.requests.insert(text(&params["requestId"]).into());
+        }
+        // Not the end of its body, which a page need never read.
+        "Network.responseReceived" | "Network.loadingFailed" => {
+            attachment.requests.remove(text(&params["requestId"]));
+        }
+        "Page.fileChooserOpened" => attachment.file_chooser = Some(params.clone()),
+        "Page.downloadWillBegin" => {
+            let note = match mode {
+                BrowserMode::Launch => "The page began a download, which this browser refuses.",
+                _ => "The page began a download to the owner's download folder.",
+            };
+            push_bounded(&mut attachment.notices.notes, note.into());
+        }
+        _ => {}
+    }
+}
+
 fn track_top_frame(attachment: &mut Attachment, tab: &str, method: &str, params: &Value) {
     let is_top = params["frameId"] == tab || params["frame"]["id"] == tab;
     match method {
@@ -147,6 +168,7 @@ fn track_top_frame(attachment: &mut Attachment, tab: &str, method: &str, params:
         }
         "Page.frameNavigated" if is_top => {
             (attachment.is_crashed, attachment.navigating_since) = (false, None);
+            attachment.requests.clear();
             let frame = &params["frame"];
             // The extension holds a popup on an error page until we have checked it.
             attachment.popup_of.take_if(|_| text(&frame["url"]).starts_with("http"));

@@ -40,7 +40,7 @@ pub struct PageFrame {
 
 impl PageFrame {
     /// A blank, `srcdoc` or `blob:` document has the origin of its creator, unless it is sandboxed.
-    pub(super) fn origin(&self) -> String {
+    pub fn origin(&self) -> String {
         let inherits_origin = self.url.starts_with("about:") || self.url.starts_with("blob:");
         match &self.document {
             Some(document) if inherits_origin || document.origin.starts_with("http") => {
@@ -49,6 +49,11 @@ impl PageFrame {
             _ if inherits_origin => origin_of(""),
             _ => origin_of(&self.url),
         }
+    }
+
+    /// No other document ever has it. It is empty where no script has run yet.
+    pub fn document_id(&self) -> &str {
+        self.document.as_ref().map_or("", |document| &document.id)
     }
 }
 
@@ -112,7 +117,9 @@ impl TabLease<'_> {
         if world == JsWorld::Main {
             return Ok(checked.id);
         }
-        let isolated = || current().filter(|it| *it == checked).and_then(|it| it.isolated_world);
+        let isolated = || {
+            current().filter(|it| *it == checked).and_then(|it| Some(it.isolated_world?.unique_id))
+        };
         if isolated().is_none() {
             let name = format!("{WORLD_NAME}{}", checked.id);
             let params = json!({ "frameId": frame.id, "worldName": name });

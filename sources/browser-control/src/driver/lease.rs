@@ -57,7 +57,11 @@ impl<'a> TabLease<'a> {
             return Err(if error == TabError::NoAnswer { TabError::Frozen } else { error });
         }
         lease.browser.sync_events();
-        lease.attachment(|it| it.visited.clear());
+        lease.attachment(|it| {
+            it.visited.clear();
+            it.requests.clear();
+            it.file_chooser = None;
+        });
         Ok(lease)
     }
 
@@ -75,6 +79,7 @@ impl<'a> TabLease<'a> {
             } else if !is_ours {
                 // Between calls it may have been the owner who tried to go somewhere.
                 attachment.notices.stopped.clear();
+                attachment.notices.popups.clear();
             }
             attachment.acting = acting;
             attachment.popup_of = None;
@@ -222,6 +227,7 @@ impl Drop for TabLease<'_> {
             tab.is_busy = false;
             if let Some(attachment) = &mut tab.attachment {
                 attachment.last_used = Some(Instant::now());
+                attachment.dialog_answer = None;
             }
         });
     }

@@ -7,7 +7,7 @@ use plexus_protocol::call::Call;
 
 use super::{
     browser::BrowserSession, browser_control::BrowserControl, errors::TabError,
-    handlers::BrowserCapability, lease::TabLease, seen::saw_page,
+    handlers::BrowserCapability, lease::TabLease, seen::saw_page, state::TabState,
 };
 use crate::messages::BrowserMode;
 
@@ -35,10 +35,17 @@ pub fn frames() -> BrowserCapability {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct TargetInfo {
+pub struct TargetInfo {
     target_id: String,
     title: String,
     url: String,
+}
+
+impl TargetInfo {
+    fn listed(id: &str, tab: &mut TabState, call: &Call) -> Self {
+        tab.listed_to.insert(call.agent.clone());
+        Self { target_id: id.into(), title: tab.title.clone(), url: tab.url.clone() }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -95,11 +102,21 @@ fn visible_tabs(browser: &BrowserSession, call: &Call) -> Result<Vec<TargetInfo>
         .tabs
         .iter_mut()
         .filter(|(_, tab)| browser.is_visible_to(tab, call) && is_listed(browser, &tab.url, call));
-    let visible_tabs = visible_tabs.map(|(id, tab)| {
-        tab.listed_to.insert(call.agent.clone());
-        TargetInfo { target_id: id.clone(), title: tab.title.clone(), url: tab.url.clone() }
+    Ok(visible_tabs.map(|(id, tab)| TargetInfo::listed(id, tab, call)).collect())
+}
+
+/// Those of the popups that are still open, and that the caller may know of.
+pub fn opened_tabs(browser: &BrowserSession, popups: &[String], call: &Call) -> Vec<TargetInfo> {
+    if popups.is_empty() || browser.refresh().is_err() {
+        return Vec::new();
+    }
+    let mut state = browser.state();
+    let known = state.tabs.iter_mut().filter(|(id, tab)| {
+        // A page may write into a blank tab, which then has the page's origin.
+        let is_blank = tab.url == "about:blank" && tab.is_offered_to(&call.agent);
+        popups.contains(id) && (is_blank || browser.is_visible_to(tab, call))
     });
-    Ok(visible_tabs.collect())
+    known.map(|(id, tab)| TargetInfo::listed(id, tab, call)).collect()
 }
 
 fn frames_in(

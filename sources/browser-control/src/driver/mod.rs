@@ -2,20 +2,25 @@
 
 mod browser;
 mod browser_control;
+mod dialogs;
 mod errors;
 mod events;
 mod frames;
 mod handlers;
+mod kept_outlines;
 mod lease;
 pub mod listing;
 pub mod navigate;
 mod notices;
 mod page;
 mod policy;
+mod references;
 mod report;
 mod request_filter;
+mod rights;
 mod seen;
 mod sessions;
+mod settle;
 mod site;
 mod state;
 mod tabs;
@@ -23,9 +28,12 @@ mod values;
 
 pub use self::{
     browser_control::BrowserControl,
+    dialogs::AcceptedQuestions,
     frames::{JsWorld, PageFrame},
-    handlers::{BrowserCapability, page_action, page_read},
+    handlers::{BrowserCapability, PageAddress, page_action, page_read, preview_page},
+    kept_outlines::{KeptOutline, OutlineUse},
     page::WebPage,
+    references::is_reference,
     report::PageReport,
     site::SITE_ACTIONS,
 };

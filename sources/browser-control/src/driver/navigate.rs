@@ -20,7 +20,7 @@ use super::{
     report::PageReport,
     values::{origin_of, text, truncated},
 };
-use crate::messages::ProxyFailure;
+use crate::{messages::ProxyFailure, outline::view::PageView, page::script::script};
 
 const URL_BYTES: usize = 32 * 1024;
 /// For the page's images and scripts. After this timeout the call succeeds anyway.
@@ -82,6 +82,8 @@ struct NavigateOutput {
     report: PageReport,
     title: String,
     target_id: String,
+    #[serde(flatten)]
+    view: PageView,
 }
 
 /// What a navigation would replace.
@@ -180,14 +182,15 @@ fn run(
     navigate(&lease, &target_id, &url)?;
     let frame = wait_for_load(&lease, &target_id)?;
     let mut page = WebPage::of(lease, frame);
-    page.settle();
+    PageView::settle(&page);
     let is_there = page.lease.attachment(|it| it.navigating_since.is_none()) == Some(true);
     let title = (is_there && page.follow().is_ok()).then(|| page.title().ok()).flatten();
-    Ok(NavigateOutput {
-        report: page.report_action()?,
-        title: title.unwrap_or_default(),
-        target_id,
-    })
+    let notes: Option<Vec<String>> =
+        title.as_ref().and_then(|_| script!("arrival").run(&page, json!({})).ok());
+    let mut report = page.report_action()?;
+    report.add_notes(notes.unwrap_or_default());
+    let view = PageView::after(page, &report);
+    Ok(NavigateOutput { report, title: title.unwrap_or_default(), target_id, view })
 }
 
 /// Acquires the tab, and stops any load or endless script that would block the navigation.
@@ -277,8 +280,21 @@ fn load_failure(lease: &TabLease, reply: &Value) -> Failure {
         "NAME_NOT_RESOLVED" => "the domain was not found",
         "CONNECTION_REFUSED" => "the site refused the connection",
         "HTTP_RESPONSE_CODE_FAILURE" => "the site answered with an error and no page",
+        "INVALID_AUTH_CREDENTIALS" => "the site asks for a password in the browser's own dialog",
+        "TOO_MANY_REDIRECTS" => "the site redirects in a loop",
+        "EMPTY_RESPONSE" => "the site closed the connection without an answer",
+        "UNSAFE_PORT" => "Chrome refuses that port",
+        "UNSAFE_REDIRECT" => "the site redirects to something that is not a web page",
         other if other.starts_with("CERT_") => "the site's certificate is not valid",
-        _ => "the network failed",
+        other if other.starts_with("SSL_") => "no secure connection could be made",
+        other if other.starts_with("BLOCKED_BY_") => "the browser or the site blocks it here",
+        other if other.starts_with("INVALID_") || other.starts_with("CONTENT_") => {
+            "the site's answer is malformed"
+        }
+        other if other.starts_with("CONNECTION_") || other.contains("NETWORK") => {
+            "the network failed"
+        }
+        _ => "Chrome gave up",
     };
     Failure::new(Reason::Upstream, format!("The page did not load: {cause} ({error})."))
 }

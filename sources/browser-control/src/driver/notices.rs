@@ -4,7 +4,10 @@ use plexus_kit::prelude::*;
 use plexus_protocol::origin::OriginError;
 use url::Url;
 
-use super::values::{text, truncated};
+use super::{
+    listing::TargetInfo,
+    values::{text, truncated},
+};
 
 /// The limit for each kind, so that a page cannot fill our memory.
 const MAX_NOTICES: usize = 20;
@@ -17,6 +20,15 @@ pub struct TabNotices {
     /// Navigations and popups that were stopped before any request was sent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stopped: Vec<BlockedNavigation>,
+    /// The tabs that the page opened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opened: Vec<TargetInfo>,
+    /// The ids of those, until a report checks where they have gone.
+    #[serde(skip)]
+    pub popups: Vec<String>,
+    /// How many dialogs are left out, if there were more than 20.
+    #[serde(rename = "earlierDialogs", skip_serializing_if = "Option::is_none")]
+    earlier_dialogs: Option<usize>,
     /// Anything else that happened to the tab.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -54,6 +66,14 @@ impl DialogNotice {
             url: text(&opening["url"]).into(),
         }
     }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self.r#type.as_str(), "confirm" | "prompt")
+    }
+
+    pub fn is_dismissed(&self) -> bool {
+        self.handled == "dismissed"
+    }
 }
 
 impl BlockedNavigation {
@@ -65,6 +85,13 @@ impl BlockedNavigation {
 }
 
 impl TabNotices {
+    pub fn add_dialog(&mut self, dialog: DialogNotice) {
+        if self.dialogs.len() == MAX_NOTICES {
+            *self.earlier_dialogs.get_or_insert(0) += 1;
+        }
+        push_bounded(&mut self.dialogs, dialog);
+    }
+
     pub fn add_stopped(&mut self, stopped: BlockedNavigation) {
         self.stopped.retain(|earlier| *earlier != stopped);
         push_bounded(&mut self.stopped, stopped);

@@ -19,8 +19,15 @@ use super::{
 const SCREENSHOT_TIMEOUT: Duration = Duration::from_secs(45);
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The capabilities that can be repeated after an error.
-const READS: [&str; 6] =
-    ["frames.list", "page.read", "page.elements", "page.screenshot", "page.scroll", "page.wait"];
+const READS: [&str; 7] = [
+    "frames.list",
+    "page.snapshot",
+    "page.read",
+    "page.elements",
+    "page.screenshot",
+    "page.scroll",
+    "page.wait",
+];
 
 /// One document that the caller may touch. Every method fails once another has replaced it, unless
 /// it says otherwise, and promptly on a crash, a closed tab, a hang or a cancellation.
@@ -147,6 +154,39 @@ impl<'a> WebPage<'a> {
         Ok(reply.pointer_mut("/result/value").map(Value::take).unwrap_or_default())
     }
 
+    /// Calls a function of the isolated world with the node whose `backendNodeId` a message of
+    /// Chrome's gives, and with `argument`.
+    pub fn call_on_node(
+        &self,
+        frame: &PageFrame,
+        message: &Value,
+        function: &str,
+        argument: &str,
+    ) -> Result<(), Failure> {
+        let world = self.context_of(frame, JsWorld::Isolated)?;
+        let number = (self.lease.browser.state().document(&frame.session, &frame.id))
+            .and_then(|document| Some(document.isolated_world.as_ref()?.id.clone()));
+        let params =
+            json!({ "backendNodeId": message["backendNodeId"], "executionContextId": number });
+        let node = self.command_on(frame, "DOM.resolveNode", params)?;
+        let node = json!({ "objectId": node["object"]["objectId"] });
+        // Chrome refuses an argument from any other world than the checked one.
+        let params = json!({
+            "functionDeclaration": function,
+            "arguments": [node, { "value": argument }],
+            "uniqueContextId": world,
+        });
+        let reply = self.command_on(frame, "Runtime.callFunctionOn", params);
+        self.clean_up(frame, "Runtime.releaseObject", node);
+        reply.map(drop)
+    }
+
+    /// What the references to a frame's elements start with.
+    pub fn reference_prefix(&self, frame: &PageFrame) -> Result<String, Failure> {
+        let world = self.context_of(frame, JsWorld::Isolated)?;
+        Ok(self.lease.browser.references.lock().prefix_of(&world, &self.lease.tab, &frame.id))
+    }
+
     /// Chrome's lasting id of the node that a function of the isolated world returns.
     pub fn node_id(&self, function: &str) -> Result<Value, Failure> {
         let world = self.context_of(&self.frame, JsWorld::Isolated)?;
@@ -230,7 +270,16 @@ impl<'a> WebPage<'a> {
 
     /// Checks the document that is there now, and makes it the checked one. For reads that wait.
     pub fn follow(&mut self) -> Result<(), Failure> {
-        let frame = self.lease.frame(&self.frame.id)?;
+        self.follow_frame(&self.frame.id.clone())
+    }
+
+    /// As [`Self::follow`], for the tab's top frame.
+    pub fn follow_top(&mut self) -> Result<(), Failure> {
+        self.follow_frame(&self.lease.tab.clone())
+    }
+
+    fn follow_frame(&mut self, id: &str) -> Result<(), Failure> {
+        let frame = self.lease.frame(id)?;
         self.lease.require_allowed(&frame)?;
         self.frame = frame;
         Ok(())
@@ -244,14 +293,12 @@ impl<'a> WebPage<'a> {
         Ok(PreviewOutcome::new(preview, fingerprint))
     }
 
-    /// Names the page in a read's audit row. A title that cannot be had does not fail the read.
-    pub(super) fn report_seen(&self) {
-        if self.is_read() {
-            saw_page(self.context(), self.url(), &self.title().unwrap_or_default());
-        }
+    /// Names the page in the call's audit row. A title that cannot be had does not fail the call.
+    pub fn saw(&self) {
+        saw_page(self.context(), self.url(), &self.title().unwrap_or_default());
     }
 
-    fn is_read(&self) -> bool {
+    pub(super) fn is_read(&self) -> bool {
         READS.contains(&self.lease.context.call.capability.as_str())
     }
 

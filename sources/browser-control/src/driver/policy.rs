@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 use plexus_protocol::origin::{OriginError, OriginPattern};
 
-use crate::plan::LiveSettings;
+use crate::plan::{LiveSettings, StoredPassword};
 
 /// It allows nothing until it has its settings.
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct AccessPolicy {
     pub live: Mutex<Option<LiveSettings>>,
     /// Those that may use the source.
     pub agents: Mutex<BTreeSet<String>>,
+    /// A change of these replaces the worker.
+    pub passwords: Vec<StoredPassword>,
 }
 
 impl AccessPolicy {

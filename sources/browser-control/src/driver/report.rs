@@ -1,23 +1,16 @@
 //! Ends a call on a page, and reports to the agent what else happened.
 
-use std::time::{Duration, Instant};
-
 use plexus_kit::prelude::*;
 use plexus_protocol::origin::OriginError;
 
 use super::{
     errors::{self, TabError},
-    frames::{JsWorld, PageFrame},
+    frames::PageFrame,
     lease::TabLease,
+    listing::opened_tabs,
     notices::{DialogNotice, TabNotices, push_bounded},
     page::WebPage,
-    state::BrowserState,
 };
-
-/// For a navigation that an action set off.
-const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
-/// For a timer to fire, and for a navigation that the page requested to begin.
-const START_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What every `page.*` result holds, through `#[serde(flatten)]`.
 #[derive(Serialize, JsonSchema)]
@@ -26,13 +19,38 @@ pub struct PageReport {
     pub url: String,
     #[serde(flatten)]
     notices: TabNotices,
+    /// False if the tab has closed, or its page is loading or has failed to.
+    #[serde(skip)]
+    has_page: bool,
+}
+
+impl PageReport {
+    pub fn has_page(&self) -> bool {
+        self.has_page
+    }
+
+    /// What its `confirm` and `prompt` dialogs asked.
+    pub fn questions(&self) -> Vec<&str> {
+        let asked = self.notices.dialogs.iter().filter(|it| it.is_question());
+        asked.map(|dialog| dialog.message.as_str()).collect()
+    }
+
+    pub fn has_dismissed_question(&self) -> bool {
+        self.notices.dialogs.iter().any(DialogNotice::is_dismissed)
+    }
+
+    pub fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
+        self.notices.notes.extend(notes);
+    }
 }
 
 impl WebPage<'_> {
     /// Ends a read: fails if the checked document was replaced meanwhile by a forbidden one.
     /// Reports dialogs, and navigations and popups that were stopped.
-    pub fn finish_read(self) -> Result<PageReport, Failure> {
-        self.report_seen();
+    pub fn finish_read(&self) -> Result<PageReport, Failure> {
+        if self.is_read() {
+            self.saw();
+        }
         let frames = self.lease.frames(&self.frame.id)?;
         self.build_report(&frames).map_err(errors::forbidden)
     }
@@ -44,29 +62,7 @@ impl WebPage<'_> {
         self.report_action()
     }
 
-    pub(super) fn settle(&self) {
-        let lease = &self.lease;
-        if lease.navigating_since().is_none()
-            && let Ok(context) = lease.context_of(&self.frame, JsWorld::Isolated)
-        {
-            // It fires after the timers that the action started. An error shows in what follows.
-            let expression = "new Promise((resolve) => setTimeout(resolve, 50))";
-            let params =
-                json!({"expression": expression, "uniqueContextId": context, "awaitPromise": true});
-            let timer = lease.send(&self.frame.session, "Runtime.evaluate", params);
-            drop(lease.wait_reply(&self.frame.session, &timer, START_TIMEOUT));
-        }
-        lease.browser.sync_events();
-        let deadline = Instant::now() + SETTLE_TIMEOUT;
-        let busy_until = || busy_until(&mut lease.browser.state(), &lease.tab, deadline);
-        let has_failed = || lease.check(&lease.session).is_err();
-        while let Some(until) = busy_until().filter(|_| !has_failed()) {
-            let has_changed = || (busy_until() != Some(until) || has_failed()).then_some(());
-            lease.browser.connection.wait_for(lease.context.cancel, Some(until), has_changed);
-        }
-    }
-
-    pub(super) fn report_action(&self) -> Result<PageReport, Failure> {
+    pub fn report_action(&self) -> Result<PageReport, Failure> {
         let lease = &self.lease;
         let (frames, note) = if lease.navigating_since().is_some() {
             (Vec::new(), Some("The next page is still loading. Use page.wait."))
@@ -81,7 +77,10 @@ impl WebPage<'_> {
             let message = format!("The action was done, but the page that is there now {why}.");
             Failure::new(Reason::OriginForbidden, message)
         })?;
-        report.notices.notes.extend(note.map(String::from));
+        report.add_notes(note.map(String::from));
+        if lease.attachment(|it| it.file_chooser.take()).flatten().is_some() {
+            report.add_notes(["It opened a file chooser. Use page.upload on this element.".into()]);
+        }
         Ok(report)
     }
 
@@ -102,7 +101,9 @@ impl WebPage<'_> {
         if now.unreachable.is_some() {
             push_bounded(&mut notices.notes, "The page did not load.".into());
         }
-        Ok(PageReport { url: now.unreachable.clone().unwrap_or_else(|| now.url.clone()), notices })
+        notices.opened = opened_tabs(&lease.browser, &notices.popups, lease.context.call);
+        let url = now.unreachable.clone().unwrap_or_else(|| now.url.clone());
+        Ok(PageReport { url, notices, has_page: !frames.is_empty() && now.unreachable.is_none() })
     }
 }
 
@@ -111,14 +112,4 @@ fn may_read(lease: &TabLease, frames: &[PageFrame], dialog: &DialogNotice) -> bo
     let is_top = dialog.frame == lease.tab || dialog.frame.is_empty();
     frame.is_some_and(|frame| frame.url == dialog.url)
         || (lease.check_url(&dialog.url).is_ok() && (is_top || frame.is_some()))
-}
-
-/// Until when to wait for a load, a requested navigation or a popup. `None` if there is none.
-fn busy_until(state: &mut BrowserState, tab: &str, deadline: Instant) -> Option<Instant> {
-    let popups = state.attachments().filter(|(_, popup)| popup.popup_of.as_deref() == Some(tab));
-    let popup = popups.filter_map(|(_, popup)| Some(popup.last_used? + SETTLE_TIMEOUT)).max();
-    let attachment = state.attachment(tab)?;
-    let start = attachment.requested.as_ref().map(|requested| requested.at + START_TIMEOUT);
-    let until = popup.max(start).max(attachment.is_loading.then_some(deadline))?.min(deadline);
-    (until > Instant::now()).then_some(until)
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     browser::BrowserSession,
-    notices::BlockedNavigation,
+    notices::{BlockedNavigation, push_bounded},
     policy::AccessPolicy,
     state::{BrowserState, RequestedNavigation, TabAssignment, TabState},
     values::text,
@@ -128,6 +128,7 @@ fn adopt(browser: &BrowserSession, popup: &str, opener: &str) {
         }
         if let Some(attachment) = state.attachment(opener) {
             attachment.requested = None;
+            push_bounded(&mut attachment.notices.popups, popup.into());
         }
     });
 }

@@ -7,7 +7,11 @@ use std::{
 
 use plexus_protocol::origin::OriginPattern;
 
-use super::notices::TabNotices;
+use super::{
+    dialogs::DialogAnswer,
+    kept_outlines::{KeptOutline, OutlineUse},
+    notices::TabNotices,
+};
 
 /// How long after a page asked for a popup a new tab at that URL is taken to be it.
 const POPUP_DELAY: Duration = Duration::from_secs(5);
@@ -39,6 +43,8 @@ pub struct TabState {
     pub listed_to: BTreeSet<String>,
     /// The frames that `frames.list` has named, so that their ids resolve to this tab.
     pub listed_frames: BTreeSet<String>,
+    /// By agent.
+    pub outlines: BTreeMap<(String, OutlineUse), KeptOutline>,
 }
 
 #[derive(Clone)]
@@ -78,6 +84,11 @@ pub struct Attachment {
     pub last_requested: String,
     /// The origins that the top frame has shown during this lease.
     pub visited: BTreeSet<String>,
+    /// The ids of the requests for data and scripts that began during this lease, and still wait.
+    pub requests: BTreeSet<String>,
+    /// `Page.fileChooserOpened`, if that came during this lease.
+    pub file_chooser: Option<serde_json::Value>,
+    pub dialog_answer: Option<DialogAnswer>,
     pub notices: TabNotices,
     /// By method: the origin that something was set for, and the parameters that undo it.
     pub undo: BTreeMap<&'static str, (String, serde_json::Value)>,
@@ -106,7 +117,14 @@ pub struct CdpSession {
 pub struct FrameDocument {
     pub id: String,
     pub origin: String,
-    pub isolated_world: Option<String>,
+    pub isolated_world: Option<ExecutionContext>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExecutionContext {
+    pub unique_id: String,
+    /// Other processes use the same numbers, so it is only for commands that take nothing else.
+    pub id: serde_json::Value,
 }
 
 impl PartialEq for FrameDocument {

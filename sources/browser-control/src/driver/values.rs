@@ -14,7 +14,10 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// Bounds text whose length a page controls, such as its title.
 pub fn truncated(text: &str) -> String {
-    text.chars().take(1000).collect()
+    match text.char_indices().nth(1000) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
 }
 
 /// `null` for a URL without an origin.

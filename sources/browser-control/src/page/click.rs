@@ -1,21 +1,14 @@
-//! A click, as the events of a real pointer.
-
-use std::time::Duration;
+//! `page.click`.
 
 use plexus_kit::prelude::*;
 
 use super::{
-    element::{TargetElement, approved_target},
-    script::{Selector, script},
+    action::{self, ActionReport, DialogChoice, DialogInput},
+    element::TargetElement,
+    pointer,
+    script::Selector,
 };
-use crate::{
-    driver::{BrowserCapability, PageReport, WebPage, page_action},
-    frame_isolation::{InputTarget, Point, point_in_tab, send_input},
-};
-
-/// Chrome routes the pointer by what it last drew, which lags behind a scroll.
-const REPAINT: Duration = Duration::from_millis(100);
-const HOVER_TRIES: usize = 10;
+use crate::driver::{BrowserCapability, WebPage, page_action};
 
 const CLICK: CapabilityInfo = CapabilityInfo {
     name: "page.click",
@@ -27,7 +20,7 @@ const CLICK: CapabilityInfo = CapabilityInfo {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ClickInput {
-    /// The element, as CSS. `>>>` enters an open shadow root.
+    /// A reference, or CSS.
     selector: Option<Selector>,
     /// In place of `selector`: CSS pixels from the left of the viewport.
     x: Option<f64>,
@@ -35,12 +28,18 @@ struct ClickInput {
     y: Option<f64>,
     /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
+    /// The answer if it opens a confirm or prompt. By default, dismiss.
+    dialog: Option<DialogChoice>,
+    /// What to type into a prompt.
+    prompt_text: Option<String>,
 }
 
 impl Input for ClickInput {
+    const PRIVATE: &'static [&'static str] = &["promptText"];
+
     fn check(&self) -> Result<(), Failure> {
         match (&self.selector, self.x, self.y) {
-            (Some(_), None, None) | (None, Some(_), Some(_)) => Ok(()),
+            (Some(_), None, None) | (None, Some(_), Some(_)) => self.dialog().check(),
             _ => Err(Failure::new(
                 Reason::InvalidInput,
                 "Give either `selector`, or both `x` and `y`.",
@@ -51,7 +50,11 @@ impl Input for ClickInput {
 
 impl ClickInput {
     fn target(&self) -> Value {
-        json!({ "selector": self.selector, "x": self.x, "y": self.y })
+        json!({ "selector": self.selector, "x": self.x, "y": self.y, "trigger": "click" })
+    }
+
+    fn dialog(&self) -> DialogInput<'_> {
+        DialogInput::new(self.dialog, &self.prompt_text)
     }
 }
 
@@ -59,66 +62,22 @@ impl ClickInput {
 struct ClickOutput {
     clicked: bool,
     #[serde(flatten)]
-    report: PageReport,
+    report: ActionReport,
 }
 
 pub fn capability() -> BrowserCapability {
-    page_action(CLICK, preview, run, |input| &input.target_id)
+    page_action(CLICK, preview, run, |input| (&input.target_id, input.selector.as_ref()))
 }
 
 fn preview(page: WebPage, input: ClickInput) -> Result<PreviewOutcome, Failure> {
-    let element = TargetElement::of(&page, input.target())?;
-    let preview =
+    let element = TargetElement::of(&page, &input.target())?;
+    let card =
         Preview { summary: format!("Click {}", element.description()), ..Preview::default() };
-    element.previewed(&page, preview)
+    element.previewed(&page, card, input.dialog())
 }
 
 fn run(page: WebPage, input: ClickInput) -> Result<ClickOutput, Failure> {
-    let top = page.top_frame()?;
-    let (x, y) = script!("click_point").run(&page, approved_target(&page, input.target())?)?;
-    let point = point_in_tab(&page, Point { x, y })?;
-    let send = |kind: &str, button: &str, buttons: u8| {
-        let event = json!({
-            "type": kind, "x": point.x, "y": point.y,
-            "button": button, "buttons": buttons, "clickCount": u8::from(button == "left"),
-        });
-        page.command_on(&top, "Input.dispatchMouseEvent", event)
-    };
-    hover(&page, Point { x, y }, || {
-        send_input(&page, InputTarget::At(&[point]), || send("mouseMoved", "none", 0))
-    })?;
-    // Checked again, since hovering can bring something else under the pointer.
-    if page.context().call.fingerprint.is_some() {
-        script!("check_click_target").run::<()>(&page, json!({ "x": x, "y": y }))?;
-    }
-    send_input(&page, InputTarget::At(&[point]), || {
-        send("mousePressed", "left", 1)?;
-        page.unless_gone(send("mouseReleased", "left", 0))
-    })?;
-    Ok(ClickOutput { clicked: true, report: page.finish_action()? })
-}
-
-/// A frame cannot see what the page around it lays on top, but can tell if the pointer arrives.
-fn hover(
-    page: &WebPage,
-    Point { x, y }: Point,
-    move_there: impl Fn() -> Result<Value, Failure>,
-) -> Result<(), Failure> {
-    if page.frame().parent_id.is_none() {
-        return move_there().map(drop);
-    }
-    let watch = |begin: bool| {
-        script!("pointer_arrived").run::<bool>(page, json!({ "x": x, "y": y, "begin": begin }))
-    };
-    for _ in 0..HOVER_TRIES {
-        watch(true)?;
-        move_there()?;
-        page.sleep(REPAINT);
-        if watch(false)? {
-            return Ok(());
-        }
-    }
-    let message = "The frame is covered or out of sight in the page around it, so nothing was \
-                   clicked. Close what covers it, or scroll to it.";
-    Err(Failure::new(Reason::WrongKind, message))
+    let target = action::begin_on(&page, input.target(), input.dialog())?;
+    pointer::click(&page, &target)?;
+    Ok(ClickOutput { clicked: true, report: action::finish(page)? })
 }

@@ -49,7 +49,7 @@ struct EvaluateOutput {
 }
 
 pub fn capability() -> BrowserCapability {
-    page_action(EVALUATE, preview, run, |input| &input.target_id)
+    page_action(EVALUATE, preview, run, |input| (&input.target_id, None))
 }
 
 fn preview(page: WebPage, input: EvaluateInput) -> Result<PreviewOutcome, Failure> {

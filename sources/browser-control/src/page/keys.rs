@@ -101,6 +101,18 @@ impl KeyStroke {
         Self::plain(NAMED[0])
     }
 
+    pub fn enter() -> Self {
+        Self::parse("Enter").expect("Enter is a named key")
+    }
+
+    pub fn is_enter(&self) -> bool {
+        self.key == "Enter"
+    }
+
+    pub fn is_space(&self) -> bool {
+        self.key == " "
+    }
+
     fn plain((name, key_code): (&str, u32)) -> Self {
         Self { key: name.into(), code: name.into(), key_code, modifiers: 0 }
     }

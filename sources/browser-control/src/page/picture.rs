@@ -33,7 +33,7 @@ fn capture(page: &WebPage, boxes: &[[f64; 4]]) -> Option<Picture> {
     let shown = viewport.shown;
     let clip = viewport.clip(shown, (WIDTH_PIXELS / shown.width).min(1.0));
     let params = json!({ "format": "jpeg", "quality": JPEG_QUALITY, "clip": clip });
-    screenshot::require_passwords_hidden(page).ok()?;
+    screenshot::require_presentable(page).ok()?;
     let reply = page.try_command(&top, "Page.captureScreenshot", params, TIMEOUT)?;
     let in_tab = |x, y| point_in_tab(page, Point { x, y }).ok();
     let marks = boxes.iter().filter_map(|&[left, top, right, bottom]| {

@@ -3,12 +3,13 @@
 use plexus_kit::prelude::*;
 
 use super::{
-    element::{TargetElement, approved_target},
+    action::{self, ActionReport, DialogChoice, DialogInput},
+    element::TargetElement,
     keys::KeyStroke,
     script::{Selector, script},
 };
 use crate::{
-    driver::{BrowserCapability, PageFrame, PageReport, WebPage, page_action},
+    driver::{BrowserCapability, PageFrame, WebPage, page_action},
     frame_isolation::{InputTarget, send_input},
 };
 
@@ -28,17 +29,33 @@ struct PressInput {
     selector: Option<Selector>,
     /// A tab or frame. By default, your own tab.
     target_id: Option<String>,
+    /// The answer if it opens a confirm or prompt. By default, dismiss.
+    dialog: Option<DialogChoice>,
+    /// What to type into a prompt.
+    prompt_text: Option<String>,
 }
 
 impl PressInput {
     fn stroke(&self) -> Result<KeyStroke, Failure> {
         KeyStroke::parse(&self.key).map_err(|problem| invalid("key", problem))
     }
+
+    fn target(&self) -> Result<Value, Failure> {
+        let stroke = self.stroke()?;
+        let trigger = stroke.is_enter().then_some("Enter").or(stroke.is_space().then_some("click"));
+        Ok(json!({ "selector": self.selector, "trigger": trigger }))
+    }
+
+    fn dialog(&self) -> DialogInput<'_> {
+        DialogInput::new(self.dialog, &self.prompt_text)
+    }
 }
 
 impl Input for PressInput {
+    const PRIVATE: &'static [&'static str] = &["promptText"];
+
     fn check(&self) -> Result<(), Failure> {
-        self.stroke().map(drop)
+        self.stroke().and(self.dialog().check())
     }
 }
 
@@ -46,28 +63,28 @@ impl Input for PressInput {
 struct PressOutput {
     pressed: bool,
     #[serde(flatten)]
-    report: PageReport,
+    report: ActionReport,
 }
 
 pub fn capability() -> BrowserCapability {
-    page_action(PRESS, preview, run, |input| &input.target_id)
+    page_action(PRESS, preview, run, |input| (&input.target_id, input.selector.as_ref()))
 }
 
 fn preview(page: WebPage, input: PressInput) -> Result<PreviewOutcome, Failure> {
-    let element = TargetElement::of(&page, json!({ "selector": input.selector }))?;
+    let element = TargetElement::of(&page, &input.target()?)?;
     let preview = Preview {
         summary: format!("Press {} on {}", input.key, element.description()),
-        facts: vec![fact("Key", input.key)],
+        facts: vec![fact("Key", &input.key)],
         ..Preview::default()
     };
-    element.previewed(&page, preview)
+    element.previewed(&page, preview, input.dialog())
 }
 
 fn run(page: WebPage, input: PressInput) -> Result<PressOutput, Failure> {
-    let target = approved_target(&page, json!({ "selector": input.selector }))?;
+    let target = action::begin_on(&page, input.target()?, input.dialog())?;
     script!("focus").run::<()>(&page, target)?;
     press_key(&page, &page.top_frame()?, &input.stroke()?)?;
-    Ok(PressOutput { pressed: true, report: page.finish_action()? })
+    Ok(PressOutput { pressed: true, report: action::finish(page)? })
 }
 
 pub fn press_key(page: &WebPage, top: &PageFrame, stroke: &KeyStroke) -> Result<(), Failure> {

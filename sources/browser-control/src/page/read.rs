@@ -55,11 +55,18 @@ struct ReadPageInput {
 impl Input for ReadPageInput {}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct PageText {
     title: String,
     text: String,
     /// True if the page holds more text.
     truncated: bool,
+    /// The length of all of it, if it was cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_chars: Option<usize>,
+    /// Why there is no text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
 }
 
 pub fn read() -> BrowserCapability {
@@ -67,7 +74,7 @@ pub fn read() -> BrowserCapability {
         let arguments = json!({ "limit": TEXT_CHARS });
         run_script::<PageText>(page, &script!("read"), arguments)
     };
-    page_read(READ, run, |input| &input.target_id)
+    page_read(READ, run, |input| (&input.target_id, None))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,20 +95,27 @@ impl Input for ElementsInput {}
 struct ElementList {
     /// In the order of the page. Hidden ones are the first to be left out.
     elements: Vec<ElementInfo>,
-    /// True if there are more. Narrow the list with `within`.
+    /// True if there are more elements, or more options. Narrow the list with `within`.
     truncated: bool,
+    /// How many elements there are in all.
+    total: usize,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ElementInfo {
     selector: String,
+    /// A reference, which any `selector` takes.
+    r#ref: String,
     tag: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     r#type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     label: String,
+    /// The text of its row, if other elements have the same label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<String>,
     visible: bool,
     /// The first 500 characters of what a field holds. Absent for a password.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,6 +130,9 @@ struct ElementInfo {
     /// The labels of a list's first 50 options.
     #[serde(skip_serializing_if = "Option::is_none")]
     options: Option<Vec<String>>,
+    /// How many it has, if that is more. With `within` the list itself, all are given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    option_count: Option<usize>,
 }
 
 pub fn elements() -> BrowserCapability {
@@ -123,7 +140,7 @@ pub fn elements() -> BrowserCapability {
         let arguments = json!({ "within": input.within, "limit": input.limit.get() });
         run_script::<ElementList>(page, &script!("elements"), arguments)
     };
-    page_read(ELEMENTS, run, |input| &input.target_id)
+    page_read(ELEMENTS, run, |input| (&input.target_id, input.within.as_ref()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -169,5 +186,5 @@ pub fn scroll() -> BrowserCapability {
         let arguments = json!({ "selector": input.selector, "to": input.to, "by": input.by });
         run_script::<ScrollPosition>(page, &script!("scroll"), arguments)
     };
-    page_read(SCROLL, run, |input| &input.target_id)
+    page_read(SCROLL, run, |input| (&input.target_id, input.selector.as_ref()))
 }

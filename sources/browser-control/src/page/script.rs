@@ -3,16 +3,23 @@
 use plexus_kit::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::driver::{PageFrame, WebPage};
+use crate::driver::{PageFrame, WebPage, is_reference};
 
 const SELECTOR_BYTES: usize = 16_384;
 
 /// What every script may use.
 const SHARED: &str = concat!(
+    include_str!("scripts/shared/run.js"),
+    include_str!("scripts/shared/dom.js"),
     include_str!("scripts/shared/find.js"),
     include_str!("scripts/shared/text.js"),
     include_str!("scripts/shared/label.js"),
+    include_str!("scripts/shared/rows.js"),
+    include_str!("scripts/shared/references.js"),
     include_str!("scripts/shared/target.js"),
+    include_str!("scripts/shared/fields.js"),
+    include_str!("scripts/shared/form.js"),
+    include_str!("scripts/shared/content.js"),
 );
 
 /// The source of a script, which has a function `main`.
@@ -49,6 +56,9 @@ impl PageScript {
     ) -> Result<T, Failure> {
         let call = "return runScript(main, JSON.parse(input));";
         let function = format!("function (input) {{\n'use strict';\n{SHARED}{}{call}\n}}", self.0);
+        let caller =
+            json!({ "prefix": page.reference_prefix(frame)?, "mayRead": page.may_list(frame) });
+        let input = json!({ "input": input, "caller": caller });
         // As text, because `chrome.debugger` drops the members of an object that are null.
         match serde_json::from_value(page.call_in(frame, &function, &[input.to_string().into()])?) {
             Ok(PageScriptReply::Done(value)) => Ok(value),
@@ -59,10 +69,16 @@ impl PageScript {
     }
 }
 
-// CSS, in which `>>>` enters an open shadow root.
+// A reference, or CSS in which `>>>` enters an open shadow root.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Selector(String);
+
+impl Selector {
+    pub fn reference(&self) -> Option<&str> {
+        Some(self.0.as_str()).filter(|text| is_reference(text))
+    }
+}
 
 impl TryFrom<String> for Selector {
     type Error = String;
@@ -73,7 +89,9 @@ impl TryFrom<String> for Selector {
         } else if text.len() > SELECTOR_BYTES {
             Err(format!("is longer than the limit of {SELECTOR_BYTES} bytes"))
         } else {
-            Ok(Self(text))
+            // A reference may come with the signs that other tools put around theirs.
+            let bare = text.trim().trim_matches(['[', ']', '@']).trim_start_matches("ref=");
+            Ok(Self(if is_reference(bare) { bare.into() } else { text }))
         }
     }
 }

@@ -1,26 +1,17 @@
-//! Replaces what a field holds, and reads it back. No result or failure quotes the text.
-
-use std::time::Duration;
+//! `page.type`.
 
 use plexus_kit::prelude::*;
 
 use super::{
-    element::{TargetElement, approved_target},
-    field_match::{FieldMatch, compare_field},
-    keys::KeyStroke,
-    press::press_key,
-    script::{Selector, script},
+    action::{self, ActionReport, DialogInput},
+    element::TargetElement,
+    field::{self, TEXT_CHARS},
+    field_match::FieldMatch,
+    script::Selector,
 };
-use crate::{
-    driver::{BrowserCapability, PageReport, WebPage, page_action},
-    frame_isolation::{InputTarget, send_input},
-};
+use crate::driver::{BrowserCapability, WebPage, page_action};
 
-const TEXT_CHARS: usize = 100_000;
 const KEYSTROKES: usize = 500;
-/// A framework may put the old value back, or the new one in, a moment after the event.
-const READ_BACK_INTERVAL: Duration = Duration::from_millis(60);
-const READ_BACK_ATTEMPTS: usize = 8;
 
 const TYPE: CapabilityInfo = CapabilityInfo {
     name: "page.type",
@@ -32,7 +23,7 @@ const TYPE: CapabilityInfo = CapabilityInfo {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct TypeInput {
-    /// The field, as CSS. `>>>` enters an open shadow root.
+    /// The field: a reference, or CSS.
     selector: Selector,
     /// What the field should hold. An empty text clears it.
     text: String,
@@ -66,30 +57,15 @@ struct TypeOutput {
     #[serde(skip_serializing_if = "Option::is_none")]
     reformatted: Option<bool>,
     #[serde(flatten)]
-    report: PageReport,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PreparedField {
-    /// The value that was set at once, in a field that takes no typing: a list, a date.
-    chosen: Option<String>,
-    is_secret: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct FieldState {
-    value: String,
-    has_focus: bool,
+    report: ActionReport,
 }
 
 pub fn capability() -> BrowserCapability {
-    page_action(TYPE, preview, run, |input| &input.target_id)
+    page_action(TYPE, preview, run, |input| (&input.target_id, Some(&input.selector)))
 }
 
 fn preview(page: WebPage, input: TypeInput) -> Result<PreviewOutcome, Failure> {
-    let element = TargetElement::of(&page, json!({ "selector": input.selector }))?;
+    let element = TargetElement::of(&page, &json!({ "selector": input.selector }))?;
     let verb = if input.text.is_empty() { "Clear" } else { "Type into" };
     let preview = Preview {
         summary: format!("{verb} {}", element.description()),
@@ -97,90 +73,27 @@ fn preview(page: WebPage, input: TypeInput) -> Result<PreviewOutcome, Failure> {
         masked: element.is_secret,
         ..Preview::default()
     };
-    element.previewed(&page, preview)
+    element.previewed(&page, preview, DialogInput::default())
 }
 
 fn run(page: WebPage, input: TypeInput) -> Result<TypeOutput, Failure> {
-    let text = input.text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut arguments = approved_target(&page, json!({ "selector": input.selector }))?;
-    arguments["text"] = text.as_str().into();
-    let PreparedField { chosen, is_secret } = script!("prepare_field").run(&page, arguments)?;
-    if chosen.is_none() {
-        enter_text(&page, &input, &text)?;
-    }
-    let is_exact = is_secret || chosen.is_some();
-    let matched = read_back(&page, &input.selector, &chosen.unwrap_or(text), is_exact)?;
+    let text = field::with_plain_line_breaks(&input.text);
+    let target = json!({ "selector": input.selector });
+    let target = action::begin_on(&page, target, DialogInput::default())?;
+    let prepared = field::prepare(&page, &target, &text)?;
+    let matched =
+        prepared.enter(&page, &target, &text, input.keystrokes)?.read_back(&page, &target)?;
     if matched == Some(FieldMatch::Mismatch) {
-        let advice = if input.keystrokes { "" } else { ", or try `keystrokes`" };
-        let message = format!(
-            "The text did not take: the page rejected, cut or changed it. \
-             See what the field holds now with `page.elements`{advice}."
-        );
-        return Err(Failure::new(Reason::Upstream, message));
+        return Err(field::did_not_take(if input.keystrokes {
+            ""
+        } else {
+            ", or try `keystrokes`"
+        }));
     }
     Ok(TypeOutput {
         typed: true,
         accepted: matched.is_some(),
         reformatted: (matched == Some(FieldMatch::Reformatted)).then_some(true),
-        report: page.finish_action()?,
+        report: action::finish(page)?,
     })
-}
-
-/// Types over the selection, which is all that the field holds.
-fn enter_text(page: &WebPage, input: &TypeInput, text: &str) -> Result<(), Failure> {
-    let top = page.top_frame()?;
-    let insert = |text: &str| {
-        let params = json!({ "text": text });
-        send_input(page, InputTarget::Focus, || page.command_on(&top, "Input.insertText", params))
-            .map(drop)
-    };
-    if text.is_empty() {
-        return press_key(page, &top, &KeyStroke::backspace());
-    }
-    if !input.keystrokes {
-        require_focus(page, &input.selector)?;
-        return insert(text);
-    }
-    for character in text.chars() {
-        require_focus(page, &input.selector)?;
-        // As keys, Enter could send a message and Tab would leave the field.
-        if character.is_control() {
-            insert(&character.to_string())?;
-        } else {
-            press_key(page, &top, &KeyStroke::of(character))?;
-        }
-    }
-    Ok(())
-}
-
-fn require_focus(page: &WebPage, selector: &Selector) -> Result<(), Failure> {
-    if field_state(page, selector)?.is_some_and(|field| field.has_focus) {
-        return Ok(());
-    }
-    let message = "The page moved the focus out of the field, so typing stopped. \
-                   See what the field holds now with `page.elements`.";
-    Err(Failure::new(Reason::Upstream, message))
-}
-
-/// The last comparison before the field or its document went away, if there was one.
-fn read_back(
-    page: &WebPage,
-    selector: &Selector,
-    wanted: &str,
-    is_exact: bool,
-) -> Result<Option<FieldMatch>, Failure> {
-    let mut result = None;
-    for attempt in 0..READ_BACK_ATTEMPTS {
-        let Some(field) = page.unless_gone(field_state(page, selector))?.flatten() else { break };
-        result = Some(compare_field(wanted, &field.value, is_exact));
-        if attempt > 0 && result != Some(FieldMatch::Mismatch) {
-            break;
-        }
-        page.sleep(READ_BACK_INTERVAL);
-    }
-    Ok(result)
-}
-
-fn field_state(page: &WebPage, selector: &Selector) -> Result<Option<FieldState>, Failure> {
-    script!("read_back").run(page, json!({ "selector": selector }))
 }

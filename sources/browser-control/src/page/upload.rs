@@ -8,25 +8,29 @@ use plexus_source_files::{self as files, DotNames, FilePath, RootFolder};
 use sha2::{Digest, Sha256};
 
 use super::{
-    element::{TargetElement, approved_target},
+    action::{self, ActionReport, DialogInput},
+    element::TargetElement,
+    pointer,
     script::{Selector, script},
 };
-use crate::driver::{BrowserCapability, BrowserControl, PageReport};
+use crate::driver::{BrowserCapability, BrowserControl, WebPage, preview_page};
 
 const NO_FOLDER: &str = "Uploads are off, because the owner has not set an upload folder. \
                          Ask the owner to set `uploadDir` for `browser-control`.";
 
+const KEEP_CHOOSER: &str = "(field) => { globalThis.chooser = field; }";
+
 const UPLOAD: CapabilityInfo = CapabilityInfo {
     name: "page.upload",
     label: "Upload a file to a page",
-    describe: "Attaches one file from the owner's upload folder to a file field, which may be \
-               hidden. The page can read the file from then on.",
+    describe: "Attaches one file from the owner's upload folder to a file field, or \
+               through a button that opens a file chooser. The page can read the file from then on.",
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct UploadInput {
-    /// The file field, as CSS. `>>>` enters an open shadow root.
+    /// The field or button: a reference, or CSS.
     selector: Selector,
     /// The file, relative to the upload folder.
     path: FilePath,
@@ -44,7 +48,7 @@ struct UploadOutput {
     attached: bool,
     file_name: String,
     #[serde(flatten)]
-    report: PageReport,
+    report: ActionReport,
 }
 
 struct UploadFile {
@@ -64,20 +68,23 @@ fn preview(
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
     let file = UploadFile::load(source, &input.path, context)?;
-    let page = source.page(input.target_id.as_deref(), context)?;
-    let element = TargetElement::of(&page, json!({ "selector": input.selector }))?;
-    let name = file.name.escape_debug().to_string();
-    let size = format::size(file.bytes.len());
-    let mut previewed = element.previewed(
-        &page,
-        Preview {
+    let page = source.page((&input.target_id, Some(&input.selector)), context);
+    preview_page(page, |page| {
+        let element = TargetElement::of(&page, &json!({ "selector": input.selector }))?;
+        let name = file.name.escape_debug().to_string();
+        let mut card = Preview {
             summary: format!("Upload {name} to {}", element.description()),
-            facts: vec![fact("File", name), fact("Size", size)],
+            facts: vec![fact("File", name), fact("Size", format::size(file.bytes.len()))],
             ..Preview::default()
-        },
-    )?;
-    previewed.fingerprint = previewed.fingerprint.map(|rest| format!("{rest}\n{}", file.digest()));
-    Ok(previewed)
+        };
+        if !element.takes_files {
+            let warning = "It is not a file field, so it is clicked to open a file chooser.";
+            card.warnings.push(warning.into());
+        }
+        let mut previewed = element.previewed(&page, card, DialogInput::default())?;
+        previewed.fingerprint = previewed.fingerprint.map(|it| format!("{it}\n{}", file.digest()));
+        Ok(previewed)
+    })
 }
 
 fn run(
@@ -86,18 +93,39 @@ fn run(
     context: &Context,
 ) -> Result<UploadOutput, Failure> {
     let file = UploadFile::load(source, &input.path, context)?;
-    let page = source.page(input.target_id.as_deref(), context)?;
+    let page = source.page((&input.target_id, Some(&input.selector)), context)?;
     if context.call.fingerprint.as_ref().is_some_and(|all| !all.ends_with(&file.digest())) {
         return Err(changed_since_approval("The file"));
     }
-    let mut arguments = approved_target(&page, json!({ "selector": input.selector }))?;
+    let target = json!({ "selector": input.selector });
+    let mut arguments = action::begin_on(&page, target.clone(), DialogInput::default())?;
+    if !TargetElement::of(&page, &target)?.takes_files {
+        open_chooser(&page, &arguments)?;
+        arguments = json!({ "usesChooser": true });
+    }
     context.audit("path", file.full_path.to_string_lossy());
     context.audit("bytes", file.bytes.len());
     arguments["name"] = file.name.as_str().into();
     arguments["type"] = media_type(&file.name).into();
     arguments["base64"] = BASE64_STANDARD.encode(&file.bytes).into();
     script!("upload").run::<()>(&page, arguments)?;
-    Ok(UploadOutput { attached: true, file_name: file.name, report: page.finish_action()? })
+    Ok(UploadOutput { attached: true, file_name: file.name, report: action::finish(page)? })
+}
+
+/// Leaves the chooser's field in the isolated world.
+fn open_chooser(page: &WebPage, target: &Value) -> Result<(), Failure> {
+    if page.context().call.fingerprint.is_none() && !page.is_granted("page.click", page.frame()) {
+        let message =
+            "The element is not a file field, and only the owner can allow a click on it.";
+        return Err(Failure::new(Reason::NeedsApproval, message));
+    }
+    pointer::click(page, target)?;
+    let Some(field) = page.await_file_chooser() else {
+        let message = "The element is not a file field. It was clicked, and opened no file chooser \
+                       that can be answered, so nothing was attached. Look at the page.";
+        return Err(Failure::new(Reason::WrongKind, message));
+    };
+    page.call_on_node(page.frame(), &field, KEEP_CHOOSER, "")
 }
 
 impl UploadFile {

@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 use plexus_kit::prelude::*;
 
 use super::script::{Selector, script};
-use crate::driver::{BrowserCapability, PageReport, WebPage, page_read};
+use crate::{
+    driver::{BrowserCapability, PageReport, WebPage, page_read},
+    outline::view::PageView,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -47,6 +50,8 @@ struct WaitOutput {
     waited_ms: u128,
     #[serde(flatten)]
     report: PageReport,
+    #[serde(flatten)]
+    view: PageView,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +61,7 @@ struct WaitStatus {
 }
 
 pub fn capability() -> BrowserCapability {
-    page_read(WAIT, run, |input| &input.target_id)
+    page_read(WAIT, run, |input| (&input.target_id, input.selector.as_ref()))
 }
 
 fn run(mut page: WebPage, input: WaitInput) -> Result<WaitOutput, Failure> {
@@ -68,11 +73,9 @@ fn run(mut page: WebPage, input: WaitInput) -> Result<WaitOutput, Failure> {
         let status = page.unless_gone(status)?.unwrap_or_default();
         let waited = start.elapsed();
         if status.found || waited >= timeout {
-            return Ok(WaitOutput {
-                status,
-                waited_ms: waited.as_millis(),
-                report: page.finish_read()?,
-            });
+            let report = page.finish_read()?;
+            let view = PageView::after(page, &report);
+            return Ok(WaitOutput { status, waited_ms: waited.as_millis(), report, view });
         }
         page.sleep(POLL_INTERVAL.min(timeout - waited));
         page.context().cancel.check()?;

@@ -19,7 +19,7 @@ use crate::support::{
 };
 
 pub const SOURCE: &str = "browser-control";
-pub const CAPABILITIES: [&str; 14] = [
+pub const CAPABILITIES: [&str; 17] = [
     "browser-control.tabs.list",
     "browser-control.frames.list",
     "browser-control.page.read",
@@ -34,6 +34,9 @@ pub const CAPABILITIES: [&str; 14] = [
     "browser-control.page.upload",
     "browser-control.page.evaluate",
     "browser-control.page.cdp",
+    "browser-control.page.snapshot",
+    "browser-control.page.fill",
+    "browser-control.page.hover",
 ];
 
 /// Runs `go.js` again and again.

@@ -1,7 +1,7 @@
-/** Refuses unless a click here reaches the approved element. @param {{ x: number, y: number }} point */
+/** Refuses unless a click here reaches the element that was aimed at. @param {{ x: number, y: number }} point */
 function main({ x, y }) {
-  const approved = state.described?.element.deref();
+  const aimedAt = state.pointedAt?.deref();
   /** @param {Element} each */
-  const leadsToIt = (each) => each === approved || (each instanceof HTMLLabelElement && each.control === approved);
+  const leadsToIt = (each) => each === aimedAt || (each instanceof HTMLLabelElement && each.control === aimedAt);
   if (!ancestorsOf(elementAt(x, y)).some(leadsToIt)) throw changedSinceApproval();
 }

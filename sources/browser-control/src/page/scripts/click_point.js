@@ -8,18 +8,19 @@ const SAMPLE_POINTS = [
 ];
 const MAX_BOXES = 20;
 
-/** The point of the viewport at which a click reaches the target. @param {Target} input */
+/** The point of the viewport at which a click reaches the target. @param {Target & { onlyHovers?: boolean }} input */
 function main(input) {
   requireApproved(input);
-  const { selector, x, y } = input;
+  const { selector, x, y, onlyHovers } = input;
+  state.pointedAt = new WeakRef(targetElement(input));
   if (!selector) {
     requireEnabled(findAt(x ?? -1, y ?? -1));
     return [x, y];
   }
-  const element = find(selector);
+  const element = locate(input);
   const candidates = clickableParts(element);
   if (candidates.length === 0) requireUsable(element);
-  requireEnabled(element);
+  if (!onlyHovers) requireEnabled(element);
   for (const candidate of candidates) {
     // A frame may itself be out of sight, which cannot be seen from inside it.
     const point = (window === window.top && unobstructedPoint(candidate)) || scrolledTo(candidate);

@@ -1,9 +1,8 @@
-/** @param {Target} target */
+/** @param {Target & { trigger?: 'click' | 'Enter' | null }} target */
 function main(target) {
   const element = targetElement(target);
-  const description = descriptionOf(element);
-  state.described = { element: new WeakRef(element), description: JSON.stringify(description) };
-  state.marked = description.kind === 'page' ? [] : [new WeakRef(element)];
-  const label = description.kind === 'page' ? oneLine(pageTitle()) : description.label;
-  return { ...description, label, isSecret: isSecret(element), document: performance.timeOrigin };
+  state.marked = element === document.documentElement ? [] : [new WeakRef(element)];
+  const field = element instanceof HTMLLabelElement ? element.control : element;
+  const takesFiles = field instanceof HTMLInputElement && field.type === 'file';
+  return { ...describe(element), takesFiles, submission: submissionOf(element, target.trigger ?? null) };
 }

@@ -3,6 +3,7 @@ const MAX_OPTIONS = 50;
 
 /** @param {{ within: string | null, limit: number }} input */
 function main({ within, limit }) {
+  requireWebPage();
   /** @type {Element[]} */
   const all = [];
   const root = within === null ? document.documentElement : find(within);
@@ -11,50 +12,40 @@ function main({ within, limit }) {
   const visible = new Set(all.filter(isVisible));
   const kept = new Set([...visible, ...all.filter((each) => !visible.has(each))].slice(0, limit));
   const listed = all.filter((each) => kept.has(each));
-  return {
-    elements: listed.map((each) => entry(each, visible.has(each))),
-    truncated: all.length > limit,
-  };
+  const optionLimit = root instanceof HTMLSelectElement ? Infinity : MAX_OPTIONS;
+  const elements = listed.map((each) => entry(each, visible.has(each), optionLimit));
+  const truncated = all.length > limit || elements.some((each) => each.optionCount !== null);
+  return { elements, truncated, total: all.length };
 }
 
 /** @param {Element} element @param {Element[]} found */
 function collect(element, found) {
-  if (isControl(element)) found.push(element);
+  if (isControl(element) || hasOwnPointer(element)) found.push(element);
   for (const child of childrenOf(element)) {
     if (child instanceof Element) collect(child, found);
   }
 }
 
-/** @param {Element} element @param {boolean} visible */
-function entry(element, visible) {
+/** @param {Element} element @param {boolean} visible @param {number} optionLimit */
+function entry(element, visible, optionLimit) {
+  const options = element instanceof HTMLSelectElement ? [...element.options] : null;
   const name = element.getAttribute('name');
   const hasType = element instanceof HTMLInputElement || element instanceof HTMLButtonElement;
   return {
     selector: selectorOf(element),
+    ref: referenceOf(element),
     tag: truncate(element.localName, LABEL_CHARS),
     type: hasType ? element.type : null,
     name: name && truncate(name, LABEL_CHARS),
     label: labelOf(element),
+    row: (lookalikesOf(element).length > 1 && wordsFor(element).row) || null,
     visible,
-    checked: checkedOf(element),
+    checked: isToggle(element) ? isChecked(element) : null,
     disabled: isDisabled(element) || null,
-    options: element instanceof HTMLSelectElement ? optionsOf(element) : null,
+    options: options?.slice(0, optionLimit).map((option) => shortened(option.label, LABEL_CHARS)),
+    optionCount: options && options.length > optionLimit ? options.length : null,
     ...contentOf(element),
   };
-}
-
-/** @param {Element} element */
-function checkedOf(element) {
-  if (element.matches('input[type="checkbox" i], input[type="radio" i]')) {
-    return element.matches(':checked');
-  }
-  const stated = element.getAttribute('aria-checked');
-  return stated === null ? null : stated === 'true';
-}
-
-/** @param {HTMLSelectElement} list */
-function optionsOf(list) {
-  return [...list.options].slice(0, MAX_OPTIONS).map((option) => truncate(option.label, LABEL_CHARS));
 }
 
 /** @param {Element} element */

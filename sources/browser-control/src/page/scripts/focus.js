@@ -6,7 +6,7 @@ function main(input) {
     if (window !== window.top && !document.hasFocus()) window.focus();
     return;
   }
-  const element = find(selector);
+  const element = locate(input);
   requireUsable(element);
   if (element.matches('html, body') && !isEditor(element)) {
     const active = focused();

@@ -1,9 +1,17 @@
-/** @param {{ selector: string }} input */
-function main({ selector }) {
-  // Typing can change what the selector matches, and a framework can replace the field.
-  const typedInto = state.typedInto?.deref();
-  const field = typedInto?.isConnected ? typedInto : findAll(selector).find(isVisible);
+/** @param {Target & { leaves?: boolean }} input */
+function main(input) {
+  const field = input.pin === undefined ? typedField(input.selector ?? '') : pinnedElement(input.pin);
   if (!field) return null;
-  const editor = isField(field) ? undefined : ancestorsOf(field).find(isEditor);
-  return { value: fieldValue(field).toWellFormed(), hasFocus: hasFocus(editor ?? field) };
+  const focusable = (isField(field) ? undefined : ancestorsOf(field).find(isEditor)) ?? field;
+  // Only then does the page hear of the change, and close its suggestions.
+  if (input.leaves && focusable instanceof HTMLElement) focusable.blur();
+  return { value: heldBy(field), hasFocus: hasFocus(focusable) };
+}
+
+/** Typing can change what the selector matches, and a framework can replace the field.
+ * @param {string} selector */
+function typedField(selector) {
+  const typedInto = state.typedInto?.deref();
+  if (typedInto?.isConnected) return typedInto;
+  return isReference(selector) ? undefined : findAll(selector).find(isVisible);
 }

@@ -1,14 +1,12 @@
-/** @param {Target & { selector: string, name: string, type: string, base64: string }} input */
+/** @param {Target & { usesChooser: boolean, name: string, type: string, base64: string }} input */
 function main(input) {
   requireApproved(input);
-  const { selector, name, type, base64 } = input;
-  const element = find(selector);
+  const { name, type, base64 } = input;
+  const element = input.usesChooser ? state.chooser : locate(input);
+  delete state.chooser;
   const field = element instanceof HTMLLabelElement ? element.control : element;
   if (!(field instanceof HTMLInputElement) || field.type !== 'file') {
-    throw new Refusal(
-      'wrong_kind',
-      'The element is not a file field. `page.elements` lists those, hidden ones too.',
-    );
+    throw new Refusal('wrong_kind', 'The element is not a file field any more.');
   }
   requireEnabled(field);
   const binary = atob(base64);

@@ -15,6 +15,27 @@ function isControl(element) {
   return element.matches(CONTROLS) || isEditor(element);
 }
 
+/** A script may listen far above what it makes clickable, and then only the pointer tells.
+ * @param {Element} element */
+function hasOwnPointer(element) {
+  if (getComputedStyle(element).cursor !== 'pointer') return false;
+  const [, ...around] = ancestorsOf(element);
+  const isInherited = around.length === 0 || getComputedStyle(around[0]).cursor === 'pointer';
+  /** @param {Element} each */
+  const isLabel = (each) => each instanceof HTMLLabelElement && each.control !== null;
+  return !isInherited && !isLabel(element) && !around.some((each) => isLabel(each) || each.matches('a[href], button'));
+}
+
+/** @param {Element} element */
+function isToggle(element) {
+  return element.matches('input[type="checkbox" i], input[type="radio" i], [aria-checked]');
+}
+
+/** @param {Element} toggle */
+function isChecked(toggle) {
+  return toggle instanceof HTMLInputElement ? toggle.checked : toggle.getAttribute('aria-checked') === 'true';
+}
+
 /** @param {Element} root */
 function shortTextOf(root) {
   return textOf(root, LABEL_CHARS, (element) => {
@@ -38,24 +59,29 @@ function captionOf(element) {
   if (element instanceof HTMLInputElement && INPUT_BUTTONS.includes(element.type)) {
     return element.value || element.alt || { submit: 'Submit', reset: 'Reset' }[element.type];
   }
-  if (isField(element)) return [...(element.labels ?? [])].map(shortTextOf).join(' ');
+  if (isField(element)) return labelsOf(element).map(shortTextOf).join(' ');
   if (element instanceof HTMLElement && element.isContentEditable) return '';
   if (isRendered(element)) return shortTextOf(element);
   return isSecret(element) || element.querySelector('textarea') ? '' : element.textContent;
 }
 
+/** The name that the page gives it for screen readers. @param {Element} element */
+function spokenNameOf(element) {
+  return oneLine(labelledBy(element)) || oneLine(element.getAttribute('aria-label') ?? '');
+}
+
 /** @param {Element} element */
 function labelOf(element) {
   /** @param {string} name */
-  const attribute = (name) => element.getAttribute(name);
-  const spoken = labelledBy(element).trim() || attribute('aria-label');
+  const attribute = (name) => element.getAttribute(name) ?? '';
+  const spoken = spokenNameOf(element);
   const written = captionOf(element)?.trim();
   // What is written comes first, unless it is a mere sign such as "×".
   const names = /\p{L}{2}/u.test(written ?? '') ? [written] : [spoken, written];
   names.push(
     ...['placeholder', 'aria-placeholder', 'data-placeholder', 'title', 'name'].map(attribute),
   );
-  return truncate(names.map((name) => oneLine(name ?? '')).find(Boolean) ?? '', LABEL_CHARS);
+  return shortened(names.map((name) => oneLine(name ?? '')).find(Boolean) ?? '', LABEL_CHARS);
 }
 
 /** @param {Element} element */

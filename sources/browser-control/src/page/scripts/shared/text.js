@@ -9,13 +9,30 @@ function truncate(text, limit) {
   return text.slice(0, splitsPair ? limit - 1 : limit).toWellFormed();
 }
 
+/** As `truncate`, with a sign of the cut. @param {string} text @param {number} limit */
+function shortened(text, limit) {
+  return text.length > limit ? `${truncate(text, limit)}…` : text.toWellFormed();
+}
+
+/** For a long value, whose full length matters. @param {string} text @param {number} limit */
+function excerpt(text, limit) {
+  return shortened(text, limit) + (text.length > limit ? ` (${[...text].length} characters)` : '');
+}
+
+/** Without what a reader does not tell apart: case, accents, and kinds of quotes, dashes and spaces.
+ * @param {string} text */
+function folded(text) {
+  const plain = text.normalize('NFKD').replace(/[\u0300-\u036f]|\p{Cf}/gu, '').toLowerCase();
+  return oneLine(plain.replace(/[‘’ʼ]/g, "'").replace(/[“”„]/g, '"').replace(/[\p{Pd}−]/gu, '-'));
+}
+
 /** @param {string} text */
 function oneLine(text) {
   return text.replace(/\s+/g, ' ').trim();
 }
 
 function pageTitle() {
-  return truncate(document.title, 500);
+  return shortened(document.title, 500);
 }
 
 /** @param {string} display */

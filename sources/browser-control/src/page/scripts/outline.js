@@ -1,0 +1,316 @@
+// A page as lines of text, with its controls in brackets. It follows the roles, names and states
+// that a screen reader gets, and adds what only a pointer can find.
+
+/** @typedef {{ text: string, isAside: boolean, isMatch: boolean, frame?: string }} Line */
+/** @typedef {{ isInline: boolean, isSilent: boolean, isAside: boolean, isCell: boolean }} Place */
+
+/** Stands for our own brackets until the page's have been escaped, which takes a whole line. */
+const OPENING = '\0';
+const VALUE_CHARS = 200;
+const LISTED_OPTIONS = 12;
+/** A row, an item or a strip with more text than this keeps its lines. */
+const ROW_CHARS = 600;
+const MENU_CHARS = 40;
+/** A smaller frame or drawing is a tracker or an ornament. */
+const LEAST_PIXELS = 40;
+const REGIONS = Object.entries({
+  dialog: 'dialog, [role="dialog"], [role="alertdialog"]',
+  form: 'form, [role="form"]',
+  table: 'table:has(> * > tr > th), [role="table"], [role="grid"]',
+  navigation: 'nav, [role="navigation"]',
+  main: 'main, [role="main"]',
+});
+const ASIDES = 'nav, footer, aside, [role="navigation"], [role="contentinfo"], [role="complementary"]';
+const CELLS = 'td, th, [role="cell"], [role="gridcell"], [role="columnheader"], [role="rowheader"]';
+const STATES = Object.entries({
+  required: ':required, [aria-required="true"]',
+  readonly: 'input[readonly], textarea[readonly], [aria-readonly="true"]',
+  invalid: ':user-invalid, [aria-invalid="true"]',
+  multiple: 'select[multiple]',
+  expanded: '[aria-expanded="true"], details[open] > summary',
+  collapsed: '[aria-expanded="false"], details:not([open]) > summary',
+  selected: '[aria-selected="true"]',
+  pressed: '[aria-pressed="true"]',
+  current: '[aria-current]:not([aria-current="false"])',
+});
+
+/** @param {{ within: string | null, find: string | null, limit: number }} input */
+function main({ within, find: sought, limit }) {
+  requireWebPage();
+  forgetRemovedElements();
+  const outline = new Outline(sought === null ? null : folded(sought), limit);
+  const root = within === null ? (topDialog() ?? document.body ?? document.documentElement) : find(within);
+  if (root instanceof HTMLSelectElement) outline.listOptions(root);
+  else if (root) outline.visit(root, { isInline: false, isSilent: false, isAside: false, isCell: false });
+  outline.endLine();
+  const { lines, isCut, hasPassword } = outline;
+  return { title: escaped(oneLine(pageTitle())), status: errorStatus(), lines, isCut, hasPassword };
+}
+
+/** While it is open, nothing else can be used. */
+function topDialog() {
+  return allElements().findLast((element) => element.localName === 'dialog' && element.matches(':modal'));
+}
+
+class Outline {
+  /** @type {Line[]} */
+  lines = [];
+  text = '';
+  /** What starts the line, if it gets any text. */
+  lead = '';
+  hasGap = false;
+  isAside = true;
+  size = 0;
+  isCut = false;
+  hasPassword = false;
+
+  /** @param {string | null} sought @param {number} limit */
+  constructor(sought, limit) {
+    this.sought = sought;
+    this.limit = limit;
+  }
+
+  /** @param {string} text */
+  matches(text) {
+    return this.sought !== null && folded(text).includes(this.sought);
+  }
+
+  /** @param {string} words @param {boolean} isAside */
+  write(words, isAside) {
+    if (words === '') return;
+    this.text += (this.text === '' ? this.lead : this.hasGap ? ' ' : '') + words;
+    this.size += words.length;
+    this.isAside &&= isAside;
+    this.hasGap = false;
+    this.lead = '';
+  }
+
+  /** @param {string} words @param {boolean} isAside */
+  writeApart(words, isAside) {
+    this.hasGap = true;
+    this.write(words, isAside);
+    this.hasGap = true;
+  }
+
+  endLine() {
+    if (this.text === '') return;
+    const text = escaped(this.text).replaceAll(OPENING, '[').toWellFormed();
+    const isMatch = this.sought !== null && this.matches(text.replace(/\[[b-z]{3,}\d+ text\] /g, ''));
+    this.lines.push({ text, isAside: this.isAside, isMatch });
+    this.text = '';
+    this.isAside = true;
+  }
+
+  /** @param {Element} element @param {Place} place */
+  visit(element, place) {
+    const style = getComputedStyle(element);
+    if (style.display !== 'contents' && !element.checkVisibility()) return;
+    if (element.matches('[inert], [aria-hidden="true"]') && !isInUse(element)) return;
+    const isRow = element.matches('tr, [role="row"]') && isShort(element);
+    const isBlock = isRow || element.localName === 'br' || gapAround(style.display) === '\n' || (element.matches(CELLS) && !place.isInline);
+    const separate = () => {
+      if (isBlock && !place.isInline) this.endLine();
+      else if (gapAround(style.display) !== '' || isBlock) this.hasGap = true;
+    };
+    separate();
+    const lead = place.isInline ? '' : isRow ? '| ' : leadOf(element);
+    if (lead) this.lead = lead;
+    const isStrip = /flex/.test(style.display) && style.flexDirection.startsWith('row') && !element.matches('ul, ol');
+    const inner = {
+      isInline: place.isInline || isRow || ((lead !== '' || isStrip) && isShort(element)),
+      isSilent: place.isSilent || this.standsForLabel(element, place),
+      isAside: (place.isAside && !element.matches('main')) || element.matches(ASIDES),
+      isCell: place.isCell || isRow,
+    };
+    const isLeaf = style.visibility === 'visible' && this.writeOwn(element, place);
+    if (!isLeaf && !element.matches(OPAQUE) && style.contentVisibility !== 'hidden' && !isSecret(element)) {
+      this.visitChildren(element, style, inner);
+    }
+    if (place.isCell && element.matches(CELLS)) this.writeApart('|', place.isAside);
+    separate();
+    if (lead) this.lead = '';
+  }
+
+  /** @param {Element} element @param {CSSStyleDeclaration} style @param {Place} place */
+  visitChildren(element, style, place) {
+    const isFolded = element instanceof HTMLDetailsElement && !element.open;
+    const showsText = style.visibility === 'visible' && !isFolded && !place.isSilent;
+    const keepsLines = /^(pre|break-spaces)/.test(style.whiteSpace) && !place.isInline;
+    for (const child of childrenOf(element)) {
+      this.isCut ||= this.size > this.limit;
+      if (this.isCut) return;
+      if (child instanceof Element) this.visit(child, place);
+      else if (child instanceof Text && showsText) this.writeText(child.data, element, keepsLines, place);
+    }
+  }
+
+  /** @param {string} data @param {Element} parent @param {boolean} keepsLines @param {Place} place */
+  writeText(data, parent, keepsLines, { isAside, isCell }) {
+    const room = Math.max(this.limit - this.size, 1);
+    this.isCut ||= data.length > room;
+    // So that any text can be pointed at.
+    if (this.matches(data)) this.writeApart(bracketed(`${referenceOf(parent)} text`, ''), isAside);
+    const kept = truncate(data, room);
+    (keepsLines ? kept.split('\n') : [kept]).forEach((part, index) => {
+      if (index > 0) this.endLine();
+      const words = (keepsLines ? part.trimEnd() : oneLine(part)).replaceAll(OPENING, '');
+      this.hasGap ||= !keepsLines && /^\s/.test(part);
+      this.write(isCell ? words.replaceAll('|', '\\|') : words, isAside);
+      this.hasGap ||= /\s$/.test(part);
+    });
+  }
+
+  /** Whether it is a label whose words its field repeats. It lists a field that is itself hidden.
+   * @param {Element} element @param {Place} place */
+  standsForLabel(element, place) {
+    const field = element instanceof HTMLLabelElement ? element.control : null;
+    if (!field || !isField(field)) return false;
+    if (!isVisible(field)) {
+      if (!isToggle(field) && field.type !== 'file') return false;
+      this.writeControl(field, place);
+    }
+    return labelOf(field).includes(oneLine(shortTextOf(element)));
+  }
+
+  /** Writes what stands for the element itself. True if that covers what is inside it.
+   * @param {Element} element @param {Place} place */
+  writeOwn(element, place) {
+    if (element.matches('iframe, frame')) return this.writeFrame(element);
+    const region = REGIONS.find(([, selector]) => element.matches(selector))?.[0];
+    if (region) {
+      this.writeApart(bracketed(`${referenceOf(element)} ${region}`, shortened(spokenNameOf(element), LABEL_CHARS)), false);
+      if (!place.isInline && !isShort(element)) this.endLine();
+      return false;
+    }
+    if (isControl(element) || hasOwnPointer(element) || opensMenu(element)) return isVisible(element) && this.writeControl(element, place);
+    if (element.matches('[role="alert"]') && element.textContent?.trim()) this.writeApart(bracketed('alert', ''), false);
+    const picture = pictureOf(element);
+    if (picture && !place.isSilent) this.writeApart(picture, place.isAside);
+    return picture !== null;
+  }
+
+  /** @param {Element} element */
+  writeFrame(element) {
+    const frame = state.frameIds?.get(element);
+    if (frame ? !isVisible(element) : !isLarge(element)) return true;
+    this.endLine();
+    this.lines.push({ text: '[frame: not allowed]', isAside: false, isMatch: false, frame });
+    return true;
+  }
+
+  /** @param {Element} element @param {Place} place */
+  writeControl(element, place) {
+    const holdsValue = isField(element) || isEditor(element);
+    const isLeaf = holdsValue || opensMenu(element) || !holdsMore(element);
+    const states = STATES.filter(([, selector]) => element.matches(selector)).map(([name]) => name);
+    if (isToggle(element)) states.push(element.matches(':indeterminate[type="checkbox" i], [aria-checked="mixed"]') ? 'mixed' : shownValueOf(element));
+    if (isDisabled(element)) states.push('disabled');
+    const name = isLeaf ? fullNameOf(element) : shortened(spokenNameOf(element), LABEL_CHARS);
+    const head = [referenceOf(element), roleOf(element), ...states].join(' ');
+    this.writeApart(bracketed(head, name + this.valueOf(element)), place.isAside && !holdsValue);
+    this.hasPassword ||= element.matches('input[type="password" i]');
+    return isLeaf;
+  }
+
+  /** @param {Element} element */
+  valueOf(element) {
+    const isButton = element instanceof HTMLInputElement && INPUT_BUTTONS.includes(element.type);
+    const holdsText = (isField(element) || isEditor(element)) && !isButton && !isToggle(element);
+    const value = holdsText ? oneLine(shownValueOf(element)) : (element.getAttribute('aria-valuenow') ?? '');
+    const shown = value && ` = ${excerpt(value, VALUE_CHARS)}`;
+    if (!(element instanceof HTMLSelectElement)) return shown;
+    const all = [...element.options].filter((option) => !option.matches(':disabled')).map((option) => oneLine(option.label));
+    const found = all.filter((label) => this.matches(label));
+    const listed = (found.length > 0 ? found : all).slice(0, all.length > LISTED_OPTIONS && found.length === 0 ? 3 : LISTED_OPTIONS);
+    const labels = listed.map((label) => shortened(label, LABEL_CHARS)).join('; ');
+    return `${shown} (${listed.length < all.length ? `${listed.length} of ${all.length} ` : ''}options: ${labels})`;
+  }
+
+  /** @param {HTMLSelectElement} list */
+  listOptions(list) {
+    this.write(bracketed(`${referenceOf(list)} select`, labelOf(list)), false);
+    for (const option of list.options) {
+      this.endLine();
+      const states = [option.selected && 'selected', option.matches(':disabled') && 'disabled'].filter(Boolean);
+      this.write(`* ${oneLine(option.label).replaceAll(OPENING, '')}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
+    }
+  }
+}
+
+/** @param {string} head @param {string} words */
+function bracketed(head, words) {
+  return `${OPENING}${head}${words && `: ${words.replaceAll(OPENING, '')}`}]`;
+}
+
+/** @param {Element} element */
+function leadOf(element) {
+  const level = /^h([1-6])$/.exec(element.localName)?.[1];
+  if (level || element.matches('[role="heading"]')) return `${'#'.repeat(Number(level ?? 2))} `;
+  return element.matches('li, [role="listitem"]') ? '* ' : '';
+}
+
+/** Whether all of it fits on one line. @param {Element} element */
+function isShort(element) {
+  const text = element.textContent ?? '';
+  // Most of a longer text may be the indentation of the markup.
+  if (text.length > ROW_CHARS * 20 || oneLine(text).length > ROW_CHARS) return false;
+  const parts = element.querySelectorAll(`${ROWS}, pre, input, select, textarea`);
+  const fieldCount = element.matches(ROWS) ? 0 : parts.length;
+  return fieldCount <= 2 && ![...parts].some((part) => part.matches(`${ROWS}, pre`) && part.checkVisibility());
+}
+
+/** @param {Element} element */
+function isLarge(element) {
+  const { width, height } = element.getBoundingClientRect();
+  return Math.min(width, height) >= LEAST_PIXELS;
+}
+
+/** Pages forget to unhide a dialog that they show. @param {Element} hidden */
+function isInUse(hidden) {
+  const controls = hidden.matches('[inert]') ? [] : [...hidden.querySelectorAll(CONTROLS)];
+  return controls.some((control) => !control.matches('[tabindex^="-"]') && isInSight(control));
+}
+
+/** Whether its label would leave something out, as that of a card would. @param {Element} control */
+function holdsMore(control) {
+  const inner = [...control.querySelectorAll(CONTROLS)].some(isVisible) || Boolean(control.shadowRoot?.querySelector(CONTROLS));
+  return inner || control.matches('tr, [role="row"]') || oneLine(shortTextOf(control)).length > LABEL_CHARS;
+}
+
+/** A few words with hidden controls under them, which hovering may show. @param {Element} element */
+function opensMenu(element) {
+  const menu = element.lastElementChild;
+  if (!menu?.matches('ul, ol, div, menu') || menu.checkVisibility({ visibilityProperty: true })) return false;
+  const controls = [...element.querySelectorAll(CONTROLS)];
+  const words = controls.length > 0 && menu.contains(controls[0]) ? oneLine(shortTextOf(element)) : '';
+  return words !== '' && words.length <= MENU_CHARS;
+}
+
+/** @param {Element} element */
+function roleOf(element) {
+  const role = element.getAttribute('role') ?? '';
+  if (element.matches('input[type="password" i]')) return 'password';
+  if (ROLES.includes(role)) return role;
+  if (element instanceof HTMLInputElement && !INPUT_BUTTONS.includes(element.type)) return element.type === 'text' ? 'textbox' : element.type;
+  const roles = new Map(Object.entries({ select: 'select', textarea: 'textbox', summary: 'button' }));
+  const kind = roles.get(element.localName) ?? kindOf(element);
+  return kind !== 'element' ? kind : opensMenu(element) ? 'hoverable' : 'clickable';
+}
+
+/** Its label, and the name for screen readers where that says more. @param {Element} element */
+function fullNameOf(element) {
+  const [label, spoken] = [labelOf(element), shortened(spokenNameOf(element), LABEL_CHARS)];
+  if (label === '') return shortened(element.getAttribute('href') ?? '', LABEL_CHARS);
+  if (folded(label).includes(folded(spoken))) return label;
+  return folded(spoken).includes(folded(label)) ? spoken : `${label} (${spoken})`;
+}
+
+/** Null for anything but a picture, and empty for one that says nothing. @param {Element} element */
+function pictureOf(element) {
+  if (element.matches('canvas, video, embed, object')) {
+    return isLarge(element) ? bracketed(element.localName, shortened(spokenNameOf(element) || (element.getAttribute('type') ?? ''), LABEL_CHARS)) : '';
+  }
+  if (!element.matches('img, [role="img"], svg:not(:has(text, a))')) return null;
+  const name = oneLine(spokenNameOf(element) || (element.getAttribute('alt') ?? element.querySelector('title')?.textContent ?? ''));
+  return name && bracketed('image', shortened(name, LABEL_CHARS));
+}

@@ -1,0 +1,60 @@
+// Which values a field takes.
+
+const TYPED = ['text', 'search', 'email', 'url', 'tel', 'password', 'number'];
+/** Fields that take no typing, each with a value in the form that it needs. */
+const PICKED = new Map([
+  ['date', '2030-12-31'],
+  ['time', '23:59'],
+  ['datetime-local', '2030-12-31T23:59'],
+  ['month', '2030-12'],
+  ['week', '2030-W52'],
+  ['color', '#ff8800'],
+  ['range', '50'],
+]);
+
+/** @param {Element} element @returns {element is HTMLElement} */
+function takesText(element) {
+  if (element instanceof HTMLInputElement) return TYPED.includes(element.type) || PICKED.has(element.type);
+  return isField(element) || (element instanceof HTMLElement && element.isContentEditable);
+}
+
+/** @param {Element} field @param {string} text */
+function requireFitting(field, text) {
+  if (!(field instanceof HTMLInputElement)) return;
+  if (text.includes('\n')) {
+    throw new Refusal(
+      'invalid_input',
+      'The field holds one line, and the text has a line break. Send Enter with `page.press`.',
+    );
+  }
+  if (!PICKED.has(field.type)) return;
+  // Tried on a copy, because a field drops what it holds when it is given a bad value.
+  const copy = /** @type {HTMLInputElement} */ (field.cloneNode());
+  copy.value = text;
+  if (copy.value.toLowerCase() !== text.toLowerCase()) {
+    throw new Refusal('invalid_input', `The field needs a value in its range, written like ${PICKED.get(field.type)}.`);
+  }
+}
+
+/** The options that a text names: one a line, if the list takes several. Null if one is missing.
+ * @param {HTMLSelectElement} list @param {string} text */
+function optionsNamed(list, text) {
+  const options = [...list.options];
+  const found = (list.multiple ? text.split('\n').filter(Boolean) : [text]).map((name) => {
+    const alike = options.filter((each) => folded(each.label) === folded(name));
+    const exact = alike.find((each) => oneLine(each.label) === oneLine(name)) ?? options.find((each) => each.value === name);
+    return exact ?? (new Set(alike.map((each) => each.value)).size === 1 ? alike[0] : undefined);
+  });
+  return found.every((option) => option !== undefined) ? found : null;
+}
+
+/** @param {Reason} reason */
+function noSuchOption(reason) {
+  return new Refusal(reason, 'No option has that label or value. `page.snapshot` lists them all `within` the list.');
+}
+
+/** What is compared with the value that was wanted. @param {Element} field */
+function heldBy(field) {
+  if (field instanceof HTMLSelectElement) return [...field.selectedOptions].map((option) => option.value).join('\n');
+  return isToggle(field) ? String(isChecked(field)) : fieldValue(field).toWellFormed();
+}

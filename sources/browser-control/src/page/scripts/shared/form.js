@@ -1,0 +1,96 @@
+// What a form would send, and where. A field may be named `action` or `elements`, which hides the
+// form's own property of that name.
+
+/** @typedef {HTMLInputElement | HTMLButtonElement} Submitter */
+/** @typedef {{ element: Element, form: HTMLFormElement | null, before: string | null, invalid: Set<Element>, end: AbortController }} Action */
+
+const SENT_VALUE_CHARS = 1000;
+const DOTS = '••••••••';
+
+/** @param {Element} element @returns {element is Submitter} */
+function isSubmitter(element) {
+  const isButton = element instanceof HTMLButtonElement || element instanceof HTMLInputElement;
+  return isButton && ['submit', 'image'].includes(element.type) && element.form !== null;
+}
+
+/** @param {Element} element */
+function formOf(element) {
+  const control = element instanceof HTMLLabelElement ? element.control : element;
+  return control && (isField(control) || control instanceof HTMLButtonElement) ? control.form : null;
+}
+
+/** The button that Enter in a field presses. @param {HTMLFormElement} form */
+function defaultButtonOf(form) {
+  const root = /** @type {Document | ShadowRoot} */ (form.getRootNode());
+  return [...root.querySelectorAll('button, input')].filter(isSubmitter).find((each) => each.form === form);
+}
+
+/** The fields that have something to send. @param {HTMLFormElement} form */
+function sentFieldsOf(form) {
+  const fields = [...Reflect.get(HTMLFormElement.prototype, 'elements', form)].filter(isField);
+  const sent = fields.filter((field) => !INPUT_BUTTONS.includes(field.type) && !field.matches(':disabled'));
+  return sent.filter((field) => (isToggle(field) ? isChecked(field) : field.value !== ''));
+}
+
+/** As a person reads it. @param {Element} field */
+function shownValueOf(field) {
+  if (isSecret(field)) return fieldValue(field) && DOTS;
+  if (isToggle(field)) return isChecked(field) ? 'checked' : 'unchecked';
+  if (field instanceof HTMLSelectElement) return [...field.selectedOptions].map((option) => option.label).join(', ');
+  if (field instanceof HTMLInputElement && field.files) return [...field.files].map((file) => file.name).join(', ');
+  return fieldValue(field);
+}
+
+/** Leaves out hidden fields, which scripts keep changing, and all of a password but its length.
+ * @param {HTMLFormElement} form */
+function stateOf(form) {
+  const fields = sentFieldsOf(form).filter((field) => field.type !== 'hidden' && clickableParts(field).length > 0);
+  return JSON.stringify(fields.map((field) => [field.name, isSecret(field) ? field.value.length : field.value, shownValueOf(field)]));
+}
+
+/** Its state now, then those from which only actions that the owner approved have led to it.
+ * @param {HTMLFormElement} form */
+function statesOf(form) {
+  const states = [stateOf(form)];
+  for (const { before, after } of (state.approvedEdits?.get(form) ?? []).toReversed()) {
+    if (after === states.at(-1)) states.push(before);
+  }
+  return states;
+}
+
+/** @param {HTMLFormElement} form @param {Submitter | undefined} button */
+function destinationOf(form, button) {
+  /** @param {'action' | 'method'} name */
+  const own = (name) => Reflect.get(HTMLFormElement.prototype, name, form);
+  const address = button?.hasAttribute('formaction') ? button.formAction : own('action');
+  return { method: (button?.formMethod || own('method')).toUpperCase(), address: shortened(address, SENT_VALUE_CHARS) };
+}
+
+/**
+ * What a click or a key on the element would submit, if anything.
+ * @param {Element} element
+ * @param {'click' | 'Enter' | null} trigger
+ * @param {Element[]} [filled] Fields that the card shows with their new values.
+ */
+function submissionOf(element, trigger, filled = []) {
+  const [form, control] = [formOf(element), element instanceof HTMLLabelElement ? element.control : element];
+  const isImplicit = trigger === 'Enter' && control instanceof HTMLInputElement && !INPUT_BUTTONS.includes(control.type);
+  if (!form || !control || !trigger || !(isSubmitter(control) || isImplicit)) return null;
+  const button = isSubmitter(control) ? control : defaultButtonOf(form);
+  const fields = sentFieldsOf(form).filter((field) => !filled.includes(field) && !filled.some((other) => isSameGroup(field, other)));
+  return {
+    ...destinationOf(form, button),
+    values: fields.map((field) => ({
+      label: labelOf(field),
+      value: excerpt(shownValueOf(field), SENT_VALUE_CHARS),
+      isHidden: clickableParts(field).length === 0,
+    })),
+    states: statesOf(form),
+  };
+}
+
+/** @param {Element} one @param {Element} other */
+function isSameGroup(one, other) {
+  const [first, second] = [one, other].map((each) => each instanceof HTMLInputElement && each.type === 'radio' && each.name);
+  return Boolean(first) && first === second;
+}

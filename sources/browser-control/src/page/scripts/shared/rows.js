@@ -1,0 +1,65 @@
+// What tells an element from its lookalikes, which a card would describe in the same words.
+
+const ROWS = 'tr, li, [role="row"], [role="listitem"]';
+
+const elementsByTag = remembered((/** @type {Document} */ root) => Map.groupBy(allElements(root), (each) => each.localName));
+const elementsByText = remembered((/** @type {string} */ tag) =>
+  Map.groupBy(elementsByTag(document).get(tag) ?? [], (each) => each.textContent),
+);
+const elementsByName = remembered((/** @type {Element[]} */ sameText) => Map.groupBy(sameText, nameOf));
+/** How many of the lookalikes each element is or holds. */
+const holdersOf = remembered((/** @type {Element[]} */ alike) => Map.groupBy(alike.flatMap(ancestorsOf), (each) => each));
+const cellsOf = remembered((/** @type {Element} */ grid) => {
+  const cells = childrenOf(grid).filter((cell) => cell instanceof Element || cell.textContent?.trim());
+  return { cells, places: new Map(cells.map((cell, index) => [cell, index])) };
+});
+
+/** @param {Element} element */
+function nameOf(element) {
+  return `${kindOf(element)} ${labelOf(element)}`;
+}
+
+/** It is one of them. @param {Element} element */
+function lookalikesOf(element) {
+  const sameText = elementsByText(element.localName).get(element.textContent) ?? [];
+  return (sameText.length > 1 && elementsByName(sameText).get(nameOf(element))) || [element];
+}
+
+/** Its row, or else its largest ancestor without a lookalike. @param {Element} element @returns {Node[]} */
+function rowOf(element) {
+  const line = ancestorsOf(element);
+  const marked = line.find((each) => each.matches(ROWS));
+  const alike = lookalikesOf(element);
+  if (alike.length === 1) return marked ? [marked] : [];
+  const holders = holdersOf(alike);
+  /** @param {Node} node */
+  const count = (node) => holders.get(/** @type {Element} */ (node))?.length ?? 0;
+  if (marked && count(marked) === 1) return [marked];
+  const shared = line.slice(1).find((each) => count(each) > 1);
+  if (!shared) return [];
+  const item = line[line.indexOf(shared) - 1];
+  if (shortTextOf(item) !== shortTextOf(element) || item.querySelector('input, textarea')) return [item];
+  // In a grid, the cells of every row are siblings.
+  const { cells, places } = cellsOf(shared);
+  let start = places.get(item) ?? 0;
+  let end = start + 1;
+  while (start > 0 && count(cells[start - 1]) === 0) start--;
+  while (count(cells[cells.length - 1]) === 0 && end < cells.length && count(cells[end]) === 0) end++;
+  return cells.slice(start, end);
+}
+
+/** A row with no words of its own is known by what its other fields hold.
+ * @param {Element} element @param {Node[]} cells */
+function otherValuesIn(element, cells) {
+  const fields = cells.flatMap((cell) => (cell instanceof Element ? [...cell.querySelectorAll('input, textarea')] : []));
+  return oneLine(fields.filter((each) => each !== element && isRendered(each) && !isSecret(each)).map(fieldValue).join(' '));
+}
+
+/** @param {Element} element */
+function wordsFor(element) {
+  if (element === document.documentElement) return { kind: 'page', label: '', row: '' };
+  const [label, cells] = [labelOf(element), rowOf(element)];
+  const words = oneLine(cells.map((cell) => (cell instanceof Element ? shortTextOf(cell) : cell.textContent)).join(' '));
+  const row = words === label || words === '' ? otherValuesIn(element, cells) : words;
+  return { kind: kindOf(element), label, row: shortened(row, LABEL_CHARS) };
+}
