@@ -1,13 +1,12 @@
 //! What a card shows of an element, and that its approval is good for that element alone.
 
-use super::rig::{CAPABILITIES, Mode, Rig, in_each_mode};
+use super::rig::{Mode, Rig, in_each_mode};
 use crate::support::{
     command::{assert_has, run},
     *,
 };
 
-const NAVIGATE: &str = "browser-control.page.navigate";
-const EVALUATE: &str = "browser-control.page.evaluate";
+const UNASKED: &[&str] = &["page.navigate", "page.evaluate"];
 const CLICK: &str = "browser-control.page.click";
 const TYPE: &str = "browser-control.page.type";
 const PRESS: &str = "browser-control.page.press";
@@ -23,16 +22,9 @@ const INBOX: &str = "<ul id=list></ul><script>
     add('Newsletter');
 </script>";
 
-/// The rig's agent must ask from now on, except to navigate and evaluate.
-fn ask_first(rig: &mut Rig) {
-    let standing = [NAVIGATE, EVALUATE];
-    let request = json!({ "agentId": "a", "capabilities": CAPABILITIES, "standing": standing });
-    rig.agent = rig.gateway.agent_from(request);
-}
-
 in_each_mode! {
     fn an_approval_does_not_pass_to_another_element(rig) {
-        ask_first(rig);
+        rig.ask_first(UNASKED);
         let owner = rig.gateway.owner();
         let click = || (CLICK, json!({ "selector": "li button" }));
         let new_row = "add('Contract')";
@@ -62,9 +54,9 @@ in_each_mode! {
 #[test]
 fn an_item_is_named_and_held_however_its_list_is_marked_up() {
     let mut rig = Rig::start(Mode::Launch);
-    ask_first(&mut rig);
+    rig.ask_first(UNASKED);
     let owner = rig.gateway.owner();
-    let click = json!({ "selector": "button" });
+    let click = json!({ "selector": "[data-first]" });
     for item in [
         "<div><div><b>NAME</b></div><div><button>Delete</button></div></div>",
         "<b>NAME</b><button>Delete</button>",
@@ -72,6 +64,7 @@ fn an_item_is_named_and_held_however_its_list_is_marked_up() {
         "<li><input value=NAME><button>Delete</button></li>",
     ] {
         let items = ["Newsletter", "Invoice"].map(|name| item.replace("NAME", name)).concat();
+        let items = items.replacen("<button", "<button data-first", 1);
         rig.open(&format!("<section onclick='document.title = 1'>{items}</section>"));
         let pending = rig.agent.invoke(CLICK, click.clone()).pending();
         let row =
@@ -88,7 +81,7 @@ fn an_item_is_named_and_held_however_its_list_is_marked_up() {
 #[test]
 fn a_password_is_masked_until_the_owner_asks_to_see_it() {
     let mut rig = Rig::start(Mode::Launch);
-    ask_first(&mut rig);
+    rig.ask_first(UNASKED);
     let (owner, place) = (rig.gateway.owner(), &rig.gateway.place);
     rig.open("<input type=password aria-label=Password>");
     let ask = |selector| {

@@ -41,13 +41,16 @@ fn assert_out_of_reach(rig: &Rig, target: &Value, expected: &str) {
     for (name, mut input) in [
         ("page.read", json!({})),
         ("page.elements", json!({})),
+        ("page.snapshot", json!({})),
+        ("page.hover", json!({ "selector": "#field" })),
+        ("page.fill", json!({ "fields": [{ "selector": "#field", "value": "a" }] })),
         ("page.screenshot", json!({})),
         ("page.scroll", json!({ "to": "bottom" })),
         ("page.wait", json!({ "selector": "body" })),
         ("page.click", json!({ "x": 5, "y": 5 })),
         ("page.type", json!({ "selector": "#field", "text": "a" })),
         ("page.press", json!({ "key": "Enter" })),
-        ("page.upload", json!({ "selector": "input", "path": "note.txt" })),
+        ("page.upload", json!({ "selector": "[type=file]", "path": "note.txt" })),
         ("page.evaluate", json!({ "expression": "document.title" })),
         ("page.cdp", json!({ "method": "DOM.getDocument" })),
     ] {
@@ -186,10 +189,11 @@ in_each_mode! {
         rig.serve("/outer", "<title>Outer</title><iframe src='/inner?key=hush'></iframe>");
         rig.ok("page.navigate", json!({ "url": rig.url("b.test", "/outer?key=hush#hush") }));
         let page = |path, title| json!([{ "id": rig.url("b.test", path), "title": title }]);
-        for read in ["page.read", "page.elements", "page.screenshot"] {
+        for read in ["page.read", "page.elements", "page.screenshot", "page.snapshot"] {
             rig.ok(read, json!({}));
             assert_eq!(seen(read), page("/outer", "Outer"), "{read}");
         }
+        assert_eq!(seen("page.navigate"), page("/outer", "Outer"));
         wait_until("the frame's title", || {
             rig.frames_with("?key=hush");
             seen("frames.list") == page("/inner", "Inner")

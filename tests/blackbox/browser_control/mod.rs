@@ -5,11 +5,14 @@ mod agents;
 mod approvals;
 mod boundaries;
 mod cdp;
+mod effects;
 mod extension;
 mod faults;
+mod fill;
 mod frames;
 mod lifecycle;
 mod navigation;
 #[cfg(target_os = "linux")]
 mod open_web;
+mod outline;
 pub mod rig;

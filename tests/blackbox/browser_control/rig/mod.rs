@@ -3,10 +3,11 @@
 //! `a.test` and `b.test` are allowed. Every other name under `.test` resolves but is off the list.
 
 pub mod chrome;
+pub mod outline;
 pub mod site;
 pub mod turn;
 
-use std::{cell::Cell, path::PathBuf};
+use std::{cell::Cell, fs::File, path::PathBuf};
 
 pub use self::site::Request;
 use self::{
@@ -15,7 +16,8 @@ use self::{
     turn::Turn,
 };
 use crate::support::{
-    Agent, Gateway, Place, Process, Setup, Value, ValueExt, json, wait_for, wait_until,
+    Agent, Gateway, Place, Process, Setup, Value, ValueExt, command::Job, json, wait_for,
+    wait_until,
 };
 
 pub const SOURCE: &str = "browser-control";
@@ -38,6 +40,9 @@ pub const CAPABILITIES: [&str; 17] = [
     "browser-control.page.fill",
     "browser-control.page.hover",
 ];
+
+/// Those that let a result quote the page.
+const READS: [&str; 2] = ["page.snapshot", "page.elements"];
 
 /// Runs `go.js` again and again.
 const WAITING_PAGE: &str = "<script>
@@ -163,6 +168,33 @@ impl Rig {
         self.site.requests()
     }
 
+    /// The body of the first form that was sent to this path.
+    pub fn posted(&self, path: &str) -> String {
+        wait_for("the form to arrive", || {
+            let mut requests = self.requests().into_iter();
+            requests.find(|each| each.method == "POST" && each.path == path).map(|each| each.body)
+        })
+    }
+
+    /// Replaces the agent by one that must ask for every action but these. It has one of
+    /// [`READS`] only if that is named.
+    pub fn ask_first(&mut self, standing: &[&str]) {
+        let standing = Vec::from_iter(standing.iter().map(|name| format!("{SOURCE}.{name}")));
+        let is_offered = |id: &&str| {
+            !READS.iter().any(|read| id.ends_with(read)) || standing.iter().any(|it| it == id)
+        };
+        let offered = Vec::from_iter(CAPABILITIES.into_iter().filter(is_offered));
+        let request = json!({ "agentId": "a", "capabilities": offered, "standing": standing });
+        self.agent = self.gateway.agent_from(request);
+    }
+
+    /// The preview on the card that the call gets, and the card's id.
+    #[track_caller]
+    pub fn card(&self, name: &str, input: &Value) -> (Value, String) {
+        let pending = self.agent.invoke(&format!("{SOURCE}.{name}"), input.clone()).pending();
+        (self.gateway.owner().previewed(&pending)["preview"].take(), pending)
+    }
+
     /// Navigates to a fresh page on `a.test`.
     #[track_caller]
     pub fn open(&self, html: &str) -> Value {
@@ -202,6 +234,13 @@ impl Rig {
     #[track_caller]
     pub fn set(&self, settings: Value) {
         self.gateway.owner().put(&format!("/source-settings/{SOURCE}"), settings).ok();
+    }
+
+    /// For `a.test`. It replaces the worker, so call it before anything is opened.
+    pub fn store_password(&self, name: &str, password: &str) {
+        let file = File::open(self.gateway.place.write("password", password)).unwrap();
+        let add = ["browser", "password", "add", name, &self.url("a.test", "")];
+        Job::start(self.gateway.place.plexus(&add).stdin(file)).end().ok();
     }
 
     /// Not yet the owner's `uploadDir`.
