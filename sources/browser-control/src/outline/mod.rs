@@ -62,9 +62,7 @@ impl Outline {
         let (mut outline, frames) = (Self::default(), page.frames()?);
         let input = json!({ "within": within, "find": find });
         outline.add(page, &frames, page.frame(), input)?;
-        if outline.is_cut {
-            outline.lines.push(Line { is_match: true, ..Line::of(CUT) });
-        }
+        outline.lines.extend(outline.is_cut.then(|| Line::of(CUT)));
         Ok(outline)
     }
 

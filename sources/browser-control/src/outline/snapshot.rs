@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use plexus_kit::prelude::*;
 
-use super::{Line, Outline};
+use super::{CUT, Outline};
 use crate::{
     driver::{BrowserCapability, OutlineUse, PageReport, WebPage, page_read},
     page::script::Selector,
@@ -82,7 +82,7 @@ fn take(page: &WebPage, input: &SnapshotInput) -> Result<(Arc<str>, BTreeSet<Str
     let outline =
         Outline::of(page, input.within.as_ref(), input.find.as_ref().map(NonBlank::as_str))?;
     let kept = outline.kept(match input.find {
-        Some(_) => matches_of(&outline.lines),
+        Some(_) => matches_of(&outline),
         None => outline.text(),
     });
     if input.within.is_none() && input.find.is_none() && page.frame().parent_id.is_none() {
@@ -93,7 +93,7 @@ fn take(page: &WebPage, input: &SnapshotInput) -> Result<(Arc<str>, BTreeSet<Str
 }
 
 /// The lines that match. One that is not a whole row comes with those before and after it.
-fn matches_of(lines: &[Line]) -> String {
+fn matches_of(Outline { lines, is_cut, .. }: &Outline) -> String {
     let mut shown = BTreeSet::from([0]);
     for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.is_match) {
         let around = usize::from(!line.text.starts_with(['|', '*']));
@@ -105,5 +105,6 @@ fn matches_of(lines: &[Line]) -> String {
         text.push(&lines[index].text);
     }
     text.extend((shown.len() == 1).then_some("No line has that text."));
+    text.extend(is_cut.then_some(CUT));
     text.join("\n")
 }

@@ -10,6 +10,11 @@ const VALUE_CHARS = 200;
 const LISTED_OPTIONS = 12;
 /** A row, an item or a strip with more text than this keeps its lines. */
 const ROW_CHARS = 600;
+/** A longer line is wrapped, since lines are what is paged, found and compared. */
+const LINE_CHARS = 1000;
+const WRAPPED = new RegExp(`.{1,${LINE_CHARS}}(?=\\s|$)|.{1,${LINE_CHARS}}`, 'gsu');
+/** Chrome stops a script after 10 s. */
+const LONGEST_MS = 7000;
 const MENU_CHARS = 40;
 /** A smaller frame or drawing is a tracker or an ornament. */
 const LEAST_PIXELS = 40;
@@ -20,6 +25,7 @@ const REGIONS = Object.entries({
   navigation: 'nav, [role="navigation"]',
   main: 'main, [role="main"]',
 });
+const ANY_REGION = REGIONS.map(([, selector]) => selector).join(', ');
 const ASIDES = 'nav, footer, aside, [role="navigation"], [role="contentinfo"], [role="complementary"]';
 const CELLS = 'td, th, [role="cell"], [role="gridcell"], [role="columnheader"], [role="rowheader"]';
 const STATES = Object.entries({
@@ -33,6 +39,7 @@ const STATES = Object.entries({
   pressed: '[aria-pressed="true"]',
   current: '[aria-current]:not([aria-current="false"])',
 });
+const ANY_STATE = STATES.map(([, selector]) => selector).join(', ');
 
 /** @param {{ within: string | null, find: string | null, limit: number }} input */
 function main({ within, find: sought, limit }) {
@@ -61,6 +68,7 @@ class Outline {
   hasGap = false;
   isAside = true;
   size = 0;
+  deadline = performance.now() + LONGEST_MS;
   isCut = false;
   hasPassword = false;
 
@@ -78,6 +86,7 @@ class Outline {
   /** @param {string} words @param {boolean} isAside */
   write(words, isAside) {
     if (words === '') return;
+    if (this.hasGap && this.text.length + words.length > LINE_CHARS) this.endLine();
     this.text += (this.text === '' ? this.lead : this.hasGap ? ' ' : '') + words;
     this.size += words.length;
     this.isAside &&= isAside;
@@ -93,11 +102,11 @@ class Outline {
   }
 
   endLine() {
-    if (this.text === '') return;
-    const text = escaped(this.text).replaceAll(OPENING, '[').toWellFormed();
+    const text = escaped(this.text.trimEnd()).replaceAll(OPENING, '[').toWellFormed();
+    this.text = '';
+    if (text === '') return;
     const isMatch = this.sought !== null && this.matches(text.replace(/\[[b-z]{3,}\d+ text\] /g, ''));
     this.lines.push({ text, isAside: this.isAside, isMatch });
-    this.text = '';
     this.isAside = true;
   }
 
@@ -137,7 +146,7 @@ class Outline {
     const showsText = style.visibility === 'visible' && !isFolded && !place.isSilent;
     const keepsLines = /^(pre|break-spaces)/.test(style.whiteSpace) && !place.isInline;
     for (const child of childrenOf(element)) {
-      this.isCut ||= this.size > this.limit;
+      this.isCut ||= this.size > this.limit || performance.now() > this.deadline;
       if (this.isCut) return;
       if (child instanceof Element) this.visit(child, place);
       else if (child instanceof Text && showsText) this.writeText(child.data, element, keepsLines, place);
@@ -153,10 +162,14 @@ class Outline {
     const kept = truncate(data, room);
     (keepsLines ? kept.split('\n') : [kept]).forEach((part, index) => {
       if (index > 0) this.endLine();
-      const words = (keepsLines ? part.trimEnd() : oneLine(part)).replaceAll(OPENING, '');
+      const words = (keepsLines ? part : oneLine(part)).replaceAll(OPENING, '');
       this.hasGap ||= !keepsLines && /^\s/.test(part);
-      this.write(isCell ? words.replaceAll('|', '\\|') : words, isAside);
-      this.hasGap ||= /\s$/.test(part);
+      for (const [index, piece] of (words.match(WRAPPED) ?? []).entries()) {
+        if (index > 0) this.endLine();
+        const wrapped = index > 0 ? piece.trimStart() : piece;
+        this.write(isCell ? wrapped.replaceAll('|', '\\|') : wrapped, isAside);
+      }
+      this.hasGap ||= !keepsLines && /\s$/.test(part);
     });
   }
 
@@ -176,13 +189,14 @@ class Outline {
    * @param {Element} element @param {Place} place */
   writeOwn(element, place) {
     if (element.matches('iframe, frame')) return this.writeFrame(element);
-    const region = REGIONS.find(([, selector]) => element.matches(selector))?.[0];
+    const region = element.matches(ANY_REGION) && REGIONS.find(([, selector]) => element.matches(selector))?.[0];
     if (region) {
       this.writeApart(bracketed(`${referenceOf(element)} ${region}`, shortened(spokenNameOf(element), LABEL_CHARS)), false);
       if (!place.isInline && !isShort(element)) this.endLine();
       return false;
     }
-    if (isControl(element) || hasOwnPointer(element) || opensMenu(element)) return isVisible(element) && this.writeControl(element, place);
+    const isUsable = (isControl(element) && !isMerePane(element)) || hasOwnPointer(element) || opensMenu(element);
+    if (isUsable) return isVisible(element) && this.writeControl(element, place);
     if (element.matches('[role="alert"]') && element.textContent?.trim()) this.writeApart(bracketed('alert', ''), false);
     const picture = pictureOf(element);
     if (picture && !place.isSilent) this.writeApart(picture, place.isAside);
@@ -202,12 +216,12 @@ class Outline {
   writeControl(element, place) {
     const holdsValue = isField(element) || isEditor(element);
     const isLeaf = holdsValue || opensMenu(element) || !holdsMore(element);
-    const states = STATES.filter(([, selector]) => element.matches(selector)).map(([name]) => name);
+    const states = (element.matches(ANY_STATE) ? STATES : []).filter(([, selector]) => element.matches(selector)).map(([name]) => name);
     if (isToggle(element)) states.push(element.matches(':indeterminate[type="checkbox" i], [aria-checked="mixed"]') ? 'mixed' : shownValueOf(element));
     if (isDisabled(element)) states.push('disabled');
     const name = isLeaf ? fullNameOf(element) : shortened(spokenNameOf(element), LABEL_CHARS);
     const head = [referenceOf(element), roleOf(element), ...states].join(' ');
-    this.writeApart(bracketed(head, name + this.valueOf(element)), place.isAside && !holdsValue);
+    this.writeApart(bracketed(head, (name + this.valueOf(element)).trimStart()), place.isAside && !holdsValue);
     this.hasPassword ||= element.matches('input[type="password" i]');
     return isLeaf;
   }
@@ -269,6 +283,12 @@ function isLarge(element) {
 function isInUse(hidden) {
   const controls = hidden.matches('[inert]') ? [] : [...hidden.querySelectorAll(CONTROLS)];
   return controls.some((control) => !control.matches('[tabindex^="-"]') && isInSight(control));
+}
+
+/** It takes the focus only so that the keyboard can scroll it. @param {Element} control */
+function isMerePane(control) {
+  const isPlain = kindOf(control) === 'element' && !control.matches('summary, [onclick]');
+  return isPlain && /auto|scroll/.test(getComputedStyle(control).overflow);
 }
 
 /** Whether its label would leave something out, as that of a card would. @param {Element} control */

@@ -36,15 +36,14 @@ function isChecked(toggle) {
   return toggle instanceof HTMLInputElement ? toggle.checked : toggle.getAttribute('aria-checked') === 'true';
 }
 
-/** @param {Element} root */
-function shortTextOf(root) {
-  return textOf(root, LABEL_CHARS, (element) => {
+const shortTextOf = remembered((/** @type {Element} */ root) =>
+  textOf(root, LABEL_CHARS, (element) => {
     if (isEditor(element)) return '';
     if (!element.matches('img, svg')) return undefined;
     const title = element.querySelector('title')?.textContent;
     return element.getAttribute('alt') ?? element.getAttribute('aria-label') ?? title ?? '';
-  });
-}
+  }),
+);
 
 /** @param {Element} element */
 function labelledBy(element) {
@@ -70,8 +69,7 @@ function spokenNameOf(element) {
   return oneLine(labelledBy(element)) || oneLine(element.getAttribute('aria-label') ?? '');
 }
 
-/** @param {Element} element */
-function labelOf(element) {
+const labelOf = remembered((/** @type {Element} */ element) => {
   /** @param {string} name */
   const attribute = (name) => element.getAttribute(name) ?? '';
   const spoken = spokenNameOf(element);
@@ -82,7 +80,7 @@ function labelOf(element) {
     ...['placeholder', 'aria-placeholder', 'data-placeholder', 'title', 'name'].map(attribute),
   );
   return shortened(names.map((name) => oneLine(name ?? '')).find(Boolean) ?? '', LABEL_CHARS);
-}
+});
 
 /** @param {Element} element */
 function kindOf(element) {
