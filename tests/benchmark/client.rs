@@ -29,6 +29,12 @@ impl Client {
         accepted(request.content_type("application/json").send(body.to_string())?)
     }
 
+    pub fn put(&self, path: &str, body: &Value) -> Result<Value> {
+        let (header, value) = &self.credential;
+        let request = self.http.put(format!("{}{path}", self.base)).header(*header, value);
+        accepted(request.content_type("application/json").send(body.to_string())?)
+    }
+
     /// The output of a call that succeeded.
     pub fn invoke(&self, id: &str, input: Value) -> Result<Value> {
         Ok(self.post("/invoke", &json!({ "id": id, "input": input }))?["output"].take())

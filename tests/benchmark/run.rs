@@ -48,6 +48,9 @@ struct Args {
     /// A further set for `ranking`, in the format of tests/benchmark/questions
     #[arg(long, value_name = "DIR")]
     questions: Vec<PathBuf>,
+    /// Prints each call and result of `browser`
+    #[arg(long)]
+    transcript: bool,
     /// Measures another build, such as an earlier release
     #[arg(long, default_value = env!("CARGO_BIN_EXE_plexus"), hide_default_value = true)]
     binary: PathBuf,
@@ -78,6 +81,8 @@ enum Part {
     Ranking,
     /// An edit beside a plain write; renames and batches in 1,500 to 24,000 notes
     Edit,
+    /// One task on a web site, beside Playwright MCP and Chrome DevTools MCP
+    Browser,
     /// Start to first reply, and a killed worker to the next good one
     Start,
     /// Memory and CPU time at rest
@@ -127,6 +132,7 @@ fn measure(args: &Args) -> Result {
             Part::Find => parts::find::run(),
             Part::Ranking => parts::ranking::run(),
             Part::Edit => parts::edit::run(),
+            Part::Browser => parts::browser::run(),
             Part::Start => parts::start::run(),
             Part::Idle => parts::idle::run(),
             Part::Isolation => parts::isolation::run(),

@@ -1,5 +1,6 @@
 //! The measurements at ordinary size, each beside its baseline or its bound.
 
+pub mod browser;
 pub mod edit;
 pub mod exclusions;
 pub mod find;

@@ -11,7 +11,7 @@ use crate::{
     gateway::Gateway,
     place::Place,
     report::{Figure::Count, Goal, beside},
-    stdio::NoteReader,
+    stdio::McpClient,
 };
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ pub fn run() -> Result {
     place.add_rest_vault(&gateway, "obsidian-rest")?;
     let ids = Vec::from_iter(release.capabilities.iter().map(String::as_str));
     let pat = gateway.enroll_with("lister", &ids, &[])?;
-    let tools = NoteReader::plexus(&place, &gateway, &pat)?.list_tools()?;
+    let tools = McpClient::plexus(&place, &gateway, &pat)?.list_tools()?;
     for id in ids {
         let name = id.replace('.', "_");
         ensure!(rows(&tools)?.iter().any(|tool| tool["name"] == name), "the list lacks {id}");
