@@ -1,11 +1,14 @@
-//! Stored passwords, as the owner adds, lists and removes them.
+//! Stored passwords: how the owner adds, lists and removes them, and that replies mask them.
 
 use std::fs::{self, File};
 
-use crate::support::{
-    command::{Ended, Job, assert_has, run},
-    terminal::Terminal,
-    *,
+use crate::{
+    browser_control::rig::{Mode, Rig},
+    support::{
+        command::{Ended, Job, assert_has, run},
+        terminal::Terminal,
+        *,
+    },
 };
 
 const SETTINGS: &str = "/source-settings/browser-control";
@@ -52,7 +55,7 @@ fn a_password_typed_at_a_terminal_does_not_show() {
     let gateway = Gateway::start();
     let line = "plexus browser password add hotel example.com";
     let mut terminal = Terminal::start(&gateway.place, line);
-    terminal.answer("Password for https://example.com: ", " hush hush ");
+    terminal.answer_unseen("Password for https://example.com: ", " hush hush ");
     let screen = terminal.end().ok();
     assert!(screen.contains("Stored hotel") && !screen.contains("hush"), "{screen}");
     assert_eq!(gateway.place.read("state/secrets/hotel"), " hush hush ");
@@ -98,4 +101,26 @@ fn a_bad_entry_is_refused_with_its_cause_and_stores_nothing() {
     add(&gateway.place, "a", "ftp://example.com", "hush").fails(64, "not an http");
     add(&gateway.place, "a", "example.com", "\n").fails(64, "empty");
     assert!(!gateway.place.has("state/secrets"));
+}
+
+#[test]
+fn a_page_that_repeats_a_password_shows_a_mask_in_its_text_and_its_url() {
+    let rig = Rig::start(Mode::Launch);
+    let place = &rig.gateway.place;
+    add(place, "hotel", &rig.url("a.test", "/"), "hush  & é'\"").ok();
+    rig.open(
+        r#"<meta charset="utf-8"><p id="said"></p><script>
+        const password = `hush  & é'"`;
+        said.textContent = `It is ${password}.`;
+        history.replaceState(null, '', `?${new URLSearchParams({ form: password })}&uri=${encodeURIComponent(password)}`);
+        </script>"#,
+    );
+    let page = rig.ok("page.read", json!({})).to_string();
+    assert_has(&page, "It is [secret].");
+    assert_has(&page, "?form=[secret]&uri=[secret]");
+
+    let doctor = run(place, &["doctor", "browser-control"]).ok();
+    for shown in [doctor, rig.gateway.owner().audit("").to_string(), rig.gateway.log()] {
+        assert!(!shown.contains("hush"), "{shown}");
+    }
 }

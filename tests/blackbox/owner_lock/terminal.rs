@@ -8,9 +8,9 @@ fn a_new_owner_chooses_one_passphrase_on_the_way_to_a_first_approved_write() {
     let gateway = setup().start();
     let place = &gateway.place;
     let mut terminal = Terminal::start(place, "plexus agent connect claude 'workspace.*'");
-    terminal.answer("New passphrase: ", "short").answer("New passphrase: ", PASSPHRASE);
+    terminal.answer("New passphrase: ", "short").answer_unseen("New passphrase: ", PASSPHRASE);
     terminal.answer("Once more: ", "a slip of the finger");
-    terminal.answer("New passphrase: ", PASSPHRASE).answer("Once more: ", PASSPHRASE);
+    terminal.answer_unseen("New passphrase: ", PASSPHRASE).answer_unseen("Once more: ", PASSPHRASE);
     let screen = terminal.end().ok();
     for words in ["at least 8", "The two differ", "plx_recovery_"] {
         assert_has(&screen, words);
