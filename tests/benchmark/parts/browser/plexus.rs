@@ -16,7 +16,6 @@ use crate::{
     stdio::McpClient,
 };
 
-const SECRET: &str = "stays";
 const OWNERS_PAUSE: Duration = Duration::from_millis(10);
 
 /// Also returns how many decisions the owner made.
@@ -25,7 +24,7 @@ pub fn play(origin: &str) -> Result<(Cost, u64)> {
     let browser = home.browser();
     let variables = [("PLEXUS_BROWSER_CONTROL_BINARY", &*browser.to_string_lossy())];
     let gateway = Gateway::start_with(&place, &variables)?;
-    let passwords = json!({ SECRET: { "origin": origin, "value": PASSWORD } });
+    let passwords = json!({ "stays": { "origin": origin, "value": PASSWORD } });
     let settings = json!({ "origins": [origin], "passwords": passwords });
     gateway.owner.put("/source-settings/browser-control", &settings)?;
     let ids =
@@ -62,7 +61,7 @@ fn book(mut player: Player, origin: &str) -> Result<Cost> {
     let page = call("navigate", json!({ "url": origin }))?;
     let fields = json!([
         { "selector": reference(outline(&page)?, "Email")?, "value": EMAIL },
-        { "selector": reference(outline(&page)?, "Password")?, "secret": SECRET },
+        { "selector": reference(outline(&page)?, "Password")?, "secret": page["secrets"][0] },
     ]);
     let page = call("fill", json!({ "fields": fields, "submit": true }))?;
 
@@ -88,7 +87,7 @@ fn outline(result: &Value) -> Result<&str> {
     shown.ok_or_else(|| format!("no page in: {result}").into())
 }
 
-/// From a control such as `[bkt12 textbox required: Email]`.
+/// From a control such as `[bkt12 email required: Email]`.
 fn reference<'a>(outline: &'a str, name: &str) -> Result<&'a str> {
     let is_named = |control: &&str| {
         let label = control.split(']').next().and_then(|inside| inside.split_once(": "));
