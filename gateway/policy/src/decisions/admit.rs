@@ -19,8 +19,8 @@ use super::{
     identity::{self, Caller},
 };
 use crate::{
-    AuditDetail, CallRecord, CallState, CapabilityRef, Constraint, Ledger, RepeatDetail,
-    ScopedToken, Transaction, bounds, prelude::*,
+    AuditDetail, CallRecord, CallState, CapabilityRef, Constraint, RepeatDetail, ScopedToken,
+    Transaction, bounds, prelude::*,
 };
 
 /// What the gateway has found out about a call. The policy cannot wait or do I/O, so it names what
@@ -128,10 +128,10 @@ impl<'a> CheckedCall<'a> {
         self.preflight.card.as_ref().filter(|card| card.key.is_for(&self.capability))
     }
 
-    fn bounds(&self, ledger: &Ledger, record: Option<&CallRecord>) -> CallConstraints {
+    fn bounds(&self, tx: &Transaction, record: Option<&CallRecord>) -> CallConstraints {
         let agent_constraint = record.and_then(|record| record.constraint.as_ref());
         let constraints = self.owner_constraint.into_iter().chain(agent_constraint);
-        bounds(ledger, self.agent, &self.capability, constraints)
+        bounds(tx, self.agent, &self.capability, constraints)
     }
 
     fn run(
@@ -142,7 +142,7 @@ impl<'a> CheckedCall<'a> {
         // A call in the foreground is just tried, and asked for afterwards if its source says so.
         if self.call.in_background && self.capability.may_need_approval && self.prepared().is_none()
         {
-            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx.ledger, None)));
+            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx, None)));
         }
         let Self { agent, capability, call, owner_constraint, preflight, .. } = self;
         let constraints =
@@ -158,7 +158,7 @@ impl<'a> CheckedCall<'a> {
         if needs_intent && !preflight.source_is_ready {
             return Ok(Admission::CheckSource(capability));
         }
-        let mut ticket = Ticket::new(tx.ledger, agent, capability, constraints);
+        let mut ticket = Ticket::new(tx, agent, capability, constraints);
         match authorization {
             Authorization::Standing(grant) => ticket.grant = Some(grant.id.clone()),
             Authorization::Once(approval) => {
@@ -193,7 +193,7 @@ impl<'a> CheckedCall<'a> {
     fn ask_owner(self, tx: &mut Transaction) -> Result<Admission, Refusal> {
         waiting::check_room(tx.ledger, self.agent)?;
         let Some(prepared) = self.prepared() else {
-            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx.ledger, None)));
+            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx, None)));
         };
         if let Some(failure) = prepared.refusal() {
             return Err(failure.clone().into());
@@ -214,7 +214,7 @@ impl<'a> CheckedCall<'a> {
                 None => {
                     return Admission::Preview(
                         self.capability.clone(),
-                        self.bounds(tx.ledger, Some(record)),
+                        self.bounds(tx, Some(record)),
                     );
                 }
                 Some(Some(found)) if previews::has_changed(record, found) => {
@@ -248,7 +248,7 @@ impl<'a> CheckedCall<'a> {
             _ if record.is_superseded => false,
             Some((id, is_current)) if *id == record.id => *is_current,
             _ => {
-                let bounds = self.bounds(tx.ledger, Some(record));
+                let bounds = self.bounds(tx, Some(record));
                 return Admission::Recheck(record.clone().into(), self.capability, bounds);
             }
         };

@@ -11,7 +11,7 @@ use plexus_wire::Window;
 use serde_json::{Value, json};
 
 use super::authorization::Authorization;
-use crate::{CapabilityRef, Constraint, Ledger, ScopedToken, Source, prelude::*};
+use crate::{CapabilityRef, Constraint, Ledger, ScopedToken, Source, Transaction, prelude::*};
 
 /// The same words for an id that is unknown, hidden or outside the subset.
 pub const NOT_OFFERED: &str =
@@ -123,18 +123,18 @@ pub fn within_owner_constraint(
 /// The parts of a call's constraints that only the worker can check. The gateway adds the
 /// exclusions as it sends the call, since it must first see that they are still in place.
 pub fn bounds<'a>(
-    ledger: &Ledger,
+    tx: &Transaction,
     agent: &str,
     capability: &CapabilityRef,
     constraints: impl IntoIterator<Item = &'a Constraint>,
 ) -> CallConstraints {
     let mut bounds = match capability.verb.has_effect() {
-        true if capability.may_need_approval => change_bounds(ledger, agent, capability),
+        true if capability.may_need_approval => change_bounds(tx, agent, capability),
         true => CallConstraints::default(),
-        false => listing_bounds(ledger, agent, &capability.source),
+        false => listing_bounds(tx.ledger, agent, &capability.source),
     };
     if capability.checks_origins {
-        add_standing_origins(&mut bounds, ledger, agent, &capability.source);
+        add_standing_origins(&mut bounds, tx, agent, &capability.source);
     }
     constraints.into_iter().for_each(|constraint| constraint.add_to(&mut bounds, capability));
     bounds
@@ -143,11 +143,12 @@ pub fn bounds<'a>(
 /// A grant with a limit on its input is left out, since it may not cover what an action does.
 fn add_standing_origins(
     bounds: &mut CallConstraints,
-    ledger: &Ledger,
+    tx: &Transaction,
     agent: &str,
     source: &Source,
 ) {
-    for grant in ledger.grants_of(agent) {
+    let ledger = tx.ledger;
+    for grant in tx.live_grants_of(agent) {
         let (id, granted) = (&grant.subject.capability, Authorization::Standing(grant));
         let offered = ledger.offered_to(agent, id);
         let Some(other) = offered.filter(|it| it.source.id() == source.id()) else { continue };
@@ -162,7 +163,8 @@ fn add_standing_origins(
 }
 
 /// What a change may quote in its answer, and the limits on the parts of a batch.
-fn change_bounds(ledger: &Ledger, agent: &str, change: &CapabilityRef) -> CallConstraints {
+fn change_bounds(tx: &Transaction, agent: &str, change: &CapabilityRef) -> CallConstraints {
+    let ledger = tx.ledger;
     let paths = |capability: &Capability, limits: &[&Constraint]| {
         let mut own = CallConstraints::default();
         limits.iter().for_each(|limit| limit.add_to(&mut own, capability));
@@ -175,7 +177,7 @@ fn change_bounds(ledger: &Ledger, agent: &str, change: &CapabilityRef) -> CallCo
             && (other.excludable() == Some(Excludable::Folder)
                 || source.excludable() == Some(Excludable::Vault))
     };
-    for grant in ledger.grants_of(agent) {
+    for grant in tx.live_grants_of(agent) {
         let (id, granted) = (&grant.subject.capability, Authorization::Standing(grant));
         let Some(read) = ledger.offered_to(agent, id).filter(|it| it.reads_file) else { continue };
         let limits =

@@ -111,7 +111,7 @@ pub fn request(
                     to_preview.push((
                         position,
                         capability.clone(),
-                        bounds(tx.ledger, agent, &capability, limits),
+                        bounds(tx, agent, &capability, limits),
                     ));
                 }
 

@@ -3,7 +3,7 @@
 use plexus_wire::Notice;
 
 use super::{Change, Ledger};
-use crate::{AuditDetail, CallRecord, Event, Random, prelude::*};
+use crate::{AuditDetail, CallRecord, Event, Grant, Random, prelude::*};
 
 pub struct Transaction<'a> {
     /// As it was when the transaction began. The transaction's own changes are not in it.
@@ -38,7 +38,13 @@ pub enum Audience {
     UsersOfSource(String),
 }
 
-impl Transaction<'_> {
+impl<'a> Transaction<'a> {
+    /// The ledger keeps an expired grant until it is swept.
+    pub fn live_grants_of(&self, agent: &str) -> impl Iterator<Item = &'a Grant> + use<'a> {
+        let now = self.now;
+        self.ledger.grants_of(agent).filter(move |grant| now < grant.expires_at)
+    }
+
     pub fn change(&mut self, change: Change) {
         self.effects.changes.push(change);
     }

@@ -78,12 +78,7 @@ pub fn select(tx: &Transaction, selection: &CardSelection) -> Vec<PreviewRequest
         let capability = ledger.offered_to(&call.agent, call.capability())?;
         let limit = ledger.owner_constraint(&call.agent, call.capability());
         Some(PreviewRequest {
-            bounds: bounds(
-                ledger,
-                &call.agent,
-                &capability,
-                limit.into_iter().chain(&call.constraint),
-            ),
+            bounds: bounds(tx, &call.agent, &capability, limit.into_iter().chain(&call.constraint)),
             key: CallKey { agent: call.agent.clone(), capability, input: call.input_digest? },
             input: call.card.as_ref()?.input.clone(),
         })

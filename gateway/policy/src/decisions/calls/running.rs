@@ -50,15 +50,15 @@ pub struct ReadyCall {
 
 impl Ticket {
     pub(crate) fn new<'a>(
-        ledger: &Ledger,
+        tx: &Transaction,
         agent: &str,
         capability: CapabilityRef,
         constraints: impl Iterator<Item = &'a Constraint>,
     ) -> Self {
         Self {
             agent: agent.to_owned(),
-            agent_key: ledger.agents.get(agent).map(Agent::key).unwrap_or_default(),
-            bounds: bounds(ledger, agent, &capability, constraints),
+            agent_key: tx.ledger.agents.get(agent).map(Agent::key).unwrap_or_default(),
+            bounds: bounds(tx, agent, &capability, constraints),
             capability,
             fingerprint: None,
             intent_id: None,
@@ -147,7 +147,7 @@ pub fn start_approved(
         request: record.request.clone(),
         grant: record.grant().map(String::from),
         record: Some(record.id.clone()),
-        ..Ticket::new(ledger, &record.agent, capability, constraints())
+        ..Ticket::new(tx, &record.agent, capability, constraints())
     };
     record_intent(tx, &mut ticket, &call);
     put_running(tx, record.clone(), &ticket);
