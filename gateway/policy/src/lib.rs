@@ -90,7 +90,8 @@ pub use self::{
             delivery::{is_still_current, stored_answer, unknown_run},
             parts::{AccessTerms, unknown_part},
             previews::{
-                CallKey, CardSelection, PreparedCard, PreviewRequest, PreviewResult, screen_preview,
+                CallKey, CardSelection, PreparedCard, PreviewRequest, PreviewResult, PreviewUse,
+                screen_preview,
             },
             running::{ReadyCall, STOPPED_BY_PAUSE, Ticket, granted_record, interrupted},
         },

@@ -3,7 +3,7 @@
 //! A row gives the operation, its input, its result and the function that decides it. A `read`
 //! cannot have effects. A row that ends in `?` can refuse, and a refusal has no effects.
 
-use plexus_protocol::call::CallConstraints;
+use plexus_protocol::{call::CallConstraints, preview::Picture};
 use plexus_wire::{
     AgentView, CardList, CardView, DecisionRequest, EnrollReply, ExposureView, GrantView,
     LockState, RequestStatusReply, RevokeReply, RunView, SubsetRequest, SubsetView, TokenView,
@@ -153,6 +153,8 @@ table! {
         = views::exposure(tx);
     read ShowCard { id: String, detail: CardDetail } -> Box<CardView<Arc<RawValue>>>
         = cards::show(tx, &id, detail)?.into();
+    read ShowPicture { id: String, capability: Option<String> } -> Picture
+        = cards::picture(tx, &id, capability.as_deref())?;
     read ShowProgress { cards: Arc<[DecidedCard]> } -> RequestProgress
         = cards::progress(tx, &cards);
     /// Its one effect is to note which revision of each card the owner has seen.

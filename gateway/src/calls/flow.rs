@@ -160,9 +160,10 @@ impl CallFlow {
                     Box::pin(dispatch::ensure_ready(services, &capability)).await?;
                     preflight.source_is_ready = true;
                 }
-                Admission::Preview(capability, bounds) => {
+                Admission::Preview(capability, bounds, made_for) => {
                     let (agent, input) = (&self.who.agent, &call.input);
-                    let card = previews::prepare(services, agent, capability, input, bounds);
+                    let card =
+                        previews::prepare(services, agent, capability, input, bounds, made_for);
                     let (card, late) = Box::pin(card).await?;
                     (preflight.card, late_preview) = (Some(card), late);
                 }

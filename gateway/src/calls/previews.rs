@@ -9,7 +9,7 @@ use futures_util::{
 use parking_lot::Mutex;
 use plexus_policy::{
     CallKey, CapabilityRef, CardSelection, Digest, PreparedCard, PreviewRequest, PreviewResult,
-    operations as op, screen_preview,
+    PreviewUse, operations as op, screen_preview,
 };
 use plexus_protocol::{call::CallConstraints, codec::Json, limits::PREVIEW_DEADLINE};
 use plexus_wire::Refusal;
@@ -51,15 +51,18 @@ pub async fn prepare(
     capability: CapabilityRef,
     input: &Value,
     bounds: CallConstraints,
+    made_for: PreviewUse,
 ) -> Result<(PreparedCard, Option<PendingPreview>), Refusal> {
     services.sources.get(capability.source.id())?.ensure_available(&capability.source).await?;
 
     let key = CallKey { agent: agent.to_owned(), capability, input: Digest::of_json(input) };
     let input = Arc::<RawValue>::from(to_raw_value(input).map_err(|_| internal_fault())?);
-    let pending =
-        PendingPreview::begin(services, PreviewRequest { key, bounds, input: input.clone() });
+    let pending = PendingPreview::begin(
+        services,
+        PreviewRequest { key, made_for, bounds, input: input.clone() },
+    );
     let preview = timeout(PREVIEW_DEADLINE, pending.task.clone()).await.ok().transpose()?;
-    let card = PreparedCard { key: pending.key.clone(), input, preview };
+    let card = PreparedCard { key: pending.key.clone(), made_for, input, preview };
     let pending = card.preview.is_none().then_some(pending);
     Ok((card, pending))
 }
@@ -82,7 +85,9 @@ impl PendingPreview {
     fn begin(services: &'static Services, request: PreviewRequest) -> Self {
         let key = request.key.clone();
         let (id, settings) = (key.capability.id(), key.capability.source.settings_digest);
-        let name = Digest::of_json(&json!([key.agent, id, key.input, settings, request.bounds]));
+        let is_for_card = request.made_for == PreviewUse::Card;
+        let name = json!([key.agent, id, key.input, settings, request.bounds, is_for_card]);
+        let name = Digest::of_json(&name);
         let start = || {
             // A slow preview is left to finish: cancelling it could kill a worker that others use.
             let task = tokio::spawn(async move {
@@ -120,7 +125,8 @@ async fn ask(
     services: &'static Services,
     request: PreviewRequest,
 ) -> Result<PreviewResult, Refusal> {
-    let PreviewRequest { key: CallKey { agent, capability, .. }, bounds, input } = request;
+    let PreviewRequest { key: CallKey { agent, capability, .. }, made_for, bounds, input } =
+        request;
     let _reservation = services.inputs.force_reserve(&agent, input.get().len());
     let permit = services.sources.get(capability.source.id())?.acquire_preview_permit().await;
     let key = services.roster.borrow().key_of(&agent);
@@ -135,7 +141,8 @@ async fn ask(
         intent_id: None,
         result_bytes: None,
     };
-    let reply = request.send(Purpose::Preview, || Json(input.get().into()), pending()).await;
+    let reply =
+        request.send(Purpose::Preview(made_for), || Json(input.get().into()), pending()).await;
     match reply.unwrap_or_else(|failure| (Err(failure), false)) {
         (Ok(JobReply::Preview(shown)), has_read) => {
             screen_preview(&capability, has_read, Ok(shown))

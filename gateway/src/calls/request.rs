@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use futures_util::{FutureExt, future::FusedFuture};
-use plexus_policy::CapabilityRef;
+use plexus_policy::{CapabilityRef, PreviewUse};
 use plexus_protocol::{
     call::{Call, CallConstraints},
     codec::Json,
@@ -39,7 +39,7 @@ pub(super) struct CallRequest<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Run,
-    Preview,
+    Preview(PreviewUse),
     Recheck,
 }
 
@@ -70,7 +70,7 @@ impl CallRequest<'_> {
                 fingerprint: self.fingerprint.cloned(),
                 last_read: None,
                 result_bytes: self.result_bytes,
-                wants_picture: matches!(purpose, Purpose::Preview),
+                wants_picture: purpose == Purpose::Preview(PreviewUse::Card),
                 intent: (self.intent_id)
                     .map(|id| Intent { audit_id: id.clone(), agent: agent.into() }.into()),
             };
@@ -78,7 +78,7 @@ impl CallRequest<'_> {
             let has_read = call.last_read.is_some();
             let request = match purpose {
                 Purpose::Run => WorkerRequest::Call(call),
-                Purpose::Preview => WorkerRequest::Preview(call),
+                Purpose::Preview(_) => WorkerRequest::Preview(call),
                 Purpose::Recheck => WorkerRequest::Recheck(call),
             };
             let (source, deadline) = (&capability.source, capability.deadline);

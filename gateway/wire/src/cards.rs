@@ -69,8 +69,11 @@ pub struct CardCall<Input = Value> {
     pub masked_input: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
+    /// Never with its picture, which has a route of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<Arc<Preview>>,
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub has_picture: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview_error: Option<String>,
 }

@@ -133,8 +133,9 @@ impl Scene {
 }
 
 /// Routes that are not locked, and need more than this scene to succeed. Other tests hold them.
-const OTHER_UNLOCKED: [(&str, &str); 6] = [
+const OTHER_UNLOCKED: [(&str, &str); 7] = [
     ("GET", "/events"),
+    ("GET", "/pending/{id}/picture"),
     ("GET", "/sources/{id}/tools"),
     ("DELETE", "/console/session"),
     ("POST", "/unlock"),

@@ -10,7 +10,7 @@ use super::{
     calls::{
         delivery::{self, unknown_run},
         ending,
-        previews::{self, PreparedCard},
+        previews::{self, PreparedCard, PreviewUse},
         running::{self, Ticket},
         update,
         waiting::{self, NewCall},
@@ -54,7 +54,7 @@ pub enum Admission {
     /// Ask again once the source is known to be ready, so that no approval is spent in vain.
     CheckSource(CapabilityRef),
     /// Ask again with a card.
-    Preview(CapabilityRef, CallConstraints),
+    Preview(CapabilityRef, CallConstraints, PreviewUse),
     /// Ask again with the stored output in hand, and a recheck of its target.
     Recheck(Box<CallRecord>, CapabilityRef, CallConstraints),
 }
@@ -134,6 +134,15 @@ impl<'a> CheckedCall<'a> {
         bounds(tx, self.agent, &self.capability, constraints)
     }
 
+    fn preview(
+        &self,
+        tx: &Transaction,
+        record: Option<&CallRecord>,
+        made_for: PreviewUse,
+    ) -> Admission {
+        Admission::Preview(self.capability.clone(), self.bounds(tx, record), made_for)
+    }
+
     fn run(
         self,
         tx: &mut Transaction,
@@ -142,7 +151,7 @@ impl<'a> CheckedCall<'a> {
         // A call in the foreground is just tried, and asked for afterwards if its source says so.
         if self.call.in_background && self.capability.may_need_approval && self.prepared().is_none()
         {
-            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx, None)));
+            return Ok(self.preview(tx, None, PreviewUse::Card));
         }
         let Self { agent, capability, call, owner_constraint, preflight, .. } = self;
         let constraints =
@@ -192,8 +201,8 @@ impl<'a> CheckedCall<'a> {
 
     fn ask_owner(self, tx: &mut Transaction) -> Result<Admission, Refusal> {
         waiting::check_room(tx.ledger, self.agent)?;
-        let Some(prepared) = self.prepared() else {
-            return Ok(Admission::Preview(self.capability.clone(), self.bounds(tx, None)));
+        let Some(prepared) = self.prepared().filter(|it| it.made_for == PreviewUse::Card) else {
+            return Ok(self.preview(tx, None, PreviewUse::Card));
         };
         if let Some(failure) = prepared.refusal() {
             return Err(failure.clone().into());
@@ -211,12 +220,7 @@ impl<'a> CheckedCall<'a> {
     fn join_waiting(self, tx: &mut Transaction, record: &CallRecord) -> Admission {
         if record.fingerprint.is_some() || !record.has_its_preview() {
             match self.prepared().map(|prepared| &prepared.preview) {
-                None => {
-                    return Admission::Preview(
-                        self.capability.clone(),
-                        self.bounds(tx, Some(record)),
-                    );
-                }
+                None => return self.preview(tx, Some(record), PreviewUse::for_waiting(record)),
                 Some(Some(found)) if previews::has_changed(record, found) => {
                     let ended = ending::fail_as_changed(tx, record);
                     delivery::deliver(tx, &ended);

@@ -1,6 +1,9 @@
 //! Requests as the owner sees them: the card before the decision, and the outcome after it.
 
-use plexus_protocol::failure::Reason;
+use plexus_protocol::{
+    failure::Reason,
+    preview::{Picture, Preview},
+};
 use plexus_wire::{
     CardCall, CardList, CardOutcome, CardResult, CardScope, CardView, EarlierCall, Hold,
     ObstacleCode, ObstacleView, OutcomeState, RequestState,
@@ -69,6 +72,17 @@ pub fn show(
     }
 }
 
+/// The picture of the card's call of this capability, or else its first.
+pub fn picture(tx: &Transaction, id: &str, capability: Option<&str>) -> Result<Picture, Refusal> {
+    let card = tx.ledger.calls.card(id);
+    if card.is_empty() {
+        return Err(not_waiting(id));
+    }
+    let mut calls = card.iter().filter(|call| capability.is_none_or(|id| call.capability() == id));
+    let picture = calls.find_map(|call| call.preview()?.picture.clone());
+    picture.ok_or_else(|| Refusal::not_found("This card has no picture."))
+}
+
 /// With one call, its input and preview stand at the top level. With several, in each scope.
 fn view(tx: &Transaction, calls: &[&CallRecord], detail: CardDetail) -> CardView<Arc<RawValue>> {
     let (ledger, first) = (tx.ledger, calls[0]);
@@ -113,7 +127,13 @@ fn input_and_preview(
     detail: CardDetail,
 ) -> CardCall<Arc<RawValue>> {
     let Some(card) = call.card.as_ref().filter(|_| detail != CardDetail::Brief) else {
-        return CardCall { masked_input: None, input: None, preview: None, preview_error: None };
+        return CardCall {
+            masked_input: None,
+            input: None,
+            preview: None,
+            has_picture: false,
+            preview_error: None,
+        };
     };
     let (preview, preview_error) = match card.preview.clone() {
         Some(Ok(preview)) => (Some(preview), None),
@@ -130,7 +150,18 @@ fn input_and_preview(
         to_raw_value(&input).expect("a value always serializes").into()
     };
     let input = Some(password.map_or_else(|| card.input.clone(), masked));
-    CardCall { masked_input: password.map(String::from), input, preview, preview_error }
+    let has_picture = preview.as_ref().is_some_and(|preview| preview.picture.is_some());
+    let preview = preview.map(|preview| match has_picture {
+        true => Preview { picture: None, ..Preview::clone(&preview) }.into(),
+        false => preview,
+    });
+    CardCall {
+        masked_input: password.map(String::from),
+        input,
+        preview,
+        has_picture,
+        preview_error,
+    }
 }
 
 fn obstacle(code: ObstacleCode, message: impl Into<String>) -> Option<ObstacleView> {

@@ -232,6 +232,11 @@ impl CallRecord {
         self.run.as_ref().map_or(self.changed_at, |run| run.started_at)
     }
 
+    /// The one on its card.
+    pub fn preview(&self) -> Option<&Preview> {
+        self.card.as_ref()?.preview.as_ref()?.as_deref().ok()
+    }
+
     /// Whether the owner can see all that they would approve.
     pub fn has_its_preview(&self) -> bool {
         self.card.as_ref().is_none_or(|card| matches!(card.preview, Some(Ok(_))))

@@ -137,10 +137,11 @@ impl Real {
                     preflight.validation = Some(Validation { kind: "s", result: Ok(()) });
                 }
                 Admission::CheckSource(_) => preflight.source_is_ready = true,
-                Admission::Preview(capability, _) => {
+                Admission::Preview(capability, _, made_for) => {
                     let input = Digest::of_json(&call.input);
                     preflight.card = Some(PreparedCard {
                         key: CallKey { agent: String::new(), capability, input },
+                        made_for,
                         input: to_raw_value(&call.input).unwrap().into(),
                         preview: (!preview_is_late).then(|| self.preview(&call.id, &call.input)),
                     });

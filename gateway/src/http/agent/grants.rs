@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, future::try_join_all};
 use plexus_policy::{
-    CallMetadata, Constraint, Digest, GrantPreflight, GrantRequest, GrantStep, checked_purpose,
-    clip,
+    CallMetadata, Constraint, Digest, GrantPreflight, GrantRequest, GrantStep, PreviewUse,
+    checked_purpose, clip,
     operations::{self as op, Operation},
 };
 use plexus_protocol::{
@@ -163,6 +163,7 @@ async fn answer(
                 capability,
                 requests[position].input.as_ref()?,
                 bounds,
+                PreviewUse::Card,
             );
             Some(card.map(move |card| Ok::<_, Refusal>((position, card?))))
         });

@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use plexus_policy::{CardDetail, CardSelection, Constraint, DecidedCard, RequestProgress};
+use plexus_protocol::preview::Picture;
 use plexus_wire::{
     Ack, Action, CardList, CardResult, CardResultList, CardView, ChosenCard, DecisionReply,
     DecisionRequest,
@@ -65,6 +66,20 @@ pub async fn card(
         add_to_cards(services, std::slice::from_mut(&mut *card)).await;
     }
     Ok(Json(card))
+}
+
+#[derive(Deserialize)]
+pub struct PictureQuery {
+    /// For a card with several calls.
+    capability: Option<String>,
+}
+
+pub async fn picture(
+    services: AppState,
+    PathParam(id): PathParam,
+    QueryParams(PictureQuery { capability }): QueryParams<PictureQuery>,
+) -> JsonResult<Picture> {
+    Ok(Json(services.authority.run(op::ShowPicture { id, capability }).await?))
 }
 
 pub async fn decide_one(

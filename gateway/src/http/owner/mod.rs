@@ -73,6 +73,7 @@ fn unlocked_routes(services: AppState) -> Router<AppState> {
         .route("/exclusions", get(exclusions::list))
         .route("/runs", get(grants::runs))
         .route("/grants", get(grants::list))
+        .route("/pending/{id}/picture", get(approvals::picture))
         .route("/outcomes", post(approvals::outcomes))
         .route("/previews", post(approvals::preview_again))
         .route("/pause", get(pause::status))

@@ -16,10 +16,26 @@ use crate::{
 /// A source's answer to a request for a preview. The error says why the call could not succeed.
 pub type PreviewResult = Result<Arc<PreviewOutcome>, String>;
 
+/// What a preview is asked for. Only one for a card has a picture, which is slow to take and may
+/// scroll the page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PreviewUse {
+    Card,
+    /// To compare with the preview that a card has.
+    Comparison,
+}
+
+impl PreviewUse {
+    pub fn for_waiting(call: &CallRecord) -> Self {
+        if call.has_its_preview() { Self::Comparison } else { Self::Card }
+    }
+}
+
 /// What is known of a call when its card is made.
 #[derive(Clone)]
 pub struct PreparedCard {
     pub key: CallKey,
+    pub made_for: PreviewUse,
     pub input: Arc<RawValue>,
     /// `None` if the source has yet to answer.
     pub preview: Option<PreviewResult>,
@@ -39,6 +55,7 @@ impl PreparedCard {
 /// What a source needs to preview a call.
 pub struct PreviewRequest {
     pub key: CallKey,
+    pub made_for: PreviewUse,
     pub bounds: CallConstraints,
     pub input: Arc<RawValue>,
 }
@@ -78,6 +95,7 @@ pub fn select(tx: &Transaction, selection: &CardSelection) -> Vec<PreviewRequest
         let capability = ledger.offered_to(&call.agent, call.capability())?;
         let limit = ledger.owner_constraint(&call.agent, call.capability());
         Some(PreviewRequest {
+            made_for: PreviewUse::for_waiting(call),
             bounds: bounds(tx, &call.agent, &capability, limit.into_iter().chain(&call.constraint)),
             key: CallKey { agent: call.agent.clone(), capability, input: call.input_digest? },
             input: call.card.as_ref()?.input.clone(),
