@@ -85,6 +85,7 @@ pub const SESSION_LIFE: Duration = Duration::from_hours(1);
 pub const TOKEN_LIFE: Duration = Duration::from_mins(15);
 pub const PENDING_LIFE: Duration = DAY;
 pub const APPROVAL_LIFE: Duration = Duration::from_hours(1);
+pub const SITE_GRANT_LIFE: Duration = Duration::from_mins(15);
 /// How long the identical call can collect an answer that no caller has had.
 pub const ANSWER_LIFE: Duration = Duration::from_hours(1);
 /// How long a settled call is remembered: its status, a denial, or a background run's result.

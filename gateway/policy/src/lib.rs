@@ -59,6 +59,8 @@ mod decisions {
         pub mod ending;
     }
 
+    pub mod sites;
+
     pub mod admit;
     pub mod pause;
     pub mod tokens;

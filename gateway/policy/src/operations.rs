@@ -5,7 +5,7 @@
 
 use plexus_protocol::{call::CallConstraints, preview::Picture};
 use plexus_wire::{
-    AgentView, CardList, CardView, DecisionRequest, EnrollReply, ExposureView, GrantView,
+    AgentView, CardList, CardView, DecisionRequest, EnrollReply, ExposureView, GrantList,
     LockState, RequestStatusReply, RevokeReply, RunView, SubsetRequest, SubsetView, TokenView,
 };
 use serde_json::value::RawValue;
@@ -96,8 +96,8 @@ table! {
         = views::offered(tx, caller)?;
     read FindOffered { agent: String, id: String } -> Option<CapabilityRef>
         = tx.ledger.offered_to(&agent, &id);
-    read ListOwnGrants { agent: String } -> Vec<GrantView>
-        = views::grants_of(tx, &agent);
+    read ListOwnGrants { agent: String } -> GrantList
+        = views::grants(tx, [&agent].into_iter());
     read FindCall { caller: Caller, id: String } -> Box<CallRecord>
         = delivery::own_call(tx, caller, &id)?.clone().into();
     read FindRun { caller: Caller, id: String } -> Box<CallRecord>
@@ -141,8 +141,8 @@ table! {
         = views::subset(tx, &agent)?;
     read ShowListingBounds { agent: String, source: Arc<Source> } -> CallConstraints
         = checks::listing_bounds(tx.ledger, &tx.ledger.agent(&agent)?.id, &source);
-    read ListGrants -> Vec<GrantView>
-        = views::grants(tx);
+    read ListGrants -> GrantList
+        = views::grants(tx, tx.ledger.agents.keys());
     read CountGrants { source: String } -> usize
         = views::count_grants(tx, &source);
     read ListRuns -> Vec<RunView>
@@ -172,6 +172,8 @@ table! {
         = agents::edit(tx, &agent, request, Err(locked))?;
     change RevokeGrant { agent: String, capability: String } -> RevokeReply
         = revoke::grant(tx, &agent, &capability)?;
+    change RevokeSite { agent: String, origin: String } -> RevokeReply
+        = sites::revoke(tx, &agent, &origin)?;
     change RevokeToken { jti: String } -> RevokeReply
         = revoke::any_token(tx, &jti)?;
     change HideCapability { id: String } -> ()

@@ -55,13 +55,16 @@ pub async fn prepare(
 ) -> Result<(PreparedCard, Option<PendingPreview>), Refusal> {
     services.sources.get(capability.source.id())?.ensure_available(&capability.source).await?;
 
+    // A card can get its preview later, but a call that its site grant covers must get no card.
+    let patience =
+        if made_for == PreviewUse::SiteCheck { capability.deadline } else { PREVIEW_DEADLINE };
     let key = CallKey { agent: agent.to_owned(), capability, input: Digest::of_json(input) };
     let input = Arc::<RawValue>::from(to_raw_value(input).map_err(|_| internal_fault())?);
     let pending = PendingPreview::begin(
         services,
         PreviewRequest { key, made_for, bounds, input: input.clone() },
     );
-    let preview = timeout(PREVIEW_DEADLINE, pending.task.clone()).await.ok().transpose()?;
+    let preview = timeout(patience, pending.task.clone()).await.ok().transpose()?;
     let card = PreparedCard { key: pending.key.clone(), made_for, input, preview };
     let pending = card.preview.is_none().then_some(pending);
     Ok((card, pending))

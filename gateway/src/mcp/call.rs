@@ -3,8 +3,10 @@
 use std::{pin::pin, time::Duration};
 
 use plexus_policy::{
-    CallMetadata, Caller, CapabilityRef, Digest, Invocation, Via, clip, operations as op,
+    CallMetadata, Caller, CapabilityRef, Digest, Invocation, OwnerDecision, Via, clip,
+    operations as op,
 };
+use plexus_protocol::limits::SITE_GRANT_LIFE;
 use plexus_wire::Refusal;
 use rmcp::{
     ErrorData, RoleServer,
@@ -28,6 +30,7 @@ use crate::{
     calls::{
         self, AuthenticatedAgent, CallProgress, CallUpdate, Submission, WaitLimits, refuse_early,
     },
+    clock,
     services::internal_fault,
 };
 
@@ -91,7 +94,7 @@ impl McpHandler {
             let audit = (answer.audit_id.clone(), answer.seen_later.clone().unwrap_or_default());
             result = Box::pin(self.keep_rest(result, rest, capability, audit)).await;
         }
-        Ok(with_origin(result, capability, &last))
+        Ok(with_origin(with_site(result, capability, &last), capability, &last))
     }
 
     /// Some clients close the connection first, and then send their cancellation.
@@ -207,6 +210,22 @@ fn result(capability: &CapabilityRef, update: &CallUpdate) -> CallToolResult {
 fn run_id(update: &CallUpdate) -> Option<&str> {
     let run = update.record.as_ref().filter(|record| record.run.is_some() || record.is_under_way());
     run.map(|record| record.id.as_str())
+}
+
+/// An MCP client has no list of its grants, so the answer tells of a site that came with the approval.
+fn with_site(
+    result: CallToolResult,
+    capability: &CapabilityRef,
+    update: &CallUpdate,
+) -> CallToolResult {
+    match update.record.as_ref().and_then(|record| record.decision.as_ref()) {
+        Some(OwnerDecision { site: Some(site), at, .. })
+            if clock::now() < *at + SITE_GRANT_LIFE =>
+        {
+            results::site_allowed(result, capability, &site.origin, *at + SITE_GRANT_LIFE)
+        }
+        _ => result,
+    }
 }
 
 /// Says so if the answer is not this call's own.

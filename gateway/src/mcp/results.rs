@@ -125,6 +125,21 @@ pub fn joined(result: CallToolResult, capability: &CapabilityRef) -> CallToolRes
     annotate(result, capability, json!({ "joined": true }), text.into())
 }
 
+/// Says that the call's approval also allowed its site, until `end`.
+pub fn site_allowed(
+    result: CallToolResult,
+    capability: &CapabilityRef,
+    origin: &str,
+    end: Time,
+) -> CallToolResult {
+    let covered = capability.source.capabilities().filter(|other| other.covered_by_site);
+    let names = Vec::from_iter(covered.map(|other| other.name.clone())).join(", ");
+    let text = format!(
+        "The owner also allowed {origin} until {end}. There, those of these that you have need no approval: {names}."
+    );
+    annotate(result, capability, json!({ "allowedSite": origin, "allowedUntil": end }), text)
+}
+
 /// Some clients show a model only the structured content, and others only the text.
 pub fn annotate(
     mut result: CallToolResult,

@@ -200,7 +200,8 @@ async fn a_panic_in_a_plan_or_a_validator_costs_only_its_own_request() {
 #[tokio::test]
 async fn a_stalled_plan_stalls_no_decision_and_loses_no_later_edit() {
     let (_folder, gateway) = with_agents(&["a", "b"]).await;
-    let grants = async || gateway.services.authority.run(op::ListGrants {}).await.unwrap().len();
+    let grants =
+        async || gateway.services.authority.run(op::ListGrants {}).await.unwrap().grants.len();
     let stalled = set(&gateway, json!({ "mode": "stall" }));
     blocking(|| STALLED_PLAN.wait()).await.unwrap();
     let later = set(&gateway, json!({ "other": true }));

@@ -1,6 +1,6 @@
 //! Pending requests as the owner sees them.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use plexus_protocol::{capability::Verb, preview::Preview};
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,8 @@ pub struct CardView<Input = Value> {
     /// Only if the card could send data out. The gateway adds it from the audit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recently_read: Option<RecentlyRead>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site_offer: Option<SiteOffer>,
     /// Empty if the card has several calls, which are then in its scopes.
     #[serde(flatten)]
     pub call: CardCall<Input>,
@@ -76,6 +78,16 @@ pub struct CardCall<Input = Value> {
     pub has_picture: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview_error: Option<String>,
+}
+
+/// What approving a card for its site would allow.
+#[derive(Serialize, Deserialize)]
+pub struct SiteOffer {
+    pub origin: String,
+    pub minutes: u64,
+    pub capabilities: BTreeSet<String>,
+    /// What it covers and what it does not, in the gateway's words.
+    pub terms: String,
 }
 
 /// Why a card cannot run as things stand.

@@ -15,6 +15,9 @@ pub struct DecisionRequest<Constraint> {
     pub revision: Option<u32>,
     pub trust_window: Option<Window>,
     pub constraint: Option<Constraint>,
+    /// Also allows the site that each card offers, in place of a window.
+    #[serde(default)]
+    pub site: bool,
     pub reason: Option<String>,
     #[serde(default)]
     pub dry_run: bool,
@@ -54,7 +57,7 @@ pub struct CardResultList {
 #[serde(rename_all = "camelCase")]
 pub struct CardResult {
     pub pending_id: String,
-    /// The owner did not name it, but the decision's window covers it.
+    /// The owner did not name it, but the decision's window or site covers it.
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub by_window: bool,
     pub outcome: CardOutcome,

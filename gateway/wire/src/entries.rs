@@ -4,7 +4,7 @@ use plexus_protocol::capability::Verb;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Health, Time, Window};
+use crate::{Health, SiteGrantView, Time, Window};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -90,6 +90,9 @@ pub struct EntryList {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,
     pub entries: Vec<ManifestEntry>,
+    /// Only an agent's list has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<SiteGrantView>,
 }
 
 #[derive(Serialize)]

@@ -1,5 +1,7 @@
 //! Grants, scoped tokens and an agent's requests for them.
 
+use std::collections::BTreeSet;
+
 use plexus_protocol::capability::Verb;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,6 +11,19 @@ use crate::{Provenance, RequestState, Sensitivity, Time, Window};
 #[derive(Serialize, Deserialize)]
 pub struct GrantList {
     pub grants: Vec<GrantView>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<SiteGrantView>,
+}
+
+/// Some capabilities of one source, allowed on one exact origin for a short while.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SiteGrantView {
+    pub agent_id: String,
+    pub origin: String,
+    pub capabilities: BTreeSet<String>,
+    pub granted_at: Time,
+    pub expires_at: Time,
 }
 
 /// A standing grant, or an approval that has not been spent.
@@ -108,12 +123,14 @@ pub struct RequestStatusReply {
     pub token: Option<TokenView>,
 }
 
-/// Names either an agent and a capability, or a token.
-#[derive(Serialize, Deserialize)]
+/// Names an agent and a capability, an agent and a site, or a token.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RevokeRequest {
     pub agent_id: Option<String>,
     pub capability_id: Option<String>,
+    /// An origin.
+    pub site: Option<String>,
     pub jti: Option<String>,
 }
 

@@ -43,6 +43,15 @@ pub enum AuditDetail<'a> {
         #[serde(flatten)]
         decider: &'a Decider,
     },
+    #[serde(rename = "grant.approved")]
+    ApprovedForSite {
+        site: &'a str,
+        covers: &'a BTreeSet<String>,
+        until: Time,
+        by_window: Option<bool>,
+        #[serde(flatten)]
+        decider: &'a Decider,
+    },
     #[serde(rename = "grant.denied")]
     Denied {
         reason: Option<&'a str>,
@@ -53,12 +62,16 @@ pub enum AuditDetail<'a> {
     Withdrawn(Decider),
     #[serde(rename = "grant.expired")]
     Expired { grant_id: Option<&'a str>, reason: Option<&'a str> },
+    #[serde(rename = "grant.expired")]
+    SiteExpired { site: &'a str },
     #[serde(rename = "grant.declined")]
     Declined { declined: &'a [DeclinedGrant] },
     #[serde(rename = "grant.refused")]
     Refused { route: &'a str, code: &'a str, reason: Option<Reason> },
     #[serde(rename = "grant.revoked")]
     GrantRevoked { revoked_jtis: &'a [String], grant_removed: bool },
+    #[serde(rename = "grant.revoked")]
+    SiteRevoked { site: &'a str },
     #[serde(rename = "grant.token")]
     TokenIssued { jti: &'a str, capabilities: Vec<&'a str> },
     #[serde(rename = "grant.token_revoked")]
@@ -150,6 +163,8 @@ pub enum LockChange {
 pub struct CallDetail<'a> {
     pub pending_id: Option<&'a str>,
     pub grant_id: Option<&'a str>,
+    /// The origins of the site grants that the call was held to.
+    pub sites: Option<&'a [String]>,
     pub run_id: Option<&'a str>,
     pub ms: Option<u128>,
     /// What the source itself reported for the audit.

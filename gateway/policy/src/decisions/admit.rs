@@ -17,6 +17,7 @@ use super::{
     },
     checks::{self, Invocation, Validation},
     identity::{self, Caller},
+    sites,
 };
 use crate::{
     AuditDetail, CallRecord, CallState, CapabilityRef, Constraint, RepeatDetail, ScopedToken,
@@ -75,15 +76,18 @@ pub fn admit(
     checks::within_owner_constraint(tx.ledger, agent, &capability, &call.input)?;
     let checked = CheckedCall { agent, token, capability, call, owner_constraint, preflight };
     match authorization::look_up(tx, agent, &call.id, Some(&call.input)) {
-        CallLookup::New(_) if preflight.only_collects => Err(unknown_run()),
-        CallLookup::New(mut found) => {
-            if preflight.must_ask || checked.prepared().is_some_and(PreparedCard::always_asks) {
+        CallLookup::New { .. } if preflight.only_collects => Err(unknown_run()),
+        CallLookup::New { mut found, is_held } => {
+            let must_ask =
+                preflight.must_ask || checked.prepared().is_some_and(PreparedCard::always_asks);
+            if must_ask {
                 found.retain(|authorization| authorization.is_bound_to_an_input());
             }
             match found.into_iter().find_map(|c| checked.within_token(c)) {
                 Some(authorization) => checked.run(tx, authorization),
                 None if token.is_some() => Err(outside_token()),
-                None => checked.ask_owner(tx),
+                None if must_ask || is_held => checked.ask_owner(tx),
+                None => checked.run_on_site_or_ask(tx),
             }
         }
         CallLookup::Waiting(_) if token.is_some() => Err(outside_token()),
@@ -195,6 +199,37 @@ impl<'a> CheckedCall<'a> {
         if needs_intent {
             running::record_intent(tx, &mut ticket, call);
         }
+        let record = record.map(|record| running::put_running(tx, record, &ticket).into());
+        Ok(Admission::Run(ticket.into(), record))
+    }
+
+    /// Only the worker knows which site a call is on, so it gets all that the agent has.
+    fn run_on_site_or_ask(self, tx: &mut Transaction) -> Result<Admission, Refusal> {
+        let origins = sites::origins_for(tx, self.agent, &self.call.id);
+        if origins.is_empty() || !self.capability.covered_by_site {
+            return self.ask_owner(tx);
+        }
+        // A background run cannot turn into a card, so its site is found out first.
+        if self.call.in_background {
+            match self.prepared().map(PreparedCard::site) {
+                None => return Ok(self.preview(tx, None, PreviewUse::SiteCheck)),
+                Some(Some(site)) if origins.contains(site) => {
+                    running::check_room(tx.ledger, self.agent)?
+                }
+                Some(_) => return self.ask_owner(tx),
+            }
+        }
+        let Self { agent, capability, call, owner_constraint, preflight, .. } = self;
+        checks::enforceable(&capability, owner_constraint.into_iter())?;
+        if !preflight.source_is_ready {
+            return Ok(Admission::CheckSource(capability));
+        }
+        let mut ticket = Ticket::new(tx, agent, capability, owner_constraint.into_iter());
+        ticket.bounds.sites = Some(origins);
+        let record =
+            call.in_background.then(|| running::granted_record(&ticket, call, tx.now, tx.random));
+        ticket.record = record.as_ref().map(|record| record.id.clone());
+        running::record_intent(tx, &mut ticket, call);
         let record = record.map(|record| running::put_running(tx, record, &ticket).into());
         Ok(Admission::Run(ticket.into(), record))
     }

@@ -7,11 +7,11 @@ use super::{
     authorization::{Authorization, has_denied_part},
     calls::update,
     cards::{self, DecidedCard},
-    checks,
+    checks, sites,
 };
 use crate::{
     Audience, AuditDetail, CallRecord, CallState, Change, Constraint, Decider, Grant, Ledger,
-    OwnerDecision, Transaction, prelude::*,
+    OwnerDecision, SiteGrant, Transaction, prelude::*,
 };
 
 /// The waiting calls of one request.
@@ -72,6 +72,10 @@ pub fn approve(
 ) -> Result<Vec<DecidedCard>, Refusal> {
     let (ledger, constraint) = (tx.ledger, request.constraint.as_ref());
     let window = request.trust_window.unwrap_or(Window::Once);
+    if request.site && (window != Window::Once || constraint.is_some()) {
+        let message = "`site` has a length and limits of its own. Send no `trustWindow` or `constraint` with it.";
+        return Err(Refusal::invalid(message));
+    }
     let named =
         without_repeats(&request.requests)?.into_iter().map(|chosen| approvable(ledger, chosen));
     let named = named.collect::<Result<Vec<_>, _>>()?;
@@ -83,11 +87,26 @@ pub fn approve(
         checks::satisfiable(call.capability(), &as_granted, constraint)?;
     }
     let grants = give_grants(tx, &named, window, constraint);
-    let all = with_covered(ledger, &grants, named);
+    let site_grants = if request.site { sites::give(tx, &named)? } else { Vec::new() };
+    let site_grant_for =
+        |call: &CallRecord| site_grants.iter().find(|grant| sites::covers(ledger, grant, call));
+    let all = with_covered(ledger, named, |card| {
+        // A card is audited with one site, and offers one only if it has one call.
+        let is_on_site = matches!(card, [call] if site_grant_for(call).is_some());
+        let is_granted = |call: &&CallRecord| grants.iter().any(|it| covers(ledger, it, call));
+        (is_on_site || card.iter().all(is_granted)) && may_pass_unnamed(ledger, card)
+    });
     let (batch, mut position) = (tx.random.id("batch"), 0);
     for (card, by_window) in &all {
         let by_window = by_window.then_some(true);
-        let detail = AuditDetail::Approved { trust_window: window, constraint, by_window, decider };
+        let site_grant = site_grant_for(card[0]);
+        let detail = match site_grant {
+            Some(SiteGrant { site, capabilities: covers, expires_at, .. }) => {
+                let (site, until) = (&site.origin, *expires_at);
+                AuditDetail::ApprovedForSite { site, covers, until, by_window, decider }
+            }
+            None => AuditDetail::Approved { trust_window: window, constraint, by_window, decider },
+        };
         tx.record(tx.event(detail).request(card));
         update::announce_decision(tx, card[0], RequestState::Approved);
         for call in card {
@@ -97,6 +116,7 @@ pub fn approve(
             let decision = OwnerDecision {
                 constraint: constraint.cloned(),
                 grant: grant.map(|grant| grant.id.clone()),
+                site: site_grant.map(|grant| grant.site.clone()),
                 batch: Some((batch.clone(), position)),
                 ..decision(tx, decider)
             };
@@ -117,21 +137,21 @@ pub fn approve(
 /// in the queue, and the named ones fill the rest in the order in which they were named.
 fn with_covered<'a>(
     ledger: &'a Ledger,
-    grants: &[Grant],
     named: Vec<CardCalls<'a>>,
+    is_covered: impl Fn(&[&CallRecord]) -> bool,
 ) -> Vec<(CardCalls<'a>, bool)> {
     let is_named: BTreeSet<_> = named.iter().map(|card| &card[0].request).collect();
     let mut named = named.into_iter();
     let place = |card: CardCalls<'a>| match is_named.contains(&card[0].request) {
         true => named.next().map(|card| (card, false)),
-        false => is_covered_by_window(ledger, grants, &card).then_some((card, true)),
+        false => is_covered(&card).then_some((card, true)),
     };
     ledger.calls.cards().into_iter().filter_map(place).collect()
 }
 
 fn decision(tx: &Transaction, decider: &Decider) -> OwnerDecision {
     let decider = Some(decider.clone());
-    OwnerDecision { at: tx.now, decider, constraint: None, grant: None, batch: None }
+    OwnerDecision { at: tx.now, decider, constraint: None, grant: None, site: None, batch: None }
 }
 
 fn approvable<'a>(ledger: &'a Ledger, chosen: &ChosenCard) -> Result<CardCalls<'a>, Refusal> {
@@ -204,15 +224,13 @@ fn covers(ledger: &Ledger, grant: &Grant, call: &CallRecord) -> bool {
     (&grant.agent, &grant.subject) == (&call.agent, &call.subject) && is_within()
 }
 
-/// Whether the new grants approve a card that the owner did not name. They do not if its input is
+/// Whether a new grant may approve a card that the owner did not name. It may not if its input is
 /// on hold, it always asks, or it has no preview. Nor if its preview came late and is unseen, since
 /// that may show an edit made meanwhile.
-fn is_covered_by_window(ledger: &Ledger, grants: &[Grant], card: &CardCalls) -> bool {
-    let is_covered = |call: &&CallRecord| {
-        let preview = call.card.as_ref().and_then(|card| card.preview.as_ref()?.as_ref().ok());
-        grants.iter().any(|grant| covers(ledger, grant, call))
-            && cards::earlier(ledger, call).is_none()
-            && !preview.is_some_and(|preview| preview.always_asks)
+fn may_pass_unnamed(ledger: &Ledger, card: &[&CallRecord]) -> bool {
+    let may_pass = |call: &&CallRecord| {
+        cards::earlier(ledger, call).is_none()
+            && !call.preview().is_some_and(|preview| preview.always_asks)
             && !call.card.as_ref().is_some_and(|card| {
                 let has_parts = ledger.catalog.several_paths(call.capability()).is_some();
                 has_parts
@@ -221,7 +239,7 @@ fn is_covered_by_window(ledger: &Ledger, grants: &[Grant], card: &CardCalls) -> 
     };
     let is_seen = |request: &String| last_seen(ledger, request) == ledger.calls.revision(request);
     card[0].request.as_ref().is_some_and(is_seen)
-        && card.iter().all(is_covered)
+        && card.iter().all(may_pass)
         && cards::approval_blocker(ledger, card).is_none()
 }
 

@@ -26,8 +26,8 @@ pub enum CallLookup<'a> {
     UnderWay(&'a CallRecord),
     /// The identical call has an answer that no caller has had.
     Answered(&'a CallRecord),
-    /// It is a new call. These authorize it, best first. With none, the owner must be asked.
-    New(Vec<Authorization<'a>>),
+    /// It is a new call. These authorize it, best first. If it is on hold, no grant of any kind does.
+    New { found: Vec<Authorization<'a>>, is_held: bool },
 }
 
 /// An authorization, and the agent's own constraint on its use.
@@ -63,14 +63,14 @@ pub fn look_up<'a>(
             _ => needs_reapproval |= call.hold.is_some(),
         }
     }
-    if !needs_reapproval
-        && !input.is_some_and(|input| has_denied_part(ledger, agent, capability, input))
-    {
+    let is_held = needs_reapproval
+        || input.is_some_and(|input| has_denied_part(ledger, agent, capability, input));
+    if !is_held {
         let grants = ledger.grants_of(agent).filter(|g| g.subject.capability == capability);
         usable.extend(grants.map(Authorization::Standing).chain(for_any_input));
     }
     usable.retain(|it| now < it.expires_at() && input.is_none_or(|input| it.admits(ledger, input)));
-    CallLookup::New(usable)
+    CallLookup::New { found: usable, is_held }
 }
 
 /// Whether it is a batch with a change that the owner has denied as a call of its own.

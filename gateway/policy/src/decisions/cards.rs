@@ -13,7 +13,7 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::views;
+use super::{sites, views};
 use crate::{
     CallEnd, CallRecord, CallState, Change, Ledger, Obstacle, OutputFlag, Transaction, clip,
     prelude::*,
@@ -36,7 +36,7 @@ pub enum CardDetail {
 /// A card that a decision was about.
 pub struct DecidedCard {
     pub request: String,
-    /// The owner did not name it, but the decision's window covers it.
+    /// The owner did not name it, but the decision's window or site covers it.
     pub by_window: bool,
 }
 
@@ -116,6 +116,7 @@ fn view(tx: &Transaction, calls: &[&CallRecord], detail: CardDetail) -> CardView
             .or_else(|| calls.iter().find_map(|c| later_obstacle(c))),
         earlier: calls.iter().find_map(|call| earlier(ledger, call)),
         recently_read: None,
+        site_offer: (detail != CardDetail::Brief).then(|| sites::offer_view(tx, calls)).flatten(),
         call: input_and_preview(ledger, first, at_top),
         scopes: calls.iter().map(scope).collect(),
     }

@@ -1,6 +1,8 @@
 //! When the wall clock is set back, everything that expires keeps the time that it had left.
 
-use crate::{AuditDetail, CallRecord, Change, EnrollmentState, Grant, Transaction, prelude::*};
+use crate::{
+    AuditDetail, CallRecord, Change, EnrollmentState, Grant, SiteGrant, Transaction, prelude::*,
+};
 
 /// A smaller step back is an ordinary correction, or the time between reading two clocks.
 pub const LEAST_CLOCK_ROLLBACK: Duration = Duration::from_secs(2);
@@ -15,6 +17,10 @@ pub fn shift_expiries(tx: &mut Transaction, span: Duration) {
     tx.change(Change::EndSessionsEarlierBy(span));
     for grant in ledger.grants().filter(|grant| grant.expires_at != Time::NEVER) {
         tx.change(Change::PutGrant(moved_grant(grant).into()));
+    }
+    for grant in ledger.site_grants() {
+        let expires_at = moved(grant.expires_at);
+        tx.change(Change::PutSiteGrant(SiteGrant { expires_at, ..grant.clone() }));
     }
     for call in ledger.calls.all() {
         let (changed_at, expires_at) = (moved(call.changed_at), moved(call.expires_at));

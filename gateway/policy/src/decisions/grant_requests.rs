@@ -93,13 +93,13 @@ pub fn request(
             CallLookup::UnderWay(call) | CallLookup::Answered(call) => {
                 covered.push((authorization_of(ledger, call), own))
             }
-            CallLookup::New(found) if !found.is_empty() => {
+            CallLookup::New { found, .. } if !found.is_empty() => {
                 let (standing, once): (Vec<_>, Vec<_>) =
                     found.into_iter().partition(|authorization| authorization.is_standing());
                 let chosen = if standing.is_empty() { &once[..1] } else { &standing };
                 covered.extend(chosen.iter().map(|&authorization| (authorization, own)));
             }
-            CallLookup::New(_) => {
+            CallLookup::New { .. } => {
                 let card =
                     preflight.cards.get(&position).filter(|card| card.key.is_for(&capability));
                 if let Some(failure) = card.and_then(PreparedCard::refusal) {

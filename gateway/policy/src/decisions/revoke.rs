@@ -4,7 +4,7 @@ use plexus_wire::RevokeReply;
 
 use super::{
     calls::{delivery, ending, running, update},
-    identity, tokens,
+    identity, sites, tokens,
 };
 use crate::{
     Audience, AuditDetail, CallEnd, CallRecord, CallState, Change, Digest, Ledger, OutputFlag,
@@ -17,7 +17,7 @@ pub enum RevocationExtent {
     Nothing,
     /// Calls that wait, and approvals whose call has not begun.
     Requests,
-    /// Those, and standing grants.
+    /// Those, and standing grants and site grants.
     Grants,
     /// Those, and calls that run on a record.
     Everything,
@@ -43,6 +43,9 @@ pub fn matching(
             ended.insert(&grant.id);
         }
     }
+    let is_in_site_grant = sites::narrow(tx, |agent, capability| {
+        extent(agent, capability) >= RevocationExtent::Grants
+    });
     let reach = |call: &CallRecord| extent(&call.agent, call.capability());
     for card in ledger.calls.cards() {
         if card.iter().any(|call| reach(call) >= RevocationExtent::Requests) {
@@ -73,7 +76,7 @@ pub fn matching(
                 || ended.contains(&scope.authorization)
         })
     });
-    Revoked { jtis, grant_removed: !ended.is_empty() }
+    Revoked { jtis, grant_removed: is_in_site_grant || !ended.is_empty() }
 }
 
 /// Deletes or ends everything that has expired.
@@ -87,6 +90,7 @@ pub fn expired(tx: &mut Transaction) {
         tx.record(event.agent(&grant.agent).capability(&grant.subject.capability));
         tx.manifest_changed(Audience::Agent(grant.agent.clone()));
     }
+    sites::expire_due(tx);
     ending::expire_due(tx);
 }
 

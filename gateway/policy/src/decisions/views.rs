@@ -1,13 +1,15 @@
 //! What the ledger holds, in the shapes that the routes send.
 
 use plexus_wire::{
-    AgentStatus, AgentView, ExposureView, GrantView, Narration, RunView, SubsetView, Window,
+    AgentStatus, AgentView, ExposureView, GrantList, GrantView, Narration, RunView, SiteGrantView,
+    SubsetView, Window,
 };
 use serde_json::json;
 
 use super::{
     authorization::{self, Authorization},
     identity::{self, Caller},
+    sites,
 };
 use crate::{
     Agent, CallRecord, CallState, CapabilityRef, Catalog, Constraint, EnrollmentState, Grant,
@@ -18,6 +20,7 @@ pub struct OfferedCapabilities {
     pub agent: String,
     /// Sorted by id, each with whether a standing grant covers it.
     pub capabilities: Vec<(CapabilityRef, bool)>,
+    pub sites: Vec<SiteGrantView>,
     /// Of the manifest.
     pub revision: u64,
 }
@@ -27,7 +30,13 @@ pub fn offered(tx: &Transaction, caller: Caller) -> Result<OfferedCapabilities, 
     let granted: BTreeSet<_> = ledger.grants_of(agent).map(|g| &g.subject.capability).collect();
     let offered = |id: &String| Some((ledger.offered_to(agent, id)?, granted.contains(id)));
     let capabilities = ledger.agent(agent)?.subset.iter().filter_map(offered).collect();
-    Ok(OfferedCapabilities { agent: agent.to_owned(), capabilities, revision: ledger.revision })
+    let sites = sites::views_of(tx, agent);
+    Ok(OfferedCapabilities {
+        agent: agent.to_owned(),
+        capabilities,
+        sites,
+        revision: ledger.revision,
+    })
 }
 
 pub fn agents(tx: &Transaction) -> Vec<AgentView> {
@@ -65,15 +74,20 @@ pub fn exposure(tx: &Transaction) -> Vec<ExposureView> {
 }
 
 pub fn count_grants(tx: &Transaction, source: &str) -> usize {
-    tx.ledger.grants().filter(|grant| source_of(&grant.subject.capability) == source).count()
+    let standing = tx.ledger.grants().map(|grant| source_of(&grant.subject.capability));
+    let of_sites = tx.ledger.site_grants().map(|grant| grant.site.source.as_str());
+    standing.chain(of_sites).filter(|id| *id == source).count()
 }
 
-pub fn grants(tx: &Transaction) -> Vec<GrantView> {
-    tx.ledger.agents.keys().flat_map(|agent| grants_of(tx, agent)).collect()
+pub fn grants<'a>(tx: &Transaction, agents: impl Iterator<Item = &'a String> + Clone) -> GrantList {
+    GrantList {
+        grants: agents.clone().flat_map(|agent| grants_of(tx, agent)).collect(),
+        sites: agents.flat_map(|agent| sites::views_of(tx, agent)).collect(),
+    }
 }
 
 /// An agent's standing grants and unspent approvals.
-pub fn grants_of(tx: &Transaction, agent: &str) -> Vec<GrantView> {
+fn grants_of(tx: &Transaction, agent: &str) -> Vec<GrantView> {
     let mut held: Vec<_> = authorization::all_of(tx, agent).collect();
     held.sort_by_key(|held| (&held.subject().capability, held.granted_at()));
     let limit = |held: Authorization| tx.ledger.owner_constraint(agent, &held.subject().capability);

@@ -12,7 +12,7 @@ use self::{
     call_table::{CallTable, starting_with},
     credential_map::CredentialMap,
 };
-use super::records::{Agent, Grant, SourceRecord};
+use super::records::{Agent, Grant, Site, SiteGrant, SourceRecord};
 use crate::{
     AgentSession, CallRecord, CapabilityRef, Catalog, Constraint, Digest, ExclusionKey,
     ExclusionRecord, Obstacle, ScopedToken, clip, prelude::*,
@@ -25,6 +25,8 @@ pub struct Ledger {
     pub agents: BTreeMap<String, Agent>,
     /// By agent, then by id.
     grants: BTreeMap<(String, String), Grant>,
+    /// By agent, then by site.
+    site_grants: BTreeMap<(String, Site), SiteGrant>,
     pub calls: CallTable,
     pub paused: bool,
     pub sources: BTreeMap<String, SourceRecord>,
@@ -44,6 +46,8 @@ pub enum Change {
     DeleteAgent(String),
     PutGrant(Box<Grant>),
     DeleteGrant { agent: String, id: String },
+    PutSiteGrant(SiteGrant),
+    DeleteSiteGrant { agent: String, site: Site },
     PutCall(Box<CallRecord>),
     DeleteCall(String),
     // A call's output is kept on disk only. `None` deletes it.
@@ -81,6 +85,14 @@ impl Ledger {
         self.grants.range(starting_with(agent)).map(|(_, grant)| grant)
     }
 
+    pub fn site_grants(&self) -> impl Iterator<Item = &SiteGrant> {
+        self.site_grants.values()
+    }
+
+    pub fn site_grants_of(&self, agent: &str) -> impl Iterator<Item = &SiteGrant> + use<'_> {
+        self.site_grants.range(starting_with(agent)).map(|(_, grant)| grant)
+    }
+
     /// The capability, if this agent may know of it at all: it is in the agent's subset, its source
     /// is enabled, and the owner has not hidden it.
     pub fn offered_to(&self, agent: &str, id: &str) -> Option<CapabilityRef> {
@@ -99,6 +111,7 @@ impl Ledger {
 
     pub fn recompute_next_expiry(&mut self) {
         self.next_expiry = (self.grants().map(|grant| grant.expires_at))
+            .chain(self.site_grants().map(|grant| grant.expires_at))
             .chain(self.calls.all().map(|call| call.expires_at))
             .chain(self.sessions.iter().map(|(_, session)| session.expires_at))
             .fold(Time::NEVER, Time::min);
@@ -107,6 +120,7 @@ impl Ledger {
     pub fn apply(&mut self, change: Change) {
         self.next_expiry = self.next_expiry.min(match &change {
             Change::PutGrant(grant) => grant.expires_at,
+            Change::PutSiteGrant(grant) => grant.expires_at,
             Change::PutCall(call) => call.expires_at,
             Change::AddSession(_, session) => session.expires_at,
             _ => Time::NEVER,
@@ -118,6 +132,12 @@ impl Ledger {
                 self.grants.insert((grant.agent.clone(), grant.id.clone()), *grant);
             }
             Change::DeleteGrant { agent, id } => drop(self.grants.remove(&(agent, id))),
+            Change::PutSiteGrant(grant) => {
+                self.site_grants.insert((grant.agent.clone(), grant.site.clone()), grant);
+            }
+            Change::DeleteSiteGrant { agent, site } => {
+                drop(self.site_grants.remove(&(agent, site)))
+            }
             Change::PutCall(call) => self.calls.insert(*call),
             Change::DeleteCall(id) => self.calls.remove(&id),
             Change::Output { .. } => {}

@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::Change;
-use crate::{ExclusionRecord, prelude::*};
+use crate::{ExclusionRecord, SiteGrant, prelude::*};
 
 /// The tables that hold one JSON record for each key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
     Agents,
     Grants,
+    SiteGrants,
     Calls,
     Exclusions,
     Outputs,
@@ -21,9 +22,10 @@ pub enum Table {
 
 impl Table {
     /// Those that make up the ledger.
-    pub const LOADED: [Self; 7] = [
+    pub const LOADED: [Self; 8] = [
         Self::Agents,
         Self::Grants,
+        Self::SiteGrants,
         Self::Calls,
         Self::Exclusions,
         Self::Pause,
@@ -35,6 +37,7 @@ impl Table {
         match self {
             Self::Agents => "agents",
             Self::Grants => "grants",
+            Self::SiteGrants => "site_grants",
             Self::Calls => "calls",
             Self::Exclusions => "exclusions",
             Self::Outputs => "outputs",
@@ -66,6 +69,12 @@ impl Change {
             Self::DeleteAgent(id) => (Table::Agents, id, None),
             Self::PutGrant(grant) => (Table::Grants, &grant.id, text(grant)),
             Self::DeleteGrant { id, .. } => (Table::Grants, id, None),
+            Self::PutSiteGrant(SiteGrant { agent, site, .. })
+            | Self::DeleteSiteGrant { agent, site } => {
+                joined = format!("{agent} {} {}", site.source, site.origin);
+                let record = if let Self::PutSiteGrant(grant) = self { text(grant) } else { None };
+                (Table::SiteGrants, &joined, record)
+            }
             Self::PutCall(call) => (Table::Calls, &call.id, text(call)),
             Self::DeleteCall(id) => (Table::Calls, id, None),
             Self::Output { call, output } => (Table::Outputs, call, output.clone()),
@@ -91,6 +100,7 @@ impl Change {
         Ok(match table {
             Table::Agents => Self::PutAgent(from_str(record)?),
             Table::Grants => Self::PutGrant(from_str(record)?),
+            Table::SiteGrants => Self::PutSiteGrant(from_str(record)?),
             Table::Calls => Self::PutCall(from_str(record)?),
             Table::Exclusions => Self::PutExclusion(from_str(record)?),
             Table::Outputs | Table::Readings => {

@@ -3,7 +3,7 @@
 use plexus_wire::Notice;
 
 use super::{Change, Ledger};
-use crate::{AuditDetail, CallRecord, Event, Grant, Random, prelude::*};
+use crate::{AuditDetail, CallRecord, Event, Grant, Random, SiteGrant, prelude::*};
 
 pub struct Transaction<'a> {
     /// As it was when the transaction began. The transaction's own changes are not in it.
@@ -43,6 +43,14 @@ impl<'a> Transaction<'a> {
     pub fn live_grants_of(&self, agent: &str) -> impl Iterator<Item = &'a Grant> + use<'a> {
         let now = self.now;
         self.ledger.grants_of(agent).filter(move |grant| now < grant.expires_at)
+    }
+
+    pub fn live_site_grants_of(
+        &self,
+        agent: &str,
+    ) -> impl Iterator<Item = &'a SiteGrant> + use<'a> {
+        let now = self.now;
+        self.ledger.site_grants_of(agent).filter(move |grant| now < grant.expires_at)
     }
 
     pub fn change(&mut self, change: Change) {

@@ -14,7 +14,7 @@ use plexus_wire::{Hold, Window};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
-use super::{GrantSubject, constraint::Constraint};
+use super::{GrantSubject, Site, constraint::Constraint};
 use crate::{Digest, prelude::*};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,6 +108,9 @@ pub struct OwnerDecision {
     pub constraint: Option<Constraint>,
     /// The standing grant, if the approval came with a window.
     pub grant: Option<String>,
+    /// The site that was allowed with the approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
     /// The id of the decision, and this call's position among those that it approved.
     pub batch: Option<(String, usize)>,
 }
@@ -245,6 +248,11 @@ impl CallRecord {
     /// The standing grant that was made with its approval, or that covered it.
     pub fn grant(&self) -> Option<&str> {
         self.decision.as_ref()?.grant.as_deref()
+    }
+
+    /// The site that was allowed with its approval, or that covered it.
+    pub fn site(&self) -> Option<&Site> {
+        self.decision.as_ref()?.site.as_ref()
     }
 
     /// The owner's constraint from the approval, and the agent's own.

@@ -78,6 +78,23 @@ pub struct Grant {
     pub agent_constraint: Option<Constraint>,
 }
 
+/// Some capabilities of one source, allowed on one exact origin for a short while. It is no kind of
+/// [`Grant`], so no token points at it and no reconnection gives it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SiteGrant {
+    pub agent: String,
+    pub site: Site,
+    pub capabilities: BTreeSet<String>,
+    pub granted_at: Time,
+    pub expires_at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Site {
+    pub source: String,
+    pub origin: String,
+}
+
 /// The capability that a grant or a call is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantSubject {

@@ -4,6 +4,7 @@ mod grant_requests;
 mod limits;
 mod model;
 mod real;
+mod sites;
 
 use core::cell::{Cell, RefCell};
 

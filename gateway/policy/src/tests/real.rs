@@ -68,6 +68,10 @@ impl Real {
         let window = json!({ "kind": "until-revoked" });
         let request =
             json!({ "agentId": AGENTS[agent], "capabilities": IDS[..2], "trustWindow": window });
+        self.connect_with(agent, request);
+    }
+
+    pub fn connect_with(&mut self, agent: usize, request: Value) {
         let code = self.act(op::ConnectAgent { request: from_value(request).unwrap() }).code;
         let pat = self.act(op::Enroll { code: Digest::of(code) }).pat;
         self.pats.insert(agent, Digest::of(pat));
@@ -79,15 +83,15 @@ impl Real {
     }
 
     pub fn restart(&mut self) {
+        self.restart_with(catalog(self.target));
+    }
+
+    pub fn restart_with(&mut self, catalog: Arc<Catalog>) {
         self.ledger = Ledger::default();
         for (table, record) in self.disk.values().filter(|(table, _)| *table != Table::Outputs) {
             self.ledger.apply(Change::from_record(*table, record).unwrap());
         }
-        self.act(op::StartGateway {
-            version: "",
-            owner_lock: plexus_wire::LockState::On,
-            catalog: catalog(self.target),
-        });
+        self.act(op::StartGateway { version: "", owner_lock: plexus_wire::LockState::On, catalog });
         self.running.clear();
     }
 
@@ -217,8 +221,8 @@ fn number(input: &Value) -> u8 {
     from_value(input["n"].clone()).unwrap()
 }
 
-fn catalog(target: u32) -> Arc<Catalog> {
-    let capability = |name: &str, verb| Capability {
+pub fn capability(name: &str, verb: Verb) -> Capability {
+    Capability {
         name: name.into(),
         label: name.into(),
         describe: name.into(),
@@ -244,17 +248,22 @@ fn catalog(target: u32) -> Arc<Catalog> {
         target_input: None,
         window_covers: None,
         private_inputs: vec![],
-    };
+    }
+}
+
+fn catalog(target: u32) -> Arc<Catalog> {
+    let named = [("read", Verb::Read), ("write", Verb::Write), ("outside", Verb::Read)];
+    catalog_of(target, named.map(|(name, verb)| capability(name, verb)).into())
+}
+
+/// The one source `s`. Another `target` ends its grants.
+pub fn catalog_of(target: u32, capabilities: Vec<Capability>) -> Arc<Catalog> {
     let (shape, on_change) = (SettingType::Folder, OnChange::EndsGrants);
     let kind = KindInfo {
         name: "s",
         label: "S",
         registration: Registration::BuiltIn,
-        capabilities: vec![
-            capability("read", Verb::Read),
-            capability("write", Verb::Write),
-            capability("outside", Verb::Read),
-        ],
+        capabilities,
         tool_transport: None,
         skills: vec![],
         settings: vec![Setting {

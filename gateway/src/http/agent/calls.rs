@@ -5,11 +5,11 @@ use std::{convert::Infallible, time::Duration};
 use axum::{body::Body, http::header};
 use futures_util::{StreamExt, stream};
 use plexus_policy::{
-    CallMetadata, CallState, CapabilityRef, Invocation, checked_purpose, clip, source_of,
+    CallMetadata, CallState, CapabilityRef, Invocation, OfferedCapabilities, checked_purpose, clip,
+    source_of,
 };
 use plexus_wire::{
-    CallLine, CallRequest, CallStage, CancelOutcome, CancelReply, EntryList, ManifestEntry,
-    SkillLine,
+    CallLine, CallRequest, CallStage, CancelOutcome, CancelReply, EntryList, SkillLine,
 };
 
 use super::{
@@ -43,7 +43,7 @@ pub async fn submit(PatAuth(who): PatAuth, request: Request) -> HttpResult<Respo
     let find = op::FindOffered { agent: who.agent.clone(), id: body.id.clone() };
     let capability = services.authority.run(find).await?;
     if services.catalog().has_skill(&id) {
-        let entries = entries_of(&who, Some(source_of(&id))).await?;
+        let entries = entries_of(&who, Some(source_of(&id))).await?.entries;
         if let Some(entry) = entries.into_iter().find(|entry| entry.id == id) {
             return Ok(Json(SkillLine { entry }).into_response());
         }
@@ -127,16 +127,13 @@ pub async fn entries(
     PatAuth(who): PatAuth,
     QueryParams(EntriesQuery { source }): QueryParams<EntriesQuery>,
 ) -> JsonResult<EntryList> {
-    let entries = entries_of(&who, source.as_deref()).await?;
-    Ok(Json(EntryList { revision: None, entries }))
+    Ok(Json(entries_of(&who, source.as_deref()).await?))
 }
 
-async fn entries_of(
-    who: &AuthenticatedAgent,
-    source: Option<&str>,
-) -> Result<Vec<ManifestEntry>, Refusal> {
-    let list = op::ListOffered { caller: who.caller };
-    let mut offered = who.services.authority.run(list).await?.capabilities;
-    offered.retain(|(capability, _)| source.is_none_or(|source| capability.source.id() == source));
-    Ok(entries::entries(who.services, &offered).await)
+async fn entries_of(who: &AuthenticatedAgent, source: Option<&str>) -> Result<EntryList, Refusal> {
+    let OfferedCapabilities { mut capabilities, sites, .. } =
+        who.services.authority.run(op::ListOffered { caller: who.caller }).await?;
+    capabilities.retain(|(it, _)| source.is_none_or(|source| it.source.id() == source));
+    let entries = entries::entries(who.services, &capabilities).await;
+    Ok(EntryList { revision: None, entries, sites })
 }

@@ -36,8 +36,7 @@ use crate::{
 };
 
 pub async fn list(services: AppState, session: SessionAuth) -> JsonResult<GrantList> {
-    let grants = services.authority.run(op::ListOwnGrants { agent: session.agent }).await?;
-    Ok(Json(GrantList { grants }))
+    Ok(Json(services.authority.run(op::ListOwnGrants { agent: session.agent }).await?))
 }
 
 #[derive(Deserialize)]

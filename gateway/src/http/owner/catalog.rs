@@ -10,7 +10,7 @@ pub async fn capabilities(services: AppState) -> JsonResult<EntryList> {
     let capabilities = catalog.enabled().flat_map(|source| source.capabilities());
     let offered = Vec::from_iter(capabilities.map(|capability| (capability, false)));
     let entries = entries(services, &offered).await;
-    Ok(Json(EntryList { revision: Some(revision), entries }))
+    Ok(Json(EntryList { revision: Some(revision), entries, sites: Vec::new() }))
 }
 
 pub async fn exposure(services: AppState) -> JsonResult<ExposureList> {

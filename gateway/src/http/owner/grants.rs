@@ -5,7 +5,7 @@ use plexus_wire::{GrantList, RevokeReply, RevokeRequest, RunList};
 use crate::http::prelude::*;
 
 pub async fn list(services: AppState) -> JsonResult<GrantList> {
-    Ok(Json(GrantList { grants: services.authority.run(op::ListGrants {}).await? }))
+    Ok(Json(services.authority.run(op::ListGrants {}).await?))
 }
 
 pub async fn revoke(
@@ -13,13 +13,24 @@ pub async fn revoke(
     JsonBody(body): JsonBody<RevokeRequest>,
 ) -> JsonResult<RevokeReply> {
     let revoked = match body {
-        RevokeRequest { agent_id: Some(agent), capability_id: Some(capability), jti: None } => {
-            services.authority.run(op::RevokeGrant { agent, capability }).await
-        }
-        RevokeRequest { jti: Some(jti), capability_id: None, .. } => {
+        RevokeRequest {
+            agent_id: Some(agent),
+            capability_id: Some(capability),
+            site: None,
+            jti: None,
+        } => services.authority.run(op::RevokeGrant { agent, capability }).await,
+        RevokeRequest {
+            agent_id: Some(agent),
+            site: Some(origin),
+            capability_id: None,
+            jti: None,
+        } => services.authority.run(op::RevokeSite { agent, origin }).await,
+        RevokeRequest { jti: Some(jti), capability_id: None, site: None, .. } => {
             services.authority.run(op::RevokeToken { jti }).await
         }
-        _ => Err(Refusal::invalid("Send either `agentId` with `capabilityId`, or `jti`.")),
+        _ => {
+            Err(Refusal::invalid("Send either `agentId` with `capabilityId` or `site`, or `jti`."))
+        }
     };
     Ok(Json(revoked?))
 }

@@ -16,6 +16,7 @@ use crate::{
 /// What an agent's access to one capability rested on when its result was cut.
 #[derive(Clone)]
 pub struct AccessTerms {
+    /// The ids of standing grants, and the origins of site grants.
     grants: BTreeSet<String>,
     /// Of the source's settings, and of the owner's constraints on the agent in that source.
     limits: Digest,
@@ -30,8 +31,10 @@ pub fn terms(tx: &Transaction, caller: Caller, id: &str) -> Result<AccessTerms, 
     let settings = source.map(|source| (source.settings_digest, &source.plan.live));
     let constraints = agent.constraints.iter().filter(|(on, _)| source_of(on) == source_of(id));
     let grants = ledger.grants_of(name).filter(|grant| grant.subject.capability == id);
+    let sites = ledger.site_grants_of(name).filter(|grant| grant.capabilities.contains(id));
+    let origins = sites.map(|grant| grant.site.origin.clone());
     Ok(AccessTerms {
-        grants: grants.map(|grant| grant.id.clone()).collect(),
+        grants: grants.map(|grant| grant.id.clone()).chain(origins).collect(),
         limits: Digest::of_json(&json!([settings, Vec::from_iter(constraints)])),
         exclusions: ledger.catalog.exclusions().chain(agent.exclusions()).collect(),
     })

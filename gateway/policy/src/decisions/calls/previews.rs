@@ -23,6 +23,8 @@ pub enum PreviewUse {
     Card,
     /// To compare with the preview that a card has.
     Comparison,
+    /// To learn whether a background call is on a granted site.
+    SiteCheck,
 }
 
 impl PreviewUse {
@@ -44,6 +46,10 @@ pub struct PreparedCard {
 impl PreparedCard {
     pub fn always_asks(&self) -> bool {
         matches!(&self.preview, Some(Ok(outcome)) if outcome.preview.always_asks)
+    }
+
+    pub fn site(&self) -> Option<&String> {
+        self.preview.as_ref()?.as_ref().ok()?.preview.site.as_ref()
     }
 
     /// Why the call would be refused, if the agent may know that. The call then gets no card.

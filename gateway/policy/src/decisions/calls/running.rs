@@ -73,6 +73,7 @@ impl Ticket {
         CallDetail {
             pending_id: self.request.as_deref(),
             grant_id: self.grant.as_deref(),
+            sites: self.bounds.sites.as_deref(),
             run_id: self.record.as_deref(),
             purpose: call.metadata.purpose.as_deref(),
             ..CallDetail::default()
