@@ -18,6 +18,11 @@ pub fn run(output: Printer) -> Result {
             return page.line("You may use nothing yet. The owner can run `plexus agent edit`.");
         }
         page.table(&["ID", "KIND", "RUNS", "WHAT"], entries.iter().map(row));
+        for site in &list.sites {
+            let (origin, end) = (&site.origin, local_time(site.expires_at));
+            let ids = Vec::from_iter(site.capabilities.iter().cloned()).join(", ");
+            page.line(format!("On {origin}, these run at once until {end}: {ids}"));
+        }
         let warning =
             |entry: &ManifestEntry| Some(format!("{} is {}", entry.source, bad_health(entry)?));
         let warnings: BTreeSet<String> = entries.iter().filter_map(warning).collect();

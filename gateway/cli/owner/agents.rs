@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plexus_wire::{
-    Ack, AgentList, ConnectReply, GrantView, LockState, RevokeAgentRequest, SubsetView, Time,
+    Ack, AgentList, ConnectReply, GrantList, LockState, RevokeAgentRequest, SubsetView, Time,
 };
 
 use super::{
@@ -184,10 +184,8 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
         warnings = client.put::<SubsetView>(&subset::route(agent), &request)?.warnings;
     }
     // A read, or a write approved for a window, holds a grant that the subset does not list.
-    for grant in grants::fetch(owner, Some(agent))? {
-        if asking.contains(&grant.capability_id) {
-            grants::revoke_one(owner, agent, &grant.capability_id)?;
-        }
+    for id in grants::granted_ids(owner, agent)?.intersection(&asking) {
+        grants::revoke_one(owner, agent, id)?;
     }
     let (subset, grants) = (subset::fetch(owner, agent)?, grants::fetch(owner, Some(agent))?);
     warnings.extend(subset::uneven_limits(owner, &subset));
@@ -198,7 +196,11 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
     })
 }
 
-pub fn draw_access(subset: &SubsetView, grants: &[GrantView], page: &mut TextPage) {
+pub fn draw_access(
+    subset: &SubsetView,
+    GrantList { grants, sites }: &GrantList,
+    page: &mut TextPage,
+) {
     let row = |id: &String| {
         let grant = grants.iter().find(|grant| grant.standing && grant.capability_id == *id);
         let mut runs = match grant.map(|grant| grant.expires_at) {
@@ -212,5 +214,6 @@ pub fn draw_access(subset: &SubsetView, grants: &[GrantView], page: &mut TextPag
         [id.clone(), runs]
     };
     page.table(&["CAPABILITY", "RUNS"], subset.capabilities.iter().map(row));
+    grants::draw_sites(sites, page);
     exclusions::draw_lists(&subset.exclude, page);
 }

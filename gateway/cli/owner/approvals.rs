@@ -53,6 +53,10 @@ pub fn list(args: &Args, output: Printer) -> Result {
                 Some(_) => page.line("To refuse:"),
             }
             page.command(format!("{program} deny {}", card.pending_id));
+            if let (Some(offer), None) = (&card.site_offer, &card.obstacle) {
+                page.line(format!("To run it and allow the site for {} minutes:", offer.minutes));
+                page.command(format!("{program} approve {} --site", card.pending_id));
+            }
         }
         let ready = cards.iter().filter(|card| card.obstacle.is_none()).count();
         if ready > 1 {

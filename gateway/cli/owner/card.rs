@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use plexus_protocol::capability::BATCH_OP;
-use plexus_wire::{CardCall, CardResult, CardView, EarlierCall, OutcomeState};
+use plexus_wire::{CardCall, CardResult, CardView, EarlierCall, OutcomeState, SiteOffer};
 use serde_json::Value;
 
 use super::{seen, time};
@@ -73,6 +73,9 @@ pub fn draw(card: &CardView, conflicts: &Conflicts, full: bool, page: &mut TextP
         let alone = card.scopes.len() == 1 && scope.call.input.is_none();
         draw_call(if alone { &card.call } else { &scope.call }, full, page);
     }
+    if let Some(SiteOffer { origin, minutes, terms, .. }) = &card.site_offer {
+        page.line(format!("  You can also allow {origin} for {minutes} minutes. {terms}"));
+    }
 }
 
 /// The input that the preview's diff or text stands for, if it is long.
@@ -103,6 +106,17 @@ fn draw_batch(name: &str, parts: &[Value], full: bool, page: &mut TextPage) {
     }
 }
 
+/// A revealed list of fields gets a line for each.
+fn draw_input(call: &CardCall, name: &str, value: &Value, page: &mut TextPage) {
+    match value.as_array().filter(|_| call.preview.as_ref().is_some_and(|it| it.masked)) {
+        Some(items) => {
+            page.line(format!("  Input {name}:"));
+            items.iter().for_each(|item| page.quote(&item.to_string()));
+        }
+        None => page.field(&format!("  Input {name}"), value),
+    }
+}
+
 fn draw_call(call: &CardCall, full: bool, page: &mut TextPage) {
     let folded = previewed_input(call).filter(|_| !full);
     match call.input.as_ref().map(|input| (input, input.as_object())) {
@@ -115,7 +129,7 @@ fn draw_call(call: &CardCall, full: bool, page: &mut TextPage) {
                     )),
                     None => match previewed_batch(call, value) {
                         Some(parts) => draw_batch(name, parts, full, page),
-                        None => page.field(&format!("  Input {name}"), value),
+                        None => draw_input(call, name, value, page),
                     },
                     Some((_, text)) => {
                         let lines = count(text.lines().count(), "line");
@@ -137,6 +151,9 @@ fn draw_call(call: &CardCall, full: bool, page: &mut TextPage) {
     }
     preview.text.iter().for_each(|text| page.quote(text));
     preview.warnings.iter().for_each(|warning| page.warning(warning));
+    if call.has_picture {
+        page.line("  The console shows a picture of the page.");
+    }
     if preview.always_asks {
         page.line("  A call like this always asks: no standing grant or window covers it.");
     }

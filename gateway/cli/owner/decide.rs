@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use plexus_wire::{
     Action, CardResult, CardView, ChosenCard, DecisionReply, DecisionRequest, ObstacleCode,
-    OutcomeState, Window,
+    OutcomeState, SiteOffer, Window,
 };
 use serde_json::Value;
 
@@ -18,18 +18,23 @@ const WAIT_SECONDS: f64 = 30.0;
 #[command(after_help = "\
 Without --window, exactly the calls that `plexus approvals` showed run, once and in this order.
 A longer window lets the agent use the capability with any input until it ends, and also
-runs its other waiting requests for that capability.
+runs its other waiting requests for that capability. --site does that for one web site,
+if the card offers it, and for all that the card lists.
 
 Examples:
   plexus approve 3fa9 77c0
   plexus approve --all --agent claude
-  plexus approve 3fa9 --window 1h")]
+  plexus approve 3fa9 --window 1h
+  plexus approve 3fa9 --site")]
 pub struct ApproveArgs {
     #[command(flatten)]
     selection: CardArgs,
     /// once, until-revoked, or a length such as 15m, 1h or 7d [default: once]
     #[arg(long, value_parser = time::window)]
     window: Option<Window>,
+    /// Also allow the card's site for 15 minutes
+    #[arg(long, conflicts_with = "window")]
+    site: bool,
 }
 
 #[derive(clap::Args)]
@@ -81,7 +86,11 @@ pub fn approve(args: &ApproveArgs, output: Printer) -> Result {
     if let Some(window) = args.window.filter(|window| *window != Window::Once && !cards.is_empty())
     {
         decision.trust_window = Some(window);
-        explain_window(&owner, &decision, &cards, &waiting, output)?;
+        explain(&owner, &decision, &window_terms(window, &cards), &waiting, output)?;
+    }
+    if args.site && !cards.is_empty() {
+        decision.site = true;
+        explain(&owner, &decision, &site_terms(&cards), &waiting, output)?;
     }
     selection.send(&owner, "Approve and run", &decision, &waiting, output)
 }
@@ -111,27 +120,38 @@ pub fn deny(args: &DenyArgs, output: Printer) -> Result {
     selection.send(&owner, "Deny", &decision, &waiting, output)
 }
 
-/// Says what the window covers, and which other cards it will settle.
-fn explain_window(
-    owner: &OwnerClient,
-    decision: &DecisionRequest<()>,
-    named: &[&CardView],
-    waiting: &[CardView],
-    output: Printer,
-) -> Result {
-    let dry_run = DecisionRequest { dry_run: true, wait: Some(0.0), ..decision.clone() };
-    let mut covered = owner.post::<DecisionReply>("/decisions", &dry_run)?.results;
-    covered.retain(|result| result.by_window);
-    let length = decision.trust_window.map(time::window_in_words).unwrap_or_default();
-    let mut lines = BTreeSet::new();
+fn window_terms(window: Window, named: &[&CardView]) -> BTreeSet<String> {
+    let (length, mut lines) = (time::window_in_words(window), BTreeSet::new());
     for CardView { agent_id, pending_narration, .. } in named {
         lines.extend(pending_narration.iter().map(|call| {
             let inputs = call.window_covers.as_deref().unwrap_or("any input");
             format!("Without asking ({length}), {agent_id} may use {} for {inputs}.", call.id)
         }));
     }
+    lines
+}
+
+fn site_terms(named: &[&CardView]) -> BTreeSet<String> {
+    let line = |card: &&CardView| {
+        let SiteOffer { origin, minutes, terms, .. } = card.site_offer.as_ref()?;
+        Some(format!("For {minutes} minutes, {} may act on {origin}. {terms}", card.agent_id))
+    };
+    named.iter().filter_map(line).collect()
+}
+
+/// Says what a window or a site covers, and which other cards it will settle.
+fn explain(
+    owner: &OwnerClient,
+    decision: &DecisionRequest<()>,
+    terms: &BTreeSet<String>,
+    waiting: &[CardView],
+    output: Printer,
+) -> Result {
+    let dry_run = DecisionRequest { dry_run: true, wait: Some(0.0), ..decision.clone() };
+    let mut covered = owner.post::<DecisionReply>("/decisions", &dry_run)?.results;
+    covered.retain(|result| result.by_window);
     output.aside(|page| {
-        lines.iter().for_each(|line| page.line(line));
+        terms.iter().for_each(|line| page.line(line));
         if !covered.is_empty() {
             page.line(format!("That also runs {}:", count(covered.len(), "other waiting request")));
         }
@@ -240,6 +260,7 @@ pub fn decision(action: Action, requests: Vec<ChosenCard>) -> DecisionRequest<()
         revision: None,
         trust_window: None,
         constraint: None,
+        site: false,
         reason: None,
         dry_run: false,
         wait: (action == Action::Approve).then_some(WAIT_SECONDS),

@@ -11,6 +11,7 @@ const PURPOSE: &str = "review the requests";
 
 enum Choice {
     Approve,
+    AllowSite,
     Deny(Option<String>),
     Skip,
     Quit,
@@ -57,6 +58,10 @@ impl Review<'_> {
     /// False once the owner quits.
     fn each_of(&mut self, ids: &[String]) -> Result<bool> {
         for (index, id) in ids.iter().enumerate() {
+            // A site that was allowed meanwhile may have covered it.
+            if self.results.iter().any(|result| result.pending_id == *id) {
+                continue;
+            }
             match self.one(id, ids.len() - index - 1) {
                 Ok(true) => {}
                 // Its agent has withdrawn it, say. The others can still be decided.
@@ -79,8 +84,10 @@ impl Review<'_> {
         let route = format!("/pending/{}?reveal={}", url_encode(id), self.args.reveal);
         let card: CardView = self.unlocked.get(&route)?;
         self.output.aside(|page| card::draw(&card, &Default::default(), self.args.full, page))?;
-        let (action, reason) = match ask(&card, more, self.output) {
-            Choice::Approve => (Action::Approve, None),
+        let choice = ask(&card, more, self.output);
+        let site = matches!(choice, Choice::AllowSite);
+        let (action, reason) = match choice {
+            Choice::Approve | Choice::AllowSite => (Action::Approve, None),
             Choice::Deny(reason) => (Action::Deny, reason),
             Choice::Skip => return Ok(true),
             Choice::Quit => return Ok(false),
@@ -89,12 +96,17 @@ impl Review<'_> {
             return self.one(id, more);
         }
         let chosen = ChosenCard { pending_id: id.into(), revision: Some(card.revision) };
-        let decision = DecisionRequest { reason, ..decide::decision(action, vec![chosen]) };
+        let decision = DecisionRequest { reason, site, ..decide::decision(action, vec![chosen]) };
         let DecisionReply { results, .. } = self.unlocked.post("/decisions", &decision)?;
         self.output.aside(|page| {
-            results
-                .iter()
-                .for_each(|result| card::draw_result(result, &card::summary(&card), page));
+            for result in &results {
+                let summary = if result.by_window {
+                    "On the same site.".into()
+                } else {
+                    card::summary(&card)
+                };
+                card::draw_result(result, &summary, page);
+            }
         })?;
         self.results.extend(results);
         Ok(true)
@@ -108,13 +120,17 @@ fn ask(card: &CardView, more: usize, output: Printer) -> Choice {
         (true, None) => "y runs it once, ",
         (true, Some(_)) => "y has it fail and tells the agent why, ",
     };
+    let offer = card.site_offer.as_ref().filter(|_| card.obstacle.is_none());
+    let site = offer.map(|it| format!("site also allows the site for {} minutes, ", it.minutes));
+    let site = site.unwrap_or_default();
     let more = if more > 0 { format!(" {more} more after this.") } else { String::new() };
-    let question = format!("{approve}n [REASON] denies it, Enter skips it, q quits.{more}");
+    let question = format!("{approve}{site}n [REASON] denies it, Enter skips it, q quits.{more}");
     loop {
         let Some(answer) = prompt::answer(&question, output) else { return Choice::Quit };
         let (word, rest) = answer.split_once([' ', ',', ':']).unwrap_or((&answer, ""));
         match (word.to_lowercase().as_str(), rest.trim()) {
             ("y" | "yes", "") if can_approve => return Choice::Approve,
+            ("site", "") if offer.is_some() => return Choice::AllowSite,
             ("n" | "no", "") => return Choice::Deny(None),
             ("n" | "no", reason) => return Choice::Deny(Some(reason.into())),
             ("" | "s" | "skip", "") => return Choice::Skip,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo, Timestamp, civil::DateTime, tz::TimeZone};
-use plexus_wire::Window;
+use plexus_wire::{Time, Window};
 
 const NAMED_WINDOWS: [(&str, Window); 5] = [
     ("once", Window::Once),
@@ -31,6 +31,12 @@ pub fn window_in_words(window: Window) -> String {
     let whole = units.into_iter().find(|(_, size)| seconds.is_multiple_of(*size));
     let (unit, size) = whole.unwrap_or(('s', 1));
     format!("{}{unit}", seconds / size)
+}
+
+/// In minutes, rounded up.
+pub fn left_until(end: Time) -> String {
+    let left = end.since(Time::from_millis(Timestamp::now().as_millisecond()));
+    format!("{}m", left.as_secs().div_ceil(60))
 }
 
 /// An instant, a local date or time, or a length of time ago.
