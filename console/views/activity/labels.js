@@ -93,6 +93,7 @@ export function titleOf(event, labels) {
   const { type, capabilityId = '', detail } = event;
   if (isLockRefusal(event)) return 'Refused by the owner lock';
   if (type === 'lock.changed') return LOCK_CHANGES[detail?.change] ?? 'Owner lock changed';
+  if (type === 'grant.approved' && detail?.site) return 'Request approved, and its site allowed';
   if (type === 'invoke') return labels.get(capabilityId) ?? (capabilityId || 'Call');
   return TYPES[type] ?? type[0].toUpperCase() + type.slice(1).replace(/[._]/g, ' ');
 }
@@ -189,7 +190,7 @@ export function subjectOf(event) {
   const { path, from, url, query, name, title } = Object(input);
   const about = [path, url, query, name, title, detail?.source?.summary, from].find((value) => typeof value === 'string');
   const seen = detail?.seenCount && `saw ${plural(detail.seenCount, 'item')}`;
-  return [deciderOf(event), ...lockFacts(event), exclusionOf(event), undoOf(event), about, reasonOf(event), capabilityId ?? sourceOf(event), seen].filter(Boolean).join(' · ');
+  return [deciderOf(event), ...lockFacts(event), exclusionOf(event), undoOf(event), detail?.site, about, reasonOf(event), capabilityId ?? sourceOf(event), seen].filter(Boolean).join(' · ');
 }
 
 /**

@@ -1,4 +1,4 @@
-// The rows of an agent's card: its capabilities with their grants, and its background runs.
+// The rows of an agent's card: its capabilities with their grants, its sites, and its background runs.
 
 import { api } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
@@ -59,6 +59,24 @@ export function accessRow(access, errors) {
       renew.ariaLabel = `Allow ${label} in ${sourceLabel}`;
       showIf(revoke, grants.length > 0);
       showIf(renew, grants.length === 0 && verb === 'read' && exposed);
+    },
+  };
+}
+
+/**
+ * @param {import('./data.js').SiteGrant} grant
+ * @param {() => Source[]} sources
+ * @param {import('../../ui/notice.js').ErrorSlot} errors
+ * @returns {import('../../lib/reconcile.js').Component<import('./data.js').SiteGrant>}
+ */
+export function siteRow({ agentId, origin }, sources, errors) {
+  const words = h('div', { class: 'grow' });
+  const end = button('End now', { small: true, name: `End now: ${origin}`, errors, onClick: () => api.post('/revoke', { agentId, site: origin }) });
+  return {
+    element: h('li', { class: 'item run' }, words, end),
+    update({ capabilities, expiresAt }) {
+      const labels = capabilities.map((id) => lookUp(sources(), id).label).join(', ');
+      fillIfChanged(words, h('strong', {}, origin), ', ends ', relativeTime(expiresAt), h('p', { class: 'small' }, `Without asking: ${labels}`));
     },
   };
 }

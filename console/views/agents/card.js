@@ -14,7 +14,7 @@ import { badge } from '../../ui/parts.js';
 import { exclusionsOf } from '../exclusions/agent.js';
 import { isLost, lostNotices } from '../exclusions/lost.js';
 import { viewAsAgent } from '../exclusions/view-as.js';
-import { accessOf, accessRow, runRow, runsWithoutApproval } from './access.js';
+import { accessOf, accessRow, runRow, runsWithoutApproval, siteRow } from './access.js';
 import { connectAgent, editAgent } from './forms.js';
 import { seenSection } from './seen.js';
 
@@ -41,6 +41,8 @@ export function agentCard(agent, sources, exclusions, signal) {
   const [status, since, summary] = [h('span', { class: 'row' }), h('p', { class: 'muted small' }), h('span')];
   const [runs, list] = [h('ul', { class: 'items runs' }), h('ul', { class: 'items' })];
   const showRuns = keyedList(runs, ({ runId }) => runId, (/** @type {import('./data.js').Run} */ run) => runRow(run, sources()));
+  const sites = h('ul', { class: 'items runs', 'aria-label': 'Allowed sites' });
+  const showSites = keyedList(sites, ({ origin }) => origin, (/** @type {import('./data.js').SiteGrant} */ site) => siteRow(site, sources, errors));
   const showAccess = keyedList(list, ({ id }) => id, (/** @type {Access} */ access) => accessRow(access, errors));
   const reach = h('div', { class: 'agent-reach' }, disclosure(summary, list, agent.capabilities.length <= OPEN_ROWS), list);
   const [suspensions, excluded] = [lostNotices(), h('div', { class: 'stack tight' })];
@@ -55,12 +57,12 @@ export function agentCard(agent, sources, exclusions, signal) {
 
   return {
     element: h('article', { class: 'card stack agent', 'aria-labelledby': name.id, tabindex: -1 },
-      head, errors.element, suspensions.element, runs, reach, excluded, seenSection(agentId, sources, signal)),
+      head, errors.element, suspensions.element, runs, sites, reach, excluded, seenSection(agentId, sources, signal)),
     update(next) {
       agent = next;
       const live = agent.status !== 'revoked';
       const access = accessOf(agent, sources());
-      const acts = access.some((line) => runsWithoutApproval(line) && line.verb !== 'read');
+      const acts = agent.sites.length > 0 || access.some((line) => runsWithoutApproval(line) && line.verb !== 'read');
       const lost = exclusions().filter((one) => live && isLost(one) && (one.agents.includes(agentId) || (one.forEveryAgent && reaches(agent.capabilities, one.source))));
       suspensions.show(lost, sources());
       fillIfChanged(excluded, exclusionsOf(agent, sources(), exclusions()));
@@ -69,6 +71,7 @@ export function agentCard(agent, sources, exclusions, signal) {
       fillIfChanged(since, live ? ['Connected ', relativeTime(agent.issuedAt)] : 'It can no longer reach anything. Its calls stay in Activity.');
       fillIfChanged(summary, summaryOf(access));
       showRuns(agent.runs);
+      showSites(agent.sites);
       showAccess(access);
       for (const part of [edit, view, revoke, reach]) showIf(part, live);
       showIf(forget, !live);

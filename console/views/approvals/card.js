@@ -8,7 +8,7 @@ import { ClickGuard } from '../../ui/click-guard.js';
 import { icon } from '../../ui/icon.js';
 import { errorSlot, toast, withCode } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
-import { describe, earlierNotice, obstacleNotice, waitingText } from './content.js';
+import { describe, earlierNotice, obstacleNotice, siteAndLength, waitingText } from './content.js';
 import { openDenyDialog } from './deny-dialog.js';
 import { isUnderWay, needsAttention, outcomeText } from './outcome.js';
 import { isPartlyShown } from './preview.js';
@@ -45,24 +45,26 @@ export class CardView {
   #alerts = h('div', { class: 'stack tight request-alerts' });
   #body = h('div', { class: 'request-body stack' });
   #waiting = h('p', { class: 'muted small request-waiting' });
+  #siteTerms = h('p', { class: 'muted small site-terms', id: uniqueId() });
   #result = h('div', { class: 'request-result', role: 'status' });
   #expand = button('Full card', { kind: 'quiet', icon: 'chevron', iconOnly: true, onClick: () => this.list.change(() => this.#setCompact(!this.#compact)) });
   #approve = button('Approve once', { kind: 'primary', errors: this.#errors, onClick: () => this.#decide(this.card, { action: 'approve' }) });
+  #allowSite = button('Allow this site', { errors: this.#errors, onClick: () => this.#approveForSite() });
   #approveWindow = button('Approve for a while…', { errors: this.#errors, onClick: () => this.#openDialog(false) });
   #retry = button('Try again', { icon: 'restart', errors: this.#errors, onClick: () => this.#previewAgain() });
   #deny = button('Deny…', { errors: this.#errors, onClick: () => this.#openDialog(true) });
   #review = button('Review again', { onClick: () => this.list.change(() => this.#revised && this.#replace(this.#revised)) });
   #dismiss = button('Dismiss', { onClick: () => this.list.remove([this]) });
   #seeChange = h('a', { class: 'button', hidden: true }, 'See it in Changes');
-  #actions = h('div', { class: 'row request-actions' }, this.#approve, this.#approveWindow, this.#retry, this.#deny);
+  #actions = h('div', { class: 'row request-actions' }, this.#approve, this.#allowSite, this.#approveWindow, this.#retry, this.#deny);
   #banner = h('div', {}, this.#result, this.#review, this.#seeChange, this.#dismiss);
   #foot = h('div', { class: 'request-foot' }, this.#actions, this.#banner);
   #tickGuard = new ClickGuard([this.#tick], () => this.list.updateBar(this));
 
-  approveGuard = new ClickGuard([this.#approve]);
+  approveGuard = new ClickGuard([this.#approve, this.#allowSite]);
   element = h('article', { class: 'request', tabindex: -1, 'aria-labelledby': this.#titleId },
     h('div', { class: 'request-main' },
-      h('div', { class: 'request-head' }, this.#tick, this.#heading, this.#status, this.#expand), this.#alerts, this.#body, this.#waiting),
+      h('div', { class: 'request-head' }, this.#tick, this.#heading, this.#status, this.#expand), this.#alerts, this.#body, this.#waiting, this.#siteTerms),
     this.#foot, this.#errors.element);
 
   /**
@@ -73,6 +75,7 @@ export class CardView {
   constructor(card, list) {
     this.card = card;
     this.list = list;
+    this.#allowSite.setAttribute('aria-describedby', this.#siteTerms.id);
     this.#tick.addEventListener('click', (event) => this.canTick || event.preventDefault());
     this.#tick.addEventListener('change', () => list.updateBar(this));
     this.#restartGuards();
@@ -188,6 +191,9 @@ export class CardView {
     const { heading, body } = describe(this.card, this.#titleId, compact);
     fill(this.#heading, heading);
     fill(this.#body, ...body);
+    const offer = this.card.siteOffer;
+    fill(this.#allowSite, offer && `Allow ${siteAndLength(offer)}`);
+    fill(this.#siteTerms, offer && `Allowing the site also runs this, and the agent’s other requests that wait for it. ${offer.terms}`);
     this.#tick.ariaLabel = `Tick: ${titleOf(this.card)}`;
     this.#render();
   }
@@ -220,8 +226,10 @@ export class CardView {
     if (!outcome) {
       showIf(this.#approve, !needsChoice);
       showIf(this.#approveWindow, !needsChoice && !alwaysAsks(card));
+      showIf(this.#allowSite, !needsChoice && card.siteOffer);
       showIf(this.#retry, obstacle && RETRYABLE.includes(obstacle.code));
     }
+    showIf(this.#siteTerms, !this.#compact && card.siteOffer && !this.#allowSite.hidden);
     showIf(this.#review, needsReview);
     showIf(this.#seeChange, this.hasEnded && this.#seeChange.hasAttribute('href'));
     showIf(this.#dismiss, this.needsAttention);
@@ -234,7 +242,7 @@ export class CardView {
     const dims = banner === REVISED || this.canLeave;
     const losesFocus = (banner && this.#actions.matches(':focus-within')) || (dims && this.#body.matches(':focus-within'));
     if (losesFocus) this.element.focus({ preventScroll: true });
-    this.#actions.inert = this.#waiting.inert = banner !== null;
+    this.#actions.inert = this.#waiting.inert = this.#siteTerms.inert = banner !== null;
     this.#body.inert = this.#alerts.inert = dims;
     this.#banner.className = banner ? `notice ${banner.tone} outcome-banner` : 'no-outcome-banner';
     fillIfChanged(this.#result, banner && [icon(banner.icon), h('div', { class: 'grow' },
@@ -271,6 +279,11 @@ export class CardView {
       const isExplained = this.outcome || (decision.action === 'approve' && !this.canApprove);
       if (!isStale || !isExplained) throw error;
     }
+  }
+
+  async #approveForSite() {
+    const { card } = this;
+    if (card.siteOffer) await this.#decide(card, { action: 'approve', site: true }, `Allowed ${siteAndLength(card.siteOffer)}.`);
   }
 
   async #previewAgain() {

@@ -6,6 +6,7 @@ import { icon } from '../../ui/icon.js';
 import { notice, withCode } from '../../ui/notice.js';
 import { verbBadge } from '../../ui/parts.js';
 import { maskedPassword } from './password.js';
+import { pagePicture } from './picture.js';
 import { previewOf } from './preview.js';
 import { requestedCalls } from './request.js';
 
@@ -35,14 +36,14 @@ export function describe(card, titleId, compact) {
   const read = card.recentlyRead && recentlyReadNotice(card.recentlyRead);
   if (compact) {
     const heading = h('div', { class: 'row' }, title(calls[0], titleId), h('span', { class: 'muted small' }, calls[0].preview ? calls[0].action : calls[0].id));
-    return { heading, body: [previewOf(calls[0], options), maskedPassword(card.pendingId, calls[0]), read, purpose] };
+    return { heading, body: [previewOf(calls[0], options), pagePicture(card.pendingId, calls[0]), maskedPassword(card.pendingId, calls[0]), read, purpose] };
   }
   const heading = h('div', { class: 'who' }, icon('agent'), h('span', { class: 'grow' }, h('strong', {}, card.agentId), ' asks'), relativeTime(card.createdAt));
   const parts = calls.map((call, at) => h('div', { class: 'ask stack' },
     h('div', {},
       h('div', { class: 'row' }, title(call, at === 0 ? titleId : null)),
       h('p', { class: 'muted small' }, call.preview && `${call.action} · `, call.id)),
-    previewOf(call, options), maskedPassword(card.pendingId, call)));
+    previewOf(call, options), pagePicture(card.pendingId, call), maskedPassword(card.pendingId, call)));
   return { heading, body: [...parts, read, purpose] };
 }
 
@@ -84,3 +85,9 @@ export function waitingText(card) {
   if (call.inputUnknown || call.verbs.includes('read')) return `${state} Approving lets it make the call.`;
   return `${state} Approving ${agentWaiting ? '' : 'still '}runs this at once.`;
 }
+
+/**
+ * Such as "book.example.com for 15 minutes". Any scheme but `https` is shown, and any port.
+ * @param {NonNullable<Card['siteOffer']>} offer
+ */
+export const siteAndLength = ({ origin, minutes }) => `${origin.replace(/^https:\/\//, '')} for ${plural(minutes, 'minute')}`;

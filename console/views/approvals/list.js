@@ -82,7 +82,7 @@ export class RequestList {
     const send = () => api.post('/decisions', { ...decision, requests, wait: 0 });
     try {
       /** @type {{results: import('./outcome.js').Result[]}} */
-      const { results } = await (decision.action === 'deny' ? send() : whenUnlocked(approvalPurpose(cards, 'trustWindow' in decision), send));
+      const { results } = await (decision.action === 'deny' ? send() : whenUnlocked(approvalPurpose(cards, 'trustWindow' in decision || 'site' in decision), send));
       this.change(() => {
         for (const { pendingId, outcome } of results) {
           const view = this.views.get(pendingId);

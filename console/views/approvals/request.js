@@ -11,7 +11,7 @@
  * @property {boolean} alwaysAsks No approval for a while covers the call, and a warning says why.
  */
 
-/** @typedef {{input?: Record<string, unknown> | null, preview?: Preview, previewError?: string, maskedInput?: string}} Shown */
+/** @typedef {{input?: Record<string, unknown> | null, preview?: Preview, previewError?: string, maskedInput?: string, hasPicture?: boolean}} Shown */
 /** @typedef {Shown & {id: string, verbs: string[], constraint?: Record<string, any>, inputUnknown?: boolean}} Scope */
 
 /**
@@ -34,6 +34,7 @@
  * @property {{outcome: 'denied' | 'changed' | 'ran', at: string, reason?: string, message: string}} [earlier]
  * @property {{id: string, summary: string, windowCovers?: string}[]} pendingNarration
  * @property {{since: string, sources: {source: string, label: string, count: number, examples: string[]}[], truncated: boolean}} [recentlyRead]
+ * @property {{origin: string, minutes: number, terms: string}} [siteOffer]
  * @property {Scope[]} scopes
  */
 
@@ -46,11 +47,11 @@
  * @param {Card} card
  * @returns {RequestedCall[]}
  */
-export function requestedCalls({ agentId, scopes, pendingNarration, input, preview, previewError, maskedInput }) {
+export function requestedCalls({ agentId, scopes, pendingNarration, input, preview, previewError, maskedInput, hasPicture }) {
   return scopes.map((scope, at) => {
     const { summary, windowCovers } = pendingNarration[at];
     const action = summary.replace(`${agentId} asks: `, '').replace(` (${scope.id})`, '');
-    return { input, preview, previewError, maskedInput, ...scope, action, windowCovers };
+    return { input, preview, previewError, maskedInput, hasPicture, ...scope, action, windowCovers };
   });
 }
 
