@@ -133,9 +133,8 @@ impl Scene {
 }
 
 /// Routes that are not locked, and need more than this scene to succeed. Other tests hold them.
-const OTHER_UNLOCKED: [(&str, &str); 7] = [
+const OTHER_UNLOCKED: [(&str, &str); 6] = [
     ("GET", "/events"),
-    ("GET", "/pending/{id}/picture"),
     ("GET", "/sources/{id}/tools"),
     ("DELETE", "/console/session"),
     ("POST", "/unlock"),

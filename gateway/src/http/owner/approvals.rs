@@ -74,6 +74,7 @@ pub struct PictureQuery {
     capability: Option<String>,
 }
 
+/// It is locked, unlike its card: a picture shows all of the page, with what the agent may not read.
 pub async fn picture(
     services: AppState,
     PathParam(id): PathParam,
