@@ -16,3 +16,4 @@ mod navigation;
 mod open_web;
 mod outline;
 pub mod rig;
+mod site_grants;
