@@ -62,7 +62,7 @@ test('a card marks its element on a picture, and one button allows the site unti
     await page.setViewportSize({ width, height: 900 });
     assert.deepEqual(await coloursAtMark(click.locator('.page-picture')), ['blue', 'white', 'white', 'white', 'white'], `at ${width} px`);
   }
-  await sees(click, /without asking: .*Click on a page.* Not covered: .*Run JavaScript in a page/);
+  await sees(click, /It covers: .*Click on a page.* It does not cover: .*Run JavaScript in a page/);
   await checkAccess(page);
 
   await press(click, `Allow ${origin} for 15 minutes`);
@@ -79,6 +79,7 @@ test('a card marks its element on a picture, and one button allows the site unti
   const agents = await open('agents');
   const entry = agents.getByRole('list', { name: 'Allowed sites' }).getByRole('listitem');
   assert.match(await entry.textContent(), new RegExp(`^${origin}, ends in 1[45] minutesWithout asking: Click on a page, Open a web page`));
+  await sees(agents, 'Asks you, except on the sites above');
   await checkAccess(agents);
   await press(entry, `End now: ${origin}`);
   await gone(entry);

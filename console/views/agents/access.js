@@ -19,8 +19,14 @@ import { renewRead } from './forms.js';
  * @param {Agent} agent
  * @param {Source[]} sources
  */
-export function accessOf({ agentId, capabilities, grants, constraints }, sources) {
-  return capabilities.map((id) => ({ ...lookUp(sources, id), agentId, limit: constraints[id], grants: grants.filter(({ capabilityId }) => capabilityId === id) }));
+export function accessOf({ agentId, capabilities, grants, sites, constraints }, sources) {
+  return capabilities.map((id) => ({
+    ...lookUp(sources, id),
+    agentId,
+    limit: constraints[id],
+    grants: grants.filter(({ capabilityId }) => capabilityId === id),
+    hasSite: sites.some((site) => site.capabilities.includes(id)),
+  }));
 }
 
 /** @param {Access} access */
@@ -28,7 +34,7 @@ export const runsWithoutApproval = ({ exposed, grants }) => exposed && grants.so
 
 /** @param {Access} access */
 function grantsView(access) {
-  const { verb, exposed, grants, limit } = access;
+  const { verb, exposed, grants, limit, hasSite } = access;
   if (!exposed) return h('p', { class: 'muted' }, verb ? 'Switched off for all agents' : 'No longer offered');
   const held = grants.map(({ standing, trustWindow, expiresAt, constraint }) => {
     const ends = trustWindow.kind === 'until-revoked' ? 'until revoked' : ['ends ', relativeTime(expiresAt)];
@@ -36,7 +42,8 @@ function grantsView(access) {
     const own = constraint && JSON.stringify(constraint) !== JSON.stringify(limit) && h('span', { class: 'limit' }, constraintText(constraint));
     return h('p', {}, what, h('span', { class: 'muted' }, ', ', ends), own);
   });
-  return [held, !runsWithoutApproval(access) && h('p', { class: 'muted' }, 'Asks you each time'), limit && h('p', { class: 'limit' }, constraintText(limit))];
+  const asks = hasSite ? 'Asks you, except on the sites above' : 'Asks you each time';
+  return [held, !runsWithoutApproval(access) && h('p', { class: 'muted' }, asks), limit && h('p', { class: 'limit' }, constraintText(limit))];
 }
 
 /**

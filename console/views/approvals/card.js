@@ -193,7 +193,7 @@ export class CardView {
     fill(this.#body, ...body);
     const offer = this.card.siteOffer;
     fill(this.#allowSite, offer && `Allow ${siteAndLength(offer)}`);
-    fill(this.#siteTerms, offer && `Allowing the site also runs this, and the agent’s other requests that wait for it. ${offer.terms}`);
+    fill(this.#siteTerms, offer && `Allowing the site runs this and the agent’s other requests there, with no more cards. ${offer.terms}`);
     this.#tick.ariaLabel = `Tick: ${titleOf(this.card)}`;
     this.#render();
   }

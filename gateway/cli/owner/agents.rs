@@ -204,6 +204,9 @@ pub fn draw_access(
     let row = |id: &String| {
         let grant = grants.iter().find(|grant| grant.standing && grant.capability_id == *id);
         let mut runs = match grant.map(|grant| grant.expires_at) {
+            None if sites.iter().any(|site| site.capabilities.contains(id)) => {
+                "asks you, except on the sites below".into()
+            }
             None => "asks you each time".into(),
             Some(Time::NEVER) => "at once".into(),
             Some(end) => format!("at once, until {}", local_time(end)),

@@ -134,7 +134,10 @@ fn window_terms(window: Window, named: &[&CardView]) -> BTreeSet<String> {
 fn site_terms(named: &[&CardView]) -> BTreeSet<String> {
     let line = |card: &&CardView| {
         let SiteOffer { origin, minutes, terms, .. } = card.site_offer.as_ref()?;
-        Some(format!("For {minutes} minutes, {} may act on {origin}. {terms}", card.agent_id))
+        Some(format!(
+            "For {minutes} minutes, {} may act on {origin} without asking. {terms}",
+            card.agent_id
+        ))
     };
     named.iter().filter_map(line).collect()
 }

@@ -40,14 +40,14 @@ pub fn offer_view(tx: &Transaction, card: &[&CallRecord]) -> Option<SiteOffer> {
         Vec::from_iter(all.iter().map(|capability| capability.label.as_str())).join(", ")
     };
     let enters_passwords = covered.iter().any(|capability| capability.password_input.is_some());
-    let mut terms = format!("There, without asking: {}.", labels(covered));
+    let mut terms = format!("It covers: {}.", labels(covered));
     if enters_passwords {
         terms += " That includes entering passwords, and may use those that you have stored for the site.";
     }
     let never =
         Vec::from_iter(others.into_iter().filter(|it| it.verb.has_effect() && !it.covered_by_site));
     if !never.is_empty() {
-        terms += &format!(" Not covered: {}.", labels(never));
+        terms += &format!(" It does not cover: {}.", labels(never));
     }
     let minutes = SITE_GRANT_LIFE.as_secs() / 60;
     Some(SiteOffer { origin: site.origin, minutes, capabilities, terms })

@@ -191,7 +191,10 @@ fn a_card_offers_the_site_of_its_preview_and_no_other_can_be_approved_for_one() 
     let offer = scene.card(&card)["siteOffer"].take();
     assert_eq!((&offer["origin"], &offer["capabilities"]), (&json!(SHOP), &json!([CLICK, FILL])));
     let terms = offer["terms"].as_str().unwrap();
-    assert!(terms.contains("passwords") && terms.ends_with("Not covered: script."), "{terms}");
+    assert!(
+        terms.contains("passwords") && terms.ends_with("It does not cover: script."),
+        "{terms}"
+    );
 
     let with_window = json!({ "site": true, "trustWindow": { "kind": "1h" } });
     assert_eq!(scene.approve(&card, with_window).unwrap_err().code, Code::Invalid);
