@@ -13,11 +13,11 @@ const { startLocked, unlock } = require('./locked.js');
 const { card } = require('./requests.js');
 const { checkAccess } = require('./rig.js');
 
-const [NAVIGATE, CLICK, READ, EVALUATE] = ['navigate', 'click', 'read', 'evaluate'].map((name) => `browser-control.page.${name}`);
+const [NAVIGATE, CLICK, FILL, READ, EVALUATE] = ['navigate', 'click', 'fill', 'read', 'evaluate'].map((name) => `browser-control.page.${name}`);
 const CHROME = `#!/bin/sh
 exec chromium --headless --disable-gpu --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "$@"
 `;
-const SHOP = `<title>Shop</title><h1>Your basket</h1><input type="password" aria-label="PIN">
+const SHOP = `<title>Shop</title><h1>Your basket</h1><input aria-label="Name"><input type="password" aria-label="PIN">
   <button onclick="document.title += '!'" aria-label="Pay" style="position: fixed; left: 60%; top: 40%; width: 20%; height: 15%; background: #00f"></button>`;
 
 /** A rig whose agent has the shop open, and must ask for all but navigating. */
@@ -84,4 +84,22 @@ test('a card marks its element on a picture, and one button allows the site unti
   await press(entry, `End now: ${origin}`);
   await gone(entry);
   assert.equal((await pay()).error.code, 'approval_required');
+});
+
+test('a form’s card marks each field, and shows a password as it is once the owner asks', async (t) => {
+  const { agent, open } = await inShop(t, [FILL]);
+  const password = 'tulip"48\\21';
+  await agent.call(FILL, { fields: [{ selector: '[aria-label=Name]', value: 'Ann' }, { selector: '[type=password]', value: password }] });
+  const page = await open('approvals');
+  const form = page.getByRole('article');
+  await sees(form, 'may use those that you have stored for the site');
+  await form.getByText('Exact input').click();
+  assert.ok(!(await page.content()).includes('tulip'));
+  await press(form, 'Show the password');
+  await unlock(page, 'show the password');
+  await form.getByText(password, { exact: true }).waitFor();
+  // Unlocking for anything brings the picture.
+  await form.getByRole('img', { name: 'The page' }).waitFor();
+  assert.equal(await form.locator('.mark').count(), 2);
+  await checkAccess(page);
 });

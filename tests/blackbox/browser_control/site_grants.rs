@@ -14,10 +14,13 @@ const NAVIGATE: &str = "browser-control.page.navigate";
 const CLICK: &str = "browser-control.page.click";
 const TYPE: &str = "browser-control.page.type";
 const PRESS: &str = "browser-control.page.press";
+const FILL: &str = "browser-control.page.fill";
+const HOVER: &str = "browser-control.page.hover";
 const PAGE_READ: &str = "browser-control.page.read";
 const EVALUATE: &str = "browser-control.page.evaluate";
 
-const SHOP: &str = "<title>Shop</title><input aria-label=Name><input type=file id=file>
+const SHOP: &str = "<title>Shop</title><input id=who aria-label=Name><input type=password id=pin>
+    <input type=file id=file>
     <button onclick='document.title += `!`'>Add</button>
     <a href='http://b.test:{port}/shop'>Elsewhere</a>";
 
@@ -60,8 +63,10 @@ in_each_mode! {
         let (agent, owner) = (asker(rig), rig.gateway.owner());
         allow_shop(rig, &agent);
         agent.invoke(NAVIGATE, json!({ "url": rig.url("a.test", "/shop?again") })).output();
-        agent.invoke(TYPE, json!({ "selector": "input", "text": "Ann" })).output();
-        agent.invoke(PRESS, json!({ "selector": "input", "key": "Tab" })).output();
+        agent.invoke(TYPE, json!({ "selector": "#who", "text": "Ann" })).output();
+        agent.invoke(PRESS, json!({ "selector": "#who", "key": "Tab" })).output();
+        agent.invoke(FILL, json!({ "fields": [{ "selector": "#who", "value": "Bo" }] })).output();
+        agent.invoke(HOVER, add()).output();
         agent.invoke(CLICK, add()).output();
         assert_eq!(title(&agent), "Shop!");
 
@@ -236,4 +241,20 @@ fn only_the_owners_route_for_it_gives_a_cards_picture() {
         assert!(!text.contains(start), "{text}");
     }
     owner.get(&route).with_status(404);
+}
+
+#[test]
+fn a_forms_card_masks_its_fields_and_its_offer_names_stored_passwords() {
+    let rig = Rig::start(Mode::Launch);
+    let (agent, owner, place) = (asker(&rig), rig.gateway.owner(), &rig.gateway.place);
+    owner.approve(&agent.invoke(NAVIGATE, shop(&rig, "a.test")).pending());
+    let fields = json!([{ "selector": "#who", "value": "Ann" }, { "selector": "#pin", "value": "tulip-4821" }]);
+    let card = owner.previewed(&agent.invoke(FILL, json!({ "fields": fields })).pending());
+    card["siteOffer"]["terms"].assert_mentions("that you have stored");
+    let masked = run(place, &["approvals", "--full"]).ok();
+    assert!(masked.contains("Ann") && !masked.contains("tulip"), "{masked}");
+    assert!(!card.to_string().contains("tulip"), "{card}");
+    let revealed = run(place, &["approvals", "--reveal"]).ok();
+    let line = revealed.lines().find(|line| line.contains("tulip-4821")).unwrap();
+    assert!(line.contains("#pin") && !line.contains("Ann"), "{revealed}");
 }
