@@ -85,8 +85,11 @@ pub(super) async fn dispatch(
     let (mut new_receipt, mut seen, mut seen_later) = (None, Seen::default(), None);
     let result = match reply {
         Ok(JobReply::Output { value, audit, receipt, seen: returned }) => {
-            if !has_effect {
+            // An action on a web page may return that page.
+            if !has_effect || capability.checks_origins {
                 seen = returned;
+            }
+            if !has_effect {
                 // An answer that goes by way of a record cannot carry items for later.
                 let limit = call.result_bytes.filter(|_| ticket.record.is_none());
                 seen_later =
