@@ -89,7 +89,7 @@ pub enum FromWorker {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WorkerResponse {
     Output(CallOutput),
-    Preview(PreviewOutcome),
+    Preview(Box<PreviewOutcome>),
     Probed(Vec<ProbeAttempt>),
     Failed(Failure),
     /// The request did not start: a path of the sandbox has appeared, vanished or been replaced

@@ -202,7 +202,7 @@ fn from_worker() -> impl Strategy<Value = FromWorker> {
         (json(), option::of(json())).prop_map(|(value, audit)| WorkerResponse::Output(
             CallOutput { value, audit, receipt: None, seen: Default::default() }
         )),
-        previewed().prop_map(WorkerResponse::Preview),
+        previewed().prop_map(Box::new).prop_map(WorkerResponse::Preview),
         vec(attempt, 0..4).prop_map(WorkerResponse::Probed),
         text().prop_map(|message| WorkerResponse::Failed(Failure::new(Reason::NotFound, message))),
         Just(WorkerResponse::Stale),

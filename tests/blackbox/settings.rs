@@ -68,7 +68,7 @@ fn a_built_in_source_takes_variables_words_and_a_key() {
 }
 
 #[test]
-fn all_65_capabilities_and_15_skills_are_offered() {
+fn all_68_capabilities_and_15_skills_are_offered() {
     let plugin = Plugin::start();
     let gateway = Gateway::start();
     let owner = gateway.owner();
@@ -97,6 +97,7 @@ fn all_65_capabilities_and_15_skills_are_offered() {
         ("browser-control", "tabs.list frames.list page.read page.elements page.screenshot"),
         ("browser-control", "page.scroll page.wait page.navigate page.click page.type page.press"),
         ("browser-control", "page.upload page.evaluate page.cdp how-to-use"),
+        ("browser-control", "page.snapshot page.fill page.hover"),
         ("claudecode", "run how-to-use"),
         ("codex", "run how-to-use"),
     ];
@@ -106,7 +107,7 @@ fn all_65_capabilities_and_15_skills_are_offered() {
     let ids: Vec<String> = ids.collect();
     let (skills, capabilities): (Vec<_>, Vec<_>) =
         ids.iter().map(String::as_str).partition(|id| id.contains("how-to-"));
-    assert_eq!((capabilities.len(), skills.len()), (65, 15));
+    assert_eq!((capabilities.len(), skills.len()), (68, 15));
     let all = BTreeSet::from_iter(ids.iter().map(String::as_str));
     let (offered, given) =
         (owner.get("/capabilities").ok(), gateway.agent("a", &capabilities).entries());

@@ -203,7 +203,7 @@ test('browser settings ask only when they widen, and survive a live update', asy
 
   await change('example.com\nexample.org', null, async () => {
     await owner.post('/exposure/browser-control.page.cdp', { enabled: false });
-    await sees(row, '13 of 14');
+    await sees(row, '16 of 17');
     await hasFocus(textbox(form, 'Allowed domains'));
     await checkAccess(page);
   });

@@ -102,7 +102,7 @@ impl ExpectedReply {
                 receipt: output.receipt,
                 seen: output.seen,
             },
-            (Self::Preview, WorkerResponse::Preview(previewed)) => JobReply::Preview(previewed),
+            (Self::Preview, WorkerResponse::Preview(previewed)) => JobReply::Preview(*previewed),
             (Self::Attempts, WorkerResponse::Probed(attempts)) => JobReply::Attempts(attempts),
             (Self::Findings, WorkerResponse::Diagnosed(findings)) => JobReply::Findings(findings),
             (Self::Listing, WorkerResponse::Listed(json)) => {

@@ -88,7 +88,8 @@ impl Scrubber {
                 self.text(message);
                 audit.iter_mut().for_each(|json| self.json(json));
             }
-            WorkerResponse::Preview(PreviewOutcome { preview, refusal, .. }) => {
+            WorkerResponse::Preview(outcome) => {
+                let PreviewOutcome { preview, refusal, .. } = &mut **outcome;
                 refusal.iter_mut().for_each(|failure| self.text(&mut failure.message));
                 let Preview { summary, facts, diff, text, warnings, .. } = preview;
                 let facts = facts.iter_mut().flat_map(|fact| [&mut fact.label, &mut fact.value]);
@@ -256,7 +257,7 @@ mod tests {
                     receipt: None,
                     seen,
                 }),
-                WorkerResponse::Preview(PreviewOutcome::new(preview, None)),
+                WorkerResponse::Preview(PreviewOutcome::new(preview, None).into()),
                 WorkerResponse::Failed(Failure {
                     audit: Some(json()),
                     ..Failure::new(Reason::Upstream, said)

@@ -147,8 +147,10 @@ fn a_fill_that_cannot_work_names_the_field_and_submits_nothing() {
     }
     assert_eq!(rig.eval("document.querySelector('[name=name]').value"), "");
 
-    let (_, message) = rig
-        .fails("page.fill", json!({ "fields": fields(&page, &[name.clone()]), "submit": "#send" }));
+    let (_, message) = rig.fails(
+        "page.fill",
+        json!({ "fields": fields(&page, std::slice::from_ref(&name)), "submit": "#send" }),
+    );
     assert!(message.contains("disabled") && message.contains("nothing was submitted"), "{message}");
     rig.eval("country.onchange = () => { document.querySelector('[name=name]').value = '' }");
     let reset = fields(&page, &[name, ("Country", json!("ci")), ("Terms", json!(true))]);

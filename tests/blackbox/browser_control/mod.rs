@@ -17,3 +17,4 @@ mod open_web;
 mod outline;
 pub mod rig;
 mod site_grants;
+mod task;

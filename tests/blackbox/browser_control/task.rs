@@ -32,13 +32,20 @@ fn serve_booking_site(rig: &Rig) {
 fn book(start: String, call: impl Fn(&str, Value) -> Value) -> Value {
     let field = |page: &Value, (label, value)| json!({ "selector": reference(page, label), "value": value });
     let page = call("navigate", json!({ "url": start }));
-    let password = json!({ "selector": reference(&page, "Password"), "secret": page["secrets"][0] });
-    let page = call("fill", json!({ "fields": [field(&page, DETAILS[1]), password], "submit": true }));
-    let page = call("fill", json!({ "fields": [field(&page, ("City", "Lisbon"))], "submit": true }));
+    let password =
+        json!({ "selector": reference(&page, "Password"), "secret": page["secrets"][0] });
+    let page =
+        call("fill", json!({ "fields": [field(&page, DETAILS[1]), password], "submit": true }));
+    let page =
+        call("fill", json!({ "fields": [field(&page, ("City", "Lisbon"))], "submit": true }));
     let form = call("click", json!({ "selector": reference_in(&page, "Market Lodge", "Book") }));
-    let (fields, button) = (DETAILS.map(|detail| field(&form, detail)), reference(&form, "Book now"));
+    let (fields, button) =
+        (DETAILS.map(|detail| field(&form, detail)), reference(&form, "Book now"));
     let asked = call("fill", json!({ "fields": fields, "submit": button }));
-    assert_eq!((&asked["submitted"], asked["dialogs"].column("type")), (&json!(false), vec!["confirm"]));
+    assert_eq!(
+        (&asked["submitted"], asked["dialogs"].column("type")),
+        (&json!(false), vec!["confirm"])
+    );
     call("click", json!({ "selector": button, "dialog": "accept" }))
 }
 
@@ -65,7 +72,7 @@ in_each_mode! {
                 (last, calls.get(), bytes.get())
             });
             let card = wait_for("the first card", || {
-                let card = owner.get("/pending").ok()["pending"][0].take();
+                let card = owner.get("/pending").ok()["pending"][0].clone();
                 card["siteOffer"].is_object().then_some(card)
             });
             owner.decide(card["pendingId"].text(), json!({ "action": "approve", "site": true })).ok();

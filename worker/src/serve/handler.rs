@@ -68,7 +68,7 @@ impl RequestHandler {
                 self.source.history(request, cancel).map(WorkerResponse::History)
             }
             WorkerRequest::Preview(call) => {
-                self.source.preview(call, cancel).map(WorkerResponse::Preview)
+                self.source.preview(call, cancel).map(Box::new).map(WorkerResponse::Preview)
             }
         }
     }

@@ -43,6 +43,7 @@ fn capture(page: &WebPage, boxes: &[[f64; 4]]) -> Option<Picture> {
 }
 
 /// The part of the box between two corners that lies in the viewport.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "from 0 to 1000")]
 fn mark(one: Point, other: Point, viewport: Rect) -> Option<Mark> {
     let span = |a: f64, b: f64, whole: f64| {
         let [start, end] = [a.min(b), a.max(b)].map(|it| (it / whole).clamp(0.0, 1.0) * 1000.0);
