@@ -107,11 +107,7 @@ pub fn capture(page: &WebPage, top: &PageFrame, params: &Value) -> Result<Value,
 pub fn require_presentable(page: &WebPage) -> Result<(), Failure> {
     let check = script!("check_picture");
     check.run::<()>(page, json!({ "isTarget": true }))?;
-    let frames = page.frames()?;
-    let mut others = frames.iter().filter(|frame| {
-        frame.is_allowed && frame.id != page.frame().id && !page.passwords_for(frame).is_empty()
-    });
-    others.try_for_each(|frame| check.run_in(page, frame, json!({ "isTarget": false })))
+    check.run_beside_passwords(page, &json!({ "isTarget": false }))
 }
 
 /// A tab's geometry, in CSS pixels from the top left corner of its page.

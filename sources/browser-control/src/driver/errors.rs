@@ -8,6 +8,9 @@ use plexus_protocol::{
 use super::values::truncated;
 use crate::connection::CdpError;
 
+pub const PDF: &str = "This is a PDF, and Chrome lets no extension into its viewer, so ask the \
+                       owner for its text. Use page.navigate to go on.";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TabError {
     #[error("The call was cancelled.")]
@@ -30,6 +33,13 @@ pub enum TabError {
     SlowSite,
     #[error("The browser's answer is over the limit of a reply. Ask for less.")]
     TooLarge,
+    #[error("{PDF}")]
+    Pdf,
+    #[error(
+        "The tab shows a PDF, or a frame of another extension such as a password manager, and \
+         Chrome lets no extension into either."
+    )]
+    OtherExtension,
     #[error("The browser refused: {0}.")]
     Refused(String),
 }
@@ -37,7 +47,7 @@ pub enum TabError {
 impl TabError {
     /// For a command that may have changed something.
     pub fn after_side_effect(self) -> Failure {
-        if matches!(self, Self::Refused(_) | Self::TooLarge) {
+        if matches!(self, Self::Refused(_) | Self::TooLarge | Self::Pdf) {
             return self.into();
         }
         let message = format!("{self} The action may have happened: check before you repeat it.");
@@ -55,6 +65,7 @@ impl From<TabError> for Failure {
             | TabError::NoAnswer
             | TabError::Frozen
             | TabError::SlowSite => Reason::Timeout,
+            TabError::Pdf | TabError::OtherExtension => Reason::WrongKind,
             TabError::TooLarge => Reason::TooLarge,
         };
         Self::new(reason, error.to_string())

@@ -67,6 +67,13 @@ fn handle(browser: &BrowserSession, CdpEvent { session, method, params }: &CdpEv
             let Some(session) = state.sessions.get_mut(id) else { return };
             track_documents(session, method, params);
             let (tab, is_top) = (session.tab.clone(), session.parent_session.is_none());
+            if let Some(state) = state.tabs.get_mut(&tab)
+                && method == "Network.responseReceived"
+                && params["type"] == "Document"
+                && params["frameId"] == tab
+            {
+                state.shows_pdf = params["response"]["mimeType"] == "application/pdf";
+            }
             let Some(attachment) = state.attachment(&tab) else { return };
             track_navigation_requests(attachment, method, params);
             track_effects(attachment, method, params, browser.mode);
@@ -132,6 +139,7 @@ fn track_effects(attachment: &mut Attachment, method: &str, params: &Value, mode
             if matches!(text(&params["type"]), "XHR" | "Fetch" | "Script")
                 && attachment.requests.len() < MAX_REQUESTS =>
         {
+            attachment.has_made_requests = true;
             attachment.requests.insert(text(&params["requestId"]).into());
         }
         // Not the end of its body, which a page need never read.

@@ -45,6 +45,10 @@ impl<'a> TabLease<'a> {
         let mut lease =
             Self { browser, context, tab: tab.into(), session: String::new(), was_attached };
         let needed = lease.browser.attach(tab, &lease.acting()).map_err(|failure| {
+            // The viewer of a PDF is an extension, and Chrome keeps one extension out of another.
+            if failure.message.contains("chrome-extension://") {
+                return if lease.shows_pdf() { TabError::Pdf } else { TabError::OtherExtension };
+            }
             let cause = failure.message.trim_start_matches("The browser refused: ");
             TabError::Refused(cause.trim_end_matches('.').into())
         })?;
@@ -60,6 +64,7 @@ impl<'a> TabLease<'a> {
         lease.attachment(|it| {
             it.visited.clear();
             it.requests.clear();
+            it.has_made_requests = false;
             it.file_chooser = None;
         });
         Ok(lease)
@@ -91,6 +96,10 @@ impl<'a> TabLease<'a> {
         self.browser.state().tabs.get(&self.tab).is_some_and(|tab| tab.is_ours())
     }
 
+    fn shows_pdf(&self) -> bool {
+        self.browser.state().tabs.get(&self.tab).is_some_and(|tab| tab.shows_pdf)
+    }
+
     /// `None` once the tab has gone.
     pub fn attachment<T>(&self, read: impl FnOnce(&mut Attachment) -> T) -> Option<T> {
         self.browser.state().attachment(&self.tab).map(read)
@@ -113,8 +122,9 @@ impl<'a> TabLease<'a> {
         if self.browser.connection.is_lost() {
             return Err(TabError::Lost);
         }
+        let detached = if self.shows_pdf() { TabError::Pdf } else { TabError::Closed };
         let mut state = self.browser.state();
-        if state.attachment(&self.tab).ok_or(TabError::Closed)?.is_crashed {
+        if state.attachment(&self.tab).ok_or(detached)?.is_crashed {
             return Err(TabError::Crashed);
         }
         state.sessions.contains_key(session).then_some(()).ok_or(TabError::Replaced)
@@ -146,7 +156,10 @@ impl<'a> TabLease<'a> {
         };
         reply.map_err(|error| {
             self.browser.sync_events();
-            self.check(session).err().unwrap_or_else(|| error.into())
+            match self.check(session).err().unwrap_or_else(|| error.into()) {
+                TabError::Refused(_) if self.shows_pdf() => TabError::Pdf,
+                error => error,
+            }
         })
     }
 

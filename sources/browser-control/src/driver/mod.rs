@@ -35,5 +35,5 @@ pub use self::{
     page::WebPage,
     references::is_reference,
     report::PageReport,
-    site::SITE_ACTIONS,
+    site::{SITE_ACTIONS, site_not_allowed},
 };

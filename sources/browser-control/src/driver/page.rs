@@ -110,6 +110,11 @@ impl<'a> WebPage<'a> {
         Ok(frames)
     }
 
+    /// Whether the call runs on the approval of a site, and has sent no input yet.
+    pub fn could_ask_instead(&self) -> bool {
+        self.context().call.bounds.sites.is_some() && !self.has_sent_input.get()
+    }
+
     /// The frame whose session takes input for the whole tab.
     pub fn top_frame(&self) -> Result<PageFrame, Failure> {
         if self.frame.parent_id.is_none() {

@@ -39,6 +39,10 @@ impl PageReport {
         self.notices.dialogs.iter().any(DialogNotice::is_dismissed)
     }
 
+    pub fn has_stopped_navigation(&self) -> bool {
+        !self.notices.stopped.is_empty()
+    }
+
     pub fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
         self.notices.notes.extend(notes);
     }
@@ -70,6 +74,7 @@ impl WebPage<'_> {
             match lease.frames(&self.frame.id) {
                 Ok(frames) => (frames, None),
                 Err(TabError::Closed) => (Vec::new(), Some("The tab has closed.")),
+                Err(TabError::Pdf) => (Vec::new(), Some(errors::PDF)),
                 Err(error) => return Err(error.after_side_effect()),
             }
         };

@@ -23,6 +23,10 @@ impl WebPage<'_> {
         self.may_outline(frame) || self.is_granted("page.elements", frame)
     }
 
+    pub fn has_passwords(&self) -> bool {
+        !self.lease.browser.policy.passwords.is_empty()
+    }
+
     /// Those that the owner has tied to the frame's origin.
     pub fn passwords_for(&self, frame: &PageFrame) -> Vec<&StoredPassword> {
         let (all, origin) = (&self.lease.browser.policy.passwords, frame.origin());

@@ -47,6 +47,19 @@ impl WebPage<'_> {
         self.settle();
     }
 
+    pub fn is_navigating(&self) -> bool {
+        self.lease.navigating_since().is_some()
+    }
+
+    /// Whether the page has asked for data during this call, or since [`Self::forget_requests`].
+    pub fn has_made_requests(&self) -> bool {
+        self.lease.attachment(|it| it.has_made_requests) == Some(true)
+    }
+
+    pub fn forget_requests(&self) {
+        self.lease.attachment(|it| it.has_made_requests = false);
+    }
+
     /// The field whose chooser the last input opened in this frame, as an event that names its node.
     pub fn await_file_chooser(&self) -> Option<Value> {
         let (lease, deadline) = (&self.lease, Some(Instant::now() + QUIET_TIMEOUT));

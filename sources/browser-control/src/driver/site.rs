@@ -21,11 +21,12 @@ impl AccessPolicy {
         sites.is_none_or(|sites| sites.iter().any(|it| it == origin) && self.is_trusted(origin))
     }
 
-    /// The gateway answers this failure with a card.
     pub fn require_within_sites(&self, origin: &str, context: &Context) -> Result<(), Failure> {
-        if self.is_within_sites(origin, context) {
-            return Ok(());
-        }
-        Err(Failure::new(Reason::NeedsApproval, "The owner has not allowed this site."))
+        self.is_within_sites(origin, context).then_some(()).ok_or_else(site_not_allowed)
     }
+}
+
+/// The gateway answers this failure with a card, so nothing may have been done yet.
+pub fn site_not_allowed() -> Failure {
+    Failure::new(Reason::NeedsApproval, "The owner has not allowed this site.")
 }

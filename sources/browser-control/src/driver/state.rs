@@ -43,6 +43,8 @@ pub struct TabState {
     pub listed_to: BTreeSet<String>,
     /// The frames that `frames.list` has named, so that their ids resolve to this tab.
     pub listed_frames: BTreeSet<String>,
+    /// Whether the last document that we saw it load was a PDF.
+    pub shows_pdf: bool,
     /// By agent.
     pub outlines: BTreeMap<(String, OutlineUse), KeptOutline>,
 }
@@ -86,6 +88,7 @@ pub struct Attachment {
     pub visited: BTreeSet<String>,
     /// The ids of the requests for data and scripts that began during this lease, and still wait.
     pub requests: BTreeSet<String>,
+    pub has_made_requests: bool,
     /// `Page.fileChooserOpened`, if that came during this lease.
     pub file_chooser: Option<serde_json::Value>,
     pub dialog_answer: Option<DialogAnswer>,

@@ -16,7 +16,7 @@ use self::{
     blockers::FrameBlockers,
     world::{IsolatedWorlds, forbidden},
 };
-use crate::driver::{PageFrame, WebPage};
+use crate::driver::{PageFrame, WebPage, site_not_allowed};
 
 const IS_UNDER: &str = include_str!("is_under.js");
 const IS_ACTIVE: &str = "function () { return this.getRootNode().activeElement === this; }";
@@ -90,6 +90,11 @@ pub fn send_input<T>(
     let frames = page.frames_for_input()?;
     let worlds = IsolatedWorlds::new(page, &frames);
     if reaches(&worlds, target, |_| true)? {
+        if page.could_ask_instead()
+            && !reaches(&IsolatedWorlds::new(page, &page.frames()?), target, |_| true)?
+        {
+            return Err(site_not_allowed());
+        }
         return Err(refusal(match target {
             InputTarget::At(_) => {
                 "That point is in a frame that you may not touch, so nothing was sent."

@@ -1,9 +1,14 @@
 //! The lines in which two outlines differ.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
 use plexus_protocol::json_size::text_within;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use crate::driver::is_reference;
 
 /// After this the comparison goes on coarsely.
 const TIMEOUT: Duration = Duration::from_secs(1);
@@ -11,8 +16,8 @@ const TIMEOUT: Duration = Duration::from_secs(1);
 const REMOVED_LINES: usize = 3;
 const QUOTED_BYTES: usize = 100;
 
-/// New lines start with `+`, and those that have gone with `-`. A line that changed is given only
-/// as it is now. The line before an insertion comes with it, to say where it is.
+/// New lines start with `+`, and those that have gone with `-`. A line that keeps a reference is
+/// given only as it is now. The line before an insertion comes with it, to say where it is.
 pub fn between(before: &str, after: &str) -> String {
     let [old, new] = [before, after].map(|text| Vec::from_iter(text.lines()));
     let deadline = Some(Instant::now() + TIMEOUT);
@@ -27,16 +32,20 @@ pub fn between(before: &str, after: &str) -> String {
         if let Some(previous) = previous.filter(|_| removed.is_empty()) {
             lines.push(format!("  {}", quoted(new[previous])));
         }
-        if removed.len() > added.len() {
-            let shown = old[removed.clone()].iter().take(REMOVED_LINES);
-            lines.extend(shown.map(|line| format!("- {}", quoted(line))));
-            let rest = removed.len().saturating_sub(REMOVED_LINES);
-            lines.extend((rest > 0).then(|| format!("- and {rest} more")));
-        }
+        let kept = BTreeSet::from_iter(new[added.clone()].iter().flat_map(|it| references_in(it)));
+        let gone = old[removed].iter().filter(|it| !references_in(it).any(|it| kept.contains(it)));
+        let gone = Vec::from_iter(gone);
+        lines.extend(gone.iter().take(REMOVED_LINES).map(|line| format!("- {}", quoted(line))));
+        let rest = gone.len().saturating_sub(REMOVED_LINES);
+        lines.extend((rest > 0).then(|| format!("- and {rest} more")));
         last_shown = added.end.checked_sub(1);
         lines.extend(new[added].iter().map(|line| format!("+ {line}")));
     }
     lines.join("\n")
+}
+
+fn references_in(line: &str) -> impl Iterator<Item = &str> {
+    line.split('[').filter_map(|it| Some(it.split_once(' ')?.0)).filter(|it| is_reference(it))
 }
 
 fn quoted(line: &str) -> String {
@@ -54,7 +63,8 @@ mod tests {
     fn only_what_differs_is_given_with_the_place_of_an_insertion() {
         for (before, after, expected) in [
             ("a\nb", "a\nb", ""),
-            ("a\nb\nc", "a\nB\nc", "+ B"),
+            ("a\nb\nc", "a\nB\nc", "- b\n+ B"),
+            ("[bkt1 textbox]", "[bkt1 textbox: = x]", "+ [bkt1 textbox: = x]"),
             ("a\nb\nc", "a\nb\nnew\nc", "  b\n+ new"),
             ("a\nb\nc", "a\nc", "- b"),
             ("a\n1\n2\n3\n4\n5\nz", "a\nnone\nz", "- 1\n- 2\n- 3\n- and 2 more\n+ none"),

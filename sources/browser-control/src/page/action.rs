@@ -13,7 +13,7 @@ use crate::{
 };
 
 const PROMPT_CHARS: usize = 10_000;
-const DISMISSED: &str = "To answer OK, click again with `dialog: \"accept\"`.";
+const DISMISSED: &str = "If that stopped the action, repeat it with `dialog: \"accept\"`.";
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -65,16 +65,26 @@ impl<'a> DialogInput<'a> {
 #[derive(Serialize, JsonSchema)]
 pub struct ActionReport {
     #[serde(flatten)]
-    pub report: PageReport,
+    report: PageReport,
     /// The fields for which the browser refused to submit the form.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub invalid: Vec<InvalidField>,
+    invalid: Vec<InvalidField>,
     #[serde(flatten)]
     view: PageView,
+    /// Whether the action submitted a form, if that can be told.
+    #[serde(skip)]
+    pub submitted: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FormEvents {
+    invalid: Vec<InvalidField>,
+    has_submitted: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct InvalidField {
+struct InvalidField {
     selector: String,
     label: String,
     message: String,
@@ -97,6 +107,7 @@ pub fn begin(
     let mut input = target.clone();
     input["isOwnersAction"] = page.context().call.fingerprint.is_some().into();
     script!("begin_action").run::<()>(page, input)?;
+    script!("guard_passwords").run_beside_passwords(page, &Value::Null)?;
     allow_dialogs(page, dialog, approved);
     Ok(())
 }
@@ -111,18 +122,25 @@ pub fn allow_dialogs(page: &WebPage, dialog: DialogInput, approved: Option<&Targ
     page.accept_dialogs(questions, dialog.prompt_text.map(String::from));
 }
 
+/// Stops watching the page. `questions` are those that the action has asked.
+pub fn end(page: &WebPage, questions: &[&str]) -> FormEvents {
+    script!("end_action").run(page, json!({ "questions": questions })).unwrap_or_default()
+}
+
 pub fn finish(page: WebPage) -> Result<ActionReport, Failure> {
     PageView::settle(&page);
     let mut report = page.report_action()?;
-    if report.has_dismissed_question() {
-        report.add_notes([DISMISSED.into()]);
-    }
-    let input = json!({ "questions": report.questions() });
-    let is_there = report.has_page() && page.is_current();
-    let invalid = is_there.then(|| script!("end_action").run(&page, input).ok()).flatten();
-    Ok(ActionReport {
-        view: PageView::after(page, &report),
-        invalid: invalid.unwrap_or_default(),
-        report,
-    })
+    let has_stayed = page.is_current() && !page.is_navigating();
+    let FormEvents { invalid, has_submitted } =
+        if has_stayed { end(&page, &report.questions()) } else { FormEvents::default() };
+    let is_dismissed = has_stayed && report.has_dismissed_question();
+    let submitted = match (is_dismissed, page.has_made_requests()) {
+        _ if !has_stayed => Some(true),
+        _ if !invalid.is_empty() || report.has_stopped_navigation() => Some(false),
+        (true, false) => Some(false),
+        (true, true) => None,
+        (false, _) => has_submitted.then_some(true),
+    };
+    report.add_notes(is_dismissed.then(|| DISMISSED.into()));
+    Ok(ActionReport { view: PageView::after(page, &report), invalid, report, submitted })
 }

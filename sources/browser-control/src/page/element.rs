@@ -63,7 +63,7 @@ impl TargetElement {
     pub fn wording(&self) -> Value {
         // A page's title is a name for it, and changes as it counts unread mail.
         let label = Some(&self.label).filter(|_| self.kind != "page");
-        json!([self.kind, label, self.submission.as_ref().map(Submission::destination)])
+        json!([self.kind, label, self.submission.as_ref().and_then(Submission::destination)])
     }
 }
 

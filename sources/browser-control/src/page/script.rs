@@ -20,6 +20,7 @@ const SHARED: &str = concat!(
     include_str!("scripts/shared/fields.js"),
     include_str!("scripts/shared/form.js"),
     include_str!("scripts/shared/content.js"),
+    include_str!("scripts/shared/passwords.js"),
 );
 
 /// The source of a script, which has a function `main`.
@@ -47,6 +48,18 @@ impl PageScript {
         self.run_in(page, page.frame(), input)
     }
 
+    /// In each other frame of the tab whose origin has a stored password.
+    pub fn run_beside_passwords(&self, page: &WebPage, input: &Value) -> Result<(), Failure> {
+        if !page.has_passwords() {
+            return Ok(());
+        }
+        let frames = page.frames()?;
+        let mut others = frames.iter().filter(|frame| {
+            frame.is_allowed && frame.id != page.frame().id && !page.passwords_for(frame).is_empty()
+        });
+        others.try_for_each(|frame| self.run_in(page, frame, input.clone()))
+    }
+
     /// In another frame of the page's tab, which the caller has found to be allowed.
     pub fn run_in<T: DeserializeOwned>(
         &self,
@@ -56,8 +69,12 @@ impl PageScript {
     ) -> Result<T, Failure> {
         let call = "return runScript(main, JSON.parse(input));";
         let function = format!("function (input) {{\n'use strict';\n{SHARED}{}{call}\n}}", self.0);
-        let caller =
-            json!({ "prefix": page.reference_prefix(frame)?, "mayRead": page.may_list(frame) });
+        let passwords = page.passwords_for(frame).into_iter().map(|it| it.value.as_str());
+        let caller = json!({
+            "prefix": page.reference_prefix(frame)?,
+            "mayRead": page.may_list(frame),
+            "passwords": Value::from_iter(passwords),
+        });
         let input = json!({ "input": input, "caller": caller });
         // As text, because `chrome.debugger` drops the members of an object that are null.
         match serde_json::from_value(page.call_in(frame, &function, &[input.to_string().into()])?) {

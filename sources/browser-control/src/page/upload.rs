@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     action::{self, ActionReport, DialogInput},
-    element::TargetElement,
+    element::{TargetElement, as_changed},
     pointer,
     script::{Selector, script},
 };
@@ -97,10 +97,15 @@ fn run(
     if context.call.fingerprint.as_ref().is_some_and(|all| !all.ends_with(&file.digest())) {
         return Err(changed_since_approval("The file"));
     }
-    let target = json!({ "selector": input.selector });
-    let mut arguments = action::begin_on(&page, target.clone(), DialogInput::default())?;
-    if !TargetElement::of(&page, &target)?.takes_files {
-        open_chooser(&page, &arguments)?;
+    let mut target = json!({ "selector": input.selector });
+    let element = TargetElement::of(&page, &target).map_err(|it| as_changed(&page, it))?;
+    // The card shows no form, so the click must not submit one.
+    target["blocksSubmit"] = (!element.takes_files).into();
+    let mut arguments = action::begin_on(&page, target, DialogInput::default())?;
+    if !element.takes_files {
+        let opened = open_chooser(&page, &arguments);
+        action::end(&page, &[]);
+        opened?;
         arguments = json!({ "usesChooser": true });
     }
     context.audit("path", file.full_path.to_string_lossy());

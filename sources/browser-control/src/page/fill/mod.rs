@@ -38,7 +38,7 @@ const FILL: CapabilityInfo = CapabilityInfo {
 struct FillOutput {
     /// How many fields were filled.
     filled: usize,
-    /// False if the browser refused the form, or its question was dismissed.
+    /// Absent if only the page's script knows.
     #[serde(skip_serializing_if = "Option::is_none")]
     submitted: Option<bool>,
     #[serde(flatten)]
@@ -78,8 +78,7 @@ fn run(page: WebPage, input: FillInput) -> Result<FillOutput, Failure> {
         require_kept(&page, &expected)?;
     }
     let report = action::finish(page)?;
-    let is_refused = !report.invalid.is_empty() || report.report.has_dismissed_question();
-    Ok(FillOutput { filled: count, submitted: plan.submit.map(|_| !is_refused), report })
+    Ok(FillOutput { filled: count, submitted: plan.submit.and(report.submitted), report })
 }
 
 /// The values stay out of the audit, so it names the fields.
@@ -158,7 +157,7 @@ fn click_when_ready(page: &WebPage, target: &Value) -> Result<(), Failure> {
 /// A later field may have reset an earlier one. One that has left the page is not sent either.
 fn require_kept(page: &WebPage, expected: &[ExpectedValue]) -> Result<(), Failure> {
     for (pin, expected) in expected.iter().enumerate() {
-        let field = field::state_of(page, &pinned(pin)).ok().flatten();
+        let field = page.unless_gone(field::state_of(page, &pinned(pin)))?.flatten();
         if field.is_some_and(|field| expected.compare(&field) == FieldMatch::Mismatch) {
             let message = format!(
                 "Field {} was changed again when a later one was filled, and nothing was \
@@ -183,10 +182,15 @@ fn submit(
     }
     let input = json!({ "pin": pin, "trigger": planned.trigger });
     let now: TargetElement = script!("begin_submit").run(page, input)?;
-    if is_approved && now.wording() != planned.element.wording() {
-        let message = "It reads otherwise than on the owner's card, or its form goes elsewhere.";
+    let forms = now.submission.as_ref().zip(planned.element.submission.as_ref());
+    let has_changed = now.wording() != planned.element.wording()
+        || forms.is_some_and(|(now, shown)| !now.shows_same_as(shown));
+    if is_approved && has_changed {
+        let message = "Filling has changed the form's other values, its button or where it goes, \
+                       so the owner's card no longer holds. Submit it with a call of its own.";
         return Err(Failure::new(Reason::ChangedSinceApproval, message));
     }
+    page.forget_requests();
     action::allow_dialogs(page, dialog, is_approved.then_some(&planned.element));
     match planned.trigger {
         Trigger::Click => pointer::click(page, &target),

@@ -2,7 +2,8 @@
  * @param {{ pin: number, trigger: 'click' | 'Enter' }} input */
 function main({ pin, trigger }) {
   const element = pinnedElement(pin);
-  if (state.action) state.action.element = element;
+  const filled = Array.from({ length: pin }, (_, index) => pinnedIfThere(index) ?? []).flat();
+  if (state.action) Object.assign(state.action, { element, hasSubmitted: false });
   state.action?.invalid.clear();
-  return { ...describe(element), submission: submissionOf(element, trigger) };
+  return { ...describe(element), submission: submissionOf(element, trigger, filled) };
 }

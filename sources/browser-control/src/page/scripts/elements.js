@@ -42,7 +42,7 @@ function entry(element, visible, optionLimit) {
     visible,
     checked: isToggle(element) ? isChecked(element) : null,
     disabled: isDisabled(element) || null,
-    options: options?.slice(0, optionLimit).map((option) => shortened(option.label, LABEL_CHARS)),
+    options: options?.slice(0, optionLimit).map((option) => shortened(optionNameOf(option), LABEL_CHARS)),
     optionCount: options && options.length > optionLimit ? options.length : null,
     ...contentOf(element),
   };

@@ -1,23 +1,25 @@
 const MAX_EDITS = 100;
 const MESSAGE_CHARS = 300;
 
-/** Returns the fields that the browser found invalid since the action began. @param {{ questions: string[] }} input */
+/** Returns what has become of the forms since the action began. @param {{ questions: string[] }} input */
 function main({ questions }) {
   const { action } = state;
   delete state.action;
-  if (!action) return [];
-  const { element, form, before, invalid, end } = action;
+  if (!action) return { invalid: [], hasSubmitted: false };
+  const { element, form, before, invalid, hasSubmitted, end } = action;
   end.abort();
   (state.questions ??= new WeakMap()).set(element, questions);
   if (form && before !== null) {
     const earlier = (state.approvedEdits ??= new WeakMap()).get(form) ?? [];
     state.approvedEdits.set(form, [...earlier.slice(-MAX_EDITS), { before, after: stateOf(form) }]);
   }
-  return [...invalid].filter(isField).filter((field) => !field.validity.valid).map((field) => ({
+  const fields = [...invalid].filter(isField).filter((field) => !field.validity.valid).map((field) => ({
     selector: referenceOf(field),
-    label: labelOf(field),
-    message: shortened(messageOf(field), MESSAGE_CHARS),
+    label: caller.mayRead ? labelOf(field) : '',
+    // The browser's message may quote the value.
+    message: caller.mayRead ? shortened(messageOf(field), MESSAGE_CHARS) : 'Its value is missing or unfit.',
   }));
+  return { invalid: fields, hasSubmitted };
 }
 
 /** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */

@@ -11,7 +11,8 @@ function main(input) {
   requireUsable(field);
   takeFocus(field);
   field.select();
-  (state.passwords ??= new Set()).add(input.password);
-  (state.passwordFields ??= new Set()).add(field);
+  state.passwordFields?.add(field);
   if (focused() === field) document.execCommand('insertText', false, input.password);
+  // Nothing would mask the part that a short field has kept.
+  if (field.value !== input.password) field.value = '';
 }

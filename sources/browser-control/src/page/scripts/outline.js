@@ -18,14 +18,6 @@ const LONGEST_MS = 7000;
 const MENU_CHARS = 40;
 /** A smaller frame or drawing is a tracker or an ornament. */
 const LEAST_PIXELS = 40;
-const REGIONS = Object.entries({
-  dialog: 'dialog, [role="dialog"], [role="alertdialog"]',
-  form: 'form, [role="form"]',
-  table: 'table:has(> * > tr > th), [role="table"], [role="grid"]',
-  navigation: 'nav, [role="navigation"]',
-  main: 'main, [role="main"]',
-});
-const ANY_REGION = REGIONS.map(([, selector]) => selector).join(', ');
 const ASIDES = 'nav, footer, aside, [role="navigation"], [role="contentinfo"], [role="complementary"]';
 const CELLS = 'td, th, [role="cell"], [role="gridcell"], [role="columnheader"], [role="rowheader"]';
 const STATES = Object.entries({
@@ -149,7 +141,7 @@ class Outline {
       this.isCut ||= this.size > this.limit || performance.now() > this.deadline;
       if (this.isCut) return;
       if (child instanceof Element) this.visit(child, place);
-      else if (child instanceof Text && showsText) this.writeText(child.data, element, keepsLines, place);
+      else if (child instanceof Text && showsText) this.writeText(masked(child.data), element, keepsLines, place);
     }
   }
 
@@ -233,7 +225,7 @@ class Outline {
     const value = holdsText ? oneLine(shownValueOf(element)) : (element.getAttribute('aria-valuenow') ?? '');
     const shown = value && ` = ${excerpt(value, VALUE_CHARS)}`;
     if (!(element instanceof HTMLSelectElement)) return shown;
-    const all = [...element.options].filter((option) => !option.matches(':disabled')).map((option) => oneLine(option.label));
+    const all = [...element.options].filter((option) => !option.matches(':disabled')).map(optionNameOf);
     const found = all.filter((label) => this.matches(label));
     const listed = (found.length > 0 ? found : all).slice(0, all.length > LISTED_OPTIONS && found.length === 0 ? 3 : LISTED_OPTIONS);
     const labels = listed.map((label) => shortened(label, LABEL_CHARS)).join('; ');
@@ -246,7 +238,7 @@ class Outline {
     for (const option of list.options) {
       this.endLine();
       const states = [option.selected && 'selected', option.matches(':disabled') && 'disabled'].filter(Boolean);
-      this.write(`* ${oneLine(option.label).replaceAll(OPENING, '')}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
+      this.write(`* ${optionNameOf(option).replaceAll(OPENING, '')}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
     }
   }
 }

@@ -51,7 +51,7 @@ function entryFor(element, value, mayChange) {
   requireFitting(element, value);
   const options = element instanceof HTMLSelectElement ? optionsNamed(element, value) : undefined;
   if (options === null && !mayChange) throw noSuchOption('invalid_input');
-  return { entry: 'text', shown: options?.map((option) => option.label.toWellFormed()).join(', ') ?? null };
+  return { entry: 'text', shown: options?.map((option) => optionNameOf(option).toWellFormed()).join(', ') ?? null };
 }
 
 /** @param {Element} toggle @param {string} word */

@@ -1,6 +1,6 @@
 /** @param {Target & { leaves?: boolean }} input */
 function main(input) {
-  const field = input.pin === undefined ? typedField(input.selector ?? '') : pinnedElement(input.pin);
+  const field = input.pin === undefined ? typedField(input.selector ?? '') : pinnedIfThere(input.pin);
   if (!field) return null;
   const focusable = (isField(field) ? undefined : ancestorsOf(field).find(isEditor)) ?? field;
   // Only then does the page hear of the change, and close its suggestions.

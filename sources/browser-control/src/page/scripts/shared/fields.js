@@ -36,16 +36,33 @@ function requireFitting(field, text) {
   }
 }
 
+const optionsByLabel = remembered((/** @type {Element} */ list) =>
+  Map.groupBy(list.querySelectorAll('option'), (option) => oneLine(option.label)),
+);
+
+/** Its label, with its group or value if another option reads the same. @param {HTMLOptionElement} option */
+function optionNameOf(option) {
+  const label = oneLine(option.label);
+  const twins = optionsByLabel(option.closest('select') ?? option).get(label)?.filter((other) => other.value !== option.value) ?? [];
+  const group = option.closest('optgroup');
+  if (twins.length === 0) return label;
+  return group && !twins.some((twin) => group.contains(twin)) ? `${oneLine(group.label)} / ${label}` : `${label} (${option.value})`;
+}
+
 /** The options that a text names: one a line, if the list takes several. Null if one is missing.
  * @param {HTMLSelectElement} list @param {string} text */
 function optionsNamed(list, text) {
-  const options = [...list.options];
-  const found = (list.multiple ? text.split('\n').filter(Boolean) : [text]).map((name) => {
-    const alike = options.filter((each) => folded(each.label) === folded(name));
-    const exact = alike.find((each) => oneLine(each.label) === oneLine(name)) ?? options.find((each) => each.value === name);
-    return exact ?? (new Set(alike.map((each) => each.value)).size === 1 ? alike[0] : undefined);
-  });
+  const found = (list.multiple ? text.split('\n').filter(Boolean) : [text]).map((name) => optionNamed([...list.options], name));
   return found.every((option) => option !== undefined) ? found : null;
+}
+
+/** @param {HTMLOptionElement[]} options @param {string} name */
+function optionNamed(options, name) {
+  const exact = options.find((each) => optionNameOf(each) === oneLine(name)) ?? options.find((each) => each.value === name);
+  const alike = exact ? [exact] : options.filter((each) => [each.label, optionNameOf(each)].map(folded).includes(folded(name)));
+  if (new Set(alike.map((each) => each.value)).size <= 1) return alike.at(0);
+  const names = caller.mayRead ? `: ${alike.slice(0, LISTED_MATCHES).map(optionNameOf).join('; ')}` : '';
+  throw new Refusal('ambiguous', `Several options have that label${names}. Name one in full.`);
 }
 
 /** @param {Reason} reason */

@@ -25,15 +25,11 @@ function findAll(selector) {
 
 /** @param {Document | ShadowRoot} root @param {string} step */
 function query(root, step) {
-  // Frameworks copy a password into the attribute, where `[value^=a]` would spell it out.
-  if (/[$*^]=/.test(step) && /value|\\/i.test(step)) {
-    const fields = [...root.querySelectorAll('input[value]:not([value=""])')];
-    if (fields.some(isSecret)) {
-      throw new Refusal(
-        'invalid_input',
-        'A selector may not match part of a value while the page holds a password.',
-      );
-    }
+  // Frameworks copy a password into an attribute, where `[value^=a]` would spell it out.
+  const matchesPart = /[$*^~|]=/.test(step);
+  const hasInValue = () => /value|\\/i.test(step) && [...root.querySelectorAll('input[value]:not([value=""])')].some(isSecret);
+  if (matchesPart && (hasInValue() || hasPasswordInAttribute())) {
+    throw new Refusal('invalid_input', 'A selector may not match part of a value while the page holds a password.');
   }
   try {
     return [...root.querySelectorAll(step)];

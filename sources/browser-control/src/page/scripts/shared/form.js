@@ -2,10 +2,9 @@
 // form's own property of that name.
 
 /** @typedef {HTMLInputElement | HTMLButtonElement} Submitter */
-/** @typedef {{ element: Element, form: HTMLFormElement | null, before: string | null, invalid: Set<Element>, end: AbortController }} Action */
+/** @typedef {{ element: Element, form: HTMLFormElement | null, before: string | null, invalid: Set<Element>, hasSubmitted: boolean, end: AbortController }} Action */
 
 const SENT_VALUE_CHARS = 1000;
-const DOTS = '••••••••';
 
 /** @param {Element} element @returns {element is Submitter} */
 function isSubmitter(element) {
@@ -36,7 +35,7 @@ function sentFieldsOf(form) {
 function shownValueOf(field) {
   if (isSecret(field)) return fieldValue(field) && DOTS;
   if (isToggle(field)) return isChecked(field) ? 'checked' : 'unchecked';
-  if (field instanceof HTMLSelectElement) return [...field.selectedOptions].map((option) => option.label).join(', ');
+  if (field instanceof HTMLSelectElement) return [...field.selectedOptions].map(optionNameOf).join(', ');
   if (field instanceof HTMLInputElement && field.files) return [...field.files].map((file) => file.name).join(', ');
   return fieldValue(field);
 }
@@ -63,30 +62,32 @@ function destinationOf(form, button) {
   /** @param {'action' | 'method'} name */
   const own = (name) => Reflect.get(HTMLFormElement.prototype, name, form);
   const address = button?.hasAttribute('formaction') ? button.formAction : own('action');
-  return { method: (button?.formMethod || own('method')).toUpperCase(), address: shortened(address, SENT_VALUE_CHARS) };
+  const method = (button?.formMethod || own('method')).toUpperCase();
+  return method === 'DIALOG' ? null : { method, address: shortened(address, SENT_VALUE_CHARS) };
 }
 
 /**
- * What a click or a key on the element would submit, if anything.
+ * What a click or a key on the element would submit, if anything. Any other button of a form, or
+ * one that ends a fill, may submit it by script.
  * @param {Element} element
  * @param {'click' | 'Enter' | null} trigger
  * @param {Element[]} [filled] Fields that the card shows with their new values.
  */
 function submissionOf(element, trigger, filled = []) {
-  const [form, control] = [formOf(element), element instanceof HTMLLabelElement ? element.control : element];
-  const isImplicit = trigger === 'Enter' && control instanceof HTMLInputElement && !INPUT_BUTTONS.includes(control.type);
-  if (!form || !control || !trigger || !(isSubmitter(control) || isImplicit)) return null;
-  const button = isSubmitter(control) ? control : defaultButtonOf(form);
+  const control = (element instanceof HTMLLabelElement && element.control) || element;
+  const isButton = kindOf(control) === 'button';
+  const form = formOf(control) ?? (isButton ? control.closest('form') : null) ?? filled.map(formOf).findLast(Boolean);
+  const isImplicit = trigger === 'Enter' && control instanceof HTMLInputElement && !isButton;
+  if (!form || !trigger || !(isButton || isImplicit || filled.length > 0)) return null;
+  const button = isSubmitter(control) ? control : isImplicit ? defaultButtonOf(form) : undefined;
   const fields = sentFieldsOf(form).filter((field) => !filled.includes(field) && !filled.some((other) => isSameGroup(field, other)));
-  return {
-    ...destinationOf(form, button),
-    values: fields.map((field) => ({
-      label: labelOf(field),
-      value: excerpt(shownValueOf(field), SENT_VALUE_CHARS),
-      isHidden: clickableParts(field).length === 0,
-    })),
-    states: statesOf(form),
-  };
+  const values = fields.map((field) => ({
+    label: labelOf(field),
+    value: excerpt(shownValueOf(field), SENT_VALUE_CHARS),
+    isHidden: clickableParts(field).length === 0,
+  }));
+  if (button?.name) values.push({ label: shortened(button.name, LABEL_CHARS), value: excerpt(button.value, SENT_VALUE_CHARS), isHidden: true });
+  return { destination: button || isImplicit ? destinationOf(form, button) : null, values, states: statesOf(form) };
 }
 
 /** @param {Element} one @param {Element} other */

@@ -9,6 +9,14 @@ const CONTROLS = [
   '[tabindex]:not([tabindex^="-"])',
   ...ROLES.map((role) => `[role="${role}"]`),
 ].join(', ');
+const REGIONS = Object.entries({
+  dialog: 'dialog, [role="dialog"], [role="alertdialog"]',
+  form: 'form, [role="form"]',
+  table: 'table:has(> * > tr > th), [role="table"], [role="grid"]',
+  navigation: 'nav, [role="navigation"]',
+  main: 'main, [role="main"]',
+});
+const ANY_REGION = REGIONS.map(([, selector]) => selector).join(', ');
 
 /** @param {Element} element */
 function isControl(element) {

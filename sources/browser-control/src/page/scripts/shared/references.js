@@ -6,7 +6,7 @@
 
 const SIGNATURE_CHARS = 300;
 /** These change while their row stays the same. */
-const PASSING = 'time, [role="timer"], script, style, textarea, select';
+const PASSING = '[role="timer"], script, style, textarea, select';
 
 /** @param {string} selector */
 function isReference(selector) {
@@ -59,16 +59,15 @@ function referenced(name) {
 
 /** @param {Element} element */
 function signatureOf(element) {
-  if (!isControl(element) && !hasOwnPointer(element)) return '';
+  if (element.matches(`html, body, ${ANY_REGION}`)) return '';
   const address = element.getAttribute('href') ?? '';
-  const isKnownByAddress = address !== '' && !/^(#$|javascript:)/.test(address);
   // A form shows its complaints in the row of a field.
-  const isKnownByLabel = (isField(element) || isEditor(element)) && lookalikesOf(element).length === 1;
-  const cells = isKnownByLabel ? [] : rowOf(element);
-  const isPlainLink = isKnownByAddress && !cells.some((cell) => cell instanceof Element && cell.matches('tr, [role="row"]'));
-  const row = isPlainLink ? '' : oneLine(cells.map(lastingTextOf).join(''));
-  const isWordless = row === oneLine(lastingTextOf(element)) && !isField(element);
-  return JSON.stringify([nameOf(element), address, row, isWordless && otherValuesIn(element, cells)]);
+  if ((isField(element) || isEditor(element)) && lookalikesOf(element).length === 1) return nameOf(element);
+  // The words of a menu change when it opens, and its text does not.
+  const name = isControl(element) ? nameOf(element) : lastingTextOf(element);
+  const isPlainLink = /^(?!#|javascript:)./.test(address) && !element.closest('tr, [role="row"]');
+  const row = isPlainLink ? [] : [...rowOf(element).map(lastingTextOf), tellingValuesOf(element)];
+  return JSON.stringify([name, address, row]);
 }
 
 /** The start of a node's text, whether or not it shows: hovering must not change it. */
@@ -77,6 +76,8 @@ const lastingTextOf = remembered((/** @type {Node} */ root) => {
   /** @param {Node} node */
   const visit = (node) => {
     if (node instanceof Text) text += node.data.trim();
+    // Its words may count the minutes since.
+    else if (node instanceof HTMLTimeElement && node.dateTime) text += node.dateTime;
     else if (node instanceof Element && !node.matches(PASSING) && !isEditor(node)) {
       childrenOf(node).some((child) => (visit(child), text.length >= SIGNATURE_CHARS));
     }

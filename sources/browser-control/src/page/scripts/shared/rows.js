@@ -25,8 +25,10 @@ function lookalikesOf(element) {
   return (sameText.length > 1 && elementsByName(sameText).get(nameOf(element))) || [element];
 }
 
+const rowOf = remembered(findRow);
+
 /** Its row, or else its largest ancestor without a lookalike. @param {Element} element @returns {Node[]} */
-function rowOf(element) {
+function findRow(element) {
   const line = ancestorsOf(element);
   const marked = line.find((each) => each.matches(ROWS));
   const alike = lookalikesOf(element);
@@ -48,18 +50,26 @@ function rowOf(element) {
   return cells.slice(start, end);
 }
 
-/** A row with no words of its own is known by what its other fields hold.
- * @param {Element} element @param {Node[]} cells */
-function otherValuesIn(element, cells) {
-  const fields = cells.flatMap((cell) => (cell instanceof Element ? [...cell.querySelectorAll('input, textarea')] : []));
-  return oneLine(fields.filter((each) => each !== element && isRendered(each) && !isSecret(each)).map(fieldValue).join(' '));
+const wordsOf = remembered((/** @type {Element} */ element) =>
+  oneLine(rowOf(element).map((cell) => (cell instanceof Element ? shortTextOf(cell) : cell.textContent)).join(' ')),
+);
+const lookalikesByWords = remembered((/** @type {Element[]} */ alike) => Map.groupBy(alike, wordsOf));
+
+/** What the other fields of its row hold, if the row's words do not tell it from the others.
+ * @param {Element} element */
+function tellingValuesOf(element) {
+  const fields = rowOf(element).flatMap((cell) => (cell instanceof Element ? [...cell.querySelectorAll('input, textarea, select')] : []));
+  const others = fields.filter((each) => each !== element && !isToggle(each) && isRendered(each) && !isSecret(each));
+  if (others.length === 0) return '';
+  const words = wordsOf(element);
+  const hasTwin = (lookalikesByWords(lookalikesOf(element)).get(words)?.length ?? 0) > 1;
+  return hasTwin || ['', labelOf(element)].includes(words) ? oneLine(others.map(shownValueOf).join(' ')) : '';
 }
 
 /** @param {Element} element */
 function wordsFor(element) {
   if (element === document.documentElement) return { kind: 'page', label: '', row: '' };
-  const [label, cells] = [labelOf(element), rowOf(element)];
-  const words = oneLine(cells.map((cell) => (cell instanceof Element ? shortTextOf(cell) : cell.textContent)).join(' '));
-  const row = words === label || words === '' ? otherValuesIn(element, cells) : words;
+  const [label, words] = [labelOf(element), wordsOf(element)];
+  const row = oneLine(`${tellingValuesOf(element)} ${words === label ? '' : words}`);
   return { kind: kindOf(element), label, row: shortened(row, LABEL_CHARS) };
 }

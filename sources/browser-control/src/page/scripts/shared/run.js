@@ -3,7 +3,7 @@
 /** @typedef {'invalid_input' | 'ambiguous' | 'not_found' | 'wrong_kind' | 'upstream' | 'changed_since_approval' | 'changed_since_read'} Reason */
 /** @typedef {{ selector?: string | null, x?: number | null, y?: number | null, pin?: number, isApproved?: boolean }} Target */
 /** @typedef {{ element: WeakRef<Element>, description: string }} DescribedElement */
-/** @typedef {{ prefix: string, mayRead: boolean }} Caller */
+/** @typedef {{ prefix: string, mayRead: boolean, passwords: string[] }} Caller */
 
 /**
  * State that is kept between scripts. The page's own code cannot see this world's globals.
@@ -21,13 +21,13 @@
  * @property {WeakMap<Element, string[]>} [questions] What each element's last action asked in dialogs.
  * @property {WeakMap<Element, { before: string, after: string }[]>} [approvedEdits] By form.
  * @property {WeakMap<Element, string>} [frameIds] Of the frames that the caller may read.
- * @property {Set<string>} [passwords] The stored passwords that were filled in here.
- * @property {Set<Element>} [passwordFields] The fields that have held one.
+ * @property {Set<Element>} [passwordFields] The fields that have held a stored password.
+ * @property {boolean} [guardsEdits]
  */
 const state = /** @type {WorldState} */ (/** @type {unknown} */ (globalThis));
 
 /** @type {Caller} */
-const caller = { prefix: '', mayRead: false };
+const caller = { prefix: '', mayRead: false, passwords: [] };
 
 class Refusal extends Error {
   /** @param {Reason} reason @param {string} message */
@@ -40,21 +40,12 @@ class Refusal extends Error {
 /** @template I @param {(input: I) => unknown} script @param {{ input: I, caller: Caller }} call */
 function runScript(script, call) {
   Object.assign(caller, call.caller);
-  markPasswordFields();
+  guardPasswordFields();
   try {
     return { done: script(call.input) ?? null };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { refused: { reason: error.reason, message: error.message } };
-  }
-}
-
-/** A page's "Show password" may put the value in a new, plain field. */
-function markPasswordFields() {
-  const passwords = [...(state.passwords ?? [])];
-  if (passwords.length === 0) return;
-  for (const field of allElements().filter(isField)) {
-    if (passwords.includes(field.value)) state.passwordFields?.add(field);
   }
 }
 

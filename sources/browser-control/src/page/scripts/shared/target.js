@@ -15,15 +15,21 @@ function locate({ selector, pin }) {
   return pin === undefined ? find(selector ?? ':root') : pinnedElement(pin);
 }
 
+/** @param {number} pin */
+function pinnedElement(pin) {
+  const element = pinnedIfThere(pin);
+  if (!element) throw new Refusal('not_found', 'The element has left the page.');
+  return element;
+}
+
 /** Filling one field may make the page draw the others anew. Then the only one of that name counts.
  * @param {number} pin */
-function pinnedElement(pin) {
+function pinnedIfThere(pin) {
   const pinned = state.pinned?.[pin];
   const held = pinned?.element.deref();
   if (held?.isConnected) return held;
   const namesakes = allElements().filter((each) => isControl(each) && isVisible(each) && nameOf(each) === pinned?.description);
-  if (namesakes.length !== 1) throw new Refusal('not_found', 'The element has left the page.');
-  return namesakes[0];
+  return namesakes.length === 1 ? namesakes[0] : undefined;
 }
 
 /** All that a card says of an element, and remembers it for `requireApproved`. @param {Element} element */

@@ -5,13 +5,14 @@ const OPAQUE = 'iframe, frame, object, embed, video, audio, noscript, textarea, 
 
 /** Cuts between characters, never inside one. @param {string} text @param {number} limit */
 function truncate(text, limit) {
-  const splitsPair = (text.codePointAt(limit - 1) ?? 0) > 0xffff;
-  return text.slice(0, splitsPair ? limit - 1 : limit).toWellFormed();
+  const whole = masked(text);
+  const splitsPair = (whole.codePointAt(limit - 1) ?? 0) > 0xffff;
+  return whole.slice(0, splitsPair ? limit - 1 : limit).toWellFormed();
 }
 
 /** As `truncate`, with a sign of the cut. @param {string} text @param {number} limit */
 function shortened(text, limit) {
-  return text.length > limit ? `${truncate(text, limit)}…` : text.toWellFormed();
+  return text.length > limit ? `${truncate(text, limit)}…` : truncate(text, limit);
 }
 
 /** For a long value, whose full length matters. @param {string} text @param {number} limit */
@@ -81,7 +82,7 @@ function textOf(root, limit, replacement) {
       if (text.length > limit) return;
       if (child instanceof Element) visit(child);
       else if (child instanceof Text && showsText)
-        (keepsSpaces ? write : writeCollapsed)(child.data);
+        (keepsSpaces ? write : writeCollapsed)(masked(child.data));
     }
   }
 

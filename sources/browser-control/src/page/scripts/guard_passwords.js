@@ -1,0 +1,4 @@
+/** For a frame that may get input, and in which no other script runs. */
+function main() {
+  guardPasswordFields();
+}
