@@ -60,7 +60,7 @@ module.exports = [
     languageOptions: { ecmaVersion: 2024 },
   },
   {
-    files: ['sources/browser-control/src/page/scripts/shared/*.js'],
+    files: ['sources/browser-control/src/page/scripts/{shared,outline}/*.js'],
     rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
   },
 ];

@@ -47,6 +47,12 @@ const PAGE_ACTION = {
   },
 };
 
+/** @type {Runtime} */
+const PAGE_OUTLINE = {
+  ...PAGE_ACTION,
+  prelude: [...PAGE_ACTION.prelude, ...ts.sys.readDirectory(path.join(PAGE, 'outline'), ['.js'])],
+};
+
 /** @type {ts.CompilerOptions} */
 const OPTIONS = {
   allowJs: true,
@@ -72,6 +78,7 @@ const host = {
 
 /** @param {string} script */
 function runtimeOf(script) {
+  if (script.startsWith(path.join(PAGE, 'outline'))) return PAGE_OUTLINE;
   if (script.startsWith(PAGE + path.sep)) return PAGE_ACTION;
   return script.startsWith(BROWSER + path.sep) ? CHROME : OSASCRIPT;
 }

@@ -24,7 +24,7 @@ in_each_mode! {
         rig.open(&format!(
             "{FILLER}<p id=old>Old</p><button id=idle>Idle</button>
              <p><button id=load onclick=\"fetch('/data').then((it) => it.text()).then((text) =>
-                setTimeout(() => old.replaceWith(text), 80))\">Load</button>
+                setTimeout(() => old.replaceWith(text), 200))\">Load</button>
              <p><a id=popup href='http://b.test:{{port}}/next' target=_blank>Popup</a>
              <p><button id=go onclick=\"fetch('/data').then(() => location = '/next')\">Go</button>"
         ));
@@ -102,6 +102,10 @@ in_each_mode! {
         let (reason, message) = rig.fails("page.upload", upload("#other"));
         assert!(reason == "wrong_kind" && message.contains("It was clicked"), "{message}");
 
+        rig.open("<form action=/paid><button>Pay</button></form>");
+        assert_eq!(rig.fails("page.upload", upload("button")).0, "wrong_kind");
+        assert!(rig.requests().iter().all(|request| !request.path.starts_with("/paid")));
+
         // A grant to upload is none to click.
         rig.ask_first(&["page.navigate", "page.evaluate", "page.upload"]);
         rig.open(html);
@@ -116,7 +120,9 @@ in_each_mode! {
     fn a_page_that_cannot_be_shown_says_what_it_is(rig) {
         let go = |path: &str| json!({ "url": rig.url("a.test", path) });
         rig.respond("/paper", "200 OK", &["Content-Type: application/pdf"], include_str!("pages/paper.pdf"));
-        assert!(rig.ok("page.navigate", go("/paper"))["notes"][0].text().contains("PDF"));
+        // Chrome shuts an extension out of the tab, which may come before the call's end.
+        let opened = rig.agent.invoke("browser-control.page.navigate", go("/paper"));
+        assert!(opened.text.contains("a PDF") && (opened.status == 200 || rig.mode == Mode::Extension), "{}", opened.text);
         for name in ["page.read", "page.snapshot", "page.elements", "page.screenshot"] {
             let (reason, message) = rig.fails(name, json!({}));
             assert!(reason == "wrong_kind" && message.contains("PDF"), "{name}: {reason}: {message}");
@@ -148,9 +154,16 @@ in_each_mode! {
 fn a_result_shows_only_what_the_agent_may_read_unasked() {
     let mut rig = Rig::start(Mode::Launch);
     rig.serve("/inner", "Framed words");
-    let html = "<a href=#a>Private</a> <a href=#b>words</a><iframe src='http://b.test:{port}/inner'></iframe>";
+    let html = "<a href=#a>Private</a> <a href=#b>words</a>\
+        <form><input aria-label=words type=email value=words><button id=send>Send</button></form><iframe src='http://b.test:{port}/inner'></iframe>";
     rig.ask_first(&["page.navigate", "page.click", "page.wait"]);
-    let results = [rig.open(html), click(&rig, "[href='#a']"), rig.ok("page.wait", json!({}))];
+    let results = [
+        rig.open(html),
+        click(&rig, "[href='#a']"),
+        click(&rig, "#send"),
+        rig.ok("page.wait", json!({})),
+    ];
+    assert!(results[2]["invalid"].is_array());
     let (reason, message) = rig.fails("page.click", json!({ "selector": "a" }));
     assert_eq!(reason, "ambiguous");
     assert!(!format!("{} {message}", json!(results)).contains("words"), "{results:?} {message}");
@@ -161,7 +174,7 @@ fn a_result_shows_only_what_the_agent_may_read_unasked() {
         "constraints": { &all[1]: { "origins": ["http://a.test"] } },
     }));
     let opened = rig.open(html);
-    assert!(shown(&opened).ends_with("words]\n[frame: not allowed]"), "{opened}");
+    assert!(shown(&opened).ends_with("Send]\n[frame: not allowed]"), "{opened}");
     let elsewhere = rig.ok("page.navigate", json!({ "url": rig.url("b.test", "/inner") }));
     assert!(!elsewhere.to_string().contains("words"), "{elsewhere}");
 }

@@ -100,11 +100,8 @@ in_each_mode! {
         rig.ok("page.screenshot", json!({}));
         for (name, input) in [
             ("page.click", json!({ "selector": "#reveal" })),
-            ("page.press", json!({ "selector": "#word", "key": "End" })),
-            ("page.press", json!({ "key": "Backspace" })),
             ("page.elements", json!({})),
             ("page.snapshot", json!({ "find": "tul" })),
-            ("page.press", json!({ "key": "é" })),
             ("page.click", json!({ "selector": "#go" })),
         ] {
             results.push(rig.ok(name, input));
@@ -114,6 +111,85 @@ in_each_mode! {
         let audit = rig.gateway.owner().audit("limit=1000");
         let all = format!("{} {audit} {}", json!(results), rig.gateway.log());
         assert!(!all.contains("tulip") && audit.to_string().contains(r#""used":["shop"]"#), "{all}");
+    }
+}
+
+#[test]
+fn no_part_of_a_stored_password_comes_out_by_editing_searching_or_picturing() {
+    let rig = Rig::start(Mode::Launch);
+    rig.store_password("shop", PASSWORD);
+    let fill = json!({ "fields": [{ "selector": "#word", "secret": "shop" }] });
+    let mut results = Vec::new();
+    for last in ["#reveal", "#go"] {
+        rig.open(SIGN_IN);
+        rig.ok("page.fill", fill.clone());
+        rig.ok("page.press", json!({ "selector": "#word", "key": "End" }));
+        rig.ok("page.press", json!({ "key": "Backspace" }));
+        results.push(rig.ok("page.click", json!({ "selector": last })));
+    }
+    rig.open(&SIGN_IN.replace("type=password", "type=password maxlength=7"));
+    rig.fails("page.fill", fill);
+    results.push(rig.ok("page.click", json!({ "selector": "#go" })));
+
+    // The site itself may put it back, into a field, an attribute or the text.
+    let escaped = PASSWORD.replace('&', "&amp;");
+    for html in [
+        format!("<input value='{escaped}'>"),
+        format!("<p data-was='{escaped}'>Yours is {escaped}"),
+    ] {
+        results.push(rig.open(&html));
+        assert!(rig.fails("page.screenshot", json!({})).1.contains("stored password"));
+        assert!(
+            shown(&rig.ok("page.snapshot", json!({ "find": "tuli" })))
+                .ends_with("No line has that text.")
+        );
+        assert_eq!(rig.ok("page.wait", json!({ "text": "tuli", "timeoutMs": 1 }))["found"], false);
+        assert_eq!(
+            rig.fails("page.wait", json!({ "selector": "[data-was^=t]" })).0,
+            "invalid_input"
+        );
+    }
+    assert!(!json!(results).to_string().contains("tulip"), "{results:?}");
+}
+
+#[test]
+fn an_option_is_chosen_from_a_list_that_the_page_draws_itself() {
+    let rig = Rig::start(Mode::Launch);
+    let page = rig.open(include_str!("pages/dropdowns.html"));
+    let fill = |values: &[(&str, Value)]| json!({ "fields": fields(&page, values) });
+    rig.ok(
+        "page.fill",
+        fill(&[("Size", json!("l")), ("Fruit", json!("Pear")), ("Search", json!("lamp"))]),
+    );
+    assert_eq!(rig.eval("[size.textContent, chosen, query.value]"), json!(["L", "Pear", "lamp"]));
+    assert!(
+        rig.fails("page.fill", fill(&[("Deaf", json!("M"))]))
+            .1
+            .contains("does not show it as chosen")
+    );
+    assert!(
+        rig.fails("page.fill", fill(&[("Size", json!("XL"))]))
+            .1
+            .contains("no option with that label")
+    );
+}
+
+#[test]
+fn a_fill_says_of_its_submit_only_what_is_known() {
+    let rig = Rig::start(Mode::Launch);
+    for (html, expected) in [
+        ("<form onsubmit='return false'><input id=it><button>Go</button></form>", json!(true)),
+        ("<form onsubmit='return confirm()'><input id=it><button>Go</button></form>", json!(false)),
+        ("<form action='http://evil.test/'><input id=it><button>Go</button></form>", json!(false)),
+        (
+            "<form onsubmit=\"fetch('/').then(() => confirm()); return false\"><input id=it></form>",
+            json!(null),
+        ),
+        ("<form><input id=it><input></form>", json!(null)),
+    ] {
+        rig.open(html);
+        let input = json!({ "fields": [{ "selector": "#it", "value": "a" }], "submit": true });
+        assert_eq!(rig.ok("page.fill", input)["submitted"], expected, "{html}");
     }
 }
 
@@ -202,6 +278,16 @@ fn a_form_is_submitted_only_as_its_card_shows_it() {
             );
         }
     }
+    // The card has the form also if a script sends it, and filling must not change the rest.
+    rig.open(
+        &html
+            .replace("id=note", "id=note onchange='amount.value = 500'")
+            .replace("id=pay", "id=pay type=button onclick='form.submit()'"),
+    );
+    let (card, pending) = rig.card(calls[2].0, &calls[2].1);
+    assert!(facts(&card).contains(&"“Amount”: 5".into()), "{card}");
+    owner.approve(&pending);
+    assert!(rig.fails(calls[2].0, calls[2].1.clone()).1.contains("the form's other values"));
     assert!(rig.requests().iter().all(|request| request.method != "POST"));
 
     // The owner saw both cards, and a script may renew its token.

@@ -76,6 +76,7 @@ in_each_mode! {
         for row in [
             "<tr class=row><td><b></b><td><a href='#book'>Book</a></tr>",
             "<p class=row><b></b> <button>Book</button></p>",
+            "<li class=row><time><b></b></time> <button>Book</button></li>",
         ] {
             let book = |page: &Value, room| json!({ "selector": reference_in(page, room, "Book") });
             let stale = |input: Value| {
@@ -224,8 +225,67 @@ fn a_dialog_is_outlined_however_the_page_hides_the_rest() {
     ] {
         assert_eq!(
             without_references(&rig.open(&html)),
-            "[page]\n[@ dialog]\nSure?\n[@ button: Yes]"
+            "[page]\n[@ dialog]\nSure?\n[@ button: Yes]\n[end of dialog]"
         );
+    }
+}
+
+#[test]
+fn numbers_rows_and_cells_read_as_they_show() {
+    let rig = Rig::start(Mode::Launch);
+    let expected = "[page]
+~~€100~~ $19^99, Qty 2 15 EUR
+4. four
+5. five
+[progress: Upload 40 of 100]
+[@ table]
+| Day | Slot (sorted ascending) | Who |
+| Mon | 9 | Ann |
+| Mon | 10 | Bob |
+| Tue | | Cy |
+[@ table of 900 rows]
+| Pear | 1 |
+| Apple | 2 |
+[@ scrollable]
+First
+Second
+Third
+[@ textbox: Born (placeholder: DD/MM/YYYY)]
+[@ select: Slot = Mon / 10:00 (options: Mon / 10:00; Tue / 10:00)]";
+    assert_eq!(without_references(&rig.open(include_str!("pages/layout.html"))), expected);
+    assert!(
+        rig.ok("page.read", json!({}))["text"].text().starts_with("~~€100~~ $19^99, Qty 2 15 EUR")
+    );
+    let slot = |value| json!({ "fields": [{ "selector": "select", "value": value }] });
+    assert_eq!(rig.fails("page.fill", slot("10:00")).0, "ambiguous");
+    rig.ok("page.fill", slot("Tue / 10:00"));
+    assert_eq!(rig.eval("document.querySelector('select').value"), "tue");
+
+    let unbroken = rig.open(&"word <button>Go</button> ".repeat(2000));
+    assert!(
+        shown(&unbroken).len() > 6000 && shown(&unbroken).lines().all(|line| line.len() < 1100)
+    );
+}
+
+#[test]
+fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
+    let mut rig = Rig::start(Mode::Launch);
+    rig.ask_first(&["page.navigate", "page.snapshot", "page.evaluate"]);
+    let row = |name| {
+        format!("<tr><td>Item<td><input aria-label=Name value={name}><td><button>Delete</button>")
+    };
+    let page =
+        rig.open(&format!("<p id=it>Invoice A</p><table>{}{}</table>", row("Alpha"), row("Beta")));
+    let found = snapshot(&rig, json!({ "find": "invoice a" }));
+    let clicks = [reference_in(&page, "Alpha", "Delete"), reference(&found, "text")]
+        .map(|it| json!({ "selector": it }));
+    let (card, pending) = rig.card("page.click", &clicks[0]);
+    assert_eq!(card["facts"].find("label", "In the row")["value"], "Alpha Item Delete");
+    rig.gateway.owner().decide(&pending, json!({ "action": "deny" })).ok();
+    rig.eval("it.textContent = 'Invoice B'; document.querySelector('input').value = 'Gamma'");
+    for click in clicks {
+        let (reason, message) = rig.fails("page.hover", click);
+        assert!(reason == STALE && message.contains("now reads"), "{reason}: {message}");
     }
 }
 

@@ -50,9 +50,11 @@ pub fn preview_page<'a>(
             Reason::Ambiguous | Reason::InvalidInput | Reason::WrongKind => may_read,
             _ => false,
         };
-        if !tells_agent {
-            return Err(failure);
-        }
-        Ok(PreviewOutcome { refusal: Some(failure), tells_agent, ..PreviewOutcome::default() })
+        if tells_agent { Ok(refused_at_once(failure)) } else { Err(failure) }
     })
+}
+
+/// The agent is told, and the owner gets no card.
+pub fn refused_at_once(failure: Failure) -> PreviewOutcome {
+    PreviewOutcome { refusal: Some(failure), tells_agent: true, ..PreviewOutcome::default() }
 }

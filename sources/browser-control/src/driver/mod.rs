@@ -30,7 +30,9 @@ pub use self::{
     browser_control::BrowserControl,
     dialogs::AcceptedQuestions,
     frames::{JsWorld, PageFrame},
-    handlers::{BrowserCapability, PageAddress, page_action, page_read, preview_page},
+    handlers::{
+        BrowserCapability, PageAddress, page_action, page_read, preview_page, refused_at_once,
+    },
     kept_outlines::{KeptOutline, OutlineUse},
     page::WebPage,
     references::is_reference,

@@ -7,7 +7,7 @@ use std::{
 
 use plexus_kit::prelude::*;
 use plexus_protocol::{origin::OriginError, preview::Fact};
-use url::Url;
+use url::{Position, Url};
 
 use super::{
     browser::BrowserSession,
@@ -151,7 +151,10 @@ fn preview(
     let site = source.policy.site_offer(&origin_of(url.as_str()), context);
     let preview = Preview {
         site: site.filter(|site| from.origin.is_none_or(|origin| origin == *site)),
-        summary: format!("Open a page on {}", truncated(url.host_str().unwrap_or_default())),
+        summary: format!(
+            "Open a page on {}",
+            truncated(&url[Position::BeforeHost..Position::AfterPort])
+        ),
         facts,
         warnings: warning.into_iter().collect(),
         ..Preview::default()

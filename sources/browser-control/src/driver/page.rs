@@ -34,7 +34,7 @@ const READS: [&str; 7] = [
 pub struct WebPage<'a> {
     pub(super) lease: TabLease<'a>,
     pub(super) frame: PageFrame,
-    has_sent_input: Cell<bool>,
+    pub(super) has_sent_input: Cell<bool>,
 }
 
 /// A digest, so that it reveals nothing about the page.

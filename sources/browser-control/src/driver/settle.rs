@@ -15,7 +15,9 @@ const START_TIMEOUT: Duration = Duration::from_secs(1);
 const QUIET_TIMEOUT: Duration = Duration::from_secs(3);
 /// It fires after the timers that the action started.
 const SOON: &str = "new Promise((resolve) => setTimeout(resolve, 50))";
-const STILL: &str = concat!("(", include_str!("still.js"), ")()");
+const STILL: &str = include_str!("still.js");
+/// A page often lets a moment pass after input, before it searches or saves.
+const DEBOUNCE_MS: u32 = 450;
 
 impl WebPage<'_> {
     pub fn settle(&self) {
@@ -35,10 +37,12 @@ impl WebPage<'_> {
         self.settle();
         let deadline = Instant::now() + QUIET_TIMEOUT;
         let is_idle = || lease.attachment(|it| it.requests.is_empty()) != Some(false);
+        let mut least_ms =
+            if self.is_current() && self.has_sent_input.get() { DEBOUNCE_MS } else { 0 };
         loop {
             let is_over = || (is_idle() || self.has_failed()).then_some(());
             lease.browser.connection.wait_for(lease.context.cancel, Some(deadline), is_over);
-            self.await_in_page(STILL);
+            self.await_in_page(&format!("({STILL})({})", std::mem::take(&mut least_ms)));
             if is_idle() || self.has_failed() || Instant::now() >= deadline {
                 break;
             }
@@ -94,8 +98,12 @@ impl WebPage<'_> {
 
 /// Until when to wait for a load, a requested navigation or a popup. `None` if there is none.
 fn busy_until(state: &mut BrowserState, tab: &str, deadline: Instant) -> Option<Instant> {
-    let popups = state.attachments().filter(|(_, popup)| popup.popup_of.as_deref() == Some(tab));
-    let popup = popups.filter_map(|(_, popup)| Some(popup.last_used? + SETTLE_TIMEOUT)).max();
+    // One that opens in a process of its own may have loaded before it could report that.
+    let unloaded =
+        state.tabs.values().filter(|it| it.title.is_empty() || !it.url.starts_with("http"));
+    let popups = unloaded.filter_map(|it| it.attachment.as_ref());
+    let popups = popups.filter(|popup| popup.popup_of.as_deref() == Some(tab));
+    let popup = popups.filter_map(|popup| Some(popup.last_used? + SETTLE_TIMEOUT)).max();
     let attachment = state.attachment(tab)?;
     let start = attachment.requested.as_ref().map(|requested| requested.at + START_TIMEOUT);
     let until = popup.max(start).max(attachment.is_loading.then_some(deadline))?.min(deadline);

@@ -10,7 +10,7 @@ use plexus_kit::prelude::*;
 
 use crate::{
     driver::{KeptOutline, PageFrame, WebPage},
-    page::script::{Selector, script},
+    page::script::{OUTLINE, Selector},
 };
 
 const MAX_CHARS: usize = 2_000_000;
@@ -25,7 +25,7 @@ struct Line {
     /// It belongs to a menu, a sidebar or a footer.
     is_aside: bool,
     is_match: bool,
-    /// The id of the frame that stands here.
+    /// The id of the frame that stands here. The text is then what its page calls it.
     frame: Option<String>,
 }
 
@@ -61,7 +61,7 @@ impl Outline {
     fn of(page: &WebPage, within: Option<&Selector>, find: Option<&str>) -> Result<Self, Failure> {
         let (mut outline, frames) = (Self::default(), page.frames()?);
         let input = json!({ "within": within, "find": find });
-        outline.add(page, &frames, page.frame(), input)?;
+        outline.add(page, &frames, (page.frame(), ""), input)?;
         outline.lines.extend(outline.is_cut.then(|| Line::of(CUT)));
         Ok(outline)
     }
@@ -70,7 +70,7 @@ impl Outline {
         &mut self,
         page: &WebPage,
         frames: &[PageFrame],
-        frame: &PageFrame,
+        (frame, name): (&PageFrame, &str),
         mut input: Value,
     ) -> Result<(), Failure> {
         let inner = frames.iter().filter(|it| it.parent_id.as_ref() == Some(&frame.id));
@@ -82,7 +82,7 @@ impl Outline {
             drop(owner.and_then(tag));
         }
         input["limit"] = MAX_CHARS.saturating_sub(self.chars).into();
-        let found: FrameOutline = script!("outline").run_in(page, frame, input.clone())?;
+        let found: FrameOutline = OUTLINE.run_in(page, frame, input.clone())?;
         input["within"] = Value::Null;
         self.chars += found.lines.iter().map(|line| line.text.len()).sum::<usize>();
         self.is_cut |= found.is_cut;
@@ -91,15 +91,15 @@ impl Outline {
         self.secrets.extend(passwords.map(|password| password.name.clone()));
         let kind = if frame.id == page.frame().id { "page" } else { "frame" };
         let status = found.status.map(|status| format!(" HTTP {status}")).unwrap_or_default();
-        let title =
-            if found.title.is_empty() { String::new() } else { format!(": {}", found.title) };
+        let title = if found.title.is_empty() { name } else { &found.title };
+        let title = if title.is_empty() { String::new() } else { format!(": {title}") };
         self.lines.push(Line::of(format!("[{kind}{status}{title}]")));
         for line in found.lines {
             let Some(child) = inner.iter().find(|it| line.frame.as_ref() == Some(&it.id)) else {
                 self.lines.push(line);
                 continue;
             };
-            match self.add(page, frames, child, input.clone()) {
+            match self.add(page, frames, (child, &line.text), input.clone()) {
                 Ok(()) => self.lines.push(Line::of("[end of frame]")),
                 Err(failure) if failure.reason == Reason::Cancelled => return Err(failure),
                 Err(failure) => self.lines.push(Line::of(format!("[frame: {}]", failure.message))),

@@ -14,6 +14,8 @@ pub struct TargetElement {
     pub label: String,
     /// The text of its row in a list or table, where each row has the same buttons.
     pub row: String,
+    /// Of a link.
+    address: String,
     pub is_secret: bool,
     #[serde(default)]
     pub takes_files: bool,
@@ -55,6 +57,7 @@ impl TargetElement {
 
     pub fn add_details_to(&self, card: &mut Preview, page: &WebPage, dialog: DialogInput) {
         card.facts.extend((!self.row.is_empty()).then(|| fact("In the row", &self.row)));
+        card.facts.extend((!self.address.is_empty()).then(|| fact("Leads to", &self.address)));
         dialog.add_to(card, &self.questions);
         self.submission.iter().for_each(|submission| submission.add_to(card, page.url()));
     }
@@ -63,7 +66,12 @@ impl TargetElement {
     pub fn wording(&self) -> Value {
         // A page's title is a name for it, and changes as it counts unread mail.
         let label = Some(&self.label).filter(|_| self.kind != "page");
-        json!([self.kind, label, self.submission.as_ref().and_then(Submission::destination)])
+        json!([
+            self.kind,
+            label,
+            self.address,
+            self.submission.as_ref().and_then(Submission::destination)
+        ])
     }
 }
 

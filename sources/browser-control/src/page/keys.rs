@@ -101,8 +101,8 @@ impl KeyStroke {
         Self::plain(NAMED[0])
     }
 
-    pub fn enter() -> Self {
-        Self::parse("Enter").expect("Enter is a named key")
+    pub fn fixed(name: &'static str) -> Self {
+        Self::parse(name).expect("the code names only keys that exist")
     }
 
     pub fn is_enter(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Moves and clicks, as the events of a real pointer.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use plexus_kit::prelude::*;
 
@@ -12,6 +12,7 @@ use crate::{
 
 /// Chrome routes the pointer by what it last drew, which lags behind a scroll.
 const REPAINT: Duration = Duration::from_millis(100);
+const MOTION_TIMEOUT: Duration = Duration::from_secs(1);
 const HOVER_TRIES: usize = 10;
 
 /// Where the pointer is, in the page's own frame and in its tab.
@@ -22,12 +23,24 @@ pub struct PointerPosition {
 
 /// Scrolls the target into view, and moves the pointer onto it.
 pub fn move_to(page: &WebPage, target: &Value) -> Result<PointerPosition, Failure> {
-    let (x, y) = script!("click_point").run(page, target.clone())?;
+    let Point { x, y } = point_on(page, target)?;
     let in_tab = point_in_tab(page, Point { x, y })?;
     hover(page, Point { x, y }, || {
         send_input(page, InputTarget::At(&[in_tab]), || send(page, "mouseMoved", in_tab))
     })?;
     Ok(PointerPosition { own: Point { x, y }, in_tab })
+}
+
+/// Waits briefly for an animation that the element is in.
+pub fn point_on(page: &WebPage, target: &Value) -> Result<Point, Failure> {
+    let (deadline, mut input) = (Instant::now() + MOTION_TIMEOUT, target.clone());
+    loop {
+        input["waitsForMotion"] = (Instant::now() < deadline).into();
+        if let Some((x, y)) = script!("click_point").run(page, input.clone())? {
+            return Ok(Point { x, y });
+        }
+        page.sleep(REPAINT);
+    }
 }
 
 pub fn click(page: &WebPage, target: &Value) -> Result<(), Failure> {

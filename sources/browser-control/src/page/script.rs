@@ -23,6 +23,12 @@ const SHARED: &str = concat!(
     include_str!("scripts/shared/passwords.js"),
 );
 
+pub const OUTLINE: PageScript = PageScript(concat!(
+    include_str!("scripts/outline/elements.js"),
+    include_str!("scripts/outline/tables.js"),
+    include_str!("scripts/outline.js"),
+));
+
 /// The source of a script, which has a function `main`.
 pub struct PageScript(pub &'static str);
 

@@ -48,7 +48,10 @@ impl Submission {
         // The quotes keep a page's label from passing for one of the card's own.
         let facts = self.values.iter().take(SHOWN_VALUES).map(|sent| {
             let hidden = if sent.is_hidden { "Hidden field " } else { "" };
-            fact(&format!("{hidden}\u{201c}{}\u{201d}", sent.label), &sent.value)
+            match sent.label.as_str() {
+                "" => fact("An unlabelled field", &sent.value),
+                label => fact(&format!("{hidden}\u{201c}{label}\u{201d}"), &sent.value),
+            }
         });
         card.facts.extend(facts);
         if self.values.len() > SHOWN_VALUES {

@@ -13,10 +13,11 @@ use super::{
     pointer,
     script::{Selector, script},
 };
-use crate::driver::{BrowserCapability, BrowserControl, WebPage, preview_page};
+use crate::driver::{BrowserCapability, BrowserControl, WebPage, preview_page, refused_at_once};
 
 const NO_FOLDER: &str = "Uploads are off, because the owner has not set an upload folder. \
-                         Ask the owner to set `uploadDir` for `browser-control`.";
+                         They can set `uploadDir` with `plexus source reconfigure browser-control \
+                         --upload-dir FOLDER`.";
 
 const KEEP_CHOOSER: &str = "(field) => { globalThis.chooser = field; }";
 
@@ -67,7 +68,10 @@ fn preview(
     input: UploadInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let file = UploadFile::load(source, &input.path, context)?;
+    let file = match UploadFile::load(source, &input.path, context) {
+        Err(failure) if source.upload_folder.is_none() => return Ok(refused_at_once(failure)),
+        file => file?,
+    };
     let page = source.page((&input.target_id, Some(&input.selector)), context);
     preview_page(page, |page| {
         let element = TargetElement::of(&page, &json!({ "selector": input.selector }))?;

@@ -1,5 +1,6 @@
 //! `page.fill`: several fields and a submit, in one call and on one card.
 
+mod dropdown;
 mod input;
 mod plan;
 
@@ -98,13 +99,14 @@ fn pinned(pin: usize) -> Value {
     json!({ "selector": ":root", "pin": pin })
 }
 
+/// Returns what the field must go on holding, unless it is a list that the page draws itself.
 fn fill(
     page: &WebPage,
     pin: usize,
     entry: Entry,
     input: &FieldInput,
-) -> Result<ExpectedValue, Failure> {
-    let mut target = pinned(pin);
+) -> Result<Option<ExpectedValue>, Failure> {
+    let (mut target, text) = (pinned(pin), input.text().unwrap_or_default());
     let expected = match (entry, input.wanted()) {
         (Entry::Check | Entry::Uncheck, _) => {
             let text = (entry == Entry::Check).to_string();
@@ -113,6 +115,7 @@ fn fill(
             }
             ExpectedValue { text, is_exact: true }
         }
+        (Entry::Option, _) => return dropdown::choose(page, pin, text, false).map(|()| None),
         (_, Some(WantedValue::Secret(name))) => {
             let password = stored_password(page, name)?;
             let mut arguments = target.clone();
@@ -121,17 +124,19 @@ fn fill(
             when_ready(page, || script!("enter_password").run::<()>(page, arguments.clone()))?;
             ExpectedValue { text: password.value.clone(), is_exact: true }
         }
-        _ => {
-            let text = input.text().unwrap_or_default();
-            when_ready(page, || field::prepare(page, &target, text))?
-                .enter(page, &target, text, false)?
-        }
+        _ => when_ready(page, || field::prepare(page, &target, text))?
+            .enter(page, &target, text, false)?,
     };
     target["leaves"] = true.into();
-    if expected.read_back(page, &target)? == Some(FieldMatch::Mismatch) {
-        return Err(field::did_not_take(", or try page.type with `keystrokes`"));
+    match expected.read_back(page, &target)? {
+        Some(FieldMatch::Mismatch) if entry == Entry::Suggestion && !text.is_empty() => {
+            dropdown::choose(page, pin, text, true).map(|()| None)
+        }
+        Some(FieldMatch::Mismatch) => {
+            Err(field::did_not_take(", or try page.type with `keystrokes`"))
+        }
+        _ => Ok(Some(expected)),
     }
-    Ok(expected)
 }
 
 /// Repeats a step that changes nothing when its element is not yet usable.
@@ -150,13 +155,14 @@ fn when_ready<T>(page: &WebPage, step: impl Fn() -> Result<T, Failure>) -> Resul
 }
 
 fn click_when_ready(page: &WebPage, target: &Value) -> Result<(), Failure> {
-    when_ready(page, || script!("click_point").run::<Value>(page, target.clone()))?;
+    when_ready(page, || pointer::point_on(page, target))?;
     pointer::click(page, target)
 }
 
 /// A later field may have reset an earlier one. One that has left the page is not sent either.
-fn require_kept(page: &WebPage, expected: &[ExpectedValue]) -> Result<(), Failure> {
+fn require_kept(page: &WebPage, expected: &[Option<ExpectedValue>]) -> Result<(), Failure> {
     for (pin, expected) in expected.iter().enumerate() {
+        let Some(expected) = expected else { continue };
         let field = page.unless_gone(field::state_of(page, &pinned(pin)))?.flatten();
         if field.is_some_and(|field| expected.compare(&field) == FieldMatch::Mismatch) {
             let message = format!(
@@ -178,7 +184,7 @@ fn submit(
 ) -> Result<(), Failure> {
     let (target, is_approved) = (pinned(pin), page.context().call.fingerprint.is_some());
     if planned.trigger == Trigger::Click {
-        when_ready(page, || script!("click_point").run::<Value>(page, target.clone()))?;
+        when_ready(page, || pointer::point_on(page, &target))?;
     }
     let input = json!({ "pin": pin, "trigger": planned.trigger });
     let now: TargetElement = script!("begin_submit").run(page, input)?;
@@ -196,18 +202,16 @@ fn submit(
         Trigger::Click => pointer::click(page, &target),
         Trigger::Enter => {
             script!("focus").run::<()>(page, target)?;
-            press_key(page, &page.top_frame()?, &KeyStroke::enter())
+            press_key(page, &page.top_frame()?, &KeyStroke::fixed("Enter"))
         }
     }
 }
 
 fn stopped_at(step: &str, filled: usize, failure: Failure) -> Failure {
     let done = match (filled, failure.reason) {
-        (0, _) => String::new(),
-        (_, Reason::OutcomeUnknown | Reason::OriginForbidden) => {
-            format!(" The {filled} before it were filled.")
-        }
-        _ => format!(" The {filled} before it were filled, and nothing was submitted."),
+        (0, _) => "",
+        (_, Reason::OutcomeUnknown | Reason::OriginForbidden) => " What came before it was filled.",
+        _ => " What came before it was filled, and nothing was submitted.",
     };
     Failure { message: format!("{step}: {}{done}", failure.message), ..failure }
 }

@@ -30,6 +30,10 @@ pub struct PlannedField {
 #[serde(rename_all = "lowercase")]
 pub enum Entry {
     Text,
+    /// Text, or an option of a list that the page draws for it, if it keeps nothing else.
+    Suggestion,
+    /// Of a list that the page draws itself.
+    Option,
     Password,
     Check,
     Uncheck,

@@ -8,8 +8,19 @@ const SAMPLE_POINTS = [
 ];
 const MAX_BOXES = 20;
 
-/** The point of the viewport at which a click reaches the target. @param {Target & { onlyHovers?: boolean }} input */
+/** @param {Target & { onlyHovers?: boolean, waitsForMotion?: boolean }} input */
 function main(input) {
+  return input.waitsForMotion && input.selector && isMoving(locate(input)) ? null : pointFor(input);
+}
+
+/** A menu that is still growing would be elsewhere by the time of the click. @param {Element} element */
+function isMoving(element) {
+  const animations = ancestorsOf(element).flatMap((each) => each.getAnimations());
+  return animations.some((each) => each.playState === 'running' && each.effect?.getComputedTiming().endTime !== Infinity);
+}
+
+/** The point of the viewport at which a click reaches the target. @param {Target & { onlyHovers?: boolean }} input */
+function pointFor(input) {
   requireApproved(input);
   const { selector, x, y, onlyHovers } = input;
   state.pointedAt = new WeakRef(targetElement(input));

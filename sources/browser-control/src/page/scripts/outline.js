@@ -4,20 +4,14 @@
 /** @typedef {{ text: string, isAside: boolean, isMatch: boolean, frame?: string }} Line */
 /** @typedef {{ isInline: boolean, isSilent: boolean, isAside: boolean, isCell: boolean }} Place */
 
-/** Stands for our own brackets until the page's have been escaped, which takes a whole line. */
-const OPENING = '\0';
 const VALUE_CHARS = 200;
 const LISTED_OPTIONS = 12;
-/** A row, an item or a strip with more text than this keeps its lines. */
-const ROW_CHARS = 600;
 /** A longer line is wrapped, since lines are what is paged, found and compared. */
 const LINE_CHARS = 1000;
 const WRAPPED = new RegExp(`.{1,${LINE_CHARS}}(?=\\s|$)|.{1,${LINE_CHARS}}`, 'gsu');
 /** Chrome stops a script after 10 s. */
 const LONGEST_MS = 7000;
-const MENU_CHARS = 40;
-/** A smaller frame or drawing is a tracker or an ornament. */
-const LEAST_PIXELS = 40;
+const SPANNED_COLUMNS = 50;
 const ASIDES = 'nav, footer, aside, [role="navigation"], [role="contentinfo"], [role="complementary"]';
 const CELLS = 'td, th, [role="cell"], [role="gridcell"], [role="columnheader"], [role="rowheader"]';
 const STATES = Object.entries({
@@ -63,6 +57,8 @@ class Outline {
   deadline = performance.now() + LONGEST_MS;
   isCut = false;
   hasPassword = false;
+  /** @type {Set<Element>} */
+  grids = new Set();
 
   /** @param {string | null} sought @param {number} limit */
   constructor(sought, limit) {
@@ -107,11 +103,13 @@ class Outline {
     const style = getComputedStyle(element);
     if (style.display !== 'contents' && !element.checkVisibility()) return;
     if (element.matches('[inert], [aria-hidden="true"]') && !isInUse(element)) return;
+    if (!place.isCell && element.matches('[role="row"][aria-rowindex]') && this.writeGridOf(element, place)) return;
+    const gap = gapAround(style);
     const isRow = element.matches('tr, [role="row"]') && isShort(element);
-    const isBlock = isRow || element.localName === 'br' || gapAround(style.display) === '\n' || (element.matches(CELLS) && !place.isInline);
+    const isBlock = isRow || element.localName === 'br' || gap === '\n' || (element.matches(CELLS) && !place.isInline);
     const separate = () => {
       if (isBlock && !place.isInline) this.endLine();
-      else if (gapAround(style.display) !== '' || isBlock) this.hasGap = true;
+      else if (gap !== '' || isBlock) this.hasGap = true;
     };
     separate();
     const lead = place.isInline ? '' : isRow ? '| ' : leadOf(element);
@@ -123,13 +121,50 @@ class Outline {
       isAside: (place.isAside && !element.matches('main')) || element.matches(ASIDES),
       isCell: place.isCell || isRow,
     };
+    const isCell = place.isCell && element.matches(CELLS);
+    for (const above of isCell ? cellsSpanningTo(element) : []) this.writeApart(`${plain(oneLine(shortTextOf(above)))} |`, place.isAside);
     const isLeaf = style.visibility === 'visible' && this.writeOwn(element, place);
     if (!isLeaf && !element.matches(OPAQUE) && style.contentVisibility !== 'hidden' && !isSecret(element)) {
+      const [opening, closing] = inner.isSilent ? ['', ''] : marksAround(element, style);
+      this.write(opening, place.isAside);
       this.visitChildren(element, style, inner);
+      this.write(closing, place.isAside);
     }
-    if (place.isCell && element.matches(CELLS)) this.writeApart('|', place.isAside);
+    if (isCell) this.endCell(element, place);
+    if (element.matches(DIALOGS) && style.visibility === 'visible') this.writeLine(bracketed('end of dialog', ''));
     separate();
     if (lead) this.lead = '';
+  }
+
+  /** @param {string} text */
+  writeLine(text) {
+    this.endLine();
+    this.write(text, false);
+    this.endLine();
+  }
+
+  /** @param {Element} cell @param {Place} place */
+  endCell(cell, { isAside }) {
+    const order = cell.getAttribute('aria-sort') ?? '';
+    if (['ascending', 'descending'].includes(order)) this.writeApart(`(sorted ${order})`, isAside);
+    const isSpread = cell instanceof HTMLTableCellElement && cell.nextElementSibling !== null;
+    for (let n = isSpread ? Math.min(cell.colSpan, SPANNED_COLUMNS) : 1; n > 0; n--) this.writeApart('|', isAside);
+  }
+
+  /** Writes all rows of a grid in place of its first. False for a row that has no grid.
+   * @param {Element} row @param {Place} place */
+  writeGridOf(row, place) {
+    const grid = gridOf(row);
+    if (!grid || this.grids.has(grid)) return grid !== null;
+    this.grids.add(grid);
+    for (const parts of indexedRowsOf(grid)) {
+      this.endLine();
+      this.lead = '| ';
+      for (const part of parts) this.visit(part, { ...place, isInline: true, isCell: true });
+    }
+    this.endLine();
+    this.lead = '';
+    return true;
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {Place} place */
@@ -137,7 +172,7 @@ class Outline {
     const isFolded = element instanceof HTMLDetailsElement && !element.open;
     const showsText = style.visibility === 'visible' && !isFolded && !place.isSilent;
     const keepsLines = /^(pre|break-spaces)/.test(style.whiteSpace) && !place.isInline;
-    for (const child of childrenOf(element)) {
+    for (const child of childrenInOrder(element)) {
       this.isCut ||= this.size > this.limit || performance.now() > this.deadline;
       if (this.isCut) return;
       if (child instanceof Element) this.visit(child, place);
@@ -154,7 +189,7 @@ class Outline {
     const kept = truncate(data, room);
     (keepsLines ? kept.split('\n') : [kept]).forEach((part, index) => {
       if (index > 0) this.endLine();
-      const words = (keepsLines ? part : oneLine(part)).replaceAll(OPENING, '');
+      const words = plain(keepsLines ? part : oneLine(part));
       this.hasGap ||= !keepsLines && /^\s/.test(part);
       for (const [index, piece] of (words.match(WRAPPED) ?? []).entries()) {
         if (index > 0) this.endLine();
@@ -183,12 +218,16 @@ class Outline {
     if (element.matches('iframe, frame')) return this.writeFrame(element);
     const region = element.matches(ANY_REGION) && REGIONS.find(([, selector]) => element.matches(selector))?.[0];
     if (region) {
-      this.writeApart(bracketed(`${referenceOf(element)} ${region}`, shortened(spokenNameOf(element), LABEL_CHARS)), false);
+      const rows = Number(element.getAttribute('aria-rowcount'));
+      const head = `${referenceOf(element)} ${region}${rows > 0 ? ` of ${rows} rows` : ''}`;
+      this.writeApart(bracketed(head, shortened(spokenNameOf(element), LABEL_CHARS)), false);
       if (!place.isInline && !isShort(element)) this.endLine();
       return false;
     }
-    const isUsable = (isControl(element) && !isMerePane(element)) || hasOwnPointer(element) || opensMenu(element);
+    const isUsable = isControl(element) ? !isMerePane(element) : (hasOwnPointer(element) && !isMereWrapper(element)) || opensMenu(element);
     if (isUsable) return isVisible(element) && this.writeControl(element, place);
+    // It may draw only the rows that are in sight.
+    if (isPane(element) && element.scrollHeight > 2 * element.clientHeight) this.writeApart(bracketed(`${referenceOf(element)} scrollable`, ''), false);
     if (element.matches('[role="alert"]') && element.textContent?.trim()) this.writeApart(bracketed('alert', ''), false);
     const picture = pictureOf(element);
     if (picture && !place.isSilent) this.writeApart(picture, place.isAside);
@@ -200,7 +239,8 @@ class Outline {
     const frame = state.frameIds?.get(element);
     if (frame ? !isVisible(element) : !isLarge(element)) return true;
     this.endLine();
-    this.lines.push({ text: '[frame: not allowed]', isAside: false, isMatch: false, frame });
+    const text = frame ? escaped(shortened(oneLine(element.getAttribute('title') ?? ''), LABEL_CHARS)) : '[frame: not allowed]';
+    this.lines.push({ text, isAside: false, isMatch: false, frame });
     return true;
   }
 
@@ -222,8 +262,10 @@ class Outline {
   valueOf(element) {
     const isButton = element instanceof HTMLInputElement && INPUT_BUTTONS.includes(element.type);
     const holdsText = (isField(element) || isEditor(element)) && !isButton && !isToggle(element);
-    const value = holdsText ? oneLine(shownValueOf(element)) : (element.getAttribute('aria-valuenow') ?? '');
-    const shown = value && ` = ${excerpt(value, VALUE_CHARS)}`;
+    const value = holdsText ? oneLine(shownValueOf(element).trim().replace(/\n/g, ' ⏎ ')) : (element.getAttribute('aria-valuenow') ?? '');
+    const hint = oneLine(element.getAttribute('placeholder') ?? '');
+    const hinted = labelOf(element).includes(hint) ? '' : ` (placeholder: ${shortened(hint, LABEL_CHARS)})`;
+    const shown = value ? ` = ${excerpt(value, VALUE_CHARS)}` : hinted;
     if (!(element instanceof HTMLSelectElement)) return shown;
     const all = [...element.options].filter((option) => !option.matches(':disabled')).map(optionNameOf);
     const found = all.filter((label) => this.matches(label));
@@ -238,91 +280,7 @@ class Outline {
     for (const option of list.options) {
       this.endLine();
       const states = [option.selected && 'selected', option.matches(':disabled') && 'disabled'].filter(Boolean);
-      this.write(`* ${optionNameOf(option).replaceAll(OPENING, '')}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
+      this.write(`* ${plain(optionNameOf(option))}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
     }
   }
-}
-
-/** @param {string} head @param {string} words */
-function bracketed(head, words) {
-  return `${OPENING}${head}${words && `: ${words.replaceAll(OPENING, '')}`}]`;
-}
-
-/** @param {Element} element */
-function leadOf(element) {
-  const level = /^h([1-6])$/.exec(element.localName)?.[1];
-  if (level || element.matches('[role="heading"]')) return `${'#'.repeat(Number(level ?? 2))} `;
-  return element.matches('li, [role="listitem"]') ? '* ' : '';
-}
-
-/** Whether all of it fits on one line. @param {Element} element */
-function isShort(element) {
-  const text = element.textContent ?? '';
-  // Most of a longer text may be the indentation of the markup.
-  if (text.length > ROW_CHARS * 20 || oneLine(text).length > ROW_CHARS) return false;
-  const parts = element.querySelectorAll(`${ROWS}, pre, input, select, textarea`);
-  const fieldCount = element.matches(ROWS) ? 0 : parts.length;
-  return fieldCount <= 2 && ![...parts].some((part) => part.matches(`${ROWS}, pre`) && part.checkVisibility());
-}
-
-/** @param {Element} element */
-function isLarge(element) {
-  const { width, height } = element.getBoundingClientRect();
-  return Math.min(width, height) >= LEAST_PIXELS;
-}
-
-/** Pages forget to unhide a dialog that they show. @param {Element} hidden */
-function isInUse(hidden) {
-  const controls = hidden.matches('[inert]') ? [] : [...hidden.querySelectorAll(CONTROLS)];
-  return controls.some((control) => !control.matches('[tabindex^="-"]') && isInSight(control));
-}
-
-/** It takes the focus only so that the keyboard can scroll it. @param {Element} control */
-function isMerePane(control) {
-  const isPlain = kindOf(control) === 'element' && !control.matches('summary, [onclick]');
-  return isPlain && /auto|scroll/.test(getComputedStyle(control).overflow);
-}
-
-/** Whether its label would leave something out, as that of a card would. @param {Element} control */
-function holdsMore(control) {
-  const inner = [...control.querySelectorAll(CONTROLS)].some(isVisible) || Boolean(control.shadowRoot?.querySelector(CONTROLS));
-  return inner || control.matches('tr, [role="row"]') || oneLine(shortTextOf(control)).length > LABEL_CHARS;
-}
-
-/** A few words with hidden controls under them, which hovering may show. @param {Element} element */
-function opensMenu(element) {
-  const menu = element.lastElementChild;
-  if (!menu?.matches('ul, ol, div, menu') || menu.checkVisibility({ visibilityProperty: true })) return false;
-  const controls = [...element.querySelectorAll(CONTROLS)];
-  const words = controls.length > 0 && menu.contains(controls[0]) ? oneLine(shortTextOf(element)) : '';
-  return words !== '' && words.length <= MENU_CHARS;
-}
-
-/** @param {Element} element */
-function roleOf(element) {
-  const role = element.getAttribute('role') ?? '';
-  if (element.matches('input[type="password" i]')) return 'password';
-  if (ROLES.includes(role)) return role;
-  if (element instanceof HTMLInputElement && !INPUT_BUTTONS.includes(element.type)) return element.type === 'text' ? 'textbox' : element.type;
-  const roles = new Map(Object.entries({ select: 'select', textarea: 'textbox', summary: 'button' }));
-  const kind = roles.get(element.localName) ?? kindOf(element);
-  return kind !== 'element' ? kind : opensMenu(element) ? 'hoverable' : 'clickable';
-}
-
-/** Its label, and the name for screen readers where that says more. @param {Element} element */
-function fullNameOf(element) {
-  const [label, spoken] = [labelOf(element), shortened(spokenNameOf(element), LABEL_CHARS)];
-  if (label === '') return shortened(element.getAttribute('href') ?? '', LABEL_CHARS);
-  if (folded(label).includes(folded(spoken))) return label;
-  return folded(spoken).includes(folded(label)) ? spoken : `${label} (${spoken})`;
-}
-
-/** Null for anything but a picture, and empty for one that says nothing. @param {Element} element */
-function pictureOf(element) {
-  if (element.matches('canvas, video, embed, object')) {
-    return isLarge(element) ? bracketed(element.localName, shortened(spokenNameOf(element) || (element.getAttribute('type') ?? ''), LABEL_CHARS)) : '';
-  }
-  if (!element.matches('img, [role="img"], svg:not(:has(text, a))')) return null;
-  const name = oneLine(spokenNameOf(element) || (element.getAttribute('alt') ?? element.querySelector('title')?.textContent ?? ''));
-  return name && bracketed('image', shortened(name, LABEL_CHARS));
 }

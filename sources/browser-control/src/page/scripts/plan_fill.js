@@ -45,10 +45,14 @@ function entryFor(element, value, mayChange) {
     throw new Refusal('wrong_kind', 'A stored password goes only into a password field.');
   }
   if (isToggle(element)) return toggleEntry(element, value.trim().toLowerCase());
+  const takesTyping = takesText(element) && !element.matches('[readonly], [aria-readonly="true"]');
+  if (isDrawnList(element)) return { entry: takesTyping ? 'suggestion' : 'option', shown: null };
   if (!takesText(element)) {
     throw new Refusal('wrong_kind', 'It is not a field, a list, a checkbox or an editor. Use `page.click`, or `page.upload` for a file.');
   }
   requireFitting(element, value);
+  const limit = element.matches('input:not([type="number" i]), textarea') ? Number(element.getAttribute('maxlength') || NaN) : NaN;
+  if (limit >= 0 && value.length > limit) throw new Refusal('invalid_input', `The field takes at most ${limit} characters.`);
   const options = element instanceof HTMLSelectElement ? optionsNamed(element, value) : undefined;
   if (options === null && !mayChange) throw noSuchOption('invalid_input');
   return { entry: 'text', shown: options?.map((option) => optionNameOf(option).toWellFormed()).join(', ') ?? null };

@@ -14,7 +14,7 @@ function main(input) {
   }
   requireUsable(field);
   if (field.matches('input[readonly], textarea[readonly]')) {
-    throw new Refusal('wrong_kind', 'The field is read-only.');
+    throw new Refusal('wrong_kind', 'The field is read-only. If it has a picker, click it and choose there.');
   }
   requireFitting(field, input.text);
   state.typedInto = new WeakRef(field);

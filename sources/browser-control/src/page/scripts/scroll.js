@@ -16,11 +16,6 @@ function main({ selector, to, by }) {
   };
 }
 
-/** @param {Element} element */
-function overflows(element) {
-  return element.scrollHeight > element.clientHeight + 1;
-}
-
 /** @param {Element | null} element */
 function paneOf(element) {
   const page = document.scrollingElement ?? document.documentElement;
@@ -28,13 +23,4 @@ function paneOf(element) {
   // Many applications never scroll as a whole, only in their main pane.
   const around = ancestorsOf(element ?? elementAt(innerWidth / 2, innerHeight / 2));
   return around.find(isPane) ?? page;
-}
-
-/** @param {Element} element */
-function isPane(element) {
-  // The body's overflow belongs to the viewport, unless the root has one of its own.
-  const isRootPlain = getComputedStyle(document.documentElement).overflowY === 'visible';
-  if (element === document.documentElement || (element === document.body && isRootPlain))
-    return false;
-  return overflows(element) && ['auto', 'scroll'].includes(getComputedStyle(element).overflowY);
 }

@@ -31,7 +31,7 @@ function childrenOf(element) {
   return assigned.length > 0 ? assigned : [...(element.shadowRoot ?? element).childNodes];
 }
 
-/** Every element, in the order of the page. @param {Document | ShadowRoot} root @returns {Element[]} */
+/** Every element, in the order of the page. @param {ParentNode} root @returns {Element[]} */
 function allElements(root = document) {
   return [...root.querySelectorAll('*')].flatMap((each) => (each.shadowRoot ? [each, ...allElements(each.shadowRoot)] : each));
 }
@@ -82,6 +82,19 @@ function boxesOf(element) {
 /** @param {Element} element */
 function isVisible(element) {
   return isRendered(element) && boxesOf(element).length > 0;
+}
+
+/** Whether it has more than it shows, and scrolls. @param {Element} element */
+function isPane(element) {
+  if (!['auto', 'scroll'].includes(getComputedStyle(element).overflowY) || !overflows(element)) return false;
+  // The body's overflow belongs to the viewport, unless the root has one of its own.
+  const isRootPlain = getComputedStyle(document.documentElement).overflowY === 'visible';
+  return element !== document.documentElement && !(element === document.body && isRootPlain);
+}
+
+/** @param {Element} element */
+function overflows(element) {
+  return element.scrollHeight > element.clientHeight + 1;
 }
 
 /** @param {Element} element */

@@ -18,6 +18,11 @@ function takesText(element) {
   return isField(element) || (element instanceof HTMLElement && element.isContentEditable);
 }
 
+/** A list that the page draws itself. @param {Element} element */
+function isDrawnList(element) {
+  return !(element instanceof HTMLSelectElement) && element.matches('[role="combobox"], [aria-haspopup="listbox"]');
+}
+
 /** @param {Element} field @param {string} text */
 function requireFitting(field, text) {
   if (!(field instanceof HTMLInputElement)) return;

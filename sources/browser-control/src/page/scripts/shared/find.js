@@ -61,10 +61,7 @@ function find(selector) {
 function ambiguous(matches) {
   const count = `The selector matches ${matches.length} elements, so nothing was done.`;
   if (!caller.mayRead) return new Refusal('ambiguous', `${count} Narrow it to one.`);
-  const lines = matches.slice(0, LISTED_MATCHES).map((element) => {
-    const { kind, label, row } = wordsFor(element);
-    return `[${referenceOf(element)} ${kind}: ${escaped(label)}]${row && ` in: ${escaped(row)}`}`;
-  });
+  const lines = matches.slice(0, LISTED_MATCHES).map(quoteOf);
   if (matches.length > lines.length) lines.push(`and ${matches.length - lines.length} more`);
   return new Refusal('ambiguous', `${count} Give the reference of one:\n${lines.join('\n')}`);
 }

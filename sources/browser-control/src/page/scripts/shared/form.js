@@ -15,7 +15,9 @@ function isSubmitter(element) {
 /** @param {Element} element */
 function formOf(element) {
   const control = element instanceof HTMLLabelElement ? element.control : element;
-  return control && (isField(control) || control instanceof HTMLButtonElement) ? control.form : null;
+  const own = control && (isField(control) || control instanceof HTMLButtonElement) ? control.form : null;
+  // A component keeps its field in a shadow root, which belongs to no form.
+  return own ?? ancestorsOf(control).slice(1).find((each) => each instanceof HTMLFormElement) ?? null;
 }
 
 /** The button that Enter in a field presses. @param {HTMLFormElement} form */
@@ -26,9 +28,17 @@ function defaultButtonOf(form) {
 
 /** The fields that have something to send. @param {HTMLFormElement} form */
 function sentFieldsOf(form) {
-  const fields = [...Reflect.get(HTMLFormElement.prototype, 'elements', form)].filter(isField);
-  const sent = fields.filter((field) => !INPUT_BUTTONS.includes(field.type) && !field.matches(':disabled'));
+  const inComponents = allElements(form).filter((each) => each.getRootNode() !== form.getRootNode());
+  const fields = [...Reflect.get(HTMLFormElement.prototype, 'elements', form), ...inComponents].filter(isField);
+  const known = fields.filter((field) => field.name !== '' || clickableParts(field).length > 0);
+  const sent = known.filter((field) => !INPUT_BUTTONS.includes(field.type) && !field.matches(':disabled'));
   return sent.filter((field) => (isToggle(field) ? isChecked(field) : field.value !== ''));
+}
+
+/** A list that the page draws itself keeps its value in a field that nobody is meant to see.
+ * @param {Element} field */
+function isShownField(field) {
+  return clickableParts(field).length > 0 && !field.matches('[aria-hidden="true"]');
 }
 
 /** As a person reads it. @param {Element} field */
@@ -43,7 +53,7 @@ function shownValueOf(field) {
 /** Leaves out hidden fields, which scripts keep changing, and all of a password but its length.
  * @param {HTMLFormElement} form */
 function stateOf(form) {
-  const fields = sentFieldsOf(form).filter((field) => field.type !== 'hidden' && clickableParts(field).length > 0);
+  const fields = sentFieldsOf(form).filter(isShownField);
   return JSON.stringify(fields.map((field) => [field.name, isSecret(field) ? field.value.length : field.value, shownValueOf(field)]));
 }
 
@@ -76,7 +86,7 @@ function destinationOf(form, button) {
 function submissionOf(element, trigger, filled = []) {
   const control = (element instanceof HTMLLabelElement && element.control) || element;
   const isButton = kindOf(control) === 'button';
-  const form = formOf(control) ?? (isButton ? control.closest('form') : null) ?? filled.map(formOf).findLast(Boolean);
+  const form = formOf(control) ?? filled.map(formOf).findLast(Boolean);
   const isImplicit = trigger === 'Enter' && control instanceof HTMLInputElement && !isButton;
   if (!form || !trigger || !(isButton || isImplicit || filled.length > 0)) return null;
   const button = isSubmitter(control) ? control : isImplicit ? defaultButtonOf(form) : undefined;
@@ -84,7 +94,7 @@ function submissionOf(element, trigger, filled = []) {
   const values = fields.map((field) => ({
     label: labelOf(field),
     value: excerpt(shownValueOf(field), SENT_VALUE_CHARS),
-    isHidden: clickableParts(field).length === 0,
+    isHidden: !isShownField(field),
   }));
   if (button?.name) values.push({ label: shortened(button.name, LABEL_CHARS), value: excerpt(button.value, SENT_VALUE_CHARS), isHidden: true });
   return { destination: button || isImplicit ? destinationOf(form, button) : null, values, states: statesOf(form) };

@@ -9,10 +9,11 @@ const CONTROLS = [
   '[tabindex]:not([tabindex^="-"])',
   ...ROLES.map((role) => `[role="${role}"]`),
 ].join(', ');
+const DIALOGS = 'dialog, [role="dialog"], [role="alertdialog"]';
 const REGIONS = Object.entries({
-  dialog: 'dialog, [role="dialog"], [role="alertdialog"]',
+  dialog: DIALOGS,
   form: 'form, [role="form"]',
-  table: 'table:has(> * > tr > th), [role="table"], [role="grid"]',
+  table: 'table:has(> * > tr > th), [role="table"], [role="grid"], [role="treegrid"]',
   navigation: 'nav, [role="navigation"]',
   main: 'main, [role="main"]',
 });

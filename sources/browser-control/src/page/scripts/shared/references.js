@@ -1,7 +1,7 @@
 // Short names for elements. One holds while its element stays, and reads as it did: a list that
 // reuses its nodes would otherwise hand it to another row.
 
-/** @typedef {{ name: string, element: WeakRef<Element>, signature: string }} Reference */
+/** @typedef {{ name: string, element: WeakRef<Element>, signature: string, replaced?: string }} Reference */
 /** @typedef {{ prefix: string, count: number, byName: Map<string, Reference>, byElement: WeakMap<Element, Reference> }} References */
 
 const SIGNATURE_CHARS = 300;
@@ -15,7 +15,7 @@ function isReference(selector) {
 
 /** The page's text cannot pass for a reference. @param {string} text */
 function escaped(text) {
-  return text.replace(/\[(?=\s*[a-z]{3,}\d|(?:page|frame|end of frame|alert)\b)/g, '\\[');
+  return text.replace(/\[(?=\s*[a-z]{3,}\d|(?:page|frame|end of|alert)\b)/g, '\\[');
 }
 
 /** The prefix stands for this document, and a new worker gives it another. */
@@ -31,8 +31,9 @@ function referenceOf(element) {
   const [all, signature] = [references(), signatureOf(element)];
   const known = all.byElement.get(element);
   if (known?.signature === signature) return known.name;
-  if (known) all.byName.delete(known.name);
-  const reference = { name: all.prefix + ++all.count, element: new WeakRef(element), signature };
+  // The last one stays, so that its error can say what has become of the element.
+  all.byName.delete(known?.replaced ?? '');
+  const reference = { name: all.prefix + ++all.count, element: new WeakRef(element), signature, replaced: known?.name };
   all.byName.set(reference.name, reference);
   all.byElement.set(element, reference);
   return reference.name;
@@ -50,19 +51,27 @@ function referenced(name) {
   const known = references().byName.get(name);
   const element = known?.element.deref();
   if (element?.isConnected && signatureOf(element) === known?.signature) return element;
-  const cause = element?.isConnected ? 'its element, or the row of it, now reads otherwise' : 'its element has gone or changed';
+  const now = element?.isConnected && caller.mayRead ? `now reads ${quoteOf(element)}` : 'has gone or changed';
   throw new Refusal(
     'changed_since_read',
-    `The reference \`${name}\` is stale: ${cause}. Nothing was done. Take a new one from \`page.snapshot\`.`,
+    `The reference \`${name}\` is stale: its element ${now}. Nothing was done. Take a new one from \`page.snapshot\`.`,
   );
+}
+
+/** For a message. @param {Element} element */
+function quoteOf(element) {
+  const { kind, label, row } = wordsFor(element);
+  return `[${referenceOf(element)} ${kind}: ${escaped(label)}]${row && ` in: ${escaped(row)}`}`;
 }
 
 /** @param {Element} element */
 function signatureOf(element) {
-  if (element.matches(`html, body, ${ANY_REGION}`)) return '';
+  if (element.matches(`html, body, ${ANY_REGION}`) || (!isField(element) && isPane(element))) return '';
   const address = element.getAttribute('href') ?? '';
   // A form shows its complaints in the row of a field.
   if ((isField(element) || isEditor(element)) && lookalikesOf(element).length === 1) return nameOf(element);
+  // Its words are its value.
+  if (isDrawnList(element) && !element.closest(ROWS) && lookalikesOf(element).length === 1) return '';
   // The words of a menu change when it opens, and its text does not.
   const name = isControl(element) ? nameOf(element) : lastingTextOf(element);
   const isPlainLink = /^(?!#|javascript:)./.test(address) && !element.closest('tr, [role="row"]');

@@ -17,6 +17,7 @@
  * @property {WeakRef<Element>} [pointedAt]
  * @property {PointerEvent} [pointer]
  * @property {Element} [chooser] The field whose file chooser a click has opened.
+ * @property {WeakSet<Element>} [otherOptions] Those that showed before a list was opened.
  * @property {Action} [action]
  * @property {WeakMap<Element, string[]>} [questions] What each element's last action asked in dialogs.
  * @property {WeakMap<Element, { before: string, after: string }[]>} [approvedEdits] By form.

@@ -39,6 +39,7 @@ function describe(element) {
   return {
     ...words,
     label: words.kind === 'page' ? oneLine(pageTitle()) : words.label,
+    address: element instanceof HTMLAnchorElement ? shortened(element.href, SENT_VALUE_CHARS) : '',
     isSecret: isSecret(element),
     questions: state.questions?.get(element) ?? [],
     document: performance.timeOrigin,

@@ -3,6 +3,9 @@
 /** What is inside these is a frame's, a fallback or a field's value. */
 const OPAQUE = 'iframe, frame, object, embed, video, audio, noscript, textarea, select, input';
 
+/** Words that are this far apart do not run together. */
+const GAP_PIXELS = 4;
+
 /** Cuts between characters, never inside one. @param {string} text @param {number} limit */
 function truncate(text, limit) {
   const whole = masked(text);
@@ -36,11 +39,20 @@ function pageTitle() {
   return shortened(document.title, 500);
 }
 
-/** @param {string} display */
-function gapAround(display) {
+/** @param {CSSStyleDeclaration} style */
+function gapAround({ display, marginLeft, marginRight, paddingLeft, paddingRight }) {
   if (display === 'table-cell') return '\t';
   if (display.startsWith('inline-')) return ' ';
-  return /^(inline|contents|ruby)/.test(display) ? '' : '\n';
+  if (!/^(inline|contents|ruby)/.test(display)) return '\n';
+  return [marginLeft, marginRight, paddingLeft, paddingRight].some((side) => parseFloat(side) >= GAP_PIXELS) ? ' ' : '';
+}
+
+/** What stands before and after text that would mean something else without its style.
+ * @param {Element} element @param {CSSStyleDeclaration} style */
+function marksAround(element, style) {
+  if (style.verticalAlign === 'super' && /^\s*\d/.test(element.textContent ?? '')) return ['^', ''];
+  const isStruck = style.textDecorationLine.includes('line-through') && element.localName !== 'label';
+  return isStruck && element.textContent?.trim() ? ['~~', '~~'] : ['', ''];
 }
 
 /**
@@ -90,12 +102,17 @@ function textOf(root, limit, replacement) {
   function visit(element) {
     const style = getComputedStyle(element);
     if (style.display !== 'contents' && !element.checkVisibility()) return;
-    const around = element.localName === 'br' ? '\n' : gapAround(style.display);
+    const around = element.localName === 'br' ? '\n' : gapAround(style);
     const isOpaque = element.matches(OPAQUE) || style.contentVisibility === 'hidden';
     const words = replacement?.(element);
     separate(around);
     if (words !== undefined) writeCollapsed(` ${words} `);
-    else if (!isOpaque && !isSecret(element)) visitChildren(element, style);
+    else if (!isOpaque && !isSecret(element)) {
+      const [opening, closing] = marksAround(element, style);
+      write(opening);
+      visitChildren(element, style);
+      write(closing);
+    }
     separate(around);
   }
 
