@@ -28,7 +28,7 @@ one
 [@ password: Password = ••••••••]
 [@ checkbox checked: Gift wrap]
 [@ select: Size = M (options: S; M)]
-[@ textbox invalid: Notes = a b]
+[@ textbox invalid: Notes = a ⏎ b]
 [@ switch unchecked: Dark]
 [@ button: Deep]";
 
@@ -277,7 +277,7 @@ fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     let page =
         rig.open(&format!("<p id=it>Invoice A</p><table>{}{}</table>", row("Alpha"), row("Beta")));
     let found = snapshot(&rig, json!({ "find": "invoice a" }));
-    let clicks = [reference_in(&page, "Alpha", "Delete"), reference(&found, "text")]
+    let clicks = [reference_in(&page, "Alpha", "Delete"), reference_in(&found, "Invoice", "text")]
         .map(|it| json!({ "selector": it }));
     let (card, pending) = rig.card("page.click", &clicks[0]);
     assert_eq!(card["facts"].find("label", "In the row")["value"], "Alpha Item Delete");
