@@ -270,7 +270,7 @@ Third
 #[test]
 fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     let mut rig = Rig::start(Mode::Launch);
-    rig.ask_first(&["page.navigate", "page.snapshot", "page.evaluate"]);
+    rig.ask_first(&["page.navigate", "page.snapshot", "page.evaluate", "page.scroll"]);
     let row = |name| {
         format!("<tr><td>Item<td><input aria-label=Name value={name}><td><button>Delete</button>")
     };
@@ -284,9 +284,10 @@ fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     rig.gateway.owner().decide(&pending, json!({ "action": "deny" })).ok();
     rig.eval("it.textContent = 'Invoice B'; document.querySelector('input').value = 'Gamma'");
     for click in clicks {
-        let (reason, message) = rig.fails("page.hover", click);
+        let (reason, message) = rig.fails("page.scroll", click);
         assert!(reason == STALE && message.contains("now reads"), "{reason}: {message}");
     }
+    assert!(!rig.gateway.owner().audit("limit=1000").to_string().contains("Gamma"));
 }
 
 /// Plexus lets go of one of the owner's tabs after 10 s, and an approval often takes longer.

@@ -180,12 +180,14 @@ pub struct CallDetail<'a> {
 
 impl<'a> CallDetail<'a> {
     /// A validation message may quote the input, so it is left out if any input is private. One
-    /// about a match quotes the file after its first line.
+    /// about a match or a stale reference quotes the file or page after its first line.
     pub fn refused(self, refusal: &'a Refusal, capability: Option<&Capability>) -> Self {
         let may_quote_private_input = refusal.code == Code::Invalid
             && capability.is_some_and(|capability| !capability.private_inputs.is_empty());
         let message = match refusal.reason {
-            Some(Reason::NoMatch | Reason::Ambiguous) => refusal.message.lines().next(),
+            Some(Reason::NoMatch | Reason::Ambiguous | Reason::ChangedSinceRead) => {
+                refusal.message.lines().next()
+            }
             _ => Some(refusal.message.as_str()),
         };
         Self {

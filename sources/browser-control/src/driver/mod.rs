@@ -6,6 +6,7 @@ mod dialogs;
 mod errors;
 mod events;
 mod frames;
+mod functions;
 mod handlers;
 mod kept_outlines;
 mod lease;

@@ -66,8 +66,8 @@ function optionNamed(options, name) {
   const exact = options.find((each) => optionNameOf(each) === oneLine(name)) ?? options.find((each) => each.value === name);
   const alike = exact ? [exact] : options.filter((each) => [each.label, optionNameOf(each)].map(folded).includes(folded(name)));
   if (new Set(alike.map((each) => each.value)).size <= 1) return alike.at(0);
-  const names = caller.mayRead ? `: ${alike.slice(0, LISTED_MATCHES).map(optionNameOf).join('; ')}` : '';
-  throw new Refusal('ambiguous', `Several options have that label${names}. Name one in full.`);
+  const names = caller.mayRead ? `\n${alike.slice(0, LISTED_MATCHES).map(optionNameOf).join('; ')}` : '';
+  throw new Refusal('ambiguous', `Several options have that label. Name one in full.${names}`);
 }
 
 /** @param {Reason} reason */

@@ -51,14 +51,15 @@ function referenced(name) {
   const known = references().byName.get(name);
   const element = known?.element.deref();
   if (element?.isConnected && signatureOf(element) === known?.signature) return element;
-  const now = element?.isConnected && caller.mayRead ? `now reads ${quoteOf(element)}` : 'has gone or changed';
+  const now = element?.isConnected && caller.mayRead ? `\nIt now reads ${quoteOf(element)}` : '';
+  const cause = element?.isConnected ? 'its element, or the row of it, reads otherwise' : 'its element has gone or changed';
   throw new Refusal(
     'changed_since_read',
-    `The reference \`${name}\` is stale: its element ${now}. Nothing was done. Take a new one from \`page.snapshot\`.`,
+    `The reference \`${name}\` is stale: ${cause}. Nothing was done. Take a new one from \`page.snapshot\`.${now}`,
   );
 }
 
-/** For a message. @param {Element} element */
+/** For a message's later lines, which stay out of the audit. @param {Element} element */
 function quoteOf(element) {
   const { kind, label, row } = wordsFor(element);
   return `[${referenceOf(element)} ${kind}: ${escaped(label)}]${row && ` in: ${escaped(row)}`}`;
