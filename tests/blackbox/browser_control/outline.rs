@@ -282,7 +282,7 @@ fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     let (card, pending) = rig.card("page.click", &clicks[0]);
     assert_eq!(card["facts"].find("label", "In the row")["value"], "Alpha Item Delete");
     rig.gateway.owner().decide(&pending, json!({ "action": "deny" })).ok();
-    rig.eval("it.textContent = 'Invoice B'; document.querySelector('input').value = 'Gamma'");
+    rig.eval("it.textContent = 'Invoice B'; document.querySelector('input').value = 'Gam' + 'ma'");
     for click in clicks {
         let (reason, message) = rig.fails("page.scroll", click);
         assert!(reason == STALE && message.contains("now reads"), "{reason}: {message}");
