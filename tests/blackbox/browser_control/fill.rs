@@ -150,6 +150,14 @@ fn no_part_of_a_stored_password_comes_out_by_editing_searching_or_picturing() {
         );
     }
     assert!(!json!(results).to_string().contains("tulip"), "{results:?}");
+
+    // Text that merely holds it is nobody's to lose.
+    rig.open(&format!("<textarea>Mine is {escaped}</textarea>"));
+    rig.ok("page.press", json!({ "selector": "textarea", "key": "x" }));
+    assert_eq!(
+        rig.eval("document.querySelector('textarea').value.length"),
+        9 + PASSWORD.chars().count()
+    );
 }
 
 #[test]
@@ -162,6 +170,9 @@ fn an_option_is_chosen_from_a_list_that_the_page_draws_itself() {
         fill(&[("Size", json!("l")), ("Fruit", json!("Pear")), ("Search", json!("lamp"))]),
     );
     assert_eq!(rig.eval("[size.textContent, chosen, query.value]"), json!(["L", "Pear", "lamp"]));
+    rig.eval("query.oninput = () => { size.textContent = 'S' }");
+    let reset = fill(&[("Size", json!("M")), ("Search", json!("desk"))]);
+    assert!(rig.fails("page.fill", reset).1.contains("Field 1 was changed again"));
     assert!(
         rig.fails("page.fill", fill(&[("Deaf", json!("M"))]))
             .1
@@ -178,9 +189,10 @@ fn an_option_is_chosen_from_a_list_that_the_page_draws_itself() {
 fn a_fill_says_of_its_submit_only_what_is_known() {
     let rig = Rig::start(Mode::Launch);
     for (html, expected) in [
-        ("<form onsubmit='return false'><input id=it><button>Go</button></form>", json!(true)),
+        ("<form onsubmit='return false'><input id=it><button>Go</button></form>", json!(null)),
+        ("<form onsubmit=\"fetch('/'); return false\"><input id=it></form>", json!(true)),
         ("<form onsubmit='return confirm()'><input id=it><button>Go</button></form>", json!(false)),
-        ("<form action='http://evil.test/'><input id=it><button>Go</button></form>", json!(false)),
+        ("<form action='http://evil.test/'><input id=it><button>Go</button></form>", json!(null)),
         (
             "<form onsubmit=\"fetch('/').then(() => confirm()); return false\"><input id=it></form>",
             json!(null),
@@ -288,6 +300,13 @@ fn a_form_is_submitted_only_as_its_card_shows_it() {
     assert!(facts(&card).contains(&"“Amount”: 5".into()), "{card}");
     owner.approve(&pending);
     assert!(rig.fails(calls[2].0, calls[2].1.clone()).1.contains("the form's other values"));
+    let radios = "<input type=radio name=ship checked value=slow><input type=radio name=ship id=fast value=fast>";
+    rig.open(&html.replace(
+        "<input id=note",
+        &format!("{radios}<input id=note oninput='fast.checked = true'"),
+    ));
+    owner.approve(&rig.card(calls[2].0, &calls[2].1).1);
+    assert_eq!(rig.fails(calls[2].0, calls[2].1.clone()).0, "changed_since_approval");
     assert!(rig.requests().iter().all(|request| request.method != "POST"));
 
     // The owner saw both cards, and a script may renew its token.

@@ -76,6 +76,7 @@ in_each_mode! {
         for row in [
             "<tr class=row><td><b></b><td><a href='#book'>Book</a></tr>",
             "<p class=row><b></b> <button>Book</button></p>",
+            "<p class=row><b></b> <span role=combobox>Book</span></p>",
             "<li class=row><time><b></b></time> <button>Book</button></li>",
         ] {
             let book = |page: &Value, room| json!({ "selector": reference_in(page, room, "Book") });
@@ -241,7 +242,7 @@ fn numbers_rows_and_cells_read_as_they_show() {
 [@ table]
 | Day | Slot (sorted ascending) | Who |
 | Mon | 9 | Ann |
-| Mon | 10 | Bob |
+| Mon | 10 | Ann |
 | Tue | | Cy |
 [@ table of 900 rows]
 | Pear | 1 |
@@ -270,7 +271,7 @@ Third
 #[test]
 fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     let mut rig = Rig::start(Mode::Launch);
-    rig.ask_first(&["page.navigate", "page.snapshot", "page.evaluate", "page.scroll"]);
+    rig.ask_first(&["page.navigate", "page.snapshot", "page.evaluate", "page.scroll", "page.type"]);
     let row = |name| {
         format!("<tr><td>Item<td><input aria-label=Name value={name}><td><button>Delete</button>")
     };
@@ -279,6 +280,9 @@ fn a_reference_ends_when_its_words_or_its_rows_fields_do() {
     let found = snapshot(&rig, json!({ "find": "invoice a" }));
     let clicks = [reference_in(&page, "Alpha", "Delete"), reference_in(&found, "Invoice", "text")]
         .map(|it| json!({ "selector": it }));
+    let renamed = json!({ "selector": reference_in(&page, "Beta", "Name"), "text": "Delta" });
+    rig.ok("page.type", renamed);
+    rig.ok("page.scroll", json!({ "selector": reference_in(&page, "Beta", "Delete") }));
     let (card, pending) = rig.card("page.click", &clicks[0]);
     assert_eq!(card["facts"].find("label", "In the row")["value"], "Alpha Item Delete");
     rig.gateway.owner().decide(&pending, json!({ "action": "deny" })).ok();

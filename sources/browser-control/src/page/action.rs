@@ -80,7 +80,16 @@ pub struct ActionReport {
 #[serde(rename_all = "camelCase")]
 pub struct FormEvents {
     invalid: Vec<InvalidField>,
-    has_submitted: bool,
+    /// Set if a form's submit event came.
+    sent_by: Option<Sender>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Sender {
+    Browser,
+    /// It has taken the form over, and may also have refused it.
+    Script,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -131,15 +140,18 @@ pub fn finish(page: WebPage) -> Result<ActionReport, Failure> {
     PageView::settle(&page);
     let mut report = page.report_action()?;
     let has_stayed = page.is_current() && !page.is_navigating();
-    let FormEvents { invalid, has_submitted } =
+    let FormEvents { invalid, sent_by } =
         if has_stayed { end(&page, &report.questions()) } else { FormEvents::default() };
     let is_dismissed = has_stayed && report.has_dismissed_question();
     let submitted = match (is_dismissed, page.has_made_requests()) {
         _ if !has_stayed => Some(true),
-        _ if !invalid.is_empty() || report.has_stopped_navigation() => Some(false),
-        (true, false) => Some(false),
-        (true, true) => None,
-        (false, _) => has_submitted.then_some(true),
+        _ if !invalid.is_empty() => Some(false),
+        // The form may have arrived, and only its answer have led off the list.
+        _ if report.has_stopped_navigation() => None,
+        (true, has_requested) => (!has_requested).then_some(false),
+        (false, has_requested) => {
+            sent_by.filter(|it| *it == Sender::Browser || has_requested).map(|_| true)
+        }
     };
     report.add_notes(is_dismissed.then(|| DISMISSED.into()));
     Ok(ActionReport { view: PageView::after(page, &report), invalid, report, submitted })

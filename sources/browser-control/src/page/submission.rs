@@ -26,6 +26,8 @@ struct SentValue {
     label: String,
     value: String,
     is_hidden: bool,
+    /// Differs whenever the field would send something else.
+    state: String,
 }
 
 impl Submission {
@@ -36,7 +38,7 @@ impl Submission {
     /// Whether a person would see the same values in both.
     pub fn shows_same_as(&self, other: &Self) -> bool {
         let [own, other] =
-            [self, other].map(|it| it.values.iter().filter(|it| !it.is_hidden).map(|it| &it.value));
+            [self, other].map(|it| it.values.iter().filter(|it| !it.is_hidden).map(|it| &it.state));
         own.eq(other)
     }
 

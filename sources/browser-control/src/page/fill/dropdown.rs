@@ -23,10 +23,14 @@ pub fn choose(page: &WebPage, pin: usize, label: &str, takes_typing: bool) -> Re
     // One that takes several choices stays open, over the next field.
     field::state_of(page, &json!({ "pin": pin, "leaves": true }))?;
     when_ready(page, || {
-        if script!("shows_choice").run(page, json!({ "pin": pin, "text": label }))? {
+        if shows(page, pin, label)? {
             return Ok(());
         }
         let message = "The option was clicked, but the list does not show it as chosen.";
         Err(Failure::new(Reason::WrongKind, message))
     })
+}
+
+pub fn shows(page: &WebPage, pin: usize, label: &str) -> Result<bool, Failure> {
+    script!("shows_choice").run(page, json!({ "pin": pin, "text": label }))
 }

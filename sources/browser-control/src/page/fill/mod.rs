@@ -46,6 +46,13 @@ struct FillOutput {
     report: ActionReport,
 }
 
+/// What a field must go on holding.
+enum Filled {
+    Value(ExpectedValue),
+    /// The label of an option, in a list that the page draws itself.
+    Choice(String),
+}
+
 pub fn capability() -> BrowserCapability {
     let preview: fn(WebPage, FillInput) -> _ =
         |page, input| FillPlan::of(&page, &input)?.previewed(&page, &input);
@@ -99,14 +106,9 @@ fn pinned(pin: usize) -> Value {
     json!({ "selector": ":root", "pin": pin })
 }
 
-/// Returns what the field must go on holding, unless it is a list that the page draws itself.
-fn fill(
-    page: &WebPage,
-    pin: usize,
-    entry: Entry,
-    input: &FieldInput,
-) -> Result<Option<ExpectedValue>, Failure> {
+fn fill(page: &WebPage, pin: usize, entry: Entry, input: &FieldInput) -> Result<Filled, Failure> {
     let (mut target, text) = (pinned(pin), input.text().unwrap_or_default());
+    let chosen = |()| Filled::Choice(text.into());
     let expected = match (entry, input.wanted()) {
         (Entry::Check | Entry::Uncheck, _) => {
             let text = (entry == Entry::Check).to_string();
@@ -115,7 +117,7 @@ fn fill(
             }
             ExpectedValue { text, is_exact: true }
         }
-        (Entry::Option, _) => return dropdown::choose(page, pin, text, false).map(|()| None),
+        (Entry::Option, _) => return dropdown::choose(page, pin, text, false).map(chosen),
         (_, Some(WantedValue::Secret(name))) => {
             let password = stored_password(page, name)?;
             let mut arguments = target.clone();
@@ -130,12 +132,12 @@ fn fill(
     target["leaves"] = true.into();
     match expected.read_back(page, &target)? {
         Some(FieldMatch::Mismatch) if entry == Entry::Suggestion && !text.is_empty() => {
-            dropdown::choose(page, pin, text, true).map(|()| None)
+            dropdown::choose(page, pin, text, true).map(chosen)
         }
         Some(FieldMatch::Mismatch) => {
             Err(field::did_not_take(", or try page.type with `keystrokes`"))
         }
-        _ => Ok(Some(expected)),
+        _ => Ok(Filled::Value(expected)),
     }
 }
 
@@ -160,11 +162,14 @@ fn click_when_ready(page: &WebPage, target: &Value) -> Result<(), Failure> {
 }
 
 /// A later field may have reset an earlier one. One that has left the page is not sent either.
-fn require_kept(page: &WebPage, expected: &[Option<ExpectedValue>]) -> Result<(), Failure> {
+fn require_kept(page: &WebPage, expected: &[Filled]) -> Result<(), Failure> {
     for (pin, expected) in expected.iter().enumerate() {
-        let Some(expected) = expected else { continue };
-        let field = page.unless_gone(field::state_of(page, &pinned(pin)))?.flatten();
-        if field.is_some_and(|field| expected.compare(&field) == FieldMatch::Mismatch) {
+        let is_kept = match expected {
+            Filled::Choice(label) => dropdown::shows(page, pin, label),
+            Filled::Value(value) => field::state_of(page, &pinned(pin))
+                .map(|field| field.is_none_or(|it| value.compare(&it) != FieldMatch::Mismatch)),
+        };
+        if page.unless_gone(is_kept)? == Some(false) {
             let message = format!(
                 "Field {} was changed again when a later one was filled, and nothing was \
                  submitted. Put it after that one.",

@@ -9,14 +9,14 @@ function main(input) {
   const before = form && input.isOwnersAction ? stateOf(form) : null;
   const blockEnd = performance.now() + BLOCK_MS;
   /** @type {Action} */
-  const action = { element, form, before, invalid: new Set(), hasSubmitted: false, end: new AbortController() };
+  const action = { element, form, before, invalid: new Set(), submit: null, edits: [], end: new AbortController() };
   /** @param {Event} event */
   const note = ({ target }) => {
     if (target instanceof Element) action.invalid.add(target);
   };
   /** @param {Event} event */
   const onSubmit = (event) => {
-    action.hasSubmitted = true;
+    action.submit = event;
     if (!input.blocksSubmit || performance.now() > blockEnd) return;
     event.preventDefault();
     event.stopImmediatePropagation();

@@ -3,7 +3,7 @@
 function main({ pin, trigger }) {
   const element = pinnedElement(pin);
   const filled = Array.from({ length: pin }, (_, index) => pinnedIfThere(index) ?? []).flat();
-  if (state.action) Object.assign(state.action, { element, hasSubmitted: false });
+  if (state.action) Object.assign(state.action, { element, submit: null });
   state.action?.invalid.clear();
   return { ...describe(element), submission: submissionOf(element, trigger, filled) };
 }

@@ -84,6 +84,6 @@ function pathTo(element, root) {
   if (element === document.documentElement) return ':root';
   const parent = element.parentElement;
   const siblings = [...(parent ?? root).childNodes].filter((node) => node instanceof Element);
-  const step = `${element.matches(tag) ? tag : '*'}:nth-child(${siblings.indexOf(element) + 1})`;
+  const step = `${fits(element, tag) ? tag : '*'}:nth-child(${siblings.indexOf(element) + 1})`;
   return `${parent ? pathTo(parent, root) : ':host'} > ${step}`;
 }

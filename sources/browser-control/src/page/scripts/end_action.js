@@ -5,9 +5,10 @@ const MESSAGE_CHARS = 300;
 function main({ questions }) {
   const { action } = state;
   delete state.action;
-  if (!action) return { invalid: [], hasSubmitted: false };
-  const { element, form, before, invalid, hasSubmitted, end } = action;
+  if (!action) return { invalid: [] };
+  const { element, form, before, invalid, submit, edits, end } = action;
   end.abort();
+  edits.forEach(renewReferences);
   (state.questions ??= new WeakMap()).set(element, questions);
   if (form && before !== null) {
     const earlier = (state.approvedEdits ??= new WeakMap()).get(form) ?? [];
@@ -19,7 +20,7 @@ function main({ questions }) {
     // The browser's message may quote the value.
     message: caller.mayRead ? shortened(messageOf(field), MESSAGE_CHARS) : 'Its value is missing or unfit.',
   }));
-  return { invalid: fields, hasSubmitted };
+  return { invalid: fields, sentBy: submit && (submit.defaultPrevented ? 'script' : 'browser') };
 }
 
 /** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */

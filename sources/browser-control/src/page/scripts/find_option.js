@@ -5,9 +5,9 @@
  */
 function main({ pin, text }) {
   const field = pinnedElement(pin);
-  const shown = allElements().filter((each) => each.matches('[role="option"]') && isVisible(each));
+  const shown = allElements().filter((each) => fits(each, '[role="option"]') && isVisible(each));
   if (text === null) {
-    state.otherOptions = new WeakSet(field.matches('[aria-expanded="true"]') ? [] : shown);
+    state.otherOptions = new WeakSet(fits(field, '[aria-expanded="true"]') ? [] : shown);
     return null;
   }
   const options = shown.filter((each) => !state.otherOptions?.has(each));

@@ -8,7 +8,7 @@ function main(input) {
   }
   const element = locate(input);
   requireUsable(element);
-  if (element.matches('html, body') && !isEditor(element)) {
+  if (fits(element, 'html, body') && !isEditor(element)) {
     const active = focused();
     if (active instanceof HTMLElement) active.blur();
     window.focus();

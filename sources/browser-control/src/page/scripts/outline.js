@@ -31,8 +31,8 @@ const ANY_STATE = STATES.map(([, selector]) => selector).join(', ');
 function main({ within, find: sought, limit }) {
   requireWebPage();
   forgetRemovedElements();
-  const outline = new Outline(sought === null ? null : folded(sought), limit);
   const root = within === null ? (topDialog() ?? document.body ?? document.documentElement) : find(within);
+  const outline = new Outline(root, sought === null ? null : folded(sought), limit);
   if (root instanceof HTMLSelectElement) outline.listOptions(root);
   else if (root) outline.visit(root, { isInline: false, isSilent: false, isAside: false, isCell: false });
   outline.endLine();
@@ -42,7 +42,7 @@ function main({ within, find: sought, limit }) {
 
 /** While it is open, nothing else can be used. */
 function topDialog() {
-  return allElements().findLast((element) => element.localName === 'dialog' && element.matches(':modal'));
+  return allElements().findLast((element) => element.localName === 'dialog' && fits(element, ':modal'));
 }
 
 class Outline {
@@ -60,8 +60,9 @@ class Outline {
   /** @type {Set<Element>} */
   grids = new Set();
 
-  /** @param {string | null} sought @param {number} limit */
-  constructor(sought, limit) {
+  /** @param {Element | null} root @param {string | null} sought @param {number} limit */
+  constructor(root, sought, limit) {
+    this.root = root;
     this.sought = sought;
     this.limit = limit;
   }
@@ -102,11 +103,11 @@ class Outline {
   visit(element, place) {
     const style = getComputedStyle(element);
     if (style.display !== 'contents' && !element.checkVisibility()) return;
-    if (element.matches('[inert], [aria-hidden="true"]') && !isInUse(element)) return;
-    if (!place.isCell && element.matches('[role="row"][aria-rowindex]') && this.writeGridOf(element, place)) return;
+    if (fits(element, '[inert], [aria-hidden="true"]') && !isInUse(element)) return;
+    if (!place.isCell && fits(element, '[role="row"][aria-rowindex]') && this.writeGridOf(element, place)) return;
     const gap = gapAround(style);
-    const isRow = element.matches('tr, [role="row"]') && isShort(element);
-    const isBlock = isRow || element.localName === 'br' || gap === '\n' || (element.matches(CELLS) && !place.isInline);
+    const isRow = fits(element, 'tr, [role="row"]') && isShort(element);
+    const isBlock = isRow || element.localName === 'br' || gap === '\n' || (fits(element, CELLS) && !place.isInline);
     const separate = () => {
       if (isBlock && !place.isInline) this.endLine();
       else if (gap !== '' || isBlock) this.hasGap = true;
@@ -114,24 +115,25 @@ class Outline {
     separate();
     const lead = place.isInline ? '' : isRow ? '| ' : leadOf(element);
     if (lead) this.lead = lead;
-    const isStrip = /flex/.test(style.display) && style.flexDirection.startsWith('row') && !element.matches('ul, ol');
+    const isStrip = /flex/.test(style.display) && style.flexDirection.startsWith('row') && !fits(element, 'ul, ol');
     const inner = {
       isInline: place.isInline || isRow || ((lead !== '' || isStrip) && isShort(element)),
       isSilent: place.isSilent || this.standsForLabel(element, place),
-      isAside: (place.isAside && !element.matches('main')) || element.matches(ASIDES),
+      isAside: (place.isAside && !fits(element, 'main')) || fits(element, ASIDES),
       isCell: place.isCell || isRow,
     };
-    const isCell = place.isCell && element.matches(CELLS);
-    for (const above of isCell ? cellsSpanningTo(element) : []) this.writeApart(`${plain(oneLine(shortTextOf(above)))} |`, place.isAside);
+    const isCell = place.isCell && fits(element, CELLS);
+    if (isCell) this.repeatSpanningCells(element, place);
     const isLeaf = style.visibility === 'visible' && this.writeOwn(element, place);
-    if (!isLeaf && !element.matches(OPAQUE) && style.contentVisibility !== 'hidden' && !isSecret(element)) {
+    if (!isLeaf && !fits(element, OPAQUE) && style.contentVisibility !== 'hidden' && !isSecret(element)) {
       const [opening, closing] = inner.isSilent ? ['', ''] : marksAround(element, style);
       this.write(opening, place.isAside);
       this.visitChildren(element, style, inner);
       this.write(closing, place.isAside);
     }
     if (isCell) this.endCell(element, place);
-    if (element.matches(DIALOGS) && style.visibility === 'visible') this.writeLine(bracketed('end of dialog', ''));
+    if (isRow) this.repeatSpanningCells(element, place);
+    if (fits(element, DIALOGS) && style.visibility === 'visible') this.writeLine(bracketed('end of dialog', ''));
     separate();
     if (lead) this.lead = '';
   }
@@ -143,6 +145,11 @@ class Outline {
     this.endLine();
   }
 
+  /** @param {Element} cellOrRow @param {Place} place */
+  repeatSpanningCells(cellOrRow, { isAside }) {
+    for (const above of cellsSpanningTo(cellOrRow)) this.writeApart(`${plain(oneLine(shortTextOf(above)))} |`, isAside);
+  }
+
   /** @param {Element} cell @param {Place} place */
   endCell(cell, { isAside }) {
     const order = cell.getAttribute('aria-sort') ?? '';
@@ -151,13 +158,14 @@ class Outline {
     for (let n = isSpread ? Math.min(cell.colSpan, SPANNED_COLUMNS) : 1; n > 0; n--) this.writeApart('|', isAside);
   }
 
-  /** Writes all rows of a grid in place of its first. False for a row that has no grid.
+  /** Writes all rows of a grid in place of its first. False if they are written one by one.
    * @param {Element} row @param {Place} place */
   writeGridOf(row, place) {
     const grid = gridOf(row);
-    if (!grid || this.grids.has(grid)) return grid !== null;
+    const rows = grid && this.root && ancestorsOf(grid).includes(this.root) && indexedRowsOf(grid);
+    if (!grid || !rows || this.grids.has(grid)) return Boolean(rows);
     this.grids.add(grid);
-    for (const parts of indexedRowsOf(grid)) {
+    for (const parts of rows) {
       this.endLine();
       this.lead = '| ';
       for (const part of parts) this.visit(part, { ...place, isInline: true, isCell: true });
@@ -215,8 +223,8 @@ class Outline {
   /** Writes what stands for the element itself. True if that covers what is inside it.
    * @param {Element} element @param {Place} place */
   writeOwn(element, place) {
-    if (element.matches('iframe, frame')) return this.writeFrame(element);
-    const region = element.matches(ANY_REGION) && REGIONS.find(([, selector]) => element.matches(selector))?.[0];
+    if (fits(element, 'iframe, frame')) return this.writeFrame(element);
+    const region = fits(element, ANY_REGION) && REGIONS.find(([, selector]) => fits(element, selector))?.[0];
     if (region) {
       const rows = Number(element.getAttribute('aria-rowcount'));
       const head = `${referenceOf(element)} ${region}${rows > 0 ? ` of ${rows} rows` : ''}`;
@@ -228,7 +236,7 @@ class Outline {
     if (isUsable) return isVisible(element) && this.writeControl(element, place);
     // It may draw only the rows that are in sight.
     if (isPane(element) && element.scrollHeight > 2 * element.clientHeight) this.writeApart(bracketed(`${referenceOf(element)} scrollable`, ''), false);
-    if (element.matches('[role="alert"]') && element.textContent?.trim()) this.writeApart(bracketed('alert', ''), false);
+    if (fits(element, '[role="alert"]') && element.textContent?.trim()) this.writeApart(bracketed('alert', ''), false);
     const picture = pictureOf(element);
     if (picture && !place.isSilent) this.writeApart(picture, place.isAside);
     return picture !== null;
@@ -248,13 +256,13 @@ class Outline {
   writeControl(element, place) {
     const holdsValue = isField(element) || isEditor(element);
     const isLeaf = holdsValue || opensMenu(element) || !holdsMore(element);
-    const states = (element.matches(ANY_STATE) ? STATES : []).filter(([, selector]) => element.matches(selector)).map(([name]) => name);
-    if (isToggle(element)) states.push(element.matches(':indeterminate[type="checkbox" i], [aria-checked="mixed"]') ? 'mixed' : shownValueOf(element));
+    const states = (fits(element, ANY_STATE) ? STATES : []).filter(([, selector]) => fits(element, selector)).map(([name]) => name);
+    if (isToggle(element)) states.push(fits(element, ':indeterminate[type="checkbox" i], [aria-checked="mixed"]') ? 'mixed' : shownValueOf(element));
     if (isDisabled(element)) states.push('disabled');
     const name = isLeaf ? fullNameOf(element) : shortened(spokenNameOf(element), LABEL_CHARS);
     const head = [referenceOf(element), roleOf(element), ...states].join(' ');
     this.writeApart(bracketed(head, (name + this.valueOf(element)).trimStart()), place.isAside && !holdsValue);
-    this.hasPassword ||= element.matches('input[type="password" i]');
+    this.hasPassword ||= fits(element, 'input[type="password" i]');
     return isLeaf;
   }
 
@@ -267,7 +275,7 @@ class Outline {
     const hinted = labelOf(element).includes(hint) ? '' : ` (placeholder: ${shortened(hint, LABEL_CHARS)})`;
     const shown = value ? ` = ${excerpt(value, VALUE_CHARS)}` : hinted;
     if (!(element instanceof HTMLSelectElement)) return shown;
-    const all = [...element.options].filter((option) => !option.matches(':disabled')).map(optionNameOf);
+    const all = [...element.options].filter((option) => !fits(option, ':disabled')).map(optionNameOf);
     const found = all.filter((label) => this.matches(label));
     const listed = (found.length > 0 ? found : all).slice(0, all.length > LISTED_OPTIONS && found.length === 0 ? 3 : LISTED_OPTIONS);
     const labels = listed.map((label) => shortened(label, LABEL_CHARS)).join('; ');
@@ -279,7 +287,7 @@ class Outline {
     this.write(bracketed(`${referenceOf(list)} select`, labelOf(list)), false);
     for (const option of list.options) {
       this.endLine();
-      const states = [option.selected && 'selected', option.matches(':disabled') && 'disabled'].filter(Boolean);
+      const states = [option.selected && 'selected', fits(option, ':disabled') && 'disabled'].filter(Boolean);
       this.write(`* ${plain(optionNameOf(option))}${states.length > 0 ? ` (${states.join(', ')})` : ''}`, false);
     }
   }

@@ -41,27 +41,27 @@ function naming(name, step) {
  * @param {Element} element @param {string | null} value @param {boolean} mayChange */
 function entryFor(element, value, mayChange) {
   if (value === null) {
-    if (element.matches('input[type="password" i]')) return { entry: 'password', shown: null };
+    if (fits(element, 'input[type="password" i]')) return { entry: 'password', shown: null };
     throw new Refusal('wrong_kind', 'A stored password goes only into a password field.');
   }
   if (isToggle(element)) return toggleEntry(element, value.trim().toLowerCase());
-  const takesTyping = takesText(element) && !element.matches('[readonly], [aria-readonly="true"]');
-  if (isDrawnList(element)) return { entry: takesTyping ? 'suggestion' : 'option', shown: null };
+  const takesTyping = takesText(element) && !fits(element, '[readonly], [aria-readonly="true"]');
+  if (isDrawnList(element) && !takesTyping) return { entry: 'option', shown: null };
   if (!takesText(element)) {
     throw new Refusal('wrong_kind', 'It is not a field, a list, a checkbox or an editor. Use `page.click`, or `page.upload` for a file.');
   }
   requireFitting(element, value);
-  const limit = element.matches('input:not([type="number" i]), textarea') ? Number(element.getAttribute('maxlength') || NaN) : NaN;
+  const limit = fits(element, 'input:not([type="number" i]), textarea') ? Number(element.getAttribute('maxlength') || NaN) : NaN;
   if (limit >= 0 && value.length > limit) throw new Refusal('invalid_input', `The field takes at most ${limit} characters.`);
   const options = element instanceof HTMLSelectElement ? optionsNamed(element, value) : undefined;
   if (options === null && !mayChange) throw noSuchOption('invalid_input');
-  return { entry: 'text', shown: options?.map((option) => optionNameOf(option).toWellFormed()).join(', ') ?? null };
+  return { entry: isDrawnList(element) ? 'suggestion' : 'text', shown: options?.map((option) => optionNameOf(option).toWellFormed()).join(', ') ?? null };
 }
 
 /** @param {Element} toggle @param {string} word */
 function toggleEntry(toggle, word) {
   if (YES.includes(word)) return { entry: 'check', shown: 'checked' };
-  if (toggle.matches('[type="radio" i], [role="radio"]')) {
+  if (fits(toggle, '[type="radio" i], [role="radio"]')) {
     throw new Refusal('invalid_input', 'A radio button takes only `true`. Name the one to choose.');
   }
   if (NO.includes(word)) return { entry: 'uncheck', shown: 'unchecked' };

@@ -13,10 +13,11 @@ function main(input) {
     );
   }
   requireUsable(field);
-  if (field.matches('input[readonly], textarea[readonly]')) {
+  if (fits(field, 'input[readonly], textarea[readonly]')) {
     throw new Refusal('wrong_kind', 'The field is read-only. If it has a picker, click it and choose there.');
   }
   requireFitting(field, input.text);
+  state.action?.edits.push(rowEditOf(field, input.text));
   state.typedInto = new WeakRef(field);
   const editor = isField(field) ? undefined : ancestorsOf(field).find(isEditor);
   takeFocus(editor ?? field);
@@ -36,7 +37,7 @@ function begin(field, text) {
 function choose(list, text) {
   const options = optionsNamed(list, text);
   if (!options) throw noSuchOption('not_found');
-  if (options.some((option) => option.matches(':disabled'))) throw new Refusal('wrong_kind', 'That option is disabled.');
+  if (options.some((option) => fits(option, ':disabled'))) throw new Refusal('wrong_kind', 'That option is disabled.');
   list.selectedIndex = -1;
   for (const option of options) option.selected = true;
   const chosen = heldBy(list);

@@ -14,7 +14,7 @@ function main({ limit }) {
 
 function whyEmpty() {
   /** @param {string} selector */
-  const shows = (selector) => allElements().some((element) => element.matches(selector) && isVisible(element));
+  const shows = (selector) => allElements().some((element) => fits(element, selector) && isVisible(element));
   if (shows('iframe, frame')) return 'The page has no text outside its frames. `page.snapshot` includes those that are allowed.';
   if (shows('embed, object')) return 'The page only embeds a document, such as a PDF, which cannot be read.';
   if (shows('canvas, img, video, svg')) return 'The page has pictures, and no text. `page.screenshot` shows it.';

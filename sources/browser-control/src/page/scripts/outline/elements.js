@@ -21,12 +21,12 @@ function bracketed(head, words) {
 /** @param {Element} element */
 function leadOf(element) {
   const level = /^h([1-6])$/.exec(element.localName)?.[1];
-  if (level || element.matches('[role="heading"]')) return `${'#'.repeat(Number(level ?? 2))} `;
+  if (level || fits(element, '[role="heading"]')) return `${'#'.repeat(Number(level ?? 2))} `;
   const list = element.parentElement;
   if (element instanceof HTMLLIElement && list instanceof HTMLOListElement && getComputedStyle(element).listStyleType === 'decimal') {
     return `${numbersOf(list).get(element)}. `;
   }
-  return element.matches('li, [role="listitem"]') ? '* ' : '';
+  return fits(element, 'li, [role="listitem"]') ? '* ' : '';
 }
 
 const numbersOf = remembered((/** @type {HTMLOListElement} */ list) => {
@@ -42,8 +42,8 @@ function isShort(element) {
   // Most of a longer text may be the indentation of the markup.
   if (text.length > ROW_CHARS * 20 || oneLine(text).length > ROW_CHARS) return false;
   const parts = element.querySelectorAll(`${ROWS}, pre, input, select, textarea`);
-  const fieldCount = element.matches(ROWS) ? 0 : parts.length;
-  return fieldCount <= 2 && ![...parts].some((part) => part.matches(`${ROWS}, pre`) && part.checkVisibility());
+  const fieldCount = fits(element, ROWS) ? 0 : parts.length;
+  return fieldCount <= 2 && ![...parts].some((part) => fits(part, `${ROWS}, pre`) && part.checkVisibility());
 }
 
 /** @param {Element} element */
@@ -54,14 +54,8 @@ function isLarge(element) {
 
 /** Pages forget to unhide a dialog that they show. @param {Element} hidden */
 function isInUse(hidden) {
-  const controls = hidden.matches('[inert]') ? [] : [...hidden.querySelectorAll(CONTROLS)];
-  return controls.some((control) => !control.matches('[tabindex^="-"]') && isInSight(control));
-}
-
-/** It takes the focus only so that the keyboard can scroll it. @param {Element} control */
-function isMerePane(control) {
-  const isPlain = kindOf(control) === 'element' && !control.matches('summary, [onclick]');
-  return isPlain && /auto|scroll/.test(getComputedStyle(control).overflow);
+  const controls = fits(hidden, '[inert]') ? [] : [...hidden.querySelectorAll(CONTROLS)];
+  return controls.some((control) => !fits(control, '[tabindex^="-"]') && isInSight(control));
 }
 
 /** It adds only its pointer to the one control in it. @param {Element} element */
@@ -73,13 +67,13 @@ function isMereWrapper(element) {
 /** Whether its label would leave something out, as that of a card would. @param {Element} control */
 function holdsMore(control) {
   const inner = [...control.querySelectorAll(CONTROLS)].some(isVisible) || Boolean(control.shadowRoot?.querySelector(CONTROLS));
-  return inner || control.matches('tr, [role="row"]') || oneLine(shortTextOf(control)).length > LABEL_CHARS;
+  return inner || fits(control, 'tr, [role="row"]') || oneLine(shortTextOf(control)).length > LABEL_CHARS;
 }
 
 /** A few words with hidden controls under them, which hovering may show. @param {Element} element */
 function opensMenu(element) {
   const menu = element.lastElementChild;
-  if (!menu?.matches('ul, ol, div, menu') || menu.checkVisibility({ visibilityProperty: true })) return false;
+  if (!menu || !fits(menu, 'ul, ol, div, menu') || menu.checkVisibility({ visibilityProperty: true })) return false;
   const controls = [...element.querySelectorAll(CONTROLS)];
   const words = controls.length > 0 && menu.contains(controls[0]) ? oneLine(shortTextOf(element)) : '';
   return words !== '' && words.length <= MENU_CHARS;
@@ -88,7 +82,7 @@ function opensMenu(element) {
 /** @param {Element} element */
 function roleOf(element) {
   const role = element.getAttribute('role') ?? '';
-  if (element.matches('input[type="password" i]')) return 'password';
+  if (fits(element, 'input[type="password" i]')) return 'password';
   if (ROLES.includes(role)) return role;
   if (element instanceof HTMLInputElement && !INPUT_BUTTONS.includes(element.type)) return element.type === 'text' ? 'textbox' : element.type;
   const roles = new Map(Object.entries({ select: 'select', textarea: 'textbox', summary: 'button' }));
@@ -110,15 +104,15 @@ function fullNameOf(element) {
 
 /** Null for anything but a picture, and empty for one that says nothing. @param {Element} element */
 function pictureOf(element) {
-  if (element.matches('progress, meter, [role="progressbar"], [role="meter"]')) {
+  if (fits(element, 'progress, meter, [role="progressbar"], [role="meter"]')) {
     const value = element.getAttribute('aria-valuenow') ?? element.getAttribute('value');
     const most = element.getAttribute('aria-valuemax') ?? element.getAttribute('max') ?? (element.hasAttribute('role') ? 100 : 1);
     return bracketed('progress', shortened(oneLine(`${spokenNameOf(element)} ${value === null ? '' : `${value} of ${most}`}`), LABEL_CHARS));
   }
-  if (element.matches('canvas, video, embed, object')) {
+  if (fits(element, 'canvas, video, embed, object')) {
     return isLarge(element) ? bracketed(element.localName, shortened(spokenNameOf(element) || (element.getAttribute('type') ?? ''), LABEL_CHARS)) : '';
   }
-  if (!element.matches('img, [role="img"], svg:not(:has(text, a))')) return null;
+  if (!fits(element, 'img, [role="img"], svg:not(:has(text, a))')) return null;
   const name = oneLine(spokenNameOf(element) || (element.getAttribute('alt') ?? element.querySelector('title')?.textContent ?? ''));
   return name && bracketed('image', shortened(name, LABEL_CHARS));
 }

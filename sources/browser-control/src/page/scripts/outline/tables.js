@@ -1,8 +1,9 @@
 // The order in which a person sees rows and cells, where the markup has another.
 
-/** A grid may keep its rows in any order, and split them to pin a column. */
+/** A grid may keep its rows in any order, and split them to pin a column. Null unless all have an index. */
 const indexedRowsOf = remembered((/** @type {Element} */ grid) => {
-  const rows = [...grid.querySelectorAll('[role="row"][aria-rowindex]')].filter((row) => gridOf(row) === grid);
+  const rows = [...grid.querySelectorAll('tr, [role="row"]')].filter((row) => gridOf(row) === grid && row.checkVisibility());
+  if (!rows.every((row) => row.hasAttribute('aria-rowindex'))) return null;
   const groups = [...Map.groupBy(rows, (row) => Number(row.getAttribute('aria-rowindex')))];
   return groups.sort(([one], [other]) => one - other).map(([, parts]) => parts);
 });
@@ -25,26 +26,30 @@ function childrenInOrder(element) {
   return boxes.sort((one, other) => one.box.top - other.box.top || one.box.left - other.box.left).map(({ child }) => child);
 }
 
-/** By cell: those of earlier rows that reach down to just before it. */
+/** The cells of earlier rows that reach down to just before a cell, or to the end of a row. */
 const spanningCellsOf = remembered((/** @type {HTMLTableSectionElement} */ section) => {
   /** @type {Map<Element, Element[]>} */
-  const before = new Map();
+  const spans = new Map();
   /** @type {{ cell: Element, end: number }[]} */
   const columns = [];
   for (const [index, row] of section.querySelector('[rowspan]') ? [...section.rows].entries() : []) {
     let column = 0;
-    for (const cell of row.cells) {
+    const next = () => {
       const spanning = [];
       while (columns[column]?.end > index) spanning.push(columns[column++].cell);
-      before.set(cell, spanning);
+      return spanning;
+    };
+    for (const cell of row.cells) {
+      spans.set(cell, next());
       for (let n = 0; n < cell.colSpan; n++) columns[column++] = { cell, end: cell.rowSpan === 0 ? Infinity : index + cell.rowSpan };
     }
+    spans.set(row, next());
   }
-  return before;
+  return spans;
 });
 
-/** @param {Element} cell */
-function cellsSpanningTo(cell) {
-  const section = cell.parentElement?.parentElement;
-  return (section instanceof HTMLTableSectionElement && spanningCellsOf(section).get(cell)) || [];
+/** @param {Element} cellOrRow */
+function cellsSpanningTo(cellOrRow) {
+  const section = cellOrRow.closest('tr')?.parentElement;
+  return (section instanceof HTMLTableSectionElement && spanningCellsOf(section).get(cellOrRow)) || [];
 }

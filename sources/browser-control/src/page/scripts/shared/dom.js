@@ -1,5 +1,10 @@
 // The page as it is drawn: across open shadow roots, and by what shows.
 
+/** A field named `matches` hides that method of its form. @param {Element} element @param {string} selector */
+function fits(element, selector) {
+  return Element.prototype.matches.call(element, selector);
+}
+
 /** @param {number} x @param {number} y */
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
@@ -100,18 +105,18 @@ function overflows(element) {
 /** @param {Element} element */
 function isDisabled(element) {
   const disabled = ':disabled:not(fieldset), [aria-disabled="true"], [inert]';
-  return ancestorsOf(element).some((each) => each.matches(disabled));
+  return ancestorsOf(element).some((each) => fits(each, disabled));
 }
 
 /** @param {Element} element */
 function showsDots(element) {
   const dots = getComputedStyle(element).getPropertyValue('-webkit-text-security');
-  return element.matches('input[type="password" i]') || !['', 'none'].includes(dots);
+  return fits(element, 'input[type="password" i]') || !['', 'none'].includes(dots);
 }
 
 /** A password, also while the page reveals it. @param {Element} element */
 function isSecret(element) {
-  const isMarked = element.matches('input[autocomplete*="-password" i]');
+  const isMarked = fits(element, 'input[autocomplete*="-password" i]');
   return isMarked || Boolean(state.passwordFields?.has(element)) || showsDots(element);
 }
 

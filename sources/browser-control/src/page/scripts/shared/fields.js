@@ -20,7 +20,7 @@ function takesText(element) {
 
 /** A list that the page draws itself. @param {Element} element */
 function isDrawnList(element) {
-  return !(element instanceof HTMLSelectElement) && element.matches('[role="combobox"], [aria-haspopup="listbox"]');
+  return !(element instanceof HTMLSelectElement) && fits(element, '[role="combobox"], [aria-haspopup="listbox"]');
 }
 
 /** @param {Element} field @param {string} text */
@@ -45,13 +45,20 @@ const optionsByLabel = remembered((/** @type {Element} */ list) =>
   Map.groupBy(list.querySelectorAll('option'), (option) => oneLine(option.label)),
 );
 
+/** The values of options that read the same: of all, and by group. */
+const valuesOfTwins = remembered((/** @type {HTMLOptionElement[]} */ twins) => {
+  /** @param {HTMLOptionElement[]} options */
+  const count = (options) => new Set(options.map((option) => option.value)).size;
+  const groups = [...Map.groupBy(twins, (option) => option.closest('optgroup'))];
+  return { all: count(twins), byGroup: new Map(groups.map(([group, options]) => [group, count(options)])) };
+});
+
 /** Its label, with its group or value if another option reads the same. @param {HTMLOptionElement} option */
 function optionNameOf(option) {
-  const label = oneLine(option.label);
-  const twins = optionsByLabel(option.closest('select') ?? option).get(label)?.filter((other) => other.value !== option.value) ?? [];
-  const group = option.closest('optgroup');
-  if (twins.length === 0) return label;
-  return group && !twins.some((twin) => group.contains(twin)) ? `${oneLine(group.label)} / ${label}` : `${label} (${option.value})`;
+  const [label, group] = [oneLine(option.label), option.closest('optgroup')];
+  const { all, byGroup } = valuesOfTwins(optionsByLabel(option.closest('select') ?? option).get(label) ?? []);
+  if (all <= 1) return label;
+  return group && byGroup.get(group) === 1 ? `${oneLine(group.label)} / ${label}` : `${label} (${option.value})`;
 }
 
 /** The options that a text names: one a line, if the list takes several. Null if one is missing.

@@ -2,7 +2,7 @@
 // form's own property of that name.
 
 /** @typedef {HTMLInputElement | HTMLButtonElement} Submitter */
-/** @typedef {{ element: Element, form: HTMLFormElement | null, before: string | null, invalid: Set<Element>, hasSubmitted: boolean, end: AbortController }} Action */
+/** @typedef {{ element: Element, form: HTMLFormElement | null, before: string | null, invalid: Set<Element>, submit: Event | null, edits: RowEdit[], end: AbortController }} Action */
 
 const SENT_VALUE_CHARS = 1000;
 
@@ -31,14 +31,14 @@ function sentFieldsOf(form) {
   const inComponents = allElements(form).filter((each) => each.getRootNode() !== form.getRootNode());
   const fields = [...Reflect.get(HTMLFormElement.prototype, 'elements', form), ...inComponents].filter(isField);
   const known = fields.filter((field) => field.name !== '' || clickableParts(field).length > 0);
-  const sent = known.filter((field) => !INPUT_BUTTONS.includes(field.type) && !field.matches(':disabled'));
+  const sent = known.filter((field) => !INPUT_BUTTONS.includes(field.type) && !fits(field, ':disabled'));
   return sent.filter((field) => (isToggle(field) ? isChecked(field) : field.value !== ''));
 }
 
 /** A list that the page draws itself keeps its value in a field that nobody is meant to see.
  * @param {Element} field */
 function isShownField(field) {
-  return clickableParts(field).length > 0 && !field.matches('[aria-hidden="true"]');
+  return clickableParts(field).length > 0 && !fits(field, '[aria-hidden="true"]');
 }
 
 /** As a person reads it. @param {Element} field */
@@ -54,7 +54,12 @@ function shownValueOf(field) {
  * @param {HTMLFormElement} form */
 function stateOf(form) {
   const fields = sentFieldsOf(form).filter(isShownField);
-  return JSON.stringify(fields.map((field) => [field.name, isSecret(field) ? field.value.length : field.value, shownValueOf(field)]));
+  return JSON.stringify(fields.map(stateOfField));
+}
+
+/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */
+function stateOfField(field) {
+  return [field.name, isSecret(field) ? field.value.length : field.value, shownValueOf(field), isToggle(field) && labelOf(field)];
 }
 
 /** Its state now, then those from which only actions that the owner approved have led to it.
@@ -95,8 +100,9 @@ function submissionOf(element, trigger, filled = []) {
     label: labelOf(field),
     value: excerpt(shownValueOf(field), SENT_VALUE_CHARS),
     isHidden: !isShownField(field),
+    state: JSON.stringify(stateOfField(field)),
   }));
-  if (button?.name) values.push({ label: shortened(button.name, LABEL_CHARS), value: excerpt(button.value, SENT_VALUE_CHARS), isHidden: true });
+  if (button?.name) values.push({ label: shortened(button.name, LABEL_CHARS), value: excerpt(button.value, SENT_VALUE_CHARS), isHidden: true, state: '' });
   return { destination: button || isImplicit ? destinationOf(form, button) : null, values, states: statesOf(form) };
 }
 

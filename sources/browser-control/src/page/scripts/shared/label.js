@@ -21,7 +21,7 @@ const ANY_REGION = REGIONS.map(([, selector]) => selector).join(', ');
 
 /** @param {Element} element */
 function isControl(element) {
-  return element.matches(CONTROLS) || isEditor(element);
+  return fits(element, CONTROLS) || isEditor(element);
 }
 
 /** A script may listen far above what it makes clickable, and then only the pointer tells.
@@ -32,12 +32,18 @@ function hasOwnPointer(element) {
   const isInherited = around.length === 0 || getComputedStyle(around[0]).cursor === 'pointer';
   /** @param {Element} each */
   const isLabel = (each) => each instanceof HTMLLabelElement && each.control !== null;
-  return !isInherited && !isLabel(element) && !around.some((each) => isLabel(each) || each.matches('a[href], button'));
+  return !isInherited && !isLabel(element) && !around.some((each) => isLabel(each) || fits(each, 'a[href], button'));
+}
+
+/** It takes the focus only so that the keyboard can scroll it. @param {Element} control */
+function isMerePane(control) {
+  const isPlain = kindOf(control) === 'element' && !fits(control, 'summary, [onclick]') && !hasOwnPointer(control);
+  return isPlain && /auto|scroll/.test(getComputedStyle(control).overflow);
 }
 
 /** @param {Element} element */
 function isToggle(element) {
-  return element.matches('input[type="checkbox" i], input[type="radio" i], [aria-checked]');
+  return fits(element, 'input[type="checkbox" i], input[type="radio" i], [aria-checked]');
 }
 
 /** @param {Element} toggle */
@@ -48,7 +54,7 @@ function isChecked(toggle) {
 const shortTextOf = remembered((/** @type {Element} */ root) =>
   textOf(root, LABEL_CHARS, (element) => {
     if (isEditor(element)) return '';
-    if (!element.matches('img, svg')) return undefined;
+    if (!fits(element, 'img, svg')) return undefined;
     const title = element.querySelector('title')?.textContent;
     return element.getAttribute('alt') ?? element.getAttribute('aria-label') ?? title ?? '';
   }),

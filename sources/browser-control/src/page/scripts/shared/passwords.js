@@ -3,6 +3,8 @@
 
 /** A shorter password turns up inside ordinary text. */
 const DISTINCT_CHARS = 8;
+/** An agent's input comes within this time of a script. Later input is the owner's. */
+const GUARD_MS = 60_000;
 const DOTS = '••••••••';
 
 /** @param {string} text */
@@ -15,37 +17,48 @@ function masked(text) {
   return holdsPassword(text) ? caller.passwords.reduce((rest, it) => rest.replaceAll(it, DOTS), text) : text;
 }
 
+/** @param {Element} element @returns {element is HTMLInputElement} */
+function isFilledWithPassword(element) {
+  return element instanceof HTMLInputElement && caller.passwords.includes(element.value);
+}
+
 /** A page may draw its form anew, or put the value in a plain field to show it. */
 function guardPasswordFields() {
   if (caller.passwords.length === 0) return;
+  const isFirst = !state.passwordFields;
   const fields = (state.passwordFields ??= new Set());
-  for (const field of allElements().filter(isField)) {
-    if (holdsPassword(field.value)) fields.add(field);
+  for (const field of allElements().filter(isFilledWithPassword)) {
+    if (field.type === 'password' || field !== state.typedInto?.deref()) fields.add(field);
   }
-  if (state.guardsEdits) return;
-  state.guardsEdits = true;
-  // Any edit starts from an empty field, since nothing would mask what is left of the password.
-  /** @param {Event} event */
-  const clear = (event) => {
-    const [field] = event.composedPath();
-    const isEdit = event instanceof InputEvent && event.inputType !== 'insertLineBreak';
-    const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
-    if (!isText || !holdsPassword(field.value) || (!isEdit && field instanceof HTMLInputElement)) return;
+  state.guardEnd = performance.now() + GUARD_MS;
+  if (isFirst) addEventListener('beforeinput', emptyBeforeEdit, { capture: true });
+}
+
+/** Nothing would mask what an edit leaves of a password. @param {InputEvent} event */
+function emptyBeforeEdit(event) {
+  const [field] = event.composedPath();
+  const isGuarded = performance.now() < (state.guardEnd ?? 0) && event.inputType !== 'insertLineBreak';
+  if (isGuarded && field instanceof Element && state.passwordFields?.has(field) && isFilledWithPassword(field)) {
     field.value = '';
     field.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
-  };
-  addEventListener('beforeinput', clear, { capture: true });
+  }
+}
+
+/** @param {string} text */
+function holdsDistinctPassword(text) {
+  return caller.passwords.some((it) => it.length >= DISTINCT_CHARS && text.includes(it));
 }
 
 function showsPassword() {
   return allElements().some((element) => {
-    const texts = isField(element) ? [element.value] : [...element.childNodes].map((node) => (node instanceof Text ? node.data : ''));
-    return texts.some(holdsPassword) && isVisible(element) && !showsDots(element);
+    const texts = isField(element) ? [element.value] : childrenOf(element).map((node) => (node instanceof Text ? node.data : ''));
+    const holdsOne = texts.some(holdsDistinctPassword) || (isFilledWithPassword(element) && state.passwordFields?.has(element));
+    return holdsOne && isVisible(element) && !showsDots(element);
   });
 }
 
 function hasPasswordInAttribute() {
   /** @param {Element} element */
-  const values = (element) => element.getAttributeNames().map((name) => element.getAttribute(name) ?? '');
-  return caller.passwords.length > 0 && allElements().some((element) => values(element).some(holdsPassword));
+  const values = (element) => [...Reflect.get(Element.prototype, 'attributes', element)].map(({ value }) => value);
+  return caller.passwords.length > 0 && allElements().some((element) => values(element).some(holdsDistinctPassword));
 }

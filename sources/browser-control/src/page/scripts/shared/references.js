@@ -3,10 +3,11 @@
 
 /** @typedef {{ name: string, element: WeakRef<Element>, signature: string, replaced?: string }} Reference */
 /** @typedef {{ prefix: string, count: number, byName: Map<string, Reference>, byElement: WeakMap<Element, Reference> }} References */
+/** @typedef {{ field: Element, text: string, fresh: Reference[] }} RowEdit */
 
 const SIGNATURE_CHARS = 300;
 /** These change while their row stays the same. */
-const PASSING = '[role="timer"], script, style, textarea, select';
+const PASSING = '[role="timer"], script, style, textarea, select, [role="combobox"]';
 
 /** @param {string} selector */
 function isReference(selector) {
@@ -59,6 +60,25 @@ function referenced(name) {
   );
 }
 
+/** The references in a field's row that hold before it is typed into. @param {Element} field @param {string} text */
+function rowEditOf(field, text) {
+  const cells = lookalikesOf(field).length > 1 ? rowOf(field) : [];
+  const elements = cells.flatMap((cell) => (cell instanceof Element ? allElements(cell) : []));
+  const fresh = elements.flatMap((each) => {
+    const known = references().byElement.get(each);
+    return known && known.signature === signatureOf(each) ? known : [];
+  });
+  return { field, text, fresh };
+}
+
+/** The row is still the same one if it holds what the agent typed. @param {RowEdit} edit */
+function renewReferences({ field, text, fresh }) {
+  for (const reference of field.isConnected && shownValueOf(field) === text ? fresh : []) {
+    const element = reference.element.deref();
+    if (element) reference.signature = signatureOf(element);
+  }
+}
+
 /** For a message's later lines, which stay out of the audit. @param {Element} element */
 function quoteOf(element) {
   const { kind, label, row } = wordsFor(element);
@@ -67,18 +87,27 @@ function quoteOf(element) {
 
 /** @param {Element} element */
 function signatureOf(element) {
-  if (element.matches(`html, body, ${ANY_REGION}`) || (!isField(element) && isPane(element))) return '';
+  const isUsable = isControl(element) || hasOwnPointer(element);
+  if (fits(element, `html, body, ${ANY_REGION}`) || (isPane(element) && (!isUsable || isMerePane(element)))) return '';
   const address = element.getAttribute('href') ?? '';
   // A form shows its complaints in the row of a field.
   if ((isField(element) || isEditor(element)) && lookalikesOf(element).length === 1) return nameOf(element);
-  // Its words are its value.
-  if (isDrawnList(element) && !element.closest(ROWS) && lookalikesOf(element).length === 1) return '';
+  // Its own words are its value, so it is known by a name that it alone has, or by the nearest words.
+  if (!isField(element) && fits(element, '[role="combobox"]')) {
+    const name = element.getAttribute('aria-label');
+    if (name && !element.closest(ROWS) && elementsByAriaLabel(document).get(name)?.length === 1) return name;
+    return lastingTextOf(ancestorsOf(element).find((each) => lastingTextOf(each) !== '') ?? element);
+  }
   // The words of a menu change when it opens, and its text does not.
   const name = isControl(element) ? nameOf(element) : lastingTextOf(element);
   const isPlainLink = /^(?!#|javascript:)./.test(address) && !element.closest('tr, [role="row"]');
   const row = isPlainLink ? [] : [...rowOf(element).map(lastingTextOf), tellingValuesOf(element)];
   return JSON.stringify([name, address, row]);
 }
+
+const elementsByAriaLabel = remembered((/** @type {Document} */ root) =>
+  Map.groupBy(allElements(root).filter((each) => fits(each, '[role="combobox"]')), (each) => each.getAttribute('aria-label')),
+);
 
 /** The start of a node's text, whether or not it shows: hovering must not change it. */
 const lastingTextOf = remembered((/** @type {Node} */ root) => {
@@ -88,7 +117,7 @@ const lastingTextOf = remembered((/** @type {Node} */ root) => {
     if (node instanceof Text) text += node.data.trim();
     // Its words may count the minutes since.
     else if (node instanceof HTMLTimeElement && node.dateTime) text += node.dateTime;
-    else if (node instanceof Element && !node.matches(PASSING) && !isEditor(node)) {
+    else if (node instanceof Element && !fits(node, PASSING) && !isEditor(node)) {
       childrenOf(node).some((child) => (visit(child), text.length >= SIGNATURE_CHARS));
     }
   };

@@ -1,6 +1,8 @@
 // What tells an element from its lookalikes, which a card would describe in the same words.
 
 const ROWS = 'tr, li, [role="row"], [role="listitem"]';
+/** A row with more is a page's layout. */
+const ROW_FIELDS = 30;
 
 const elementsByTag = remembered((/** @type {Document} */ root) => Map.groupBy(allElements(root), (each) => each.localName));
 const elementsByText = remembered((/** @type {string} */ tag) =>
@@ -30,7 +32,7 @@ const rowOf = remembered(findRow);
 /** Its row, or else its largest ancestor without a lookalike. @param {Element} element @returns {Node[]} */
 function findRow(element) {
   const line = ancestorsOf(element);
-  const marked = line.find((each) => each.matches(ROWS));
+  const marked = line.find((each) => fits(each, ROWS));
   const alike = lookalikesOf(element);
   if (alike.length === 1) return marked ? [marked] : [];
   const holders = holdersOf(alike);
@@ -55,11 +57,15 @@ const wordsOf = remembered((/** @type {Element} */ element) =>
 );
 const lookalikesByWords = remembered((/** @type {Element[]} */ alike) => Map.groupBy(alike, wordsOf));
 
+const valueFieldsIn = remembered((/** @type {Node} */ cell) => {
+  const fields = cell instanceof Element ? [...cell.querySelectorAll('input, textarea, select')] : [];
+  return fields.filter((each) => !isToggle(each) && isRendered(each) && !isSecret(each)).slice(0, ROW_FIELDS);
+});
+
 /** What the other fields of its row hold, if the row's words do not tell it from the others.
  * @param {Element} element */
 function tellingValuesOf(element) {
-  const fields = rowOf(element).flatMap((cell) => (cell instanceof Element ? [...cell.querySelectorAll('input, textarea, select')] : []));
-  const others = fields.filter((each) => each !== element && !isToggle(each) && isRendered(each) && !isSecret(each));
+  const others = rowOf(element).flatMap(valueFieldsIn).filter((each) => each !== element);
   if (others.length === 0) return '';
   const words = wordsOf(element);
   const hasTwin = (lookalikesByWords(lookalikesOf(element)).get(words)?.length ?? 0) > 1;

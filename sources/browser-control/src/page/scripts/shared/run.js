@@ -23,7 +23,7 @@
  * @property {WeakMap<Element, { before: string, after: string }[]>} [approvedEdits] By form.
  * @property {WeakMap<Element, string>} [frameIds] Of the frames that the caller may read.
  * @property {Set<Element>} [passwordFields] The fields that have held a stored password.
- * @property {boolean} [guardsEdits]
+ * @property {number} [guardEnd]
  */
 const state = /** @type {WorldState} */ (/** @type {unknown} */ (globalThis));
 

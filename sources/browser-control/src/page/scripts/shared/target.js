@@ -4,7 +4,7 @@
 function targetElement({ selector, x, y, pin }) {
   const isPoint = typeof x === 'number' && typeof y === 'number';
   const element = selector ? locate({ selector, pin }) : isPoint ? findAt(x, y) : focused();
-  if (!element || (element.matches('html, body') && !isEditor(element))) return document.documentElement;
+  if (!element || (fits(element, 'html, body') && !isEditor(element))) return document.documentElement;
   // A click on an icon is a click on the button around it.
   const control = ancestorsOf(element).find(isControl);
   return control && kindOf(control) !== 'element' ? control : element;

@@ -103,7 +103,7 @@ function textOf(root, limit, replacement) {
     const style = getComputedStyle(element);
     if (style.display !== 'contents' && !element.checkVisibility()) return;
     const around = element.localName === 'br' ? '\n' : gapAround(style);
-    const isOpaque = element.matches(OPAQUE) || style.contentVisibility === 'hidden';
+    const isOpaque = fits(element, OPAQUE) || style.contentVisibility === 'hidden';
     const words = replacement?.(element);
     separate(around);
     if (words !== undefined) writeCollapsed(` ${words} `);
