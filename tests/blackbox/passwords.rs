@@ -116,7 +116,7 @@ fn a_page_that_repeats_a_password_shows_a_mask_in_its_text_and_its_url() {
         </script>"#,
     );
     let page = rig.ok("page.read", json!({})).to_string();
-    assert_has(&page, "It is [secret].");
+    assert_has(&page, "It is ••••••••.");
     assert_has(&page, "?form=[secret]&uri=[secret]");
 
     let doctor = run(place, &["doctor", "browser-control"]).ok();

@@ -60,6 +60,8 @@ fn allow_shop(rig: &Rig, agent: &Agent) {
 
 in_each_mode! {
     fn one_decision_covers_acting_on_that_origin_and_nothing_more(rig) {
+        rig.gateway.place.write("uploads/a.txt", "A note");
+        rig.set(json!({ "uploadDir": rig.upload_folder() }));
         let (agent, owner) = (asker(rig), rig.gateway.owner());
         allow_shop(rig, &agent);
         agent.invoke(NAVIGATE, json!({ "url": rig.url("a.test", "/shop?again") })).output();
