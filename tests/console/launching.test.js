@@ -41,7 +41,7 @@ test('a browser card names the page and the element, and approving it clicks tha
   const agent = await gateway.agent('claude', [NAVIGATE, CLICK, TYPE, READ], { standing: [NAVIGATE] });
   assert.equal((await agent.call(NAVIGATE, { url: `${origin}/cart` })).error, undefined);
   await agent.call(CLICK, { selector: 'button' });
-  await agent.call(TYPE, { selector: 'input', text: `${MARKUP}\u202E` });
+  await agent.call(TYPE, { selector: '[aria-label=Coupon]', text: `${MARKUP}\u202E` });
   await agent.call(TYPE, { selector: '[type=password]', text: 'tulip-4821' });
 
   const page = await open('approvals');

@@ -1,7 +1,7 @@
 //! A skill's text over MCP. It ends with the fields of each tool's result, which as output schemas
 //! would be half of the tool list.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use plexus_policy::CapabilityRef;
 use serde_json::Value;
@@ -9,7 +9,8 @@ use serde_json::Value;
 /// `capabilities` are those of the skill's source that the agent has.
 pub fn text(markdown: &str, source: &str, capabilities: Vec<&CapabilityRef>) -> String {
     let mut text = markdown.replace("{source}", source);
-    text += "\n## Results\n\nA field with `?` may be absent. A picture comes as image content.\n\n";
+    text += "\n## Results\n\nA field with `?` may be absent, and without a type it is as last given. \
+             A picture comes as image content.\n\n";
     let mut writer = TypeWriter::default();
     for capability in capabilities {
         let mut result = writer.type_of(&capability.output_schema);
@@ -29,6 +30,8 @@ struct TypeWriter {
     /// The descriptions of the fields since the last tool. Each is given once in a guide.
     notes: Vec<String>,
     given: HashSet<String>,
+    /// By name, the type that each optional field was last given.
+    optional: HashMap<String, String>,
 }
 
 impl TypeWriter {
@@ -63,8 +66,14 @@ impl TypeWriter {
         let fields = schema["properties"].as_object().into_iter().flatten().map(|(name, field)| {
             let note = field["description"].as_str().map(|text| format!("`{name}`: {text}"));
             self.notes.extend(note.filter(|note| self.given.insert(note.clone())));
-            let mark = if required.iter().any(|each| each == name) { "" } else { "?" };
-            format!("{name}{mark}: {}", self.type_of(field))
+            let written = self.type_of(field);
+            if required.iter().any(|each| each == name) {
+                return format!("{name}: {written}");
+            }
+            match self.optional.insert(name.clone(), written.clone()) {
+                Some(earlier) if earlier == written => format!("{name}?"),
+                _ => format!("{name}?: {written}"),
+            }
         });
         format!("{{{}}}", Vec::from_iter(fields).join(", "))
     }
@@ -92,5 +101,6 @@ mod tests {
             r#"{kind: "a" | "b", value?: any} & (Array<{line: number | null}> | {line: number | null})"#
         );
         assert_eq!(writer.notes, ["`line`: Counted from 1."]);
+        assert!(writer.type_of(&schema).contains(", value?}"));
     }
 }
