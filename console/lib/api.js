@@ -3,6 +3,8 @@
 const TOKEN = 'plexus.session';
 const UNREACHABLE = 'Plexus is not answering. Check that it is running, then try again.';
 
+let changesMade = 0;
+
 export class ApiError extends Error {
   /**
    * @param {string} message
@@ -39,6 +41,7 @@ export async function request(path, { method = 'GET', body, signal, key } = {}) 
   const sent = fetch(`/admin/api${path}`, { method, headers, body: JSON.stringify(body), signal, cache: 'no-store' });
   const reply = await sent.catch(() => null);
   if (!reply) throw new ApiError(UNREACHABLE, 0);
+  if (method !== 'GET') changesMade++;
   if (reply.ok) return reply;
   if (reply.status === 401 && key === undefined && credential === localStorage.getItem(TOKEN)) session.forget();
   const { error } = await reply.json().catch(() => ({}));
@@ -67,6 +70,18 @@ const json = (method) => async (path, body) => {
 };
 
 export const api = { get: json('GET'), post: json('POST'), put: json('PUT'), delete: json('DELETE') };
+
+/**
+ * Loads again if this tab changed something meanwhile. The older answer would put a switch back.
+ * @template T
+ * @param {() => Promise<T>} load
+ */
+export async function loadCurrent(load) {
+  for (;;) {
+    const [before, loaded] = [changesMade, await load()];
+    if (before === changesMade) return loaded;
+  }
+}
 
 /**
  * A query string of the values that are set.

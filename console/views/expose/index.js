@@ -1,5 +1,6 @@
 // What I expose: every source, with its capabilities, settings and health.
 
+import { loadCurrent } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { watchExclusions } from '../../lib/exclusions.js';
 import { watch } from '../../lib/live.js';
@@ -52,12 +53,14 @@ export function mount(root, { signal }) {
     }
   }
   const refresh = watch(['manifest_changed', 'source_status', 'pause_changed'], async () => {
-    ({ sources } = await loadCatalog());
+    ({ sources } = await loadCurrent(loadCatalog));
     draw();
   }, { signal, errors });
   watchExclusions((now) => {
+    // They load faster than the sources, whose older state would put a switch back.
+    const hasChanged = JSON.stringify(now) !== JSON.stringify(exclusions);
     exclusions = now;
-    draw();
+    if (hasChanged) draw();
   }, signal);
   const probing = setInterval(() => document.hidden || refresh(), PROBE_MS);
   signal.addEventListener('abort', () => clearInterval(probing));
