@@ -6,7 +6,6 @@ use crate::{
     browser_control::rig::{Mode, Rig},
     support::{
         command::{Ended, Job, assert_has, run},
-        terminal::Terminal,
         *,
     },
 };
@@ -51,10 +50,11 @@ fn a_password_is_stored_for_one_origin_and_shows_nowhere() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_password_typed_at_a_terminal_does_not_show() {
     let gateway = Gateway::start();
     let line = "plexus browser password add hotel example.com";
-    let mut terminal = Terminal::start(&gateway.place, line);
+    let mut terminal = terminal::Terminal::start(&gateway.place, line);
     terminal.answer_unseen("Password for https://example.com: ", " hush hush ");
     let screen = terminal.end().ok();
     assert!(screen.contains("Stored hotel") && !screen.contains("hush"), "{screen}");

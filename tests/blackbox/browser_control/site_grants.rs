@@ -5,8 +5,7 @@ use super::rig::{
     site::{HTML, Site},
 };
 use crate::support::{
-    command::{Job, assert_has, connect, run},
-    terminal::Terminal,
+    command::{assert_has, run},
     *,
 };
 
@@ -185,13 +184,14 @@ fn it_is_listed_as_one_entry_outlasts_a_restart_and_runs_out() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_command_line_offers_allows_lists_and_ends_it() {
     let rig = Rig::start(Mode::Launch);
     let (owner, place, origin) = (rig.gateway.owner(), &rig.gateway.place, rig.url("a.test", ""));
     rig.serve("/shop", SHOP);
-    connect(place, &["bot", "browser-control.*"]);
+    command::connect(place, &["bot", "browser-control.*"]);
     let ask = |arguments: &[&str]| {
-        let mut job = Job::start(&mut place.plexus(arguments));
+        let mut job = command::Job::start(&mut place.plexus(arguments));
         job.wait_to_say("Waiting for the owner");
         let pending = owner.pending()[0]["pendingId"].text().to_owned();
         owner.previewed(&pending);
@@ -211,7 +211,7 @@ fn the_command_line_offers_allows_lists_and_ends_it() {
     run(place, &["grants", "revoke", "bot", "--site", &origin]).ok();
     assert_eq!(owner.audit("type=grant.revoked")[0]["detail"]["site"], origin);
     let (job, _) = ask(&[CLICK, "selector=button"]);
-    let mut terminal = Terminal::start(place, "plexus approvals --review");
+    let mut terminal = terminal::Terminal::start(place, "plexus approvals --review");
     terminal.answer("q quits", "site");
     assert_has(&terminal.end().ok(), "Approved and done");
     job.end().ok();
