@@ -1,8 +1,8 @@
 // A program's variables: plain ones as lines, and secret ones in write-only rows.
 
 import { h } from '../../lib/dom.js';
-import { button } from '../../ui/button.js';
 import { field, input, textarea } from '../../ui/field.js';
+import { removableRows } from './rows.js';
 
 /** @typedef {Record<string, string | {secretRef: string}>} Environment */
 
@@ -25,10 +25,8 @@ export function environmentField(label, saved) {
   const plain = Object.entries(saved).filter(([, value]) => typeof value === 'string');
   const text = textarea({ value: plain.map((pair) => pair.join('=')).join('\n'), rows: 2, spellcheck: 'false' });
   const first = text.value;
-  /** @type {Set<{name: HTMLInputElement, secret: HTMLInputElement, stored?: string}>} */
-  const rows = new Set();
-  const list = h('div', { class: 'stack tight' });
-  const add = button('Add a secret', { small: true, icon: 'plus', onClick: () => addRow('').focus() });
+  /** @type {ReturnType<typeof removableRows<{name: HTMLInputElement, secret: HTMLInputElement, stored?: string}>>} */
+  const { rows, elements, append } = removableRows('Add a secret', () => addRow('').focus());
 
   /**
    * @param {string} variable
@@ -37,16 +35,7 @@ export function environmentField(label, saved) {
   function addRow(variable, stored) {
     const name = input({ value: variable, required: true, readonly: Boolean(stored), pattern: String.raw`[A-Za-z_]\w*`, title: 'Letters, digits and _', placeholder: 'API_TOKEN' });
     const secret = input({ type: 'password', autocomplete: 'new-password', required: !stored, pattern: String.raw`.*\S.*`, placeholder: stored && 'Unchanged' });
-    const row = { name, secret, stored };
-    const remove = button('Remove', { name: `Remove ${variable || 'this secret'}`, onClick: drop });
-    const element = h('div', { class: 'secret-row' }, field('Variable', name), field('Secret', secret), remove);
-    function drop() {
-      rows.delete(row);
-      element.remove();
-      add.focus();
-    }
-    rows.add(row);
-    list.append(element);
+    append({ name, secret, stored }, { name: variable || 'this secret', className: 'secret-row', fields: [field('Variable', name), field('Secret', secret)] });
     return name;
   }
   for (const [variable, value] of Object.entries(saved)) if (typeof value !== 'string') addRow(variable, value.secretRef);
@@ -54,7 +43,7 @@ export function environmentField(label, saved) {
   const typed = () => [...rows].filter(({ secret }) => secret.value);
   const help = 'One NAME=value on each line. [withheld] keeps the saved value. Give a token as a secret, which Plexus also keeps from agents.';
   return {
-    element: h('div', { class: 'stack tight' }, field(label, text, help), list, h('div', { class: 'row' }, add)),
+    element: h('div', { class: 'stack tight' }, field(label, text, help), elements),
     change(sourceId) {
       const all = [
         ...(text.value === first ? plain : Object.entries(parseVariables(text.value))),

@@ -1,9 +1,9 @@
 // Stored passwords, each a row with its name, its site and a write-only value.
 
 import { h } from '../../lib/dom.js';
-import { button } from '../../ui/button.js';
 import { field, input, secretInput } from '../../ui/field.js';
 import { domainText } from './labels.js';
+import { removableRows } from './rows.js';
 
 /** @typedef {Record<string, string | {origin: string, value: string}>} Passwords */
 
@@ -13,10 +13,8 @@ import { domainText } from './labels.js';
  * @returns {import('./fields.js').Field}
  */
 export function passwordsField(label, saved) {
-  /** @type {Set<{name: HTMLInputElement, site: HTMLInputElement, password: HTMLInputElement}>} */
-  const rows = new Set();
-  const list = h('div', { class: 'stack tight' });
-  const add = button('Add a password', { small: true, icon: 'plus', onClick: () => addRow('', '').focus() });
+  /** @type {ReturnType<typeof removableRows<{name: HTMLInputElement, site: HTMLInputElement, password: HTMLInputElement}>>} */
+  const { rows, elements, append } = removableRows('Add a password', () => addRow('', '').focus());
 
   /**
    * @param {string} stored
@@ -26,23 +24,14 @@ export function passwordsField(label, saved) {
     const name = input({ value: stored, required: true, readonly: Boolean(stored), maxlength: 128, pattern: String.raw`[\w\-][\w.\-]*`, title: 'Letters, digits, ., _ and -' });
     const site = input({ value: domainText(origin), required: true, placeholder: 'example.com' });
     const password = secretInput({ required: !stored, pattern: String.raw`.*\S.*`, placeholder: stored ? 'Unchanged' : null });
-    const row = { name, site, password };
-    const remove = button('Remove', { name: `Remove ${stored || 'this password'}`, onClick: drop });
-    const element = h('div', { class: 'secret-row with-site' }, field('Name', name), field('Site', site), field('Password', password), remove);
-    function drop() {
-      rows.delete(row);
-      element.remove();
-      add.focus();
-    }
-    rows.add(row);
-    list.append(element);
+    append({ name, site, password }, { name: stored || 'this password', className: 'secret-row with-site', fields: [field('Name', name), field('Site', site), field('Password', password)] });
     return name;
   }
   for (const [name, origin] of Object.entries(saved)) addRow(name, origin);
 
   const help = h('p', { class: 'muted small' }, 'An agent fills one in by its name, on exactly that site. Plexus keeps it on this computer, and never shows it again.');
   return {
-    element: h('fieldset', { class: 'choices' }, h('legend', {}, label), help, list, h('div', { class: 'row' }, add)),
+    element: h('fieldset', { class: 'choices' }, h('legend', {}, label), help, elements),
     change() {
       const all = [...rows].map(({ name, site, password }) => {
         const origin = name.readOnly && site.value === domainText(saved[name.value]) ? saved[name.value] : site.value.trim();

@@ -36,7 +36,7 @@ pub use self::{
     },
     kept_outlines::{KeptOutline, OutlineUse},
     page::WebPage,
-    references::is_reference,
+    references::{is_reference, prefix_in},
     report::PageReport,
     site::{SITE_ACTIONS, site_not_allowed},
 };

@@ -54,7 +54,7 @@ impl ReferenceTable {
     }
 
     pub fn document_of(&self, reference: &str) -> Result<ReferencedDocument, Failure> {
-        let prefix = reference.trim_end_matches(|c: char| c.is_ascii_digit());
+        let prefix = prefix_in(reference);
         let found = self.documents.iter().rfind(|it| it.prefix == prefix);
         found.cloned().ok_or_else(|| stale(reference))
     }
@@ -65,8 +65,12 @@ fn spelled(number: u64) -> String {
     places.map(|rest| char::from(LETTERS[(rest % 20) as usize])).collect()
 }
 
+pub fn prefix_in(reference: &str) -> &str {
+    reference.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
 pub fn is_reference(text: &str) -> bool {
-    let prefix = text.trim_end_matches(|c: char| c.is_ascii_digit());
+    let prefix = prefix_in(text);
     (3..text.len()).contains(&prefix.len()) && prefix.bytes().all(|it| LETTERS.contains(&it))
 }
 

@@ -4,7 +4,7 @@
 use plexus_kit::prelude::*;
 
 use crate::{
-    driver::PageAddress,
+    driver::{PageAddress, prefix_in},
     page::{
         action::{DialogChoice, DialogInput},
         field::{TEXT_CHARS, with_plain_line_breaks},
@@ -114,7 +114,7 @@ impl Input for FillInput {
             return Err(invalid("fields", format!("is over the limit of {TEXT_CHARS} characters")));
         }
         let references = self.selectors().filter_map(Selector::reference);
-        let mut pages = references.map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let mut pages = references.map(prefix_in);
         if pages.next().is_some_and(|first| pages.any(|other| other != first)) {
             let problem = "has references of different pages or frames. Take them from the latest \
                            outline, and fill each frame in a call of its own";

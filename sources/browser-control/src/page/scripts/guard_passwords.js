@@ -1,4 +1,2 @@
-/** For a frame that may get input, and in which no other script runs. */
-function main() {
-  guardPasswordFields();
-}
+/** Every script begins by guarding stored passwords. This is for a frame that may get input, and runs no other. */
+function main() {}
