@@ -1,6 +1,17 @@
-//! Which addresses are not on the open web.
+//! Which addresses are not on the open web, and why a connection was not made.
 
 use std::net::{IpAddr, Ipv4Addr};
+
+use serde::{Deserialize, Serialize};
+
+/// Why a launcher did not connect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ProxyFailure {
+    Private,
+    NotFound,
+    Refused,
+    Failed,
+}
 
 /// Whether the address means this machine or a private network, wherever the machine is.
 pub fn is_private(address: IpAddr) -> bool {

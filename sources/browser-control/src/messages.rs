@@ -16,7 +16,7 @@ pub const RECEIVE: &str = "receive";
 pub const DISCONNECT: &str = "disconnect";
 /// Returns a `Condition`.
 pub const CONDITION: &str = "condition";
-/// Takes a host, and returns the proxy's last [`ProxyFailure`] for it, if any.
+/// Takes a host, and returns the proxy's last `ProxyFailure` for it, if any.
 pub const PROXY_FAILURE: &str = "proxy-failure";
 /// Releases everything, before the worker exits.
 pub const CLOSE: &str = "close";
@@ -71,15 +71,6 @@ pub struct AttachSettings {
 /// Numbers the launcher's connections, so that a late request cannot reach a newer one.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinkId(pub u64);
-
-/// Why the proxy did not connect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ProxyFailure {
-    Private,
-    NotFound,
-    Refused,
-    Failed,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct SendRequest {

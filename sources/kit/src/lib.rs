@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod autorun;
+pub mod ca_bundle;
 pub mod dates;
 mod declare;
 pub mod exclude;

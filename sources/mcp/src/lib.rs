@@ -9,27 +9,17 @@ mod input;
 mod launcher;
 mod listing;
 mod messages;
+mod plan;
+mod settings;
 mod source;
 mod transport;
 
-use std::{collections::BTreeMap, path::PathBuf};
-
-use plexus_kit::{
-    jail_config::JailConfig,
-    prelude::*,
-    program::{Program, on_path},
-};
+use plexus_kit::prelude::*;
 use plexus_protocol::{
-    capability::Capability,
-    limits::APP_DEADLINE,
-    plan::JailUse,
-    sandbox::SandboxPolicy,
-    source::{SECRET_REF, SourceKind},
-    tools::Discovery,
+    capability::Capability, limits::APP_DEADLINE, source::SourceKind, tools::Discovery,
 };
-use serde_json::Map;
 
-use self::messages::McpLauncherSettings;
+use self::settings::read_tools;
 
 pub static KINDS: &[RegistryEntry] = &[RegistryEntry {
     name: NAME,
@@ -41,21 +31,9 @@ pub static KINDS: &[RegistryEntry] = &[RegistryEntry {
 
 const NAME: &str = "mcp";
 
-const COMMAND: &str = "command";
-const ARGS: &str = "args";
-const ENV: &str = "env";
-const READ: &str = "read";
-const WRITE: &str = "write";
-const NETWORK: &str = "network";
-const READ_TOOLS: &str = "readTools";
-
 const LABEL_CHARS: usize = 100;
 
 fn kind() -> SourceKind {
-    use SettingType::*;
-    let of = |key, help, shape| Setting::new(key, help, shape, OnChange::EndsGrants);
-    let command = of(COMMAND, "The server's program: a full path, or a name on the PATH", Program);
-    let reads = of(READ_TOOLS, "The tools that count as reads, and run unasked", Strings);
     SourceKind {
         name: NAME,
         label: "MCP server",
@@ -65,22 +43,10 @@ fn kind() -> SourceKind {
         validators: Vec::new(),
         discovery: Some(Discovery { transport: NAME, describe, named: read_tools }),
         skills: Vec::new(),
-        settings: vec![
-            Setting { required: true, ..command },
-            of(ARGS, "The program's arguments", Strings),
-            of(ENV, "Variables for the server, each a text or a secret", Environment),
-            of(READ, "Folders that the server may read", Folders),
-            of(WRITE, "Folders that the server may read and change", Folders),
-            of(NETWORK, "Let the server use the network, this machine's included", Flag),
-            Setting { on_change: OnChange::EndsApprovals, ..reads },
-        ],
+        settings: settings::all(),
         fallbacks: &[],
-        plan,
+        plan: plan::plan,
     }
-}
-
-fn read_tools(settings: &Settings) -> Vec<String> {
-    setting(settings, READ_TOOLS)
 }
 
 fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
@@ -111,59 +77,5 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         target_input: (!is_read).then_some("path"),
         window_covers: None,
         private_inputs: Vec::new(),
-    }
-}
-
-fn plan(settings: &Settings, host: &HostEnv) -> Plan {
-    let command: String = setting(settings, COMMAND);
-    if command.is_empty() {
-        return Plan::default();
-    }
-    let candidates = if command.starts_with('/') {
-        vec![command.into()]
-    } else {
-        on_path(&command, host).collect()
-    };
-    let (program, jail) = (Program::at(candidates, host), JailConfig::of(host));
-    let (read, write): (Vec<PathBuf>, Vec<PathBuf>) =
-        (setting(settings, READ), setting(settings, WRITE));
-    let missing = "The server's program is not executable, or not on the gateway's PATH. The \
-                   owner can install it, or give its full path.";
-    let mut prerequisites = vec![program.prerequisite(missing), jail.prerequisite()];
-    prerequisites.extend(read.iter().chain(&write).map(|path| Prerequisite::Folder {
-        path: path.clone(),
-        remedy: "The owner can restore it, or reconfigure the source.".into(),
-    }));
-    let mut env = BTreeMap::new();
-    for (name, given) in setting::<Map<String, Value>>(settings, ENV) {
-        let secret = given[SECRET_REF].as_str().unwrap_or_default();
-        match given.as_str().or(host.secrets.get(secret).map(|secret| secret.expose())) {
-            Some(text) => drop(env.insert(name, text.to_owned())),
-            None => prerequisites.push(Prerequisite::Unmet {
-                remedy: format!(
-                    "The secret `{secret}` is not stored. The owner can pipe it to `plexus source \
-                     secret {secret}`."
-                ),
-            }),
-        }
-    }
-    let tracked = read.iter().chain(&write).cloned().collect();
-    let launcher = McpLauncherSettings {
-        program,
-        jail,
-        args: setting(settings, ARGS),
-        env,
-        secrets: host.secrets.values().map(|secret| secret.expose().to_owned()).collect(),
-        read,
-        write,
-        network: setting(settings, NETWORK),
-    };
-    Plan {
-        sandbox: SandboxPolicy { tracked, ..SandboxPolicy::default() },
-        prerequisites,
-        launcher: Some(json!(launcher)),
-        holds_state: true,
-        jail: Some(JailUse::Shared),
-        ..Plan::default()
     }
 }

@@ -5,5 +5,6 @@
 #![forbid(unsafe_code)]
 
 pub mod jail;
+pub mod network;
 pub mod osascript;
 pub mod programs;

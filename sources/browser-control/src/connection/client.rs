@@ -14,10 +14,10 @@ use std::{
 
 use parking_lot::Mutex;
 use plexus_kit::prelude::*;
-use plexus_protocol::cancel::Monitor;
+use plexus_protocol::{cancel::Monitor, network::ProxyFailure};
 
 use super::message::{CdpError, CdpEvent, CdpMessage, CdpReply};
-use crate::messages::{self, CdpCommand, LinkId, ProxyFailure, SEPARATOR, SendRequest};
+use crate::messages::{self, CdpCommand, LinkId, SEPARATOR, SendRequest};
 
 /// The browser waits while this many events are unread.
 const QUEUED_EVENTS: usize = 16_384;

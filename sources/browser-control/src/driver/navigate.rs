@@ -6,7 +6,7 @@ use std::{
 };
 
 use plexus_kit::prelude::*;
-use plexus_protocol::{origin::OriginError, preview::Fact};
+use plexus_protocol::{network::ProxyFailure, origin::OriginError, preview::Fact};
 use url::{Position, Url};
 
 use super::{
@@ -20,7 +20,7 @@ use super::{
     report::PageReport,
     values::{origin_of, text, truncated},
 };
-use crate::{messages::ProxyFailure, outline::view::PageView, page::script::script};
+use crate::{outline::view::PageView, page::script::script};
 
 const URL_BYTES: usize = 32 * 1024;
 /// For the page's images and scripts. After this timeout the call succeeds anyway.

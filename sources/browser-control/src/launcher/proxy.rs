@@ -4,23 +4,19 @@
 use std::{
     collections::VecDeque,
     io::{self, Read, Write},
-    net::{IpAddr, Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs},
-    sync::{Arc, mpsc},
+    net::{Ipv4Addr, Shutdown, TcpListener, TcpStream},
+    sync::Arc,
     thread,
     time::Duration,
 };
 
-use nix::{ifaddrs::getifaddrs, sys::socket::SockaddrStorage};
 use parking_lot::Mutex;
 use plexus_kit::failures::unavailable;
-use plexus_protocol::{failure::Failure, network::is_private};
-
-use crate::messages::ProxyFailure;
+use plexus_launch::network::connect::{connect, public_addresses};
+use plexus_protocol::{failure::Failure, network::ProxyFailure};
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// If an address has not answered after this long, the next is tried alongside it (Happy Eyeballs).
-const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(250);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
 const KEPT_FAILURES: usize = 64;
 
 const VERSION: u8 = 5;
@@ -55,7 +51,7 @@ impl SocksProxy {
                     thread::Builder::new().spawn(move || serve(&client, &failures))
                 });
                 if served.is_err() {
-                    thread::sleep(NEXT_ADDRESS_DELAY);
+                    thread::sleep(ACCEPT_RETRY_DELAY);
                 }
             }
         });
@@ -110,75 +106,4 @@ fn read_request(mut client: &TcpStream) -> io::Result<(String, u16)> {
     let mut port = [0; 2];
     client.read_exact(&mut port)?;
     Ok((host, u16::from_be_bytes(port)))
-}
-
-fn public_addresses(host: &str, port: u16) -> Result<Vec<SocketAddr>, ProxyFailure> {
-    let found = (host, port).to_socket_addrs().map_err(|_| ProxyFailure::NotFound)?;
-    let own = own_networks().map_err(|_| ProxyFailure::Failed)?;
-    let is_public = |address: &SocketAddr| {
-        let address = address.ip().to_canonical();
-        !is_private(address) && !own.iter().any(|network| network.contains(address))
-    };
-    Some(found.filter(is_public).collect())
-        .filter(|all: &Vec<_>| !all.is_empty())
-        .ok_or(ProxyFailure::Private)
-}
-
-/// Tries the addresses side by side, since often only one of IPv4 and IPv6 works.
-fn connect(addresses: Vec<SocketAddr>) -> Result<TcpStream, ProxyFailure> {
-    let (sender, attempts) = mpsc::channel();
-    let mut error = None;
-    for address in addresses {
-        let sender = sender.clone();
-        let attempt = move || sender.send(TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
-        thread::Builder::new().spawn(attempt).map_err(|_| ProxyFailure::Failed)?;
-        match attempts.recv_timeout(NEXT_ADDRESS_DELAY) {
-            Ok(Ok(server)) => return Ok(server),
-            Ok(Err(cause)) => error = Some(cause.kind()),
-            Err(_) => {}
-        }
-    }
-    drop(sender);
-    for attempt in attempts {
-        match attempt {
-            Ok(server) => return Ok(server),
-            Err(cause) => error = Some(cause.kind()),
-        }
-    }
-    Err(if error == Some(io::ErrorKind::ConnectionRefused) {
-        ProxyFailure::Refused
-    } else {
-        ProxyFailure::Failed
-    })
-}
-
-/// A network that this machine is on. With IPv6, a home's addresses are public ones.
-struct LocalNetwork {
-    address: IpAddr,
-    mask: IpAddr,
-}
-
-fn own_networks() -> nix::Result<Vec<LocalNetwork>> {
-    let ip = |address: Option<SockaddrStorage>| {
-        let v4 = address?.as_sockaddr_in().map(|address| IpAddr::from(address.ip()));
-        v4.or(address?.as_sockaddr_in6().map(|address| address.ip().into()))
-    };
-    let networks = getifaddrs()?.filter_map(|interface| {
-        let address = ip(interface.address)?;
-        // Without a mask of its own, an address stands for itself alone.
-        let alone = if address.is_ipv4() { [0xff; 4].into() } else { [0xff_u8; 16].into() };
-        let mask = ip(interface.netmask).filter(|mask| !mask.is_unspecified()).unwrap_or(alone);
-        Some(LocalNetwork { address, mask })
-    });
-    Ok(networks.collect())
-}
-
-impl LocalNetwork {
-    fn contains(&self, other: IpAddr) -> bool {
-        match (self.address, self.mask, other) {
-            (IpAddr::V4(own), IpAddr::V4(mask), IpAddr::V4(other)) => own & mask == other & mask,
-            (IpAddr::V6(own), IpAddr::V6(mask), IpAddr::V6(other)) => own & mask == other & mask,
-            _ => false,
-        }
-    }
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use plexus_kit::prelude::*;
+use plexus_protocol::network::ProxyFailure;
 
 use super::{
     attach::Attacher, extension::ExtensionListener, inbox::CdpInbox, link::BrowserLink,
     proxy::SocksProxy,
 };
-use crate::messages::{ChromeSettings, ProxyFailure, TransportSettings};
+use crate::messages::{ChromeSettings, TransportSettings};
 
 const NO_EXTENSION: &str = "The Plexus extension is not connected. The owner can run `plexus \
                             browser install-host`, load the extension, and keep Chrome open.";

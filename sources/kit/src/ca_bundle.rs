@@ -1,0 +1,33 @@
+//! The file of certificate authorities that connections over TLS trust.
+
+use std::path::{Path, PathBuf};
+
+use plexus_protocol::plan::HostEnv;
+use serde::{Deserialize, Serialize};
+
+const VARIABLE: &str = "SSL_CERT_FILE";
+/// Those of Debian, of Fedora, of openSUSE, and of macOS and Alpine.
+const SYSTEM_FILES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
+/// A plan makes it, and it travels in the launcher's settings.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CaBundle {
+    /// The file that the gateway's `SSL_CERT_FILE` names. It replaces the system's.
+    pub chosen: Option<PathBuf>,
+}
+
+impl CaBundle {
+    pub fn of(host: &HostEnv) -> Self {
+        Self { chosen: host.variables.get(VARIABLE).map(PathBuf::from).filter(|p| p.is_absolute()) }
+    }
+
+    /// A PEM file. This looks at the disk, so it is not for a plan.
+    pub fn path(&self) -> Option<&Path> {
+        self.chosen.as_deref().or(SYSTEM_FILES.iter().map(Path::new).find(|path| path.is_file()))
+    }
+}

@@ -1,0 +1,3 @@
+//! The connections that a launcher makes for a confined process.
+
+pub mod connect;
