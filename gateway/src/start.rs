@@ -79,12 +79,12 @@ pub struct Preset {
 impl Preset {
     fn applied_to(self, old: &Catalog, registry: &Registry) -> Result<Catalog, Refusal> {
         let edit = SourceEdit::Preset { kind: self.kind, changes: self.settings };
-        let (id, mut new) = edit.applied_to(old, registry, None)?;
+        let (id, mut new) = edit.applied_to(old, registry, &[])?;
         let id = id.unwrap_or_default();
         let switch = |catalog: &Catalog, id: &str, enabled| {
             let patch = SourcePatch { enabled: Some(enabled), ..SourcePatch::default() };
             let edit = SourceEdit::Reconfigure { id: id.into(), patch };
-            edit.applied_to(catalog, registry, None).map(|(_, catalog)| catalog)
+            edit.applied_to(catalog, registry, &[]).map(|(_, catalog)| catalog)
         };
         if self.enables {
             new = switch(&new, &id, true)?;
@@ -167,7 +167,7 @@ impl Gateway {
         for preset in config.presets {
             catalog = preset.applied_to(&catalog, &registry)?;
         }
-        registry.save(&catalog, None)?;
+        registry.save(&catalog, &[])?;
 
         let program = own_program().map_err(StartError::OwnProgram)?;
         let spawn = SpawnConfig {

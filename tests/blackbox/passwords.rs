@@ -92,7 +92,7 @@ fn a_bad_entry_is_refused_with_its_cause_and_stores_nothing() {
         (json!({ "a": new("*.example.com", json!("hush")) }), "the site of `a` has a wildcard"),
         (json!({ "a": "https://me:hush@example.com" }), "user name"),
         (json!({ "a": new("example.com", json!(["hush"])) }), "must be text"),
-        (json!({ "a": good, "b": good }), "only one secret"),
+        (json!({ "a": good, "b": good }), "only one password"),
         ((0..257).map(|number| (format!("p{number}"), "example.com")).collect(), "limit of 256"),
     ] {
         let said = gateway.owner().put(SETTINGS, json!({ "passwords": entries })).text;

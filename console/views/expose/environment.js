@@ -47,14 +47,13 @@ export function environmentField(label, saved) {
     change(sourceId) {
       const all = [
         ...(text.value === first ? plain : Object.entries(parseVariables(text.value))),
-        ...[...rows].map(({ name, secret, stored }) => [name.value, { secretRef: secret.value ? secretName(sourceId, name.value) : stored }]),
+        ...[...rows].map(({ name, secret, stored }) => [name.value, { secretRef: secret.value ? { name: secretName(sourceId, name.value), value: secret.value.trim() } : stored }]),
       ];
       const twice = all.find(([name], index) => all.findIndex(([other]) => other === name) < index);
       if (twice) throw new Error(`The variable ${twice[0]} is given twice.`);
       const isSame = text.value === first && typed().length === 0 && all.length === Object.keys(saved).length;
       return isSame ? undefined : Object.fromEntries(all);
     },
-    secrets: (sourceId) => typed().map(({ name, secret }) => ({ name: secretName(sourceId, name.value), value: secret.value.trim() })),
   };
 }
 

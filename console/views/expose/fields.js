@@ -8,12 +8,10 @@ import { passwordsField } from './passwords.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
 /** @typedef {import('../../lib/sources.js').Values} Values */
-/** @typedef {{name: string, value: string}} Secret */
 
 /**
  * `change` gives the value to save, or `undefined` if the owner left the field alone.
- * `secrets` gives those that the value names, and that must be stored with it.
- * @typedef {{element: HTMLElement, change(sourceId: string): unknown, secrets?(sourceId: string): Secret[]}} Field
+ * @typedef {{element: HTMLElement, change(sourceId: string): unknown}} Field
  */
 
 /**
@@ -30,8 +28,6 @@ export function settingFields(settings, values, saved) {
      * @returns {Values}
      */
     changes: (sourceId) => Object.fromEntries(fields.map(({ key, change }) => [key, change(sourceId)]).filter(([, value]) => value !== undefined)),
-    /** @param {string} sourceId */
-    secrets: (sourceId) => fields.flatMap(({ secrets }) => secrets?.(sourceId) ?? []),
   };
 }
 

@@ -3,7 +3,7 @@
 import { Cancelled, api, messageOf } from '../../lib/api.js';
 import { fill, h, uniqueId } from '../../lib/dom.js';
 import { formSettings, freeId } from '../../lib/sources.js';
-import { requirePresence, retryIfLocked, whenUnlocked } from '../../lock/presence.js';
+import { whenUnlocked } from '../../lock/presence.js';
 import { dialog } from '../../ui/dialog.js';
 import { checkbox, field, input } from '../../ui/field.js';
 import { toast } from '../../ui/notice.js';
@@ -57,30 +57,13 @@ function newSourceForm(kind, sources) {
     const note = kind.listsTools ? SERVER_NOTE : 'You choose for each agent which of these it gets.';
     const step = { title: `Expose ${label}?`, action: 'Add source', warnings: exposureWarnings(kind, {}, route), capabilities: kind.capabilities, note };
     if (!(await confirmExposure(step))) return false;
-    const purpose = `add ${label}`;
-    await requirePresence(purpose);
-    // A server is started as it is added, so its secrets come first. They must not replace those of another.
-    const secrets = fields.secrets(sourceId);
-    if (secrets.length > 0 && (await isTaken(sourceId))) throw new Error(`A source has the id ${sourceId} already.`);
-    await store(secrets, purpose);
-    await withFormLabels(kind, retryIfLocked(purpose, () => api.post('/sources', { id: sourceId, kind: kind.kind, label, route })));
+    await withFormLabels(kind, whenUnlocked(`add ${label}`, () => api.post('/sources', { id: sourceId, kind: kind.kind, label, route })));
     toast(`Added ${label}.`);
     return true;
   }
 
   const names = h('div', { class: 'pair' }, field('Name', name, 'What you see here.'), field('Id', id, 'What agents call it.'));
   return { kind, submit, element: h('div', { class: 'stack', oninput: suggest }, fields.elements, names) };
-}
-
-/** @param {string} id */
-const isTaken = async (id) => (await api.get('/health')).sources.some((/** @type {{id: string}} */ source) => source.id === id);
-
-/**
- * @param {import('./fields.js').Secret[]} secrets
- * @param {string} purpose
- */
-async function store(secrets, purpose) {
-  for (const { name, value } of secrets) await whenUnlocked(purpose, () => api.post(`/secrets/${encodeURIComponent(name)}`, { value }));
 }
 
 /** @param {string} name */
@@ -103,8 +86,6 @@ export function editSource(current, all) {
     const [first, ...later] = changes.passwords ? oneByOne(changes.passwords, values.passwords ?? {}) : [];
     warnings = await saveSettings(current(), { ...changes, passwords: first }, name.value === label ? undefined : name.value);
     for (const passwords of later) await saveSettings(current(), { passwords });
-    // Last, so that an edit which is refused replaces no secret.
-    await store(fields.secrets(id), `save a secret of ${label}`);
     toast(`Saved ${name.value}.`);
     return true;
   }

@@ -198,8 +198,8 @@ table! {
         = exclusions::confirm_gone(tx, &key)?;
     change Resume { decider: Decider } -> ()
         = pause::set(tx, false, &decider);
-    change EditSources { catalog: Option<Arc<Catalog>>, saved_secret: Option<String> } -> ()
-        = sources::edit(tx, catalog.as_ref(), saved_secret.as_deref());
+    change EditSources { catalog: Option<Arc<Catalog>>, saved_secrets: Vec<String> } -> ()
+        = sources::edit(tx, catalog.as_ref(), &saved_secrets);
 
     // ---- The gateway reads, for its own tasks.
 

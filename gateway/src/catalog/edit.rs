@@ -3,31 +3,32 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use plexus_policy::{Catalog, Digest, Pins, Privacy, Source, ToolListing, clip, operations as op};
+use plexus_policy::{Catalog, Digest, Pins, Source, ToolListing, clip, operations as op};
 use plexus_protocol::{
     exclusion::EXCLUDE,
-    frame::{self, WorkerRequest},
-    limits::{CANCEL_GRACE, LISTING_DEADLINE},
     source::{Registration, SECRET_REF, Settings},
 };
 use plexus_wire::{Refusal, SourceConfig, SourcePatch};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
     passwords,
     registry::{Registry, SourceDraft, check_unused_id},
+    trial,
 };
 use crate::{
     home::{
         reserve::Reserve,
         secrets::{NewSecret, ReplacedSecret},
     },
-    services::{Services, blocking, internal_fault},
-    supervision::{root::RootMessage, temporary_worker},
+    services::{Services, blocking},
+    supervision::root::RootMessage,
 };
 
 const SAVE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
 pub enum SourceEdit {
     /// A source that lists its own tools comes with its first listing, which [`apply`] fetches.
     Add(SourceConfig, Option<ToolListing>),
@@ -56,17 +57,29 @@ pub async fn apply(
     services: &'static Services,
     mut edit: SourceEdit,
 ) -> Result<Option<Arc<Source>>, Refusal> {
-    let secret = edit.take_secret().map_err(Refusal::invalid)?;
+    let secrets = edit.take_secrets().map_err(Refusal::invalid)?;
     if let SourceEdit::Add(config, listing) = &mut edit {
-        *listing = first_listing(services, config.clone(), secret.clone()).await?;
+        *listing = trial::first_listing(services, config.clone(), secrets.clone()).await?;
     }
-    services.detached(commit(services, edit, secret)).await?
+    let listings = trial::try_changed(services, &edit, &secrets).await?;
+    let save = async move {
+        let mut edited = commit(services, edit, secrets).await?;
+        for (source, listing) in listings {
+            // Should this fail, the source's next worker lists the same tools.
+            let listed = commit(services, SourceEdit::ToolsListed(source, listing), Vec::new());
+            let is_edited =
+                |now: &Arc<Source>| edited.as_ref().is_some_and(|it| it.id() == now.id());
+            edited = listed.await.ok().flatten().filter(is_edited).or(edited);
+        }
+        Ok(edited)
+    };
+    services.detached(save).await?
 }
 
 async fn commit(
     services: &'static Services,
     edit: SourceEdit,
-    secret: Option<NewSecret>,
+    secrets: Vec<NewSecret>,
 ) -> Result<Option<Arc<Source>>, Refusal> {
     let editing = services.registry.editing.lock().await;
     let (registry, old) = (&services.registry, services.catalog());
@@ -75,9 +88,8 @@ async fn commit(
         edit,
         SourceEdit::ToolsListed(..) | SourceEdit::CertificateMet(..) | SourceEdit::Exclude { .. }
     );
-    let (before, new_secret) = (old.clone(), secret.clone());
-    let (id, new) =
-        blocking(move || edit.applied_to(&before, registry, new_secret.as_ref())).await??;
+    let (before, new_secrets) = (old.clone(), secrets.clone());
+    let (id, new) = blocking(move || edit.applied_to(&before, registry, &new_secrets)).await??;
     let new = Arc::new(new);
     if narrows {
         let result = adopt_then_save(services, new.clone()).await;
@@ -85,21 +97,21 @@ async fn commit(
         update_workers(services, &old, &new).await;
         result?;
     } else {
-        let saved_secret = secret.as_ref().map(|secret| secret.name.as_str().to_owned());
+        let saved_secrets = secrets.iter().map(|secret| secret.name.as_str().to_owned()).collect();
         let catalog = new.clone();
-        let replaced = blocking(move || registry.save(&catalog, secret.as_ref())).await??;
+        let replaced = blocking(move || registry.save(&catalog, &secrets)).await??;
         let adopted = if is_discovery {
             services.authority.run(op::AdoptDiscovery { catalog: new.clone() }).await
         } else {
             let has_changed = id.is_some() || new.changed_since(&old).next().is_some();
             let catalog = has_changed.then(|| new.clone());
-            services.authority.run(op::EditSources { catalog, saved_secret }).await
+            services.authority.run(op::EditSources { catalog, saved_secrets }).await
         };
         if let Err(refusal) = adopted {
             // If the undo fails too, the next start adopts the files and revokes what it must.
             let undo = move || {
                 replaced.into_iter().for_each(ReplacedSecret::restore);
-                registry.save(&old, None)
+                registry.save(&old, &[])
             };
             let _ = blocking(undo).await;
             return Err(refusal);
@@ -130,7 +142,7 @@ async fn adopt_then_save(
 ) -> Result<(), Refusal> {
     let adopted = services.authority.run(op::NarrowSources { catalog }).await;
     let (registry, catalog) = (&services.registry, services.catalog());
-    let (reserve, save) = (Reserve::of(&services.home), move || registry.save(&catalog, None));
+    let (reserve, save) = (Reserve::of(&services.home), move || registry.save(&catalog, &[]));
     let saved = blocking(move || save().or_else(|_| reserve.spend(&save))).await.flatten();
     if saved.is_err() {
         services.spawn(retry_save(services));
@@ -149,45 +161,10 @@ async fn retry_save(services: &'static Services) {
         let is_last = timeout(SAVE_RETRY_DELAY, services.stopped()).await.is_ok();
         let _editing = services.registry.editing.lock().await;
         let (registry, catalog) = (&services.registry, services.catalog());
-        if blocking(move || registry.save(&catalog, None)).await.flatten().is_ok() || is_last {
+        if blocking(move || registry.save(&catalog, &[])).await.flatten().is_ok() || is_last {
             return;
         }
     }
-}
-
-/// Asks a trial worker for the tools of a new source, if it is of a kind that lists its own. The
-/// edit lock is free meanwhile, since a slow server must not hold up other edits.
-async fn first_listing(
-    services: &'static Services,
-    config: SourceConfig,
-    secret: Option<NewSecret>,
-) -> Result<Option<ToolListing>, Refusal> {
-    let (registry, catalog) = (&services.registry, services.catalog());
-    if !registry.kinds.iter().any(|kind| kind.name == config.kind && kind.lists_tools()) {
-        return Ok(None);
-    }
-    let source = blocking(move || {
-        let draft = added(registry, &catalog, config).map_err(Refusal::invalid)?;
-        // Adding what is there already must not accept its changed tools unseen.
-        let is_new = catalog.source(&draft.config.id).is_none();
-        Ok::<_, Refusal>(is_new.then(|| Arc::new(registry.build(draft, &catalog, secret.as_ref()))))
-    });
-    let Some(source) = source.await?? else { return Ok(None) };
-    let hidden =
-        Privacy::of_all_users(&services.catalog(), &services.roster.borrow(), &source).rules();
-    let asking = temporary_worker::ask(&services.spawn, (&source, hidden), WorkerRequest::List);
-    let listing = match timeout(LISTING_DEADLINE + CANCEL_GRACE, asking).await {
-        Ok(Ok(frame::WorkerResponse::Listed(json))) => {
-            ToolListing::parse(&String::from_utf8_lossy(&json.0))
-        }
-        Ok(Ok(frame::WorkerResponse::Failed(failure))) => Err(failure.message),
-        Ok(Ok(_)) => return Err(internal_fault()),
-        Ok(Err(cause)) => Err(cause),
-        Err(_) => Err(format!("It listed no tools within {} s.", LISTING_DEADLINE.as_secs())),
-    };
-    listing
-        .map(Some)
-        .map_err(|cause| Refusal::invalid(format!("The source was not added. {cause}")))
 }
 
 impl SourceEdit {
@@ -200,22 +177,39 @@ impl SourceEdit {
         }
     }
 
-    /// `secretRef` may be `{name, value}`, to store the secret only if the edit is accepted. This
-    /// takes the value out, and leaves the name. It does the like for a new password.
-    pub(super) fn take_secret(&mut self) -> Result<Option<NewSecret>, String> {
+    /// A `secretRef` may be `{name, value}`, to store the secret only if the edit is accepted. This
+    /// takes the values out, and leaves the names. It does the like for a new password.
+    pub(super) fn take_secrets(&mut self) -> Result<Vec<NewSecret>, String> {
         let (beside, changes) = match self {
             Self::Add(SourceConfig { settings: changes, .. }, _)
             | Self::Settings { changes, .. }
             | Self::Preset { changes, .. } => (None, changes),
             Self::Reconfigure { patch, .. } => (patch.secret_ref.as_mut(), &mut patch.settings),
-            Self::SaveSecret(secret) => return Ok(Some(secret.clone())),
-            _ => return Ok(None),
+            Self::SaveSecret(secret) => return Ok(vec![secret.clone()]),
+            _ => return Ok(Vec::new()),
         };
-        let given = beside.or(changes.get_mut(SECRET_REF)).filter(|given| given.is_object());
-        let Some(given) = given else { return passwords::take_new(changes) };
-        let secret = NewSecret::parse(given["name"].as_str().unwrap_or_default(), &given["value"])?;
-        *given = secret.name.as_str().into();
-        Ok(Some(secret))
+        let mut secrets = Vec::from_iter(passwords::take_new(changes)?);
+        let mut references = Vec::from_iter(beside);
+        for (key, value) in changes {
+            match value {
+                value if key == SECRET_REF => references.push(value),
+                Value::Object(members) => {
+                    references.extend(members.values_mut().filter_map(|it| it.get_mut(SECRET_REF)));
+                }
+                _ => {}
+            }
+        }
+        for given in references.into_iter().filter(|given| given.is_object()) {
+            let new =
+                NewSecret::parse(given["name"].as_str().unwrap_or_default(), &given["value"])?;
+            *given = new.name.as_str().into();
+            match secrets.iter().find(|other| other.name == new.name) {
+                Some(other) if other.value == new.value => {}
+                Some(_) => return Err(format!("The secret {given} is given two values.")),
+                None => secrets.push(new),
+            }
+        }
+        Ok(secrets)
     }
 
     /// Blocks, and saves nothing. Returns the id of the edited source and the new catalog.
@@ -223,7 +217,7 @@ impl SourceEdit {
         self,
         catalog: &Catalog,
         registry: &Registry,
-        secret: Option<&NewSecret>,
+        secrets: &[NewSecret],
     ) -> Result<(Option<String>, Catalog), Refusal> {
         let changed = || Refusal::unavailable("The source changed meanwhile. Try again.");
         let unchanged = |then: &Source| {
@@ -273,17 +267,17 @@ impl SourceEdit {
             Self::Remove { id } => {
                 let secrets = find_added(catalog, &id)?.supplied.secrets.keys().cloned();
                 registry.released_secrets.lock().extend(secrets);
-                return Ok((None, registry.resupply(catalog.clone().without(&id), None)));
+                return Ok((None, registry.resupply(catalog.clone().without(&id), &[])));
             }
-            Self::SaveSecret(_) => return Ok((None, registry.resupply(catalog.clone(), secret))),
+            Self::SaveSecret(_) => return Ok((None, registry.resupply(catalog.clone(), secrets))),
         };
-        let source = registry.build(draft.map_err(Refusal::invalid)?, catalog, secret);
+        let source = registry.build(draft.map_err(Refusal::invalid)?, catalog, secrets);
         check_named_tools(registry, &source, catalog.source(source.id()))?;
-        if let Some(NewSecret { name, .. }) = secret {
+        for NewSecret { name, .. } in secrets {
             passwords::check_name_is_free(catalog, &source, name.as_str())
                 .map_err(Refusal::invalid)?;
         }
-        Ok((Some(source.id().to_owned()), registry.resupply(catalog.clone().with(source), secret)))
+        Ok((Some(source.id().to_owned()), registry.resupply(catalog.clone().with(source), secrets)))
     }
 }
 
@@ -294,7 +288,7 @@ fn only_switches_to(patch: &SourcePatch) -> Option<bool> {
 }
 
 /// Adding a source again with the same configuration changes nothing.
-fn added(
+pub(super) fn added(
     registry: &Registry,
     catalog: &Catalog,
     mut config: SourceConfig,

@@ -12,3 +12,4 @@ mod shapes;
 mod sources_file;
 #[cfg(test)]
 mod tests;
+mod trial;

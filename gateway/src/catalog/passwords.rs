@@ -21,7 +21,7 @@ pub fn checked(value: &Value) -> Result<Value, String> {
         SecretName::parse(name).map_err(|rule| rule.trim_end_matches('.').to_owned())?;
         let origin = match site {
             Value::String(site) => origin_of(site),
-            Value::Object(_) => Err("must be text, since a change can store only one secret"),
+            Value::Object(_) => Err("must be text, since a change can store only one password"),
             _ => Err("must be one address, as text"),
         };
         Ok((name.clone(), origin.map_err(|cause| format!("the site of `{name}` {cause}"))?))

@@ -81,7 +81,7 @@ impl Registry {
             let enabled = !record.is_some_and(|record| record.is_disabled);
             let config = SourceConfig { enabled, ..SourceConfig::new(kind.name, kind.name, saved) };
             let source =
-                registry.build(registry.draft(kind, config, &Settings::new())?, &catalog, None);
+                registry.build(registry.draft(kind, config, &Settings::new())?, &catalog, &[]);
             catalog = catalog.with(source);
         }
         for (number, config) in (1..).zip(added) {
@@ -90,7 +90,7 @@ impl Registry {
                 |cause| registry.file.lock().unusable(&format!("source {number}: {cause}"));
             catalog = catalog.with(source.map_err(unusable)?);
         }
-        let catalog = registry.resupply(catalog, None);
+        let catalog = registry.resupply(catalog, &[]);
         Ok((registry, catalog))
     }
 
@@ -104,7 +104,7 @@ impl Registry {
         check_unused_id(catalog, &draft.config.id)?;
         let record = stored.get(&draft.config.id);
         let pins = record.map(|record| record.pins.clone()).unwrap_or_default();
-        let build = |draft| self.build(SourceDraft { pins: pins.clone(), ..draft }, catalog, None);
+        let build = |draft| self.build(SourceDraft { pins: pins.clone(), ..draft }, catalog, &[]);
         let source = build(draft);
         if record.is_some_and(|r| r.settings_digest.target == source.settings_digest.target) {
             return Ok(source);
@@ -152,26 +152,27 @@ impl Registry {
         Ok(SourceDraft { kind: kind.clone(), config, own_settings, pins: Pins::default() })
     }
 
-    /// `new_secret` counts as stored, though it will be only if the whole edit is accepted.
+    /// `new_secrets` count as stored, though they will be only if the whole edit is accepted.
     pub(super) fn build(
         &self,
         draft: SourceDraft,
         catalog: &Catalog,
-        new_secret: Option<&NewSecret>,
+        new_secrets: &[NewSecret],
     ) -> Source {
         let SourceDraft { kind, config, own_settings, pins } = draft;
-        let supplied = self.supply(&kind, &own_settings, catalog, new_secret);
+        let supplied = self.supply(&kind, &own_settings, catalog, new_secrets);
         let source = Source { pins, ..Source::new(kind, config, own_settings, supplied) };
         self.kinds.complete(source, &self.host)
     }
 
     /// Rebuilds each source whose secrets or fallback settings have changed.
-    pub(super) fn resupply(&self, catalog: Catalog, new_secret: Option<&NewSecret>) -> Catalog {
+    pub(super) fn resupply(&self, catalog: Catalog, new_secrets: &[NewSecret]) -> Catalog {
         let is_stale = |source: &&Arc<Source>| {
-            self.supply(&source.kind, &source.own_settings, &catalog, new_secret) != source.supplied
+            self.supply(&source.kind, &source.own_settings, &catalog, new_secrets)
+                != source.supplied
         };
         let rebuild =
-            |source: &Arc<Source>| self.build(SourceDraft::of(source), &catalog, new_secret);
+            |source: &Arc<Source>| self.build(SourceDraft::of(source), &catalog, new_secrets);
         catalog.sources().filter(is_stale).map(rebuild).fold(catalog.clone(), Catalog::with)
     }
 
@@ -180,7 +181,7 @@ impl Registry {
         kind: &KindInfo,
         own: &Settings,
         catalog: &Catalog,
-        new_secret: Option<&NewSecret>,
+        new_secrets: &[NewSecret],
     ) -> Supplied {
         let unset = kind.fallbacks.iter().filter(|fallback| !own.contains_key(fallback.key));
         let fallbacks = unset.filter_map(|fallback| {
@@ -191,9 +192,9 @@ impl Registry {
             kind.settings.iter().filter_map(|s| Some(s.shape.secret_names(own.get(s.key)?)));
         let secrets = names.flatten().filter_map(|name| {
             let name = SecretName::parse(name).ok()?;
-            let secret = match new_secret {
-                Some(new) if new.name == name => new.value.clone(),
-                _ => self.secrets.read(&name)?,
+            let secret = match new_secrets.iter().find(|new| new.name == name) {
+                Some(new) => new.value.clone(),
+                None => self.secrets.read(&name)?,
             };
             let digest = self.secrets.digest(&secret);
             Some((name.as_str().to_owned(), (secret, digest)))
@@ -210,23 +211,24 @@ impl Registry {
         names.iter().for_each(|name| self.secrets.delete(name));
     }
 
-    /// Saves both or neither. Returns what the secret replaced.
+    /// Saves all or nothing. Returns what the secrets replaced.
     pub fn save(
         &self,
         catalog: &Catalog,
-        secret: Option<&NewSecret>,
-    ) -> Result<Option<ReplacedSecret>, Refusal> {
-        let replaced = secret.map(|secret| self.secrets.save(secret)).transpose();
-        let replaced = replaced
-            .map_err(|cause| Refusal::unavailable(format!("Nothing was changed: {cause}.")))?;
-        if let Err(cause) = self.file.lock().save(catalog) {
+        secrets: &[NewSecret],
+    ) -> Result<Vec<ReplacedSecret>, Refusal> {
+        let mut replaced = Vec::new();
+        let stored =
+            secrets.iter().try_for_each(|new| self.secrets.save(new).map(|was| replaced.push(was)));
+        let stored = stored.map_err(|cause| format!("Nothing was changed: {cause}."));
+        if let Err(cause) = stored.and_then(|()| self.file.lock().save(catalog)) {
             replaced.into_iter().for_each(ReplacedSecret::restore);
             return Err(Refusal::unavailable(cause));
         }
         of_sources::record(&self.home, catalog);
         let is_used = |name: &String| {
             catalog.sources().any(|source| source.supplied.secrets.contains_key(name))
-                || secret.is_some_and(|new| new.name.as_str() == name)
+                || secrets.iter().any(|new| new.name.as_str() == name)
         };
         for name in self.released_secrets.lock().drain(..).filter(|name| !is_used(name)) {
             self.secrets.delete(&name);

@@ -84,10 +84,10 @@ impl CatalogFixture {
     fn set(&mut self, kind: &str, changes: Value) -> Result<(), String> {
         let mut edit =
             SourceEdit::Preset { kind: kind.into(), changes: from_value(changes).unwrap() };
-        let secret = edit.take_secret()?;
-        let edited = edit.applied_to(&self.catalog, &self.registry, secret.as_ref());
+        let secrets = edit.take_secrets()?;
+        let edited = edit.applied_to(&self.catalog, &self.registry, &secrets);
         let (_, catalog) = edited.map_err(|refusal| refusal.message)?;
-        self.registry.save(&catalog, secret.as_ref()).map_err(|refusal| refusal.message)?;
+        self.registry.save(&catalog, &secrets).map_err(|refusal| refusal.message)?;
         self.catalog = catalog;
         Ok(())
     }

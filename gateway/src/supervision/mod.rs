@@ -7,7 +7,7 @@ mod health;
 mod hidden_files;
 mod job;
 mod permit;
-mod prerequisites;
+pub mod prerequisites;
 pub mod process;
 pub mod root;
 mod scrub;

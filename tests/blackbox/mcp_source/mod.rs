@@ -2,6 +2,7 @@
 
 mod calls;
 mod cli;
+mod edits;
 mod faults;
 mod filesystem;
 mod pins;

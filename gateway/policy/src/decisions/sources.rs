@@ -85,8 +85,8 @@ pub fn narrow(tx: &mut Transaction, catalog: &Arc<Catalog>) {
 }
 
 /// `catalog` is `None` if the owner only saved a secret that no source uses.
-pub fn edit(tx: &mut Transaction, catalog: Option<&Arc<Catalog>>, saved_secret: Option<&str>) {
-    if let Some(name) = saved_secret {
+pub fn edit(tx: &mut Transaction, catalog: Option<&Arc<Catalog>>, saved_secrets: &[String]) {
+    for name in saved_secrets {
         tx.record(tx.event(AuditDetail::SecretSaved { name }));
     }
     catalog.inspect(|catalog| adopt(tx, catalog));

@@ -61,7 +61,10 @@ impl Real {
     }
 
     pub fn adopt(&mut self) {
-        self.act(op::EditSources { catalog: Some(catalog(self.target)), saved_secret: None });
+        self.act(op::EditSources {
+            catalog: Some(catalog(self.target)),
+            saved_secrets: Vec::new(),
+        });
     }
 
     pub fn connect(&mut self, agent: usize) {

@@ -45,7 +45,7 @@ impl Scene {
     /// Both agents have all but `HOVER`.
     fn new() -> Self {
         let mut scene = Self { real: Real::default(), previews: Vec::new() };
-        scene.real.act(op::EditSources { catalog: Some(catalog(0)), saved_secret: None });
+        scene.real.act(op::EditSources { catalog: Some(catalog(0)), saved_secrets: Vec::new() });
         (0..2).for_each(|agent| scene.connect(agent, json!({})));
         scene
     }
@@ -316,7 +316,7 @@ fn it_ends_as_any_grant_does() {
     let ends: [fn(&mut Scene); 5] = [
         |it| drop(it.real.act(op::RevokeSite { agent: "a".into(), origin: SHOP.into() })),
         |it| drop(it.real.act(op::RevokeGrant { agent: "a".into(), capability: CLICK.into() })),
-        |it| it.real.act(op::EditSources { catalog: Some(catalog(1)), saved_secret: None }),
+        |it| it.real.act(op::EditSources { catalog: Some(catalog(1)), saved_secrets: Vec::new() }),
         |it| it.connect(0, json!({})),
         |it| {
             for capabilities in [json!([FILL]), json!([CLICK, FILL])] {
