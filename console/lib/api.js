@@ -10,11 +10,13 @@ export class ApiError extends Error {
    * @param {string} message
    * @param {number} status 0 if the gateway did not answer.
    * @param {string} [code]
+   * @param {string} [reason] Tells apart the refusals that share a code.
    */
-  constructor(message, status, code) {
+  constructor(message, status, code, reason) {
     super(message);
     this.status = status;
     this.code = code;
+    this.reason = reason;
   }
 }
 

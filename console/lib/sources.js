@@ -51,6 +51,7 @@ import { api } from './api.js';
  * @property {string} [detail]
  * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
  * @property {Capability[]} capabilities
+ * @property {{description: string, version: string | null}} [package] What Plexus installs for it.
  * @property {string[]} [withheld] The tools whose changes the owner has yet to accept.
  */
 

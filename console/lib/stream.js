@@ -36,20 +36,31 @@ async function read(emit, signal) {
   let opened = false;
   try {
     const reply = await request('/events?console=1', { signal: AbortSignal.any([signal, silence.signal]) });
-    const reader = reply.body?.pipeThrough(new TextDecoderStream()).getReader();
     opened = true;
     emit([{ type: 'connected' }]);
-    let rest = '';
-    for (let part; (part = (await reader?.read())?.value) !== undefined; ) {
+    for await (const notices of eventsOf(reply)) {
       clearTimeout(timer);
       timer = watchdog();
-      const lines = (rest + part).split('\n');
-      rest = lines.pop() ?? '';
-      emit(lines.filter((line) => line.startsWith('data:')).map((line) => JSON.parse(line.slice(5))));
+      emit(notices);
     }
   } catch {
     // However it broke, the next attempt shows whether the gateway is gone.
   }
   clearTimeout(timer);
   return opened;
+}
+
+/**
+ * Yields the events in each chunk of a stream. A chunk may have none.
+ * @param {Response} reply
+ * @returns {AsyncGenerator<any[]>}
+ */
+export async function* eventsOf(reply) {
+  const reader = reply.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (let part; (part = (await reader?.read())?.value) !== undefined; ) {
+    const lines = (rest + part).split('\n');
+    rest = lines.pop() ?? '';
+    yield lines.filter((line) => line.startsWith('data:')).map((line) => JSON.parse(line.slice(5)));
+  }
 }

@@ -20,7 +20,7 @@ use crate::{
     audit::{self, Audit, AuditWriter, UnwrittenCommits},
     authority::{Authority, AuthorityActor, load_ledger},
     calls::{Watchers, approved, previews, readings::Readings},
-    catalog::{discovery, edit::SourceEdit, folders::Protected, registry::Registry},
+    catalog::{discovery, edit::SourceEdit, folders::Protected, install, registry::Registry},
     clock::{self, ClockMonitor},
     console::{notifier, sessions::ConsoleSessions},
     home::{Home, HomeError, HomeLock, RunningGateway, owner_key::OwnerKey, scratch::ScratchRoot},
@@ -247,6 +247,7 @@ impl Gateway {
         services.until_stopped(approved::run_all(services));
         previews::request_missing(services);
         services.until_stopped(maintenance::run(services));
+        services.until_stopped(install::folders::sweep(services));
         services
             .home
             .publish_address(RunningGateway { port: services.port, pid: std::process::id() })?;

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     history::HistoryFolder,
+    install::{InstallPlan, Installed, OwnFolder},
     limits::{HISTORY_MIB, MIB},
     sandbox::SandboxPolicy,
     source::Settings,
@@ -35,6 +36,10 @@ pub struct Plan {
     pub export_folder: Option<PathBuf>,
     /// From [`HostEnv::history_of`]. The gateway creates it before the worker starts.
     pub history: Option<PathBuf>,
+    /// From [`HostEnv::own_folder`]. The gateway creates it before the worker starts.
+    pub home: Option<PathBuf>,
+    /// The source cannot start until [`HostEnv::installs`] has this.
+    pub install: Option<InstallPlan>,
     /// The worker holds something that would be lost with it, so it stays when idle.
     pub holds_state: bool,
     /// Set if the launcher shows the source's folders to a jailed program.
@@ -93,6 +98,10 @@ pub struct HostEnv {
     pub exports: PathBuf,
     /// The path of this source's history, less its ending.
     pub history_stem: PathBuf,
+    /// A jail may show what lies in it.
+    pub own_folder: OwnFolder,
+    /// By [`InstallPlan::key`]: what is installed for this source.
+    pub installs: BTreeMap<String, Installed>,
     pub gateway_port: u16,
     /// By name: the stored secrets that this source's settings name, and no others.
     pub secrets: BTreeMap<String, Secret>,

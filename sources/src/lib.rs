@@ -16,6 +16,7 @@ use plexus_protocol::{
     source::SourceKind,
 };
 pub use plexus_source_browser_control::native_host;
+pub use plexus_source_mcp::package::{Package, package_of};
 
 fn registry() -> impl Iterator<Item = &'static RegistryEntry> {
     let families = [

@@ -40,6 +40,7 @@ const TYPES = {
   'agent.revoked': 'Agent revoked',
   'agent.rate_limited': 'Agent slowed down',
   'source.exposure': 'Exposure changed',
+  'source.installed': 'Package installed',
   'source.tools': 'Tools offered or withheld',
   'exclusion.followed': 'Exclusion followed a rename',
   'exclusion.lost': 'Excluded item lost, access suspended',

@@ -9,6 +9,7 @@ import { checkbox, field, input } from '../../ui/field.js';
 import { toast } from '../../ui/notice.js';
 import { showWarnings } from '../exclusions/status.js';
 import { settingFields } from './fields.js';
+import { sendEdit } from './install.js';
 import { confirmExposure, editingStaysOn, endedBy, exposureWarnings } from './warnings.js';
 import { KIND_HELP, settingLabel } from './labels.js';
 import { oneByOne } from './passwords.js';
@@ -18,7 +19,7 @@ import { oneByOne } from './passwords.js';
 /** @typedef {import('../../lib/sources.js').Source} Source */
 /** @typedef {import('../../lib/sources.js').Values} Values */
 
-const SERVER_NOTE = 'Beyond that it sees only system files, its own program and a scratch folder. Plexus starts it now, to list its tools. '
+const SERVER_NOTE = 'Beyond that it sees only system files, its own program and a folder of its own. Plexus starts it now, to list its tools. '
   + 'Each counts as a write until you say otherwise.';
 
 /** @param {Catalog} catalog */
@@ -57,7 +58,7 @@ function newSourceForm(kind, sources) {
     const note = kind.listsTools ? SERVER_NOTE : 'You choose for each agent which of these it gets.';
     const step = { title: `Expose ${label}?`, action: 'Add source', warnings: exposureWarnings(kind, {}, route), capabilities: kind.capabilities, note };
     if (!(await confirmExposure(step))) return false;
-    await withFormLabels(kind, whenUnlocked(`add ${label}`, () => api.post('/sources', { id: sourceId, kind: kind.kind, label, route })));
+    await withFormLabels(kind, whenUnlocked(`add ${label}`, () => sendEdit('/sources', { id: sourceId, kind: kind.kind, label, route })));
     toast(`Added ${label}.`);
     return true;
   }
@@ -129,7 +130,7 @@ function confirmChanges(source, changes, sources) {
  */
 export async function saveSettings(source, changes, label) {
   const { id, kind } = source;
-  const send = () => (kind.managed ? api.post(`/sources/${id}/reconfigure`, { label, route: changes }) : api.put(`/source-settings/${id}`, changes));
+  const send = () => (kind.managed ? sendEdit(`/sources/${id}/reconfigure`, { label, route: changes }) : api.put(`/source-settings/${id}`, changes));
   const { warnings = [] } = await withFormLabels(kind, whenUnlocked(`change the settings of ${source.label}`, send));
   return warnings;
 }

@@ -12,6 +12,7 @@ import { exclusionsPanel } from '../exclusions/source.js';
 import { editingPanel } from './editing.js';
 import { editSource, setFlag } from './forms.js';
 import { healthBadge, healthNotice, workerPanel } from './health.js';
+import { packagePanel } from './install.js';
 import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
 import { toolsPanel } from './tools.js';
 import { settingLabel, valueText } from './labels.js';
@@ -37,11 +38,12 @@ export function sourceRow(source, all, exclusions) {
   const showCapabilities = keyedList(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current, errors));
   const [settings, worker] = [settingsPanel(current, all, errors), workerPanel(current, errors)];
   const tools = source.kind.listsTools ? toolsPanel(current, errors) : null;
+  const installed = source.kind.listsTools ? packagePanel(current, errors) : null;
   const excluded = source.kind.excludes ? exclusionsPanel(current, exclusions) : null;
   const editing = isVault(source) ? editingPanel(current, all, errors) : null;
   const suspensions = lostNotices();
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source, all()) });
-  const body = h('div', { class: 'source-body' }, remark, suspensions.element, editing?.element, settings.element, excluded?.element, tools?.element,
+  const body = h('div', { class: 'source-body' }, remark, suspensions.element, editing?.element, settings.element, installed?.element, excluded?.element, tools?.element,
     h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const switchButton = toggle('', isOn(source), (on) => switchSource(source, on), errors);
   const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, switchButton);
@@ -60,7 +62,7 @@ export function sourceRow(source, all, exclusions) {
       switchButton.ariaLabel = `Expose ${source.label}`;
       switchButton.ariaChecked = String(isOn(source));
       showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));
-      for (const panel of [editing, settings, excluded, tools, worker]) panel?.update(source);
+      for (const panel of [editing, settings, installed, excluded, tools, worker]) panel?.update(source);
     },
   };
 }

@@ -9,13 +9,12 @@ use plexus_protocol::{
     source::{Registration, SECRET_REF, Setting, SettingType, Settings, SourceKind},
 };
 use plexus_wire::{
-    SecretRequest, SettingsView, SourceChangeReply, SourceConfig, SourceHealth, SourceList,
-    SourcePatch,
+    SecretRequest, SettingsView, SourceConfig, SourceHealth, SourceList, SourcePatch,
 };
 use serde_json::{Map, Value};
 
 use super::{
-    OwnerClient, exclusions,
+    OwnerClient, exclusions, install,
     piped_key::piped_key,
     settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
     tools,
@@ -31,7 +30,7 @@ Examples:
   plexus source add obsidian-fs --vault-path ~/Documents/MyVault
   plexus source add obsidian-edit --vault-path ~/Documents/MyVault
   plexus source add workspace-dir --id drafts --path ~/Drafts
-  plexus source add mcp --id files --read ~/Papers -- mcp-server-filesystem ~/Papers")]
+  plexus source add mcp --id files --read ~/Papers -- npx -y @modelcontextprotocol/server-filesystem ~/Papers")]
     Add(AddArgs),
     /// Show every source, with its settings
     List,
@@ -50,8 +49,10 @@ Examples:
   plexus source reconfigure workspace --authorized-dir ~/Drafts
   plexus source reconfigure workspace --clear authorized-dir")]
     Reconfigure(ReconfigureArgs),
-    /// Remove a source, its agents' access and its own secrets. Your files stay as they are
+    /// Remove a source, its agents' access, and its own secrets and folder. Your files stay as they are
     Remove { id: String },
+    /// Install the newest version that a server's npx or uvx command allows
+    Update { id: String },
     /// Replace a source's worker process
     Restart { id: String },
     /// Show an MCP server's tools and how they have changed, or accept a change
@@ -70,6 +71,9 @@ pub struct AddArgs {
     /// A name for people
     #[arg(long)]
     label: Option<String>,
+    /// Download and install the package of an npx or uvx command without asking
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -86,6 +90,9 @@ pub struct ReconfigureArgs {
     /// Lift one of the source's exclusions. May be repeated
     #[arg(long, value_name = "WHAT")]
     include: Vec<String>,
+    /// Download and install the package of an npx or uvx command without asking
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -107,6 +114,7 @@ fn dispatch(owner: &OwnerClient, command: Command, output: Printer) -> Result {
         Command::List => return list(owner, output),
         Command::Tools(args) => return tools::run(owner, &args, output),
         Command::Reconfigure(args) => return reconfigure(owner, args, output),
+        Command::Update { id } => return install::update(owner, &id, output),
         Command::Secret { name } => {
             let secret = SecretRequest { value: piped_key("`source secret`")?.into() };
             let owner = unlock("store the secret", &name)?;
@@ -133,7 +141,7 @@ fn add(owner: &OwnerClient, args: AddArgs, output: Printer) -> Result {
     }
     let source = SourceConfig { label: args.label, ..SourceConfig::new(&id, kind.name, settings) };
     let owner = owner.unlock(&format!("add the source {id}"), output)?;
-    let reply: SourceChangeReply = owner.post("/sources", &source)?;
+    let reply = install::send_edit(&owner, "/sources", &source, args.yes, output)?;
     output.show(&reply, |page| {
         page.line(format!("Added {id}, with:"));
         reply.registered.iter().for_each(|entry| page.line(format!("  {entry}")));
@@ -180,8 +188,8 @@ fn reconfigure(owner: &OwnerClient, args: ReconfigureArgs, output: Printer) -> R
     let unlock = || owner.unlock(&format!("reconfigure {}", args.id), output);
     if kind.registration != Registration::BuiltIn {
         let patch = SourcePatch { label: args.label, settings, ..SourcePatch::default() };
-        let reply: SourceChangeReply =
-            unlock()?.post(&format!("{}/reconfigure", route(&args.id)), &patch)?;
+        let (owner, route) = (unlock()?, format!("{}/reconfigure", route(&args.id)));
+        let reply = install::send_edit(&owner, &route, &patch, args.yes, output)?;
         return output.show(&reply, |page| {
             page.line(done);
             reply.warnings.iter().for_each(|warning| page.warning(warning));
@@ -236,7 +244,10 @@ fn list(owner: &OwnerClient, output: Printer) -> Result {
     let row = |ListedSource { source, health, is_built_in, .. }: &ListedSource| {
         let kind = kinds.iter().filter(|kind| source.kind == kind.name);
         let settings = kind.flat_map(|kind| &kind.settings);
-        let words: Vec<String> = settings.filter_map(|setting| shown(setting, source)).collect();
+        let mut words: Vec<String> =
+            settings.filter_map(|setting| shown(setting, source)).collect();
+        let version = health.package.as_ref().and_then(|package| package.version.as_ref());
+        words.extend(version.map(|version| format!("installed={version}")));
         let kind = if *is_built_in { "built in" } else { &source.kind };
         let status = if health.enabled { json_name(health.status) } else { "disabled".into() };
         [source.id.clone(), kind.into(), status, health.label.clone(), words.join(" ")]
@@ -289,7 +300,11 @@ fn every_source(owner: &OwnerClient) -> Result<Vec<ListedSource>> {
             Some(source) => json!(source),
             None => json!({"id": id, "kind": id, "builtIn": true, "route": settings}),
         };
-        let json = extended(&json, json!({"label": label, "enabled": enabled, "status": status}));
+        let mut json =
+            extended(&json, json!({"label": label, "enabled": enabled, "status": status}));
+        if let Some(package) = &health.package {
+            json["package"] = json!(package);
+        }
         let source = managed
             .cloned()
             .unwrap_or_else(|| SourceConfig::new(id, id, settings.cloned().unwrap_or_default()));

@@ -301,7 +301,7 @@ pub(super) fn added(
     }
 }
 
-fn patched(
+pub(super) fn patched(
     registry: &Registry,
     source: &Source,
     mut patch: SourcePatch,

@@ -10,6 +10,7 @@ use plexus_policy::{CapabilityRef, KindInfo, Source, Validation};
 use plexus_protocol::{
     capability::{Capability, Validator},
     history::HISTORY_FOLDER,
+    install::OwnFolder,
     plan::{HostEnv, Plan, Prerequisite},
     source::{Settings, SourceKind},
     tools::{Discovery, ListedTool, OfferedTool},
@@ -67,8 +68,19 @@ impl Kinds {
         let secrets = source.supplied.secrets.iter();
         let secrets = secrets.map(|(name, (value, _))| (name.clone(), value.clone())).collect();
         let history_stem = host.state_folder.join(HISTORY_FOLDER).join(source.id());
-        let own = HostEnv { secrets, history_stem, ..host.clone() };
+        let own_folder = OwnFolder::of(&host.state_folder, source.id());
+        let installs = source.supplied.installs.clone();
+        let own = HostEnv { secrets, history_stem, own_folder, installs, ..host.clone() };
         source.plan = self.plan(&source.kind, &source.settings, &own);
+        if let Some(install) = &source.plan.install {
+            let (package, id) = (&install.description, source.id());
+            let remedy = format!(
+                "{package} is not installed. The owner can run `plexus source update {id}`."
+            );
+            let folder = source.installed().map(|it| own.own_folder.installs().join(&it.folder));
+            let candidates = Vec::from_iter(folder);
+            source.plan.prerequisites.insert(0, Prerequisite::AnyPath { candidates, remedy });
+        }
         // The gateway may have moved to the port since the setting was saved.
         if source.plan.sandbox.ports.contains(&host.gateway_port) {
             let remedy = "The source's port is the gateway's own. Give one of them another.".into();

@@ -4,6 +4,7 @@
 pub mod discovery;
 pub mod edit;
 pub mod folders;
+pub mod install;
 mod kinds;
 mod passwords;
 pub mod registry;

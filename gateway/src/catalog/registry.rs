@@ -8,6 +8,7 @@ use plexus_policy::{
 };
 use plexus_protocol::{
     exclusion::EXCLUDE,
+    install::{Installed, OwnFolder},
     plan::HostEnv,
     source::{Registration, Settings, SourceKind},
 };
@@ -15,6 +16,7 @@ use plexus_wire::{Refusal, SourceConfig};
 
 use super::{
     folders::{Protected, of_sources},
+    install::folders::{FolderClaims, read_records},
     kinds::Kinds,
     settings::SettingsChecker,
     sources_file::SourcesFile,
@@ -36,6 +38,7 @@ pub struct Registry {
     secrets: SecretStore,
     /// The secrets of removed sources. The next save deletes those that no other source uses.
     pub(super) released_secrets: Mutex<Vec<String>>,
+    pub(super) claims: FolderClaims,
 }
 
 /// A source with checked settings, before its secrets are read and its plan is made.
@@ -72,6 +75,7 @@ impl Registry {
             file: file.into(),
             secrets: SecretStore::open(home).map_err(|error| error.to_string())?,
             released_secrets: Default::default(),
+            claims: FolderClaims::default(),
         };
         let mut catalog = Catalog::default();
         for kind in registry.kinds.iter().filter(|kind| kind.registration == Registration::BuiltIn)
@@ -160,15 +164,23 @@ impl Registry {
         new_secrets: &[NewSecret],
     ) -> Source {
         let SourceDraft { kind, config, own_settings, pins } = draft;
-        let supplied = self.supply(&kind, &own_settings, catalog, new_secrets);
+        let supplied = self.supply((&kind, &config.id), &own_settings, catalog, new_secrets);
         let source = Source { pins, ..Source::new(kind, config, own_settings, supplied) };
         self.kinds.complete(source, &self.host)
     }
 
-    /// Rebuilds each source whose secrets or fallback settings have changed.
+    /// The source as it would be with an install that is not recorded yet.
+    pub(super) fn with_install(&self, source: &Source, key: &str, installed: Installed) -> Source {
+        let SourceDraft { kind, config, own_settings, .. } = SourceDraft::of(source);
+        let installs = BTreeMap::from([(key.to_owned(), installed)]);
+        let supplied = Supplied { installs, ..source.supplied.clone() };
+        self.kinds.complete(Source::new(kind, config, own_settings, supplied), &self.host)
+    }
+
+    /// Rebuilds each source whose secrets, installs or fallback settings have changed.
     pub(super) fn resupply(&self, catalog: Catalog, new_secrets: &[NewSecret]) -> Catalog {
         let is_stale = |source: &&Arc<Source>| {
-            self.supply(&source.kind, &source.own_settings, &catalog, new_secrets)
+            self.supply((&source.kind, source.id()), &source.own_settings, &catalog, new_secrets)
                 != source.supplied
         };
         let rebuild =
@@ -178,7 +190,7 @@ impl Registry {
 
     fn supply(
         &self,
-        kind: &KindInfo,
+        (kind, id): (&KindInfo, &str),
         own: &Settings,
         catalog: &Catalog,
         new_secrets: &[NewSecret],
@@ -199,7 +211,8 @@ impl Registry {
             let digest = self.secrets.digest(&secret);
             Some((name.as_str().to_owned(), (secret, digest)))
         });
-        Supplied { fallbacks: fallbacks.collect(), secrets: secrets.collect() }
+        let installs = read_records(&OwnFolder::of(self.home.path(), id));
+        Supplied { fallbacks: fallbacks.collect(), secrets: secrets.collect(), installs }
     }
 
     /// The variable from the gateway's environment.

@@ -42,7 +42,7 @@ const DRAIN_WAIT: Duration = Duration::from_millis(200);
 const READ_BYTES: usize = 64 << 10;
 
 const WORKER_SCRATCH: &str = "worker";
-const LAUNCHER_SCRATCH: &str = "launcher";
+pub(super) const LAUNCHER_SCRATCH: &str = "launcher";
 
 pub type EncodedFrame = Arc<Vec<u8>>;
 
@@ -122,7 +122,7 @@ pub async fn run(
 }
 
 /// Returns the folder that holds the two scratch folders.
-fn make_folders(spawn: &SpawnConfig, plan: &Plan) -> std::io::Result<TempDir> {
+pub(super) fn make_folders(spawn: &SpawnConfig, plan: &Plan) -> std::io::Result<TempDir> {
     let root = &spawn.protected.scratch;
     let folders = tempfile::tempdir_in(root).or_else(|_| {
         // Systems clear old temporary folders from under programs that run for weeks.
@@ -130,7 +130,7 @@ fn make_folders(spawn: &SpawnConfig, plan: &Plan) -> std::io::Result<TempDir> {
         tempfile::tempdir_in(root)
     })?;
     let scratch = [WORKER_SCRATCH, LAUNCHER_SCRATCH].map(|name| folders.path().join(name));
-    for folder in scratch.iter().chain(&plan.export_folder) {
+    for folder in scratch.iter().chain(&plan.export_folder).chain(&plan.home) {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     }
     // Without it the source still reads, and says on each card that nothing can be kept.

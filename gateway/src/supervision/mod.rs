@@ -5,6 +5,7 @@ mod connection;
 pub mod handle;
 mod health;
 mod hidden_files;
+pub mod installer;
 mod job;
 mod permit;
 pub mod prerequisites;

@@ -59,7 +59,8 @@ pub struct WorkerProcess {
     group: Option<Pid>,
     stderr: JoinHandle<Vec<u8>>,
     /// The launcher kills its group when this socket closes, as it does if the gateway is killed.
-    launcher: Option<(Child, tokio::net::UnixStream)>,
+    /// A launcher that has no worker is `child` itself.
+    launcher: Option<(Option<Child>, tokio::net::UnixStream)>,
 }
 
 impl WorkerProcess {
@@ -80,7 +81,7 @@ impl WorkerProcess {
             .stdout(to_launcher.map_or_else(Stdio::null, |socket| OwnedFd::from(socket).into()))
             .stderr(stderr.try_clone()?)
             .spawn()?;
-        let group = child.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw);
+        let group = group_of(&child);
         let tail = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber));
         let mut process = Self { child, group, stderr: tail, launcher: None };
         if let (Some(start), Some(to_worker), Some(group)) = (launcher, to_worker, group) {
@@ -91,13 +92,28 @@ impl WorkerProcess {
                 .stdout(OwnedFd::from(to_worker))
                 .stderr(stderr)
                 .spawn()?;
-            let mut socket = tokio::net::UnixStream::from_std(ours)?;
-            let frames =
-                codec::encode(&VERSION).and_then(|v| Ok([v, codec::encode(start)?].concat()));
-            timeout(REAP_WAIT, socket.write_all(&frames.map_err(io::Error::other)?)).await??;
-            process.launcher = Some((child, socket));
+            process.launcher = Some((Some(child), send_start(ours, start).await?));
         }
         Ok((process, stream))
+    }
+
+    /// A launcher in a process group of its own. The caller takes its worker's end of the socket.
+    pub async fn launcher_alone(
+        spawn: &SpawnConfig,
+        source_id: &str,
+        start: &LauncherStart,
+        scrubber: Scrubber,
+    ) -> io::Result<(Self, tokio::net::UnixStream)> {
+        let ((control, stdin), (operations, stdout)) = (socket_pair()?, socket_pair()?);
+        let (printed, stderr) = io::pipe()?;
+        let printed = pipe::Receiver::from_owned_fd(printed.into())?;
+        let mut command = own_command(spawn, LAUNCHER_ARGUMENT, source_id);
+        let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+        drop(command);
+        let stderr = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber));
+        let mut process = Self { group: group_of(&child), child, stderr, launcher: None };
+        process.launcher = Some((None, send_start(control, start).await?));
+        Ok((process, tokio::net::UnixStream::from_std(operations)?))
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -117,7 +133,7 @@ impl WorkerProcess {
             Ok(Ok(status)) => status.to_string(),
             _ => "not yet gone".to_owned(),
         };
-        if let Some((launcher, _)) = &mut self.launcher {
+        if let Some((Some(launcher), _)) = &mut self.launcher {
             let _ = timeout(REAP_WAIT, launcher.wait()).await;
         }
         let printed = timeout(REAP_WAIT, &mut self.stderr).await;
@@ -141,6 +157,20 @@ impl Drop for WorkerProcess {
         self.kill_group();
         self.stderr.abort();
     }
+}
+
+fn group_of(leader: &Child) -> Option<Pid> {
+    leader.id().and_then(|pid| i32::try_from(pid).ok()).map(Pid::from_raw)
+}
+
+async fn send_start(
+    socket: UnixStream,
+    start: &LauncherStart,
+) -> io::Result<tokio::net::UnixStream> {
+    let mut socket = tokio::net::UnixStream::from_std(socket)?;
+    let frames = codec::encode(&VERSION).and_then(|v| Ok([v, codec::encode(start)?].concat()));
+    timeout(REAP_WAIT, socket.write_all(&frames.map_err(io::Error::other)?)).await??;
+    Ok(socket)
 }
 
 fn own_command(spawn: &SpawnConfig, role: &str, source_id: &str) -> Command {

@@ -55,8 +55,18 @@ pub struct SourceHealth {
     /// For a source that lists its own tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Vec<String>>,
+    /// For a source that Plexus installs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<PackageView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PackageView {
+    pub description: String,
+    /// `None` until it is installed.
+    pub version: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

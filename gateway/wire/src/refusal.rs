@@ -4,6 +4,9 @@ use plexus_protocol::failure::{Failure, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+/// The `detail.reason` of [`Code::InstallRequired`].
+pub const INSTALL_REQUIRED: &str = "install_required";
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
@@ -43,6 +46,8 @@ pub enum Code {
     NotFound,
     WrongMethod,
     Conflict,
+    /// The edit needs an install, and the request does not agree to one.
+    InstallRequired,
     TooLarge,
     Invalid,
     /// The words of a command line do not fit the capability.
@@ -74,7 +79,7 @@ impl Code {
             Self::NotYours => ("unknown_capability", 403),
             Self::NotFound => ("unknown_capability", 404),
             Self::WrongMethod => ("method_not_allowed", 405),
-            Self::Conflict => ("conflict", 409),
+            Self::Conflict | Self::InstallRequired => ("conflict", 409),
             Self::TooLarge => ("schema_validation_failed", 413),
             Self::Invalid | Self::Usage => ("schema_validation_failed", 422),
             Self::RateLimited => ("rate_limited", 429),
@@ -114,6 +119,7 @@ impl Refusal {
             Code::Paused => Some("paused".into()),
             Code::NoPassphrase => Some("no_passphrase".into()),
             Code::WrongProof => Some("wrong_proof".into()),
+            Code::InstallRequired => Some(INSTALL_REQUIRED.into()),
             Code::Usage => Some("usage".into()),
             _ => json!(self.reason).as_str().map(String::from),
         }

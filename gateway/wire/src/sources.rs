@@ -95,6 +95,27 @@ pub struct SourceChangeReply {
     pub warnings: Vec<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct UpdateReply {
+    pub ok: bool,
+    pub id: String,
+    pub package: String,
+    /// `None` if it was not installed before.
+    pub from: Option<String>,
+    pub to: String,
+    /// The tools that now wait for the owner's review.
+    pub withheld: Vec<String>,
+}
+
+/// One event of a reply under `?progress=1`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProgressEvent {
+    Progress(String),
+    /// The last one: the body that the reply would otherwise have, also for a refusal.
+    Reply(Value),
+}
+
 /// The routes that change a source refuse in this shape.
 #[derive(Serialize)]
 pub struct SourceErrorReply {

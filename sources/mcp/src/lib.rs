@@ -9,6 +9,7 @@ mod input;
 mod launcher;
 mod listing;
 mod messages;
+pub mod package;
 mod plan;
 mod settings;
 mod source;

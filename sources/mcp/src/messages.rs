@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use plexus_kit::{jail_config::JailConfig, program::Program};
+use plexus_protocol::install::OwnFolder;
 use serde::{Deserialize, Serialize};
+
+use crate::package::Package;
 
 /// Writes the data to the server's standard input.
 pub const SEND: &str = "send";
@@ -14,7 +17,10 @@ pub const STOP: &str = "stop";
 
 #[derive(Serialize, Deserialize)]
 pub struct McpLauncherSettings {
+    /// For an installed package, its interpreter.
     pub program: Program,
+    pub installed: Option<InstalledServer>,
+    pub own_folder: OwnFolder,
     pub jail: JailConfig,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -22,4 +28,32 @@ pub struct McpLauncherSettings {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub network: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InstalledServer {
+    pub folder: PathBuf,
+    pub program: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InstallerSettings {
+    pub package: Package,
+    /// `npm` or `uv`.
+    pub installer: Program,
+    /// `node` or `python3`.
+    pub runtime: Program,
+    pub jail: JailConfig,
+    pub own_folder: OwnFolder,
+    /// All of the gateway's, since an `.npmrc` may name any. The installer gets few of them.
+    pub variables: BTreeMap<String, String>,
+}
+
+/// What is stored with an install.
+#[derive(Serialize, Deserialize)]
+pub struct PackageLaunch {
+    /// Relative to the install's folder.
+    pub program: PathBuf,
+    /// The owner's Python that it uses, unless that came with the install.
+    pub python: Option<PathBuf>,
 }

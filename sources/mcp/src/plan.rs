@@ -12,25 +12,42 @@ use serde_json::Map;
 
 use crate::{
     messages::McpLauncherSettings,
+    package::package_of,
     settings::{ARGS, COMMAND, ENV, NETWORK, READ, WRITE},
 };
+
+const NO_INTERPRETER: &str = "The Node.js or Python that the server was installed with is gone. The \
+    owner can put one on the gateway's PATH, and run `plexus source update` for this source.";
 
 pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
     let command: String = setting(settings, COMMAND);
     if command.is_empty() {
         return Plan::default();
     }
+    let args: Vec<String> = setting(settings, ARGS);
+    let package = match package_of(&command, &args) {
+        Ok(package) => package,
+        Err(remedy) => return Plan::unmet(remedy),
+    };
+    let installed = package.as_ref().and_then(|package| package.installed(&command, host));
+    let (installed, interpreter) = installed.unzip();
     let candidates = if command.starts_with('/') {
-        vec![command.into()]
+        vec![PathBuf::from(&command)]
     } else {
         on_path(&command, host).collect()
     };
-    let (program, jail) = (Program::at(candidates, host), JailConfig::of(host));
+    let program = interpreter.unwrap_or_else(|| Program::at(candidates, host));
+    let jail = JailConfig::of(host);
     let (read, write): (Vec<PathBuf>, Vec<PathBuf>) =
         (setting(settings, READ), setting(settings, WRITE));
     let missing = "The server's program is not executable, or not on the gateway's PATH. The \
                    owner can install it, or give its full path.";
-    let mut prerequisites = vec![program.prerequisite(missing), jail.prerequisite()];
+    let needs_program = match &package {
+        None => Some(program.prerequisite(missing)),
+        Some(_) if program.candidates.is_empty() => None,
+        Some(_) => Some(program.prerequisite(NO_INTERPRETER)),
+    };
+    let mut prerequisites = Vec::from_iter(needs_program.into_iter().chain([jail.prerequisite()]));
     prerequisites.extend(read.iter().chain(&write).map(|path| Prerequisite::Folder {
         path: path.clone(),
         remedy: "The owner can restore it, or reconfigure the source.".into(),
@@ -49,10 +66,13 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         }
     }
     let tracked = read.iter().chain(&write).cloned().collect();
+    let install = package.as_ref().map(|package| package.install_plan(&command, &env, host));
     let launcher = McpLauncherSettings {
         program,
+        installed,
+        own_folder: host.own_folder.clone(),
         jail,
-        args: setting(settings, ARGS),
+        args: package.map_or(args, |package| package.args),
         env,
         secrets: host.secrets.values().map(|secret| secret.expose().to_owned()).collect(),
         read,
@@ -63,6 +83,8 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         sandbox: SandboxPolicy { tracked, ..SandboxPolicy::default() },
         prerequisites,
         launcher: Some(json!(launcher)),
+        home: Some(host.own_folder.home()),
+        install,
         holds_state: true,
         jail: Some(JailUse::Shared),
         ..Plan::default()

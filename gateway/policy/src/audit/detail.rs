@@ -104,6 +104,8 @@ pub enum AuditDetail<'a> {
     Exposure { enabled: bool },
     #[serde(rename = "source.restarted")]
     SourceRestarted { source: &'a str },
+    #[serde(rename = "source.installed")]
+    SourceInstalled { source: &'a str, package: &'a str, version: &'a str, from: Option<&'a str> },
     #[serde(rename = "source.diagnosed")]
     SourceDiagnosed { source: &'a str },
     #[serde(rename = "exclusion.followed")]

@@ -8,6 +8,7 @@ use core::ops::Deref;
 use plexus_protocol::{
     capability::{Capability, SeveralPaths, Skill},
     exclusion::{EXCLUDE, Excludable},
+    install::Installed,
     plan::{Plan, Secret},
     source::{Fallback, OnChange, Registration, Setting, SettingType, Settings},
     tools::ListedTool,
@@ -64,6 +65,8 @@ pub struct Supplied {
     pub fallbacks: Settings,
     /// By name, each with the salted digest that stands for it in the [`SettingsDigest`].
     pub secrets: BTreeMap<String, (Secret, Digest)>,
+    /// By the key of the plan that each was installed for.
+    pub installs: BTreeMap<String, Installed>,
 }
 
 /// Digests of the settings that the owner's consent rests on.
@@ -253,6 +256,11 @@ impl Source {
         let key = self.kind.fingerprint_key();
         own.settings.retain(|name, _| key != Some(name) || other.settings.contains_key(name));
         own == *other
+    }
+
+    /// What was installed for its plan.
+    pub fn installed(&self) -> Option<&Installed> {
+        self.supplied.installs.get(&self.plan.install.as_ref()?.key)
     }
 
     pub fn id(&self) -> &str {

@@ -10,7 +10,7 @@ use plexus_protocol::{
     limits::{APP_DEADLINE, FILE_DEADLINE},
     sandbox::SandboxProbe,
 };
-use plexus_wire::{Ack, DiagnoseReply, SandboxCheckReply, SourceHealth, SourceList};
+use plexus_wire::{Ack, DiagnoseReply, PackageView, SandboxCheckReply, SourceHealth, SourceList};
 use tempfile::NamedTempFile;
 
 use crate::{
@@ -41,6 +41,10 @@ async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
         capabilities: source.capabilities().map(|capability| capability.id()).collect(),
         worker: worker.unwrap_or_default(),
         withheld: source.kind.lists_tools().then(withheld),
+        package: source.plan.install.as_ref().map(|plan| PackageView {
+            description: plan.description.clone(),
+            version: source.installed().map(|installed| installed.version.clone()),
+        }),
         detail: health.detail,
     }
 }

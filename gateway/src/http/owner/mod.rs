@@ -16,6 +16,7 @@ mod kinds;
 mod lock;
 mod pause;
 mod presence;
+mod progress;
 mod seen;
 mod sources;
 mod tools;
@@ -41,6 +42,7 @@ pub fn routes(services: AppState) -> Router<AppState> {
         .route("/sources/{id}", delete(sources::remove))
         .route("/sources/{id}/enable", post(sources::enable))
         .route("/sources/{id}/reconfigure", post(sources::reconfigure))
+        .route("/sources/{id}/update", post(sources::update))
         .route("/sources/{id}/restart", post(health::restart))
         .route("/sources/{id}/diagnose", post(health::diagnose))
         .route("/sources/{id}/tools/accept", post(tools::accept))

@@ -7,14 +7,20 @@ use plexus_protocol::source::Settings;
 use plexus_wire::{
     Ack, SettingsView, SourceChangeReply, SourceConfig, SourceErrorReply, SourceList, SourcePatch,
 };
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use super::progress::{self, ProgressQuery};
 use crate::{
-    catalog::edit::{self, SourceEdit},
+    catalog::{
+        edit::{self, SourceEdit},
+        install,
+    },
     exclusions::{
         self,
         report::{self, Depth},
     },
-    http::{prelude::*, respond},
+    http::{extract::decode_body, prelude::*, respond},
     services::internal_fault,
 };
 
@@ -30,11 +36,16 @@ impl<E: Into<HttpError>> From<E> for SourceHttpError {
     }
 }
 
+impl SourceHttpError {
+    pub fn reply(self) -> SourceErrorReply {
+        let (error, reason) = (self.0.to_wire(), self.0.message);
+        SourceErrorReply { ok: false, registered: [], reason, error }
+    }
+}
+
 impl IntoResponse for SourceHttpError {
     fn into_response(self) -> Response {
-        let Self(refusal) = self;
-        let (error, reason) = (refusal.to_wire(), refusal.message);
-        respond(refusal.code, SourceErrorReply { ok: false, registered: [], reason, error })
+        respond(self.0.code, self.reply())
     }
 }
 
@@ -44,16 +55,52 @@ pub async fn list(services: AppState) -> JsonResult<SourceList<SourceConfig>> {
     Ok(Json(SourceList { sources: managed.map(|source| source_view(source)).collect() }))
 }
 
-pub async fn add(services: AppState, body: MaybeBody<SourceConfig>) -> SourceResult {
-    change(services, SourceEdit::Add(body?.0, None)).await
+pub async fn add(
+    services: AppState,
+    QueryParams(query): QueryParams<ProgressQuery>,
+    body: MaybeBody<Value>,
+) -> Response {
+    install_and_change(services, query, body, |config| SourceEdit::Add(config, None)).await
 }
 
 pub async fn reconfigure(
     services: AppState,
     PathParam(id): PathParam,
-    body: MaybeBody<SourcePatch>,
-) -> SourceResult {
-    change(services, SourceEdit::Reconfigure { id, patch: body?.0 }).await
+    QueryParams(query): QueryParams<ProgressQuery>,
+    body: MaybeBody<Value>,
+) -> Response {
+    install_and_change(services, query, body, |patch| SourceEdit::Reconfigure { id, patch }).await
+}
+
+pub async fn update(
+    services: AppState,
+    PathParam(id): PathParam,
+    QueryParams(query): QueryParams<ProgressQuery>,
+) -> Response {
+    let work = move |progress| async move { Ok(install::update(services, id, progress).await?) };
+    progress::respond(query, work).await
+}
+
+#[derive(Deserialize)]
+struct Consent {
+    install: Option<bool>,
+}
+
+async fn install_and_change<Body: DeserializeOwned>(
+    services: AppState,
+    query: ProgressQuery,
+    body: MaybeBody<Value>,
+    edit_of: impl FnOnce(Body) -> SourceEdit,
+) -> Response {
+    let request = body.and_then(|JsonBody(body)| {
+        Ok((edit_of(decode_body(body.clone())?), decode_body::<Consent>(body)?))
+    });
+    let work = move |progress| async move {
+        let (edit, Consent { install }) = request?;
+        let source = install::apply(services, edit, install == Some(true), progress).await?;
+        Ok(reply_for(services, source).await)
+    };
+    progress::respond(query, work).await
 }
 
 pub async fn enable(services: AppState, PathParam(id): PathParam) -> SourceResult {
@@ -66,6 +113,7 @@ pub async fn disable(services: AppState, PathParam(id): PathParam) -> SourceResu
 
 pub async fn remove(services: AppState, PathParam(id): PathParam) -> SourceResult<Ack> {
     edit::apply(services, SourceEdit::Remove { id: id.clone() }).await?;
+    services.detached(install::folders::sweep(services)).await?;
     Ok(Json(Ack { id: Some(id), ..Ack::OK }))
 }
 
@@ -75,16 +123,14 @@ fn switch(id: String, enabled: bool) -> SourceEdit {
 }
 
 async fn change(services: AppState, edit: SourceEdit) -> SourceResult {
-    let source = edit::apply(services, edit).await?;
+    Ok(Json(reply_for(services, edit::apply(services, edit).await?).await))
+}
+
+async fn reply_for(services: AppState, source: Option<Arc<Source>>) -> SourceChangeReply {
     let registered = source.as_ref().filter(|source| source.config.enabled).map(entry_ids);
     let warnings = warnings_for(services, source.as_deref()).await;
     let source = source.as_deref().map(source_view);
-    Ok(Json(SourceChangeReply {
-        ok: true,
-        source,
-        registered: registered.unwrap_or_default(),
-        warnings,
-    }))
+    SourceChangeReply { ok: true, source, registered: registered.unwrap_or_default(), warnings }
 }
 
 /// Its agents' exclusions are looked at too, since the source may have a new folder.

@@ -1,7 +1,11 @@
 //! Runs the server in its jail, and relays bytes to and from it. This process is unconfined, so it
 //! parses none of them.
 
+mod install;
+mod server;
+
 use std::{
+    fs::File,
     io::{Read, Write},
     process::{ChildStderr, ChildStdin, ChildStdout},
     sync::OnceLock,
@@ -16,7 +20,7 @@ use plexus_kit::{
 };
 use plexus_launch::{
     jail::{Jail, JailedChild, autorun_files, exposure::ExposureWatch},
-    programs::{ProgramExt, wait_timeout},
+    programs::wait_timeout,
 };
 use plexus_protocol::{
     cancel::Monitor,
@@ -45,6 +49,7 @@ struct StdioRelay {
     stderr: Monitor<StderrTail>,
     secrets: Vec<String>,
     exit_report: OnceLock<String>,
+    _package_lock: Option<File>,
 }
 
 #[derive(Default)]
@@ -54,29 +59,16 @@ struct StderrTail {
 }
 
 pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
-    let mut settings: McpLauncherSettings = parse_settings(init)?;
-    for folder in &settings.write {
-        settings.jail.tool.avoid(folder);
-        settings.program.avoid(folder);
+    if let Ok(start) = init.settings.parse() {
+        return Ok(install::open(start, init));
     }
-    let command = settings.program.command().ok_or_else(|| {
-        unavailable(
-            "The server's program is missing, or lies in a folder that the server may write. \
-             Install it elsewhere.",
-        )
-    })?;
+    let mut settings: McpLauncherSettings = parse_settings(init)?;
+    let (jail, package_lock) = server::jail_for(&mut settings)?;
     let folders = settings.read.iter().chain(&settings.write);
     let jail = Jail {
-        program: command.get_program().into(),
-        args: settings.args.into_iter().map(Into::into).collect(),
-        cwd: init.scratch.clone(),
-        home: init.scratch.clone(),
         protected: folders.flat_map(|folder| autorun_files::existing(folder)).collect(),
-        read: settings.read,
-        write: settings.write,
         network: settings.network,
-        environment: settings.env,
-        ..Jail::default()
+        ..jail
     }
     .excluding(&init.exclusions);
     let watch = ExposureWatch::of(&jail);
@@ -94,6 +86,7 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
         stderr: tail,
         secrets: settings.secrets,
         exit_report: OnceLock::new(),
+        _package_lock: package_lock,
     }))
 }
 

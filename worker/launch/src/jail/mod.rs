@@ -39,15 +39,17 @@ const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// One program, and all that it may reach. Paths are absolute, and the same inside as outside.
 ///
 /// Of two nested paths the deeper one counts. None may hold the owner's home or the state folder,
-/// or lie in the state folder.
+/// or lie in the state folder but for `own_folder`.
 #[derive(Clone, Default)]
 pub struct Jail {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     /// Inside `home`, `read` or `write`.
     pub cwd: PathBuf,
-    /// A scratch folder that exists. It is writable, and becomes `HOME`.
+    /// A folder that exists. It is writable, and becomes `HOME`.
     pub home: PathBuf,
+    /// The source's own folder in the state folder. What lies in it may be named here.
+    pub own_folder: Option<PathBuf>,
     /// Files or folders. One that is absent is left out.
     pub read: Vec<PathBuf>,
     /// Files or folders, which must exist.

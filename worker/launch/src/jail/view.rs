@@ -31,6 +31,7 @@ pub struct JailView {
     pub reserved: Vec<PathBuf>,
     pub home: PathBuf,
     pub cwd: PathBuf,
+    pub own_folder: Option<PathBuf>,
 }
 
 /// The state folder and the owner's home, as canonical paths.
@@ -63,7 +64,7 @@ impl JailView {
         private_folders: &PrivateFolders,
         search: &[PathBuf],
     ) -> Result<Self, Failure> {
-        let mut view = Self::default();
+        let mut view = Self { own_folder: jail.own_folder.clone(), ..Self::default() };
         view.expose_system(jail.network, private_folders);
         view.home = view.resolve(&jail.home).ok_or_else(|| missing("scratch folder"))?;
         let executables = install::executables(&jail.program, search)?;
@@ -159,7 +160,10 @@ impl JailView {
         access: JailAccess,
         private_folders: &PrivateFolders,
     ) -> Result<(), Failure> {
-        if real.starts_with(&private_folders.state) || private_folders.any_inside(&real) {
+        let is_own = self.own_folder.as_ref().is_some_and(|own| real.starts_with(own));
+        if (real.starts_with(&private_folders.state) && !is_own)
+            || private_folders.any_inside(&real)
+        {
             return Err(unavailable(
                 "The jail would show the owner's whole home folder, or Plexus's state folder. \
                  Choose a narrower folder in the source's settings.",
