@@ -6,7 +6,7 @@ import { api } from './api.js';
  * @typedef {object} Setting
  * @property {string} key
  * @property {string} help
- * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'passwords' | 'secret' | 'loopbackUrl' | 'fingerprint' | 'variables' | 'words' | 'exclusions'} shape
+ * @property {'folder' | 'folders' | 'program' | 'environment' | 'flag' | 'choice' | 'origins' | 'passwords' | 'secret' | 'loopbackUrl' | 'serverUrl' | 'headers' | 'text' | 'fingerprint' | 'variables' | 'words' | 'exclusions'} shape
  * @property {string[] | null} choices
  * @property {string | null} default
  * @property {boolean} required
@@ -22,6 +22,7 @@ import { api } from './api.js';
  * @property {string} label
  * @property {boolean} managed
  * @property {boolean} listsTools Its capabilities are the tools that a server lists.
+ * @property {boolean} [isRemote] Set by `variantsOf`.
  * @property {import('./exclusions.js').Excludable | null} excludes
  * @property {string} defaultId
  * @property {Setting[]} settings
@@ -48,6 +49,7 @@ import { api } from './api.js';
  * @property {Values} values The effective settings: saved, inherited from another source, or from an environment variable.
  * @property {Values} saved
  * @property {string} status
+ * @property {boolean} needsSignIn
  * @property {string} [detail]
  * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
  * @property {Capability[]} capabilities
@@ -59,6 +61,7 @@ import { api } from './api.js';
 
 export const VAULT_EDITOR = 'obsidian-edit';
 
+const REMOTE_SETTINGS = ['url', 'headers', 'clientId'];
 const ROUTES = ['/kinds', '/health', '/sources', '/source-settings', '/capabilities', '/exposure'];
 
 /** @returns {Promise<Catalog>} */
@@ -88,9 +91,24 @@ export async function loadCatalog() {
         needsInput: entry?.io.input?.required?.length > 0,
       };
     });
-    sources.push({ ...state, kind, values: configured.get(state.id)?.settings ?? saved, saved, capabilities });
+    const variant = variantsOf(kind).find(({ isRemote }) => isRemote === Boolean(saved.url)) ?? kind;
+    sources.push({ ...state, kind: variant, values: configured.get(state.id)?.settings ?? saved, saved, capabilities });
   }
   return { kinds, sources: sources.sort((a, b) => a.label.localeCompare(b.label)) };
+}
+
+/**
+ * A server is a program or has a URL. Each of the two is shown as a kind, with its own settings.
+ * @param {Kind} kind
+ * @returns {Kind[]}
+ */
+export function variantsOf(kind) {
+  if (!kind.settings.some(({ shape }) => shape === 'serverUrl')) return [kind];
+  return [false, true].map((isRemote) => {
+    const own = kind.settings.filter(({ key }) => key === 'readTools' || REMOTE_SETTINGS.includes(key) === isRemote);
+    const settings = own.map((setting) => ({ ...setting, required: setting.shape === 'program' || setting.shape === 'serverUrl' }));
+    return { ...kind, isRemote, settings, label: isRemote ? 'Remote server (MCP)' : kind.label };
+  });
 }
 
 /**

@@ -27,6 +27,7 @@ mod notice;
 mod random;
 mod services;
 pub mod setup;
+mod sign_in;
 mod start;
 mod store;
 mod supervision;

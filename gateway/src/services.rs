@@ -29,6 +29,7 @@ use crate::{
     mcp::{cancel::Cancellations, parts::KeptParts},
     notice::Notices,
     setup::CliProgram,
+    sign_in::SignIns,
     supervision::{handle::SourceHandles, process::SpawnConfig, root},
     throttle::{ConcurrencyLimit, RateDecision, RateLimit},
 };
@@ -63,6 +64,7 @@ pub struct Services {
     pub previews: previews::PreviewTasks,
     pub mcp_cancellations: Cancellations,
     pub mcp_parts: KeptParts,
+    pub sign_ins: SignIns,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
     pub stopping: watch::Sender<bool>,
 }

@@ -216,6 +216,7 @@ impl Gateway {
             watchers: root.authority_actor.watchers.clone(),
             readings,
             mcp_parts: Default::default(),
+            sign_ins: Default::default(),
             inputs: root.authority_actor.inputs.clone(),
             exclusions: Default::default(),
             previews: Default::default(),

@@ -21,6 +21,7 @@ use crate::{
     preview::PreviewOutcome,
     read_receipt::{FileId, ReadReceipt},
     seen::Seen,
+    sign_in::{SignInReply, SignInStep},
 };
 
 /// A running source. The worker calls it from several blocking threads at once.
@@ -65,6 +66,11 @@ pub trait RunningSource: Send + Sync {
     /// owner sees a failure.
     fn list(&self, _cancel: &Cancel) -> Result<Json, Failure> {
         Err(Failure::new(Reason::Internal, "This source lists no tools."))
+    }
+
+    /// For a source whose plan has a [login](crate::plan::Plan::login). Only the owner sees a failure.
+    fn sign_in(&self, _step: &SignInStep, _cancel: &Cancel) -> Result<SignInReply, Failure> {
+        Err(Failure::new(Reason::Internal, "This source has no sign-in."))
     }
 
     /// Tries for real what the source depends on, at the owner's request. It changes no data, but

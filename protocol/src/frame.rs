@@ -17,6 +17,7 @@ use crate::{
     preview::PreviewOutcome,
     read_receipt::FileId,
     sandbox::{Confinement, ProbeAttempt, SandboxPolicy, SandboxProbe},
+    sign_in::{SignInReply, SignInStep},
 };
 
 /// The first argument that makes the binary a worker.
@@ -24,7 +25,7 @@ pub const WORKER_ARGUMENT: &str = "__worker";
 
 /// After a reinstall the binary on disk is not the running gateway, so both sides compare this.
 /// Raise the number after the slash with any change to a frame.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/9");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/10");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkerStart {
@@ -70,6 +71,7 @@ pub enum WorkerRequest {
     Locate(Call),
     Items(Vec<ItemQuery>, Box<CallConstraints>),
     History(HistoryRequest),
+    SignIn(SignInStep),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,4 +107,5 @@ pub enum WorkerResponse {
     Items(Vec<ItemAnswer>),
     /// Each [`HistoryRequest`] says what it is answered by.
     History(Json),
+    SignIn(SignInReply),
 }

@@ -28,5 +28,7 @@ pub mod preview;
 pub mod read_receipt;
 pub mod sandbox;
 pub mod seen;
+pub mod server_url;
+pub mod sign_in;
 pub mod source;
 pub mod tools;

@@ -124,6 +124,8 @@ pub const MCP_OUTPUT_BYTES: usize = 8 * MIB;
 /// In one `plexus mcp`. It reads no further request until one of them ends.
 pub const MCP_OPEN_REQUESTS: usize = 1024;
 
+/// For the owner to sign in to a source's server.
+pub const SIGN_IN_LIFE: Duration = Duration::from_mins(10);
 pub const CONSOLE_LINK_LIFE: Duration = Duration::from_mins(2);
 /// For a link that is asked to last longer.
 pub const CONSOLE_LINK_MOST_MINUTES: u64 = 60;

@@ -40,6 +40,10 @@ pub struct Plan {
     pub home: Option<PathBuf>,
     /// The source cannot start until [`HostEnv::installs`] has this.
     pub install: Option<InstallPlan>,
+    /// From [`HostEnv::login_of`], if the owner can [sign in](crate::sign_in) to the source.
+    pub login: Option<PathBuf>,
+    /// What is masked in the worker's replies besides the source's secrets, such as a part of one.
+    pub masked: Vec<Secret>,
     /// The worker holds something that would be lost with it, so it stays when idle.
     pub holds_state: bool,
     /// Set if the launcher shows the source's folders to a jailed program.
@@ -102,6 +106,10 @@ pub struct HostEnv {
     pub own_folder: OwnFolder,
     /// By [`InstallPlan::key`]: what is installed for this source.
     pub installs: BTreeMap<String, Installed>,
+    /// Likewise for its login.
+    pub login_stem: PathBuf,
+    /// The plan is for a worker that runs one step of the owner's sign-in.
+    pub is_signing_in: bool,
     pub gateway_port: u16,
     /// By name: the stored secrets that this source's settings name, and no others.
     pub secrets: BTreeMap<String, Secret>,
@@ -161,6 +169,11 @@ impl HostEnv {
             path: self.history_stem.with_extension(hex::encode(&Sha256::digest(target)[..6])),
             max_bytes: mib.unwrap_or(HISTORY_MIB).saturating_mul(MIB),
         }
+    }
+
+    /// `server` says where the login holds, so that none is sent to another.
+    pub fn login_of(&self, server: &str) -> PathBuf {
+        self.login_stem.with_extension(hex::encode(&Sha256::digest(server)[..16]))
     }
 
     pub fn is_on(&self, switch: &str) -> bool {

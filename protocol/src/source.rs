@@ -84,6 +84,13 @@ pub enum SettingType {
     LoopbackUrl {
         default: &'static str,
     },
+    /// A [`ServerUrl`](crate::server_url::ServerUrl), on any port but the gateway's own. What could
+    /// be a key in it is never shown again.
+    ServerUrl,
+    /// As `Environment`, with the names of HTTP headers.
+    Headers,
+    /// One line, which is no secret.
+    Text,
     /// An object of environment variables. Their values are never shown again.
     Variables,
     /// As `Variables`, but a value may be `{"secretRef": name}`, which counts as a `Secret` does.
@@ -104,14 +111,14 @@ pub enum SettingType {
 impl SettingType {
     /// Whether it can hand the source a credential for a program or a server.
     pub fn takes_keys(self) -> bool {
-        matches!(self, Self::Secret | Self::Environment)
+        matches!(self, Self::Secret | Self::Environment | Self::Headers)
     }
 
     /// The secrets that a value of this shape names.
     pub fn secret_names(self, value: &Value) -> Vec<&str> {
         match (self, value) {
             (Self::Secret, Value::String(name)) => vec![name],
-            (Self::Environment, Value::Object(variables)) => {
+            (Self::Environment | Self::Headers, Value::Object(variables)) => {
                 variables.values().filter_map(|value| value[SECRET_REF].as_str()).collect()
             }
             (Self::Passwords, Value::Object(sites)) => sites.keys().map(String::as_str).collect(),

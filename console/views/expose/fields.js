@@ -2,7 +2,7 @@
 
 import { h, uniqueId } from '../../lib/dom.js';
 import { checkbox, field, input, textarea } from '../../ui/field.js';
-import { environmentField, parseVariables } from './environment.js';
+import { HEADERS, environmentField, parseVariables } from './environment.js';
 import { choiceText, domainText, settingLabel } from './labels.js';
 import { passwordsField } from './passwords.js';
 
@@ -59,6 +59,8 @@ function fieldFor(setting, value, saved) {
     }
     case 'environment':
       return environmentField(settingLabel(setting), value ?? {});
+    case 'headers':
+      return environmentField(settingLabel(setting), value ?? {}, HEADERS);
     case 'passwords':
       return passwordsField(settingLabel(setting), value ?? {});
     case 'folders':

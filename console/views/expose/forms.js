@@ -2,7 +2,7 @@
 
 import { Cancelled, api, messageOf } from '../../lib/api.js';
 import { fill, h, uniqueId } from '../../lib/dom.js';
-import { formSettings, freeId } from '../../lib/sources.js';
+import { formSettings, freeId, variantsOf } from '../../lib/sources.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { dialog } from '../../ui/dialog.js';
 import { checkbox, field, input } from '../../ui/field.js';
@@ -21,17 +21,18 @@ import { oneByOne } from './passwords.js';
 
 const SERVER_NOTE = 'Beyond that it sees only system files, its own program and a folder of its own. Plexus starts it now, to list its tools. '
   + 'Each counts as a write until you say otherwise.';
+const REMOTE_NOTE = 'Plexus asks it now for its tools, or once you have signed in. Each counts as a write until you say otherwise.';
 
 /** @param {Catalog} catalog */
 export function addSource({ kinds, sources }) {
-  const forms = kinds.filter(({ managed }) => managed).sort((a, b) => formSettings(a).length - formSettings(b).length || a.label.localeCompare(b.label))
+  const forms = kinds.filter(({ managed }) => managed).flatMap(variantsOf).sort((a, b) => formSettings(a).length - formSettings(b).length || a.label.localeCompare(b.label))
     .map((kind) => newSourceForm(kind, sources));
   let [chosen] = forms;
   const slot = h('div', {}, chosen.element);
   const name = uniqueId();
   const radios = forms.map((form) => {
     const onchange = () => fill(slot, (chosen = form).element);
-    return checkbox(form.kind.label, { type: 'radio', name, checked: form === chosen, onchange }, KIND_HELP[form.kind.kind]).element;
+    return checkbox(form.kind.label, { type: 'radio', name, checked: form === chosen, onchange }, KIND_HELP[form.kind.isRemote ? 'remote' : form.kind.kind]).element;
   });
   const body = [h('fieldset', { class: 'choices' }, h('legend', {}, 'What to add'), radios), slot];
   return dialog({ title: 'Add a source', body, action: 'Continue', onSubmit: () => chosen.submit() }).closed;
@@ -55,7 +56,8 @@ function newSourceForm(kind, sources) {
   async function submit() {
     const [sourceId, label] = [id.value || id.placeholder, name.value.trim() || name.placeholder];
     const route = fields.changes(sourceId);
-    const note = kind.listsTools ? SERVER_NOTE : 'You choose for each agent which of these it gets.';
+    const serverNote = kind.isRemote ? REMOTE_NOTE : SERVER_NOTE;
+    const note = kind.listsTools ? serverNote : 'You choose for each agent which of these it gets.';
     const step = { title: `Expose ${label}?`, action: 'Add source', warnings: exposureWarnings(kind, {}, route), capabilities: kind.capabilities, note };
     if (!(await confirmExposure(step))) return false;
     await withFormLabels(kind, whenUnlocked(`add ${label}`, () => sendEdit('/sources', { id: sourceId, kind: kind.kind, label, route })));

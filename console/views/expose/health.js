@@ -29,6 +29,7 @@ export function healthBadge(source) {
   if (worker.state === 'paused') return badge('Paused', 'warn');
   if (worker.state === 'failed') return badge('Failed', 'danger');
   if (worker.state === 'backoff') return badge('Restarting', 'warn');
+  if (source.needsSignIn) return badge('Signed out', 'warn');
   if (status === 'unavailable') return lacksFolder(source) ? badge('Not set up') : badge('Unavailable', 'warn');
   if (withheld.length > 0) return badge('To review', 'warn');
   if (status === 'degraded') return badge('Degraded', 'warn');

@@ -10,8 +10,10 @@ const SETTINGS = {
   authorizedDir: 'Folder',
   baseUrl: 'Address',
   certificate: 'Certificate',
+  clientId: 'Client id',
   command: 'Program',
   env: 'Variables',
+  headers: 'Headers',
   mode: 'Browser',
   network: 'Network',
   origins: 'Allowed domains',
@@ -21,6 +23,7 @@ const SETTINGS = {
   realLaunch: 'Real launch',
   secretRef: 'API key',
   uploadDir: 'Upload folder',
+  url: 'Address',
   vaultPath: 'Vault folder',
   write: 'Folders to change',
 };
@@ -38,6 +41,7 @@ export const KIND_HELP = {
   'obsidian-edit': 'Edit, move and delete notes, with undo. Needs no plugin. Add the vault too, for reading.',
   'obsidian-fs': 'Read and search your notes. Needs no plugin. You can switch on editing afterwards.',
   'obsidian-rest': 'Read and write notes through Obsidian’s Local REST API plugin.',
+  remote: 'Offer the tools of a server at a web address, with a key or a sign-in.',
   'workspace-dir': 'Read, edit, move and delete the files in one folder, with undo.',
 };
 
@@ -77,10 +81,12 @@ export function valueText({ key, shape, default: fallback }, values) {
     case 'secret':
       return value ? 'Stored' : null;
     case 'fingerprint':
+    case 'text':
       return value ? h('code', {}, value) : null;
     case 'folders':
       return value?.join('\n') || 'None';
     case 'environment':
+    case 'headers':
     case 'variables':
       return Object.keys(value ?? {}).join(', ') || null;
     case 'words':

@@ -13,6 +13,7 @@ import { editingPanel } from './editing.js';
 import { editSource, setFlag } from './forms.js';
 import { healthBadge, healthNotice, workerPanel } from './health.js';
 import { packagePanel } from './install.js';
+import { signInButton } from './sign-in.js';
 import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
 import { toolsPanel } from './tools.js';
 import { settingLabel, valueText } from './labels.js';
@@ -42,11 +43,12 @@ export function sourceRow(source, all, exclusions) {
   const excluded = source.kind.excludes ? exclusionsPanel(current, exclusions) : null;
   const editing = isVault(source) ? editingPanel(current, all, errors) : null;
   const suspensions = lostNotices();
+  const signIn = signInButton(current, errors);
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source, all()) });
   const body = h('div', { class: 'source-body' }, remark, suspensions.element, editing?.element, settings.element, installed?.element, excluded?.element, tools?.element,
     h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const switchButton = toggle('', isOn(source), (on) => switchSource(source, on), errors);
-  const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, switchButton);
+  const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, signIn, switchButton);
 
   return {
     element: h('section', { class: 'source', role: 'group', 'aria-labelledby': name.id, tabindex: -1 }, head, errors.element, body),
@@ -59,6 +61,7 @@ export function sourceRow(source, all, exclusions) {
       fillIfChanged(summary, summaryOf(source, all()));
       fillIfChanged(state, h('span', { class: 'verbs muted small' }, verbs.join(' · ')), lost.length > 0 && source.enabled ? badge('Suspended', 'danger') : healthBadge(source));
       fillIfChanged(remark, healthNotice(source));
+      showIf(signIn, source.needsSignIn);
       switchButton.ariaLabel = `Expose ${source.label}`;
       switchButton.ariaChecked = String(isOn(source));
       showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));

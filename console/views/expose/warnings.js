@@ -24,6 +24,7 @@ const ENDS = {
  * @returns {string[]} Empty if the changes only narrow.
  */
 export function exposureWarnings(kind, before, changes) {
+  if (kind.isRemote) return remoteWarnings(before, changes);
   if (kind.listsTools) return serverWarnings(before, changes);
   if (kind.kind === VAULT_EDITOR && changes.vaultPath) return [`Agents that you give it to can change, move and delete notes and attachments in ${changes.vaultPath}.`];
   const changed = kind.settings.filter(({ key }) => key in changes);
@@ -86,6 +87,21 @@ function serverWarnings(saved, changes) {
     secret && `It gets the secret in ${secret}, with all the access that it gives.`,
     plain && `It gets the variables ${plain}, which may change what it does.`,
   ].filter(Boolean);
+}
+
+/**
+ * @param {Values} saved
+ * @param {Values} changes
+ * @returns {string[]}
+ */
+function remoteWarnings(saved, changes) {
+  const { url, headers } = { ...saved, ...changes };
+  const names = Object.keys(headers ?? {}).join(', ');
+  const host = URL.canParse(url) ? new URL(url).host : 'that address';
+  return [
+    ...('url' in changes ? [`All that agents put in its calls goes to ${host}.`] : []),
+    ...(names && ('url' in changes || 'headers' in changes) ? [`${host} gets the headers ${names}, with any key in them.`] : []),
+  ];
 }
 
 /**

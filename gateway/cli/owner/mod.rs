@@ -22,6 +22,7 @@ pub mod prompt;
 mod review;
 mod seen;
 mod settings;
+pub mod sign_in;
 pub mod sources;
 pub mod status;
 pub mod subset;

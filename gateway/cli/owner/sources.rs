@@ -17,7 +17,7 @@ use super::{
     OwnerClient, exclusions, install,
     piped_key::piped_key,
     settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
-    tools,
+    sign_in, tools,
     unread_vaults::UnreadVaults,
 };
 use crate::prelude::*;
@@ -30,7 +30,9 @@ Examples:
   plexus source add obsidian-fs --vault-path ~/Documents/MyVault
   plexus source add obsidian-edit --vault-path ~/Documents/MyVault
   plexus source add workspace-dir --id drafts --path ~/Drafts
-  plexus source add mcp --id files --read ~/Papers -- npx -y @modelcontextprotocol/server-filesystem ~/Papers")]
+  plexus source add mcp --id files --read ~/Papers -- npx -y @modelcontextprotocol/server-filesystem ~/Papers
+  plexus source add mcp --id tickets --url https://mcp.example.com/mcp
+  printf 'Bearer %s' \"$KEY\" | plexus source add mcp --url https://example.com/mcp --header-stdin Authorization")]
     Add(AddArgs),
     /// Show every source, with its settings
     List,
@@ -55,9 +57,11 @@ Examples:
     Update { id: String },
     /// Replace a source's worker process
     Restart { id: String },
+    /// Sign in to a remote MCP server, in your browser
+    SignIn(sign_in::Args),
     /// Show an MCP server's tools and how they have changed, or accept a change
     Tools(tools::Args),
-    /// Store a secret from a pipe, for --env-secret or --secret-name to name
+    /// Store a secret from a pipe, for --env-secret, --header-secret or --secret-name to name
     Secret { name: String },
 }
 
@@ -113,6 +117,7 @@ fn dispatch(owner: &OwnerClient, command: Command, output: Printer) -> Result {
         Command::Add(args) => return add(owner, args, output),
         Command::List => return list(owner, output),
         Command::Tools(args) => return tools::run(owner, &args, output),
+        Command::SignIn(args) => return sign_in::run(owner, &args, output),
         Command::Reconfigure(args) => return reconfigure(owner, args, output),
         Command::Update { id } => return install::update(owner, &id, output),
         Command::Secret { name } => {
@@ -142,6 +147,13 @@ fn add(owner: &OwnerClient, args: AddArgs, output: Printer) -> Result {
     let source = SourceConfig { label: args.label, ..SourceConfig::new(&id, kind.name, settings) };
     let owner = owner.unlock(&format!("add the source {id}"), output)?;
     let reply = install::send_edit(&owner, "/sources", &source, args.yes, output)?;
+    let needs_sign_in = reply.registered.is_empty() && sign_in::is_needed(&owner, &id)?;
+    if needs_sign_in {
+        let report = extended(&reply, json!({ "needsSignIn": true }));
+        let added = format!("Added {id}. It has no tools until you sign in to its server.");
+        output.show(&report, |page| page.line(added))?;
+        return sign_in::offer(&owner, &id, output);
+    }
     output.show(&reply, |page| {
         page.line(format!("Added {id}, with:"));
         reply.registered.iter().for_each(|entry| page.line(format!("  {entry}")));
@@ -262,9 +274,10 @@ fn list(owner: &OwnerClient, output: Printer) -> Result {
 fn shown(setting: &Setting, source: &SourceConfig) -> Option<String> {
     let text = match (setting.shape, source.settings.get(setting.key)?) {
         (_, Value::Null) => return None,
-        (SettingType::Variables | SettingType::Environment, Value::Object(all)) => {
-            all.keys().cloned().collect::<Vec<_>>().join(",")
-        }
+        (
+            SettingType::Variables | SettingType::Environment | SettingType::Headers,
+            Value::Object(all),
+        ) => all.keys().cloned().collect::<Vec<_>>().join(","),
         (SettingType::Passwords, Value::Object(all)) if all.is_empty() => return None,
         (SettingType::Passwords, Value::Object(all)) => {
             Vec::from_iter(all.iter().map(|(name, site)| format!("{name}={}", plain(site))))

@@ -72,9 +72,12 @@ fn public(setting: &Setting) -> Option<&'static str> {
         | SettingType::Origins
         | SettingType::Secret
         | SettingType::Fingerprint
+        | SettingType::Text
         | SettingType::LoopbackUrl { .. } => setting.variable,
         SettingType::Variables
         | SettingType::Environment
+        | SettingType::Headers
+        | SettingType::ServerUrl
         | SettingType::Passwords
         | SettingType::Strings
         | SettingType::Exclusions(_) => None,

@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
-    passwords,
+    logins, passwords,
     registry::{Registry, SourceDraft, check_unused_id},
     trial,
 };
@@ -128,6 +128,8 @@ async fn commit(
 
 /// Brings the sources' actors in line with a catalog that has just been adopted.
 async fn update_workers(services: &Services, old: &Catalog, new: &Catalog) {
+    let (before, now) = (old.clone(), new.clone());
+    let _ = blocking(move || logins::delete_dropped(&before, &now)).await;
     services.root.ask(RootMessage::MatchCatalog).await;
     let changed = new.changed_since(old).flat_map(|source| services.sources.get(source.id()));
     for handle in Vec::from_iter(changed) {
@@ -344,6 +346,9 @@ fn check_named_tools(
     new: &Source,
     old: Option<&Arc<Source>>,
 ) -> Result<(), Refusal> {
+    if new.pins.is_empty() && logins::is_needed(new) {
+        return Ok(());
+    }
     let named_before = old.map(|old| registry.kinds.named_tools(old)).unwrap_or_default();
     let known: Vec<_> = new.pins.all().map(|pin| pin.name).collect();
     let mut named = registry.kinds.named_tools(new).into_iter();

@@ -12,6 +12,7 @@ use plexus_protocol::{
     history::HISTORY_FOLDER,
     install::OwnFolder,
     plan::{HostEnv, Plan, Prerequisite},
+    sign_in::LOGINS_FOLDER,
     source::{Settings, SourceKind},
     tools::{Discovery, ListedTool, OfferedTool},
 };
@@ -68,9 +69,11 @@ impl Kinds {
         let secrets = source.supplied.secrets.iter();
         let secrets = secrets.map(|(name, (value, _))| (name.clone(), value.clone())).collect();
         let history_stem = host.state_folder.join(HISTORY_FOLDER).join(source.id());
+        let login_stem = host.state_folder.join(LOGINS_FOLDER).join(source.id());
         let own_folder = OwnFolder::of(&host.state_folder, source.id());
         let installs = source.supplied.installs.clone();
-        let own = HostEnv { secrets, history_stem, own_folder, installs, ..host.clone() };
+        let own =
+            HostEnv { secrets, history_stem, login_stem, own_folder, installs, ..host.clone() };
         source.plan = self.plan(&source.kind, &source.settings, &own);
         if let Some(install) = &source.plan.install {
             let (package, id) = (&install.description, source.id());

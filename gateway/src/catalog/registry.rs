@@ -18,6 +18,7 @@ use super::{
     folders::{Protected, of_sources},
     install::folders::{FolderClaims, read_records},
     kinds::Kinds,
+    logins,
     settings::SettingsChecker,
     sources_file::SourcesFile,
 };
@@ -95,6 +96,7 @@ impl Registry {
             catalog = catalog.with(source.map_err(unusable)?);
         }
         let catalog = registry.resupply(catalog, &[]);
+        logins::delete_unused(&registry.host.state_folder, &catalog);
         Ok((registry, catalog))
     }
 
@@ -167,6 +169,13 @@ impl Registry {
         let supplied = self.supply((&kind, &config.id), &own_settings, catalog, new_secrets);
         let source = Source { pins, ..Source::new(kind, config, own_settings, supplied) };
         self.kinds.complete(source, &self.host)
+    }
+
+    /// The source with the plan for a step of the owner's sign-in.
+    pub fn for_sign_in(&self, source: &Source) -> Source {
+        let SourceDraft { kind, config, own_settings, .. } = SourceDraft::of(source);
+        let source = Source::new(kind, config, own_settings, source.supplied.clone());
+        self.kinds.complete(source, &HostEnv { is_signing_in: true, ..self.host.clone() })
     }
 
     /// The source as it would be with an install that is not recorded yet.

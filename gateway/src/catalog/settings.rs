@@ -10,7 +10,7 @@ use plexus_protocol::{
 };
 use serde_json::Value;
 
-use super::{folders::Protected, passwords, shapes};
+use super::{folders::Protected, passwords, remote, shapes};
 use crate::home::secrets::SecretName;
 
 const FOLDERS: usize = 64;
@@ -35,9 +35,16 @@ impl SettingsChecker<'_> {
                 (_, SettingType::Folder) => self.usable_folder(key, value)?,
                 (_, SettingType::Folders) => each(key, value, |one| self.usable_folder(key, one))?,
                 (_, SettingType::LoopbackUrl { .. }) => self.usable_url(key, value)?,
-                (_, shape @ (SettingType::Variables | SettingType::Environment)) => {
-                    with_saved_values(key, self.checked(key, shape, value)?, &saved)?
+                (_, SettingType::ServerUrl) => {
+                    remote::usable_url(value, saved.get(key), self.host.gateway_port)
+                        .map_err(|cause| format!("`{key}`: {cause}."))?
                 }
+                (
+                    _,
+                    shape @ (SettingType::Variables
+                    | SettingType::Environment
+                    | SettingType::Headers),
+                ) => with_saved_values(key, self.checked(key, shape, value)?, &saved)?,
                 // They are checked against the folder, which may change in the same edit.
                 (_, SettingType::Exclusions(_)) => value.clone(),
                 (_, shape) => self.checked(key, shape, value)?,
@@ -112,6 +119,9 @@ impl SettingsChecker<'_> {
             SettingType::Choice(words) => {
                 Err(format!("`{name}` must be one of: {}.", words.join(", ")))
             }
+            SettingType::ServerUrl => remote::url(value).map_err(named),
+            SettingType::Headers => remote::headers(value).map_err(named),
+            SettingType::Text => remote::text(value).map_err(named),
             SettingType::Origins => shapes::origins(value).map_err(named),
             SettingType::Variables => shapes::variables(value).map_err(named),
             SettingType::Exclusions(kind) => shapes::exclusions(value, kind, None),

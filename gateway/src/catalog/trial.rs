@@ -12,7 +12,10 @@ use plexus_protocol::{
 use plexus_wire::{Refusal, SourceConfig};
 use tokio::time::timeout;
 
-use super::edit::{SourceEdit, added};
+use super::{
+    edit::{SourceEdit, added},
+    logins,
+};
 use crate::{
     home::secrets::NewSecret,
     services::{Services, blocking, internal_fault},
@@ -37,7 +40,11 @@ pub async fn first_listing(
     });
     let Some(source) = source.await?? else { return Ok(None) };
     let refused = |cause| Refusal::invalid(format!("The source was not added. {cause}"));
-    listing_of(services, &source).await.map(Some).map_err(refused)
+    match listing_of(services, &source).await {
+        // Its tools are pinned once the owner has signed in.
+        Err(_) if logins::is_needed(&source) => Ok(Some(ToolListing::default())),
+        listing => listing.map(Some).map_err(refused),
+    }
 }
 
 /// The tools of each running source that would get another worker from this edit.
@@ -67,7 +74,10 @@ pub async fn try_changed(
                 source.id()
             ))
         };
-        listings.push((source.clone(), listing_of(services, source).await.map_err(refused)?));
+        match listing_of(services, source).await {
+            Err(_) if logins::is_needed(source) => {}
+            listing => listings.push((source.clone(), listing.map_err(refused)?)),
+        }
     }
     Ok(listings)
 }

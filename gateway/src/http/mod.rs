@@ -35,6 +35,7 @@ pub struct HttpError(Refusal);
 fn router(services: AppState) -> Router {
     agent::routes()
         .merge(console::routes())
+        .route(crate::sign_in::CALLBACK_PATH, axum::routing::get(owner::sign_in::callback))
         .nest("/admin/api", owner::routes(services))
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)

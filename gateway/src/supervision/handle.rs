@@ -20,7 +20,7 @@ use super::{
     prerequisites::PrerequisiteChecker,
     source_actor::{SourceActor, SourceMessage},
 };
-use crate::actor_slot::ActorSlot;
+use crate::{actor_slot::ActorSlot, catalog::logins};
 
 pub use super::{job::JobReply, permit::QueuePermit};
 
@@ -95,11 +95,28 @@ impl SourceHandle {
         } else {
             self.status.borrow().health()
         };
+        if self.needs_sign_in(source) {
+            let remedy = format!(
+                "The source's server asks for a sign-in. The owner can run `plexus source sign-in {}`.",
+                source.id()
+            );
+            health = Health::new(HealthStatus::Unavailable, remedy);
+        }
         if let Some(note) = &source.plan.note {
             health.detail =
                 Some(health.detail.map_or(note.clone(), |detail| format!("{detail} {note}")));
         }
         health
+    }
+
+    /// Unless something else keeps the source from working.
+    pub fn needs_sign_in(&self, source: &Source) -> bool {
+        logins::is_needed(source) && self.status.borrow().can_take_calls()
+    }
+
+    /// After a recovery, which the last heartbeat may be too old to show.
+    pub async fn wait_for_good_heartbeat(&self) {
+        self.wait_while(WorkerStatus::only_heartbeat_is_bad).await;
     }
 
     /// False if the status was still undecided after [`HEARTBEAT_WAIT`], or the source is gone.

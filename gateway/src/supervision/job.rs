@@ -41,6 +41,8 @@ pub enum ExpectedReply {
     Location,
     Items,
     History,
+    /// Only a temporary worker is asked.
+    Nothing,
 }
 
 /// An answer that fits its request and holds valid JSON.
@@ -88,6 +90,7 @@ impl ExpectedReply {
             WorkerRequest::Locate(_) => Self::Location,
             WorkerRequest::Items(..) => Self::Items,
             WorkerRequest::History(_) => Self::History,
+            WorkerRequest::SignIn(_) => Self::Nothing,
         }
     }
 

@@ -36,7 +36,8 @@ impl Scrubber {
         if !takes_keys && source.supplied.secrets.is_empty() {
             return Self(None);
         }
-        Self::with_secrets(source.supplied.secrets.values().map(|(secret, _)| secret.expose()))
+        let stored = source.supplied.secrets.values().map(|(secret, _)| secret);
+        Self::with_secrets(stored.chain(&source.plan.masked).map(|secret| secret.expose()))
     }
 
     fn with_secrets<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
@@ -107,6 +108,7 @@ impl Scrubber {
             WorkerResponse::Probed(_)
             | WorkerResponse::Rechecked(_)
             | WorkerResponse::Located(_)
+            | WorkerResponse::SignIn(_)
             | WorkerResponse::Stale => {}
         }
     }

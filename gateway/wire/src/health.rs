@@ -52,6 +52,8 @@ pub struct SourceHealth {
     pub checked_at: Time,
     pub capabilities: Vec<String>,
     pub worker: WorkerView,
+    /// Its server waits for the owner to sign in.
+    pub needs_sign_in: bool,
     /// For a source that lists its own tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Vec<String>>,
@@ -94,4 +96,26 @@ pub struct SandboxCheckReply {
 pub struct DiagnoseReply {
     pub ok: bool,
     pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SignInLink {
+    pub ok: bool,
+    /// For the owner's browser. Whoever has it can finish the sign-in.
+    pub url: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SignInView {
+    pub state: SignInState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SignInState {
+    Waiting,
+    Done,
+    Failed,
 }

@@ -1,11 +1,10 @@
-//! The worker's MCP session with its server. When the session ends, the worker exits.
+//! The worker's MCP session with a stdio server. When the session ends, the worker exits.
 
 use std::{
     process,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
-        mpsc,
     },
     thread,
     time::Duration,
@@ -16,10 +15,7 @@ use plexus_kit::{format::truncate_words, prelude::*};
 use plexus_protocol::limits::LISTING_DEADLINE;
 use rmcp::{
     Peer, RoleClient, ServiceError,
-    model::{
-        CancelledNotificationParam, ClientConfig, ClientRequest, CustomRequest, CustomResult,
-        Implementation, ProtocolVersion, ServerResult,
-    },
+    model::{CancelledNotificationParam, CustomResult, ServerResult},
     service::PeerRequestOptions,
 };
 use tokio::{
@@ -28,33 +24,23 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use self::McpCallError::{Cancelled, Malformed, Oversized, Refused, Stopped};
 use crate::{
     listing::ServerTools,
     messages::STOP,
+    server::{
+        McpCallError::{self, Cancelled, Oversized, Refused, Stopped},
+        McpServer, client_config, custom, fetch_tools,
+    },
     transport::{LineTransport, OVERSIZED, TransportEvents},
 };
 
 /// After a cancellation, a server that does not answer a ping in this time counts as hung. It is
 /// short enough for the worker to log why it exits before the gateway kills it.
 const PING_TIMEOUT: Duration = Duration::from_secs(1);
-/// For validating one input against its schema.
-const VALIDATION_TIMEOUT: Duration = Duration::from_secs(3);
 /// Gives waiting calls time to send their replies before the worker exits.
 const EXIT_DELAY: Duration = Duration::from_millis(200);
 /// The least time between two listings that the server's notifications trigger.
 const RELIST_INTERVAL: Duration = Duration::from_millis(250);
-
-pub enum McpCallError {
-    Cancelled,
-    Stopped,
-    /// Its answer was too large to keep.
-    Oversized,
-    /// The server's own error message.
-    Refused(String),
-    /// What was wrong with its answer, as a clause.
-    Malformed(String),
-}
 
 pub struct McpClient {
     launcher: Arc<dyn Launcher>,
@@ -94,13 +80,10 @@ impl McpClient {
     }
 
     async fn run_session(self: Arc<Self>) {
-        let us = Implementation::new("plexus", env!("CARGO_PKG_VERSION"));
-        let mut client = ClientConfig::new(Default::default(), us);
-        client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         let lines = LineTransport::open(self.launcher.clone(), Arc::new(self.clone()));
         // A little less than the gateway waits, so that the gateway gets what the server printed.
         let limit = LISTING_DEADLINE - 2 * PING_TIMEOUT;
-        let session = match timeout(limit, rmcp::serve_client(client, lines)).await {
+        let session = match timeout(limit, rmcp::serve_client(client_config(), lines)).await {
             Ok(Ok(session)) => session,
             Ok(Err(cause)) => {
                 return self.fail(&format!(
@@ -119,32 +102,8 @@ impl McpClient {
         }
     }
 
-    pub fn call(
-        self: &Arc<Self>,
-        method: &str,
-        params: Value,
-        cancel: &Cancel,
-    ) -> Result<Value, McpCallError> {
-        self.runtime.block_on(self.request(method, params, cancel))
-    }
-
-    pub fn list(self: &Arc<Self>, cancel: &Cancel) -> Result<ServerTools, McpCallError> {
-        self.runtime.block_on(self.fetch(cancel))
-    }
-
-    pub fn listing_digest(&self) -> Option<String> {
-        self.listing_digest.lock().clone()
-    }
-
     async fn fetch(self: &Arc<Self>, cancel: &Cancel) -> Result<ServerTools, McpCallError> {
-        let (mut listing, mut params) = (ServerTools::default(), json!({}));
-        loop {
-            let page = self.request("tools/list", params, cancel).await?;
-            match listing.add(page).map_err(Malformed)? {
-                Some(cursor) => params = json!({ "cursor": cursor }),
-                None => break,
-            }
-        }
+        let listing = fetch_tools(|params| self.request("tools/list", params, cancel)).await?;
         *self.listing_digest.lock() = Some(listing.digest());
         Ok(listing)
     }
@@ -197,37 +156,6 @@ impl McpClient {
         }
     }
 
-    /// For the owner alone, since it may hold whatever the server printed.
-    pub fn explain(&self, error: McpCallError) -> Failure {
-        let message = match error {
-            Cancelled => "The listing was cancelled.".into(),
-            Stopped => self.runtime.block_on(self.exit_report.wait()).clone(),
-            Oversized => "The MCP server's list of tools is too large.".into(),
-            Refused(message) => {
-                format!("The MCP server lists no tools: {}", truncate_words(&message, 500))
-            }
-            Malformed(how) => format!("The MCP server cannot be used: {how}."),
-        };
-        unavailable(message)
-    }
-
-    /// Validation cannot be interrupted and may fill memory, so the worker exits if it takes too
-    /// long.
-    pub fn with_watchdog<T>(self: &Arc<Self>, check: impl FnOnce() -> T) -> T {
-        let ((_done, finished), this) = (mpsc::channel::<()>(), self.clone());
-        thread::spawn(move || {
-            if finished.recv_timeout(VALIDATION_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
-                this.fail("has a schema that takes too long to apply");
-            }
-        });
-        check()
-    }
-
-    pub fn close(&self) {
-        self.is_closing.store(true, Relaxed);
-        self.stop();
-    }
-
     fn stop(&self) -> String {
         match self.launcher.perform(STOP, &Json(Vec::new()), &Cancel::default()) {
             Ok(message) => String::from_utf8_lossy(&message.0).into_owned(),
@@ -258,6 +186,29 @@ impl TransportEvents for Arc<McpClient> {
     }
 }
 
-fn custom(method: &str, params: Value) -> ClientRequest {
-    ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)))
+impl McpServer for Arc<McpClient> {
+    fn list(&self, cancel: &Cancel) -> Result<ServerTools, McpCallError> {
+        self.runtime.block_on(self.fetch(cancel))
+    }
+
+    fn call_tool(&self, params: Value, _: bool, cancel: &Cancel) -> Result<Value, McpCallError> {
+        self.runtime.block_on(self.request("tools/call", params, cancel))
+    }
+
+    fn condition(&self) -> Condition {
+        self.listing_digest.lock().clone().map_or(Condition::Normal, Condition::ToolsVersion)
+    }
+
+    fn exit_report(&self) -> String {
+        self.runtime.block_on(self.exit_report.wait()).clone()
+    }
+
+    fn exit(&self, cause: &str) {
+        self.fail(cause);
+    }
+
+    fn close(&self) {
+        self.is_closing.store(true, Relaxed);
+        self.stop();
+    }
 }

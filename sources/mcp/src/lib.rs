@@ -1,6 +1,6 @@
-//! Any stdio MCP server as a source. The launcher runs the server in a jail and relays its bytes,
-//! and the confined worker parses them. When a server fails its worker exits too, so the gateway
-//! restarts both, and shows the owner what the server printed.
+//! Any MCP server as a source. The launcher runs a stdio server in a jail and relays its bytes, and
+//! the confined worker parses them. When such a server fails its worker exits too, so the gateway
+//! restarts both, and shows the owner what the server printed. `remote` is for a server at a URL.
 
 #![forbid(unsafe_code)]
 
@@ -11,6 +11,8 @@ mod listing;
 mod messages;
 pub mod package;
 mod plan;
+mod remote;
+mod server;
 mod settings;
 mod source;
 mod transport;
@@ -27,7 +29,7 @@ pub static KINDS: &[RegistryEntry] = &[RegistryEntry {
     outline: kind,
     capabilities: Vec::new,
     open: source::open,
-    open_launcher: launcher::open,
+    open_launcher: |init| remote::launcher::open(init).map_or_else(|| launcher::open(init), Ok),
 }];
 
 const NAME: &str = "mcp";
@@ -46,7 +48,9 @@ fn kind() -> SourceKind {
         skills: Vec::new(),
         settings: settings::all(),
         fallbacks: &[],
-        plan: plan::plan,
+        plan: |settings, host| {
+            remote::plan::plan(settings, host).unwrap_or_else(|| plan::plan(settings, host))
+        },
     }
 }
 

@@ -8,6 +8,9 @@ pub const ENV: &str = "env";
 pub const READ: &str = "read";
 pub const WRITE: &str = "write";
 pub const NETWORK: &str = "network";
+pub const URL: &str = "url";
+pub const HEADERS: &str = "headers";
+pub const CLIENT_ID: &str = "clientId";
 pub const READ_TOOLS: &str = "readTools";
 
 pub fn all() -> Vec<Setting> {
@@ -16,12 +19,15 @@ pub fn all() -> Vec<Setting> {
     let command = of(COMMAND, "The server's program: a full path, or a name on the PATH", Program);
     let reads = of(READ_TOOLS, "The tools that count as reads, and run unasked", Strings);
     vec![
-        Setting { required: true, ..command },
+        command,
         of(ARGS, "The program's arguments", Strings),
         of(ENV, "Variables for the server, each a text or a secret", Environment),
         of(READ, "Folders that the server may read", Folders),
         of(WRITE, "Folders that the server may read and change", Folders),
         of(NETWORK, "Let the server use the network, this machine's included", Flag),
+        of(URL, "The address of a remote server, in place of a program", ServerUrl),
+        of(HEADERS, "Headers for a remote server, each a text or a secret", Headers),
+        of(CLIENT_ID, "The OAuth client id, for a server with which Plexus cannot register", Text),
         Setting { on_change: OnChange::EndsApprovals, ..reads },
     ]
 }

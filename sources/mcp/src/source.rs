@@ -1,6 +1,11 @@
 //! The worker's side: checks each call against its pinned tool, and passes it to the server.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use plexus_kit::{format::truncate_words, prelude::*};
@@ -8,22 +13,27 @@ use plexus_protocol::{
     call::{Call, CallOutput, RunningSource},
     limits::format_size,
     seen::Seen,
+    sign_in::{SignInReply, SignInStep},
     tools::OfferedTool,
 };
 use serde_json::Map;
 
 use crate::{
-    client::{McpCallError, McpClient},
+    client::McpClient,
     input::InputValidator,
+    remote::client::RemoteClient,
+    server::{McpCallError, McpServer},
     transport::LINE_BYTES,
 };
 
 const ERROR_CHARS: usize = 2000;
+/// For validating one input against its schema.
+const VALIDATION_TIMEOUT: Duration = Duration::from_secs(3);
 /// The arguments by which tools commonly name what they read.
 const ITEM_ARGUMENTS: [&str; 4] = ["path", "paths", "uri", "url"];
 
 struct McpSource {
-    client: Arc<McpClient>,
+    client: Arc<dyn McpServer>,
     pins: Mutex<BTreeMap<String, Arc<PinnedSchema>>>,
 }
 
@@ -34,15 +44,45 @@ struct PinnedSchema {
 
 pub fn open(init: &SourceInit) -> Result<Box<dyn RunningSource>, Failure> {
     let launcher = init.launcher.clone().ok_or_else(|| internal("It has no launcher."))?;
-    Ok(Box::new(McpSource { client: McpClient::start(launcher)?, pins: Mutex::default() }))
+    let client: Arc<dyn McpServer> = match RemoteClient::start(init, launcher.clone()) {
+        Some(remote) => Arc::new(remote?),
+        None => Arc::new(McpClient::start(launcher)?),
+    };
+    Ok(Box::new(McpSource { client, pins: Mutex::default() }))
 }
 
 impl McpSource {
     fn checked(&self, call: &Call) -> Result<(Arc<PinnedSchema>, Value), Failure> {
         let pin = self.pins.lock().get(&call.capability).cloned().ok_or_else(changed)?;
         let input = call.input.parse().map_err(|_| internal("The input is not JSON."))?;
-        self.client.with_watchdog(|| pin.input.check(&input))?;
+        self.with_watchdog(|| pin.input.check(&input))?;
         Ok((pin, input))
+    }
+
+    /// Validation cannot be interrupted and may fill memory, so the worker exits if it takes too
+    /// long.
+    fn with_watchdog<T>(&self, check: impl FnOnce() -> T) -> T {
+        let ((_done, finished), client) = (mpsc::channel::<()>(), self.client.clone());
+        thread::spawn(move || {
+            if finished.recv_timeout(VALIDATION_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
+                client.exit("has a schema that takes too long to apply");
+            }
+        });
+        check()
+    }
+
+    /// For the owner alone, since it may hold whatever the server printed.
+    fn explain(&self, error: McpCallError) -> Failure {
+        unavailable(match error {
+            McpCallError::Cancelled => "The listing was cancelled.".into(),
+            McpCallError::Stopped => self.client.exit_report(),
+            McpCallError::Oversized => "The MCP server's list of tools is too large.".into(),
+            McpCallError::Refused(message) => {
+                format!("The MCP server lists no tools: {}", truncate_words(&message, 500))
+            }
+            McpCallError::Malformed(how) => format!("The MCP server cannot be used: {how}."),
+            McpCallError::Remote { cause, .. } => format!("The MCP server {cause}."),
+        })
     }
 }
 
@@ -59,7 +99,7 @@ impl RunningSource for McpSource {
         let seen =
             if pin.has_effect { Seen::default() } else { asked_for(&call.capability, &input) };
         let params = json!({ "name": call.capability, "arguments": input });
-        let result = self.client.call("tools/call", params, cancel);
+        let result = self.client.call_tool(params, pin.has_effect, cancel);
         let result = result.and_then(|result| output(result, seen));
         result.map_err(|error| failure_after_sending(error, pin.has_effect))
     }
@@ -72,8 +112,12 @@ impl RunningSource for McpSource {
     }
 
     fn list(&self, cancel: &Cancel) -> Result<Json, Failure> {
-        let listing = self.client.list(cancel).map_err(|error| self.client.explain(error))?;
+        let listing = self.client.list(cancel).map_err(|error| self.explain(error))?;
         Ok(Json::from(&json!(listing.tools)))
+    }
+
+    fn sign_in(&self, step: &SignInStep, _: &Cancel) -> Result<SignInReply, Failure> {
+        self.client.sign_in(step)
     }
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
@@ -101,7 +145,7 @@ impl RunningSource for McpSource {
     }
 
     fn condition(&self) -> Condition {
-        self.client.listing_digest().map_or(Condition::Normal, Condition::ToolsVersion)
+        self.client.condition()
     }
 
     fn close(&self) {
@@ -147,9 +191,10 @@ fn output(mut result: Value, seen: Seen) -> Result<CallOutput, McpCallError> {
 }
 
 fn failure_before_sending(error: McpCallError) -> Failure {
-    let cause = match error {
+    let cause = match &error {
         McpCallError::Cancelled => return Failure::new(Reason::Cancelled, "Nothing was changed."),
         McpCallError::Stopped => "has stopped. `plexus status` shows the owner why",
+        McpCallError::Remote { cause, .. } => cause,
         McpCallError::Oversized | McpCallError::Refused(_) | McpCallError::Malformed(_) => {
             "does not list its tools"
         }
@@ -166,6 +211,8 @@ fn failure_after_sending(error: McpCallError, has_effect: bool) -> Failure {
         McpCallError::Oversized => {
             (Reason::TooLarge, format!("The tool's result is over {}", format_size(LINE_BYTES)))
         }
+        McpCallError::Remote { was_sent: false, .. } => return failure_before_sending(error),
+        McpCallError::Remote { cause, .. } => (Reason::Upstream, format!("The MCP server {cause}")),
         McpCallError::Cancelled => (Reason::Cancelled, "The call was cancelled".into()),
         McpCallError::Stopped => {
             (Reason::WorkerExited, "The MCP server stopped in the call".into())

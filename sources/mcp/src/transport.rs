@@ -156,18 +156,12 @@ struct LineParser {
     /// Requests that have had no answer.
     pending_requests: usize,
     is_initialized: bool,
-    period: Instant,
-    unsolicited: (usize, usize),
+    flood: FloodLimit,
 }
 
 impl LineParser {
     fn new() -> Self {
-        Self {
-            pending_requests: 0,
-            is_initialized: false,
-            period: Instant::now(),
-            unsolicited: (0, 0),
-        }
+        Self { pending_requests: 0, is_initialized: false, flood: FloodLimit::default() }
     }
 
     /// Servers often log to their output, so a line that does not claim to be a message is skipped.
@@ -181,9 +175,7 @@ impl LineParser {
         if !line.starts_with(b"{") || memchr::memmem::find(line, b"\"jsonrpc\"").is_none() {
             return self.count_unsolicited(line).map(|()| None);
         }
-        let mut json = String::from_utf8_lossy(line).into_owned().into_bytes();
-        surrogates::repair(&mut json);
-        let message: Value = serde_json::from_slice(&json).map_err(malformed)?;
+        let message = parse_json(line).map_err(malformed)?;
         if message.get("method").is_none() && self.pending_requests > 0 {
             self.pending_requests -= 1;
         } else {
@@ -195,26 +187,47 @@ impl LineParser {
         if message["id"].is_null() {
             return Ok(None);
         }
-        // Results after that of `initialize` stay raw JSON: rmcp's types drop what they do not
-        // know.
-        if message.get("result").is_some() && std::mem::replace(&mut self.is_initialized, true) {
-            let JsonRpcResponse { jsonrpc, id, result } =
-                serde_json::from_value(message).map_err(malformed)?;
-            let result = ServerResult::CustomResult(CustomResult(result));
-            return Ok(Some(JsonRpcMessage::Response(JsonRpcResponse { jsonrpc, id, result })));
-        }
-        serde_json::from_value(message).map(Some).map_err(malformed)
+        let is_raw =
+            message.get("result").is_some() && std::mem::replace(&mut self.is_initialized, true);
+        server_message(message, is_raw).map(Some).map_err(malformed)
     }
 
     fn count_unsolicited(&mut self, line: &[u8]) -> Result<(), String> {
-        if self.period.elapsed() > FLOOD_PERIOD {
-            (self.period, self.unsolicited) = (Instant::now(), (0, 0));
+        if self.flood.is_passed_by(line.len()) { Err("flooded its output".into()) } else { Ok(()) }
+    }
+}
+
+pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
+    let text = String::from_utf8_lossy(bytes);
+    let mut json = Vec::from(text.trim_start_matches('\u{feff}'));
+    surrogates::repair(&mut json);
+    serde_json::from_slice(&json)
+}
+
+/// Results after that of `initialize` stay raw JSON: rmcp's types drop what they do not know.
+pub fn server_message(message: Value, is_raw: bool) -> serde_json::Result<ServerJsonRpcMessage> {
+    if !is_raw || message.get("result").is_none() {
+        return serde_json::from_value(message);
+    }
+    let JsonRpcResponse { jsonrpc, id, result } = serde_json::from_value(message)?;
+    let result = ServerResult::CustomResult(CustomResult(result));
+    Ok(JsonRpcMessage::Response(JsonRpcResponse { jsonrpc, id, result }))
+}
+
+/// Counts the messages that answer no request.
+#[derive(Default)]
+pub struct FloodLimit {
+    period: Option<Instant>,
+    lines: usize,
+    bytes: usize,
+}
+
+impl FloodLimit {
+    pub fn is_passed_by(&mut self, bytes: usize) -> bool {
+        if self.period.is_none_or(|start| start.elapsed() > FLOOD_PERIOD) {
+            *self = Self { period: Some(Instant::now()), lines: 0, bytes: 0 };
         }
-        self.unsolicited = (self.unsolicited.0 + 1, self.unsolicited.1 + line.len());
-        if self.unsolicited.0 > MAX_UNSOLICITED_LINES || self.unsolicited.1 > MAX_UNSOLICITED_BYTES
-        {
-            return Err("flooded its output".into());
-        }
-        Ok(())
+        (self.lines, self.bytes) = (self.lines + 1, self.bytes + bytes);
+        self.lines > MAX_UNSOLICITED_LINES || self.bytes > MAX_UNSOLICITED_BYTES
     }
 }

@@ -67,6 +67,9 @@ impl RequestHandler {
             WorkerRequest::History(request) => {
                 self.source.history(request, cancel).map(WorkerResponse::History)
             }
+            WorkerRequest::SignIn(step) => {
+                self.source.sign_in(step, cancel).map(WorkerResponse::SignIn)
+            }
             WorkerRequest::Preview(call) => {
                 self.source.preview(call, cancel).map(Box::new).map(WorkerResponse::Preview)
             }

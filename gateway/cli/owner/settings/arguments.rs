@@ -5,6 +5,7 @@ use plexus_protocol::source::{Setting, SettingType};
 
 use super::{
     SettingFlags,
+    headers::SecretHeaders,
     names::{KEY_FLAG, KindsByHelp, SECRET_FLAG, every_flag},
 };
 
@@ -17,6 +18,7 @@ impl clap::Args for SettingFlags {
             .help("A variable whose value is a stored secret. Repeat it for each");
         command
             .args(flags.map(|(flag, (setting, helps))| argument(flag, &setting, &helps)))
+            .args(SecretHeaders::arguments())
             .arg(secret)
             .arg(
                 key.help("Read the source's key from a pipe, and store it")
@@ -37,7 +39,13 @@ impl clap::FromArgMatches for SettingFlags {
         let typed = every_flag().into_keys().filter_map(typed).collect();
         let secret_variables =
             matches.get_many(SECRET_FLAG).into_iter().flatten().cloned().collect();
-        Ok(Self { typed, key_from_stdin: matches.get_flag(KEY_FLAG), secret_variables })
+        let secret_headers = SecretHeaders::typed(matches);
+        Ok(Self {
+            typed,
+            key_from_stdin: matches.get_flag(KEY_FLAG),
+            secret_variables,
+            secret_headers,
+        })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -58,7 +66,9 @@ fn argument(flag: String, setting: &Setting, helps: &KindsByHelp) -> Arg {
         SettingType::Folders => many.value_name("DIR"),
         SettingType::Program => one.long(None).last(true).num_args(1..).value_name("COMMAND"),
         SettingType::Flag => one.value_name("on|off").num_args(0..=1).default_missing_value("on"),
-        SettingType::LoopbackUrl { .. } => one.value_name("URL"),
+        SettingType::LoopbackUrl { .. } | SettingType::ServerUrl => one.value_name("URL"),
+        SettingType::Headers => many.value_name("NAME=VALUE"),
+        SettingType::Text => one.value_name("TEXT"),
         SettingType::Fingerprint => one.value_name("SHA256"),
         SettingType::Secret => one.value_name("NAME"),
         SettingType::Variables | SettingType::Environment => many.value_name("NAME=VALUE"),

@@ -1,6 +1,7 @@
 //! The flags of `source add` and `source reconfigure`, made from each kind's settings.
 
 mod arguments;
+mod headers;
 mod names;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ pub struct SettingFlags {
     typed: BTreeMap<String, Vec<String>>,
     key_from_stdin: bool,
     secret_variables: Vec<String>,
+    secret_headers: headers::SecretHeaders,
 }
 
 impl SettingFlags {
@@ -44,6 +46,7 @@ impl SettingFlags {
                 .ok_or_else(|| Error::usage(format!("--{SECRET_FLAG} takes NAME=SECRET.")))?;
             settings.entry(setting.key).or_insert(json!({}))[name] = json!({ SECRET_REF: secret });
         }
+        self.secret_headers.add_to(&mut settings, kind, usual_name)?;
         if self.key_from_stdin {
             let setting = secret_setting(kind).ok_or_else(|| no_such_flag(kind, KEY_FLAG))?;
             let name = settings.entry(setting.key).or_insert(usual_name.into());
@@ -90,6 +93,8 @@ fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
             | SettingType::Origins
             | SettingType::Secret
             | SettingType::LoopbackUrl { .. }
+            | SettingType::ServerUrl
+            | SettingType::Text
             | SettingType::Fingerprint,
             one,
         ) => Ok(one.into()),
@@ -98,6 +103,7 @@ fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
             Err(Error::usage(format!("--{flag} takes on or off, not `{one}`.")))
         }
         (SettingType::Strings | SettingType::Exclusions(_), _) => Ok(typed.into()),
+        (SettingType::Headers, _) => headers::plain(typed),
         (SettingType::Passwords, _) => pairs(typed, &flag, "SECRET=SITE"),
         (SettingType::Variables | SettingType::Environment, _) => pairs(typed, &flag, "NAME=VALUE"),
     }

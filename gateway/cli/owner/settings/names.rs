@@ -9,6 +9,8 @@ use crate::error::Error;
 
 pub const KEY_FLAG: &str = "api-key-stdin";
 pub const SECRET_FLAG: &str = "env-secret";
+pub const HEADER_SECRET_FLAG: &str = "header-secret";
+pub const HEADER_STDIN_FLAG: &str = "header-stdin";
 
 /// `vaultPath` is `vault-path`. A list's flag gives one item, so `args` is `arg`.
 pub fn flag_of(setting: &Setting) -> String {
@@ -16,7 +18,9 @@ pub fn flag_of(setting: &Setting) -> String {
         SettingType::Secret => setting.key.replace("Ref", "Name").to_kebab_case(),
         // A flag named `--password` would invite one onto the command line.
         SettingType::Passwords => "password-site".into(),
-        SettingType::Strings => setting.key.trim_end_matches('s').to_kebab_case(),
+        SettingType::Strings | SettingType::Headers => {
+            setting.key.trim_end_matches('s').to_kebab_case()
+        }
         _ => setting.key.to_kebab_case(),
     }
 }
@@ -25,6 +29,8 @@ pub fn flags_in_words(kind: &SourceKind) -> String {
     let more = [
         secret_setting(kind).and(Some(KEY_FLAG)),
         environment_setting(kind).and(Some(SECRET_FLAG)),
+        headers_setting(kind).and(Some(HEADER_SECRET_FLAG)),
+        headers_setting(kind).and(Some(HEADER_STDIN_FLAG)),
     ];
     let more = more.into_iter().flatten().map(|flag| format!("--{flag}"));
     let flags: Vec<String> = kind.settings.iter().map(spelled).chain(more).collect();
@@ -53,6 +59,10 @@ pub fn no_such_flag(kind: &SourceKind, flag: &str) -> Error {
 
 pub fn environment_setting(kind: &SourceKind) -> Option<&Setting> {
     kind.settings.iter().find(|setting| matches!(setting.shape, SettingType::Environment))
+}
+
+pub fn headers_setting(kind: &SourceKind) -> Option<&Setting> {
+    kind.settings.iter().find(|setting| matches!(setting.shape, SettingType::Headers))
 }
 
 pub fn secret_setting(kind: &SourceKind) -> Option<&Setting> {

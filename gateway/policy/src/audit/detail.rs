@@ -106,6 +106,8 @@ pub enum AuditDetail<'a> {
     SourceRestarted { source: &'a str },
     #[serde(rename = "source.installed")]
     SourceInstalled { source: &'a str, package: &'a str, version: &'a str, from: Option<&'a str> },
+    #[serde(rename = "source.signed_in")]
+    SourceSignedIn { source: &'a str },
     #[serde(rename = "source.diagnosed")]
     SourceDiagnosed { source: &'a str },
     #[serde(rename = "exclusion.followed")]

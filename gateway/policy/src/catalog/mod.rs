@@ -10,6 +10,7 @@ use plexus_protocol::{
     exclusion::{EXCLUDE, Excludable},
     install::Installed,
     plan::{Plan, Secret},
+    server_url::ServerUrl,
     source::{Fallback, OnChange, Registration, Setting, SettingType, Settings},
     tools::ListedTool,
 };
@@ -172,7 +173,7 @@ impl SettingsDigest {
                 (SettingType::Secret, Some(name)) => {
                     json!([name, supplied.secrets.get(name).map(|(_, digest)| digest)])
                 }
-                (SettingType::Environment | SettingType::Passwords, _) => {
+                (SettingType::Environment | SettingType::Headers | SettingType::Passwords, _) => {
                     let names = setting.shape.secret_names(value).into_iter();
                     let digests = names
                         .map(|name| (name, supplied.secrets.get(name).map(|(_, digest)| digest)));
@@ -232,15 +233,28 @@ impl Source {
         if self.kind.lists_tools() { &self.tools } else { &self.kind.capabilities }
     }
 
-    /// Settings of this source without the values of variables, which may be credentials.
+    /// Settings of this source without what may be a credential: the values of variables and
+    /// headers, and most of a URL.
     pub fn redacted(&self, settings: &Settings) -> Settings {
         let mut settings = settings.clone();
-        let of_variables =
-            |s: &&Setting| matches!(s.shape, SettingType::Variables | SettingType::Environment);
+        let of_variables = |s: &&Setting| {
+            matches!(
+                s.shape,
+                SettingType::Variables | SettingType::Environment | SettingType::Headers
+            )
+        };
         for setting in self.kind.settings.iter().filter(of_variables) {
             let variables = settings.get_mut(setting.key).and_then(Value::as_object_mut);
             let texts = variables.into_iter().flatten().filter(|(_, value)| value.is_string());
             texts.for_each(|(_, value)| *value = WITHHELD.into());
+        }
+        for setting in
+            self.kind.settings.iter().filter(|s| matches!(s.shape, SettingType::ServerUrl))
+        {
+            if let Some(Value::String(text)) = settings.get_mut(setting.key) {
+                *text =
+                    ServerUrl::parse(text).map_or(WITHHELD.into(), |url| url.redacted(WITHHELD));
+            }
         }
         settings
     }

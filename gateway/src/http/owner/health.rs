@@ -31,7 +31,7 @@ pub async fn all(services: AppState) -> JsonResult<SourceList<SourceHealth>> {
 async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
     let health = services.sources.health(source).await;
     let withheld = || source.pins.withheld().into_keys().map(String::from).collect();
-    let worker = services.sources.get(source.id()).map(|handle| handle.status().view);
+    let handle = services.sources.get(source.id());
     SourceHealth {
         id: source.id().into(),
         label: source.label().into(),
@@ -39,7 +39,8 @@ async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
         status: health.status,
         checked_at: clock::now(),
         capabilities: source.capabilities().map(|capability| capability.id()).collect(),
-        worker: worker.unwrap_or_default(),
+        worker: handle.as_ref().map(|handle| handle.status().view).unwrap_or_default(),
+        needs_sign_in: handle.is_ok_and(|handle| handle.needs_sign_in(source)),
         withheld: source.kind.lists_tools().then(withheld),
         package: source.plan.install.as_ref().map(|plan| PackageView {
             description: plan.description.clone(),

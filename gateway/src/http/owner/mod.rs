@@ -18,6 +18,7 @@ mod pause;
 mod presence;
 mod progress;
 mod seen;
+pub mod sign_in;
 mod sources;
 mod tools;
 
@@ -44,6 +45,7 @@ pub fn routes(services: AppState) -> Router<AppState> {
         .route("/sources/{id}/reconfigure", post(sources::reconfigure))
         .route("/sources/{id}/update", post(sources::update))
         .route("/sources/{id}/restart", post(health::restart))
+        .route("/sources/{id}/sign-in", post(sign_in::begin).get(sign_in::status))
         .route("/sources/{id}/diagnose", post(health::diagnose))
         .route("/sources/{id}/tools/accept", post(tools::accept))
         .route("/sources/{id}/items", get(exclusions::items))

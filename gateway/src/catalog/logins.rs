@@ -1,0 +1,35 @@
+//! The folders in which launchers keep the owner's logins. The gateway opens no file in them.
+
+use std::{fs, path::Path};
+
+use plexus_policy::{Catalog, Source};
+use plexus_protocol::sign_in::{LOGINS_FOLDER, NEEDED_FILE};
+
+/// Whether the source's server was last seen to ask for a sign-in.
+pub fn is_needed(source: &Source) -> bool {
+    source.plan.login.as_ref().is_some_and(|folder| folder.join(NEEDED_FILE).exists())
+}
+
+/// Deletes the logins of sources that were removed, or now have another server.
+pub fn delete_dropped(old: &Catalog, new: &Catalog) {
+    folders(old).for_each(|folder| delete_unless_used(folder, new));
+}
+
+/// At the start, for what a crash or an edit of the sources' file has left behind.
+pub fn delete_unused(state_folder: &Path, catalog: &Catalog) {
+    let entries = fs::read_dir(state_folder.join(LOGINS_FOLDER)).into_iter().flatten().flatten();
+    entries.for_each(|entry| delete_unless_used(&entry.path(), catalog));
+}
+
+fn folders(catalog: &Catalog) -> impl Iterator<Item = &Path> {
+    catalog.sources().filter_map(|source| source.plan.login.as_deref())
+}
+
+fn delete_unless_used(folder: &Path, catalog: &Catalog) {
+    if !folders(catalog).any(|used| used == folder)
+        && folder.exists()
+        && let Err(cause) = fs::remove_dir_all(folder)
+    {
+        tracing::warn!(%cause, "an unused login cannot be deleted");
+    }
+}
