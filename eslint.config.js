@@ -22,7 +22,7 @@ module.exports = [
     },
   },
   {
-    files: ['**/*.js', 'fixtures/stand-ins/bin/*[a-z]'],
+    files: ['**/*.{js,cjs}', 'fixtures/stand-ins/bin/*[a-z]'],
     ignores: [CONSOLE, EXTENSION, SCRIPTS],
     languageOptions: { sourceType: 'commonjs', globals: globals.node },
   },

@@ -40,6 +40,8 @@ import { api } from './api.js';
 
 /** @typedef {Record<string, any>} Values */
 
+/** @typedef {{origin: string, reason: string, entry?: string}} RefusedHost `entry` would allow it. */
+
 /**
  * @typedef {object} Source
  * @property {string} id
@@ -54,6 +56,7 @@ import { api } from './api.js';
  * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
  * @property {Capability[]} capabilities
  * @property {{description: string, version: string | null}} [package] What Plexus installs for it.
+ * @property {RefusedHost[]} [refusedHosts]
  * @property {string[]} [withheld] The tools whose changes the owner has yet to accept.
  */
 

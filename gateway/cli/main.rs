@@ -39,6 +39,9 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == LAUNCHER_ARGUMENT) {
         return plexus_worker::run_launcher(plexus_sources::open_launcher);
     }
+    if arguments.get(1).is_some_and(|first| first == jail::listen::ARGUMENT) {
+        return jail::listen::run(&arguments[2..]);
+    }
     if let [_, first, state_folder] = arguments.as_slice()
         && first == HOST_ARGUMENT
     {

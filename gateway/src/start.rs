@@ -35,6 +35,7 @@ use crate::{
     supervision::{
         handle::SourceHandles,
         process::{SpawnConfig, own_program},
+        refused_hosts::RefusedHosts,
         root::{self, RootSupervisor},
     },
 };
@@ -170,14 +171,16 @@ impl Gateway {
         registry.save(&catalog, &[])?;
 
         let program = own_program().map_err(StartError::OwnProgram)?;
+        let audit = Audit::new(home.clone(), unwritten);
         let spawn = SpawnConfig {
             program,
             protected: Arc::new(protected),
             cannot_confine: config.cannot_confine,
             allow_unconfined: config.allow_unconfined,
+            refused_hosts: RefusedHosts::new(audit.clone()),
         };
         let authority_actor = AuthorityActor {
-            audit: Audit::new(home.clone(), unwritten),
+            audit,
             notices: Notices::new(),
             catalog: watch::Sender::default(),
             paused: watch::Sender::default(),

@@ -2,17 +2,28 @@
 //!
 //! The gateway starts `plexus __launcher <source id>` in the worker's process group. Its standard
 //! input comes from the gateway, and carries [`VERSION`](crate::frame::VERSION) and one
-//! [`LauncherStart`]. Its standard output and the worker's are the two ends of one socket, which
-//! carries [`ToLauncher`] and [`FromLauncher`].
+//! [`LauncherStart`]. The other way, it carries [`RefusedHost`]s. Its standard output and the worker's
+//! are the two ends of one socket, which carries [`ToLauncher`] and [`FromLauncher`].
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{cancel::Cancel, codec::Json, exclusion::Exclusions, failure::Failure};
+use crate::{
+    cancel::Cancel, codec::Json, exclusion::Exclusions, failure::Failure, network::RefusedHost,
+};
 
 /// The first argument that makes the binary a launcher.
 pub const LAUNCHER_ARGUMENT: &str = "__launcher";
+
+/// Sends a report to the gateway. Only a launcher's process sets it.
+pub static REPORTER: OnceLock<Reporter> = OnceLock::new();
+
+type Reporter = Box<dyn Fn(&RefusedHost) + Send + Sync>;
+
+pub fn report(host: &RefusedHost) {
+    REPORTER.get().inspect(|send| send(host));
+}
 
 /// A source's operations. In a worker this is a client, and in the launcher it is the implementation.
 ///

@@ -4,6 +4,28 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
+/// The setting that lists what a source's jail may reach.
+pub const DOMAINS_KEY: &str = "domains";
+/// The setting that gives a source's jail all of the network instead.
+pub const NETWORK_KEY: &str = "network";
+
+/// A connection that a jail's proxy would not make. The jailed program chose the origin.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RefusedHost {
+    pub origin: String,
+    pub cause: RefusalCause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum RefusalCause {
+    NotListed,
+    /// `address` is the origin with that address for its host.
+    Private {
+        address: String,
+    },
+    Gateway,
+}
+
 /// Why a launcher did not connect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProxyFailure {

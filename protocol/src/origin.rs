@@ -135,7 +135,46 @@ impl OriginPattern {
         Ok(Self { scheme: url.scheme().to_owned(), host, port })
     }
 
-    fn covers(&self, url: &Url) -> bool {
+    /// The entry for a URL's scheme, host and port.
+    pub fn of_url(url: &str) -> Option<Self> {
+        let url = Url::parse(url).ok().filter(is_web)?;
+        let entry = Self::parse(&url.origin().ascii_serialization()).ok()?;
+        Some(Self { port: url.port_or_known_default(), ..entry })
+    }
+
+    /// Without its scheme's usual port, unless every port of a local host would then be covered.
+    pub fn shortest(&self) -> String {
+        let usual = if self.scheme == "https" { 443 } else { 80 };
+        let port = self.port.filter(|port| *port != usual || self.is_local());
+        Self { port, ..self.clone() }.to_string()
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub fn port(&self) -> Option<u16> {
+        self.port
+    }
+
+    /// Whether no stranger's DNS decides where it leads: it is an address, or a name outside the
+    /// public DNS, such as `localhost` or `nas.local`.
+    pub fn is_local(&self) -> bool {
+        let Host::Domain(name) = &self.host else { return true };
+        let is_public = psl::suffix(name.as_bytes()).is_some_and(|suffix| suffix.is_known());
+        !is_public || name.ends_with(".home.arpa")
+    }
+
+    /// As [`Self::covers`], but for no subdomain.
+    pub fn covers_exactly(&self, url: &Url) -> bool {
+        self.covers(url) && host_of(url).as_ref() == Some(&self.host)
+    }
+
+    pub fn covers_text(&self, url: &str) -> bool {
+        Url::parse(url).is_ok_and(|url| self.covers(&url))
+    }
+
+    pub fn covers(&self, url: &Url) -> bool {
         let same_host = match (&self.host, host_of(url)) {
             (Host::Domain(own), Some(Host::Domain(name))) => name
                 .strip_suffix(own.as_str())

@@ -34,6 +34,8 @@ mod editing;
 mod events;
 mod exclusions;
 mod faults;
+#[cfg(target_os = "linux")]
+mod fence;
 mod files;
 mod finding;
 mod grants;

@@ -41,6 +41,7 @@ const TYPES = {
   'agent.rate_limited': 'Agent slowed down',
   'source.exposure': 'Exposure changed',
   'source.installed': 'Package installed',
+  'source.host_refused': 'Host refused',
   'source.tools': 'Tools offered or withheld',
   'exclusion.followed': 'Exclusion followed a rename',
   'exclusion.lost': 'Excluded item lost, access suspended',
@@ -191,7 +192,7 @@ export function subjectOf(event) {
   const { path, from, url, query, name, title } = Object(input);
   const about = [path, url, query, name, title, detail?.source?.summary, from].find((value) => typeof value === 'string');
   const seen = detail?.seenCount && `saw ${plural(detail.seenCount, 'item')}`;
-  return [deciderOf(event), ...lockFacts(event), exclusionOf(event), undoOf(event), detail?.site, about, reasonOf(event), capabilityId ?? sourceOf(event), seen].filter(Boolean).join(' · ');
+  return [deciderOf(event), ...lockFacts(event), exclusionOf(event), undoOf(event), detail?.site ?? detail?.origin, about, reasonOf(event), capabilityId ?? sourceOf(event), seen].filter(Boolean).join(' · ');
 }
 
 /**

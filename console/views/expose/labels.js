@@ -12,6 +12,7 @@ const SETTINGS = {
   certificate: 'Certificate',
   clientId: 'Client id',
   command: 'Program',
+  domains: 'Allowed domains',
   env: 'Variables',
   headers: 'Headers',
   mode: 'Browser',
@@ -75,7 +76,7 @@ export function valueText({ key, shape, default: fallback }, values) {
     case 'choice':
       return choiceText(value).label;
     case 'origins':
-      return value?.map(domainText).join(', ') || (values.mode === 'launch' ? 'Any website' : 'None');
+      return value?.map(domainText).join(', ') || (values.mode === 'launch' || values.network ? 'Any website' : 'None');
     case 'passwords':
       return Object.entries(value ?? {}).map(([name, origin]) => `${name} on ${domainText(origin)}`).join('\n') || null;
     case 'secret':

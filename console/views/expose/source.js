@@ -13,6 +13,7 @@ import { editingPanel } from './editing.js';
 import { editSource, setFlag } from './forms.js';
 import { healthBadge, healthNotice, workerPanel } from './health.js';
 import { packagePanel } from './install.js';
+import { refusedHostsPanel } from './refused-hosts.js';
 import { signInButton } from './sign-in.js';
 import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
 import { toolsPanel } from './tools.js';
@@ -42,10 +43,11 @@ export function sourceRow(source, all, exclusions) {
   const installed = source.kind.listsTools ? packagePanel(current, errors) : null;
   const excluded = source.kind.excludes ? exclusionsPanel(current, exclusions) : null;
   const editing = isVault(source) ? editingPanel(current, all, errors) : null;
+  const refused = refusedHostsPanel(current);
   const suspensions = lostNotices();
   const signIn = signInButton(current, errors);
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source, all()) });
-  const body = h('div', { class: 'source-body' }, remark, suspensions.element, editing?.element, settings.element, installed?.element, excluded?.element, tools?.element,
+  const body = h('div', { class: 'source-body' }, remark, suspensions.element, refused.element, editing?.element, settings.element, installed?.element, excluded?.element, tools?.element,
     h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const switchButton = toggle('', isOn(source), (on) => switchSource(source, on), errors);
   const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, signIn, switchButton);
@@ -65,7 +67,7 @@ export function sourceRow(source, all, exclusions) {
       switchButton.ariaLabel = `Expose ${source.label}`;
       switchButton.ariaChecked = String(isOn(source));
       showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));
-      for (const panel of [editing, settings, installed, excluded, tools, worker]) panel?.update(source);
+      for (const panel of [refused, editing, settings, installed, excluded, tools, worker]) panel?.update(source);
     },
   };
 }
@@ -80,11 +82,12 @@ function summaryOf(source, sources) {
   const total = `${capabilities.length} ${capabilities.length === 1 ? 'capability' : 'capabilities'}`;
   const partly = enabled && on > 0 && on < capabilities.length;
   const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
-  const lists = kind.settings.filter(({ shape }) => shape === 'choice' || shape === 'origins').map((setting) => valueText(setting, values));
+  const lists = kind.settings.filter(({ key, shape }) => shape === 'choice' || (shape === 'origins' && key !== 'domains')).map((setting) => valueText(setting, values));
   const where = lacksFolder(source) ? 'No folder chosen' : folderOf(source) ?? lists.join(' · ');
+  const refused = source.refusedHosts?.length;
   const excluded = excludedIn(source).length;
   const editing = isVault(source) && (editorsOf(source, sources).some((editor) => editor.enabled) ? 'Editing is on' : 'Editing is off');
-  return [where, partly ? `${on} of ${total} on` : !where && total, launch, editing, excluded && `${excluded} excluded`, withheld?.length && `${withheld.length} withheld`].filter(Boolean).join(' · ');
+  return [where, partly ? `${on} of ${total} on` : !where && total, launch, editing, excluded && `${excluded} excluded`, withheld?.length && `${withheld.length} withheld`, refused && `${refused} ${refused === 1 ? 'host' : 'hosts'} refused`].filter(Boolean).join(' · ');
 }
 
 /**

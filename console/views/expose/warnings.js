@@ -54,6 +54,10 @@ function settingWarning(setting, old, next) {
       const given = Object.entries(next ?? {}).filter(([name, entry]) => entry !== old?.[name]);
       return given.length > 0 ? `Agents can sign in as you on ${given.map(([, entry]) => domainText(entry.origin ?? entry)).join(', ')}.` : null;
     }
+    case 'origins':
+      return setting.key === 'domains' ? domainWarnings(old, next) : null;
+    case 'folders':
+      return (next ?? []).filter((/** @type {string} */ folder) => !old?.includes(folder)).map((/** @type {string} */ folder) => `It can read everything in ${folder}.`);
     case 'loopbackUrl':
       return `Calls, and the key, go to ${next ?? setting.default}.`;
     case 'variables':
@@ -83,6 +87,7 @@ function serverWarnings(saved, changes) {
     isOther && `Plexus will run this program in a sandbox: ${commandText(after)}`,
     ...added('read', [...read, ...write]).map((folder) => `It can read everything in ${folder}.`),
     ...added('write', write).map((folder) => `It can read, change and delete everything in ${folder}, even without a call that you approved.`),
+    ...domainWarnings(before.domains, after.domains),
     after.network && !before.network && 'It can use the network, this computer’s own services included, and send anywhere what it reads.',
     secret && `It gets the secret in ${secret}, with all the access that it gives.`,
     plain && `It gets the variables ${plain}, which may change what it does.`,
@@ -102,6 +107,15 @@ function remoteWarnings(saved, changes) {
     ...('url' in changes ? [`All that agents put in its calls goes to ${host}.`] : []),
     ...(names && ('url' in changes || 'headers' in changes) ? [`${host} gets the headers ${names}, with any key in them.`] : []),
   ];
+}
+
+/**
+ * @param {string[] | null} [before]
+ * @param {string[] | null} [after]
+ */
+export function domainWarnings(before, after) {
+  const added = (after ?? []).map(domainText).filter((domain) => !before?.map(domainText).includes(domain)).join(', ');
+  return added ? [`It can reach ${added}, with any subdomains, and send there what it reads.`] : [];
 }
 
 /**

@@ -1,4 +1,4 @@
-//! `plexus run`: starts an agent in a jail. All but `init.rs` runs outside it, unconfined.
+//! `plexus run`: starts an agent in a jail. All but `init.rs` and `listen.rs` runs outside it, unconfined.
 
 mod autorun;
 mod boundaries;
@@ -7,6 +7,7 @@ mod excluded;
 mod git;
 mod home;
 mod init;
+pub mod listen;
 mod login;
 mod plan;
 pub mod settings;

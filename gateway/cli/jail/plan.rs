@@ -10,7 +10,7 @@ use std::{
 
 use plexus_kit::{jail_config::JailConfig, program::on_path};
 use plexus_launch::{
-    jail::{Jail, autorun_files},
+    jail::{Jail, JailNetwork, autorun_files},
     programs::{ProgramExt, is_executable, resolves_through},
 };
 use plexus_protocol::plan::HostEnv;
@@ -61,7 +61,7 @@ impl RunPlan {
             cwd: project.clone(),
             write: vec![project.clone()],
             hidden: boundaries.hidden().collect(),
-            network: true,
+            network: JailNetwork::Open,
             environment: variables::passed(client, &args.env)?,
             ..Jail::default()
         };

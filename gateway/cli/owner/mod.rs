@@ -19,6 +19,7 @@ mod pattern;
 pub mod pause;
 mod piped_key;
 pub mod prompt;
+mod refused_hosts;
 mod review;
 mod seen;
 mod settings;

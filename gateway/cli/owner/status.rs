@@ -3,7 +3,7 @@
 use plexus_policy::Event;
 use plexus_wire::{AgentList, AgentStatus, AuditPage, SourceHealth, SourceList};
 
-use super::{OwnerClient, approvals, exclusions, pause, unlock};
+use super::{OwnerClient, approvals, exclusions, pause, refused_hosts, unlock};
 use crate::{client::decode, prelude::*};
 
 pub fn run(output: Printer) -> Result {
@@ -16,6 +16,7 @@ pub fn run(output: Printer) -> Result {
     let AuditPage { events, .. } = owner.get("/audit?type=audit.thinned&limit=1")?;
     let thinned: Option<Event> = events.first().map(decode).transpose()?;
     let lost = exclusions::fetch_lost(&owner)?;
+    let refused = refused_hosts::fetch(&owner, &sources)?;
     let (url, home) = (owner.address.to_string(), owner.folder.to_string_lossy());
     let report = json!({
         "url": url,
@@ -53,6 +54,7 @@ pub fn run(output: Printer) -> Result {
                 "The audit was full at {at}, and its oldest {dropped} were dropped. Look for an agent in a loop with `plexus audit`, or raise PLEXUS_AUDIT_MIB."
             ));
         }
+        refused_hosts::draw(&refused, page);
         exclusions::draw_messages(lost.iter(), page);
         unlock::draw_state(lock, page);
         let (active, waiting) = (count(active, "active agent"), count(pending, "request"));

@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use plexus_policy::{KindInfo, WITHHELD, clip};
 use plexus_protocol::{
     loopback::LoopbackUrl,
+    network::{DOMAINS_KEY, NETWORK_KEY},
     plan::HostEnv,
     source::{Setting, SettingType, Settings},
 };
@@ -86,6 +87,13 @@ impl SettingsChecker<'_> {
                 return Err(format!("`{}` is required. {}", setting.key, setting.help));
             }
             settings.extend(value.map(|value| (setting.key.to_owned(), value)));
+        }
+        let lists_domains = settings.get(DOMAINS_KEY).is_some_and(|list| !list[0].is_null());
+        if lists_domains && settings.get(NETWORK_KEY).is_some_and(|on| on == true) {
+            return Err(format!(
+                "`{NETWORK_KEY}` allows every host, so `{DOMAINS_KEY}` would limit nothing. Turn \
+                 the first off, or clear the second."
+            ));
         }
         Ok(settings)
     }

@@ -23,6 +23,7 @@ use plexus_protocol::{
     plan::Plan,
     sandbox::Confinement,
 };
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter},
@@ -267,7 +268,9 @@ async fn read_frames(
 }
 
 /// Not cancellation safe.
-async fn read_frame(reader: &mut (impl AsyncRead + Unpin)) -> Result<FromWorker, CodecError> {
+pub(super) async fn read_frame<T: DeserializeOwned>(
+    reader: &mut (impl AsyncRead + Unpin),
+) -> Result<T, CodecError> {
     let mut header = [0; codec::HEADER_BYTES];
     reader.read_exact(&mut header).await?;
     let mut body = vec![0; codec::body_length(header)?];
@@ -329,8 +332,8 @@ mod tests {
         let bytes = [&frame, &frame[..frame.len() - 1]].concat();
         let (mut ours, mut theirs) = tokio::io::duplex(1);
         tokio::spawn(async move { theirs.write_all(&bytes).await });
-        assert_eq!(read_frame(&mut ours).await.unwrap(), message);
-        assert!(matches!(read_frame(&mut ours).await, Err(CodecError::Io(_))));
+        assert_eq!(read_frame::<FromWorker>(&mut ours).await.unwrap(), message);
+        assert!(matches!(read_frame::<FromWorker>(&mut ours).await, Err(CodecError::Io(_))));
     }
 
     #[tokio::test(start_paused = true)]

@@ -10,6 +10,7 @@ mod job;
 mod permit;
 pub mod prerequisites;
 pub mod process;
+pub mod refused_hosts;
 pub mod root;
 mod scrub;
 mod source_actor;

@@ -23,13 +23,13 @@ use plexus_protocol::{
 };
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::unix::pipe,
+    net::unix::{OwnedWriteHalf, pipe},
     process::{Child, Command},
     task::JoinHandle,
     time::timeout,
 };
 
-use super::scrub::Scrubber;
+use super::{refused_hosts::RefusedHosts, scrub::Scrubber};
 use crate::catalog::folders::Protected;
 
 const STDERR_TAIL_BYTES: usize = 1024;
@@ -44,6 +44,7 @@ pub struct SpawnConfig {
     pub protected: Arc<Protected>,
     pub cannot_confine: Option<String>,
     pub allow_unconfined: bool,
+    pub refused_hosts: RefusedHosts,
 }
 
 /// The path by which this binary starts itself.
@@ -60,7 +61,7 @@ pub struct WorkerProcess {
     stderr: JoinHandle<Vec<u8>>,
     /// The launcher kills its group when this socket closes, as it does if the gateway is killed.
     /// A launcher that has no worker is `child` itself.
-    launcher: Option<(Option<Child>, tokio::net::UnixStream)>,
+    launcher: Option<(Option<Child>, OwnedWriteHalf)>,
 }
 
 impl WorkerProcess {
@@ -82,7 +83,7 @@ impl WorkerProcess {
             .stderr(stderr.try_clone()?)
             .spawn()?;
         let group = group_of(&child);
-        let tail = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber));
+        let tail = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber.clone()));
         let mut process = Self { child, group, stderr: tail, launcher: None };
         if let (Some(start), Some(to_worker), Some(group)) = (launcher, to_worker, group) {
             let (ours, theirs) = socket_pair()?;
@@ -92,7 +93,9 @@ impl WorkerProcess {
                 .stdout(OwnedFd::from(to_worker))
                 .stderr(stderr)
                 .spawn()?;
-            process.launcher = Some((Some(child), send_start(ours, start).await?));
+            let (reports, socket) = send_start(ours, start).await?.into_split();
+            tokio::spawn(spawn.refused_hosts.clone().follow(source_id.into(), reports, scrubber));
+            process.launcher = Some((Some(child), socket));
         }
         Ok((process, stream))
     }
@@ -110,9 +113,11 @@ impl WorkerProcess {
         let mut command = own_command(spawn, LAUNCHER_ARGUMENT, source_id);
         let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
         drop(command);
-        let stderr = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber));
+        let stderr = tokio::spawn(stderr_tail(printed, source_id.to_owned(), scrubber.clone()));
         let mut process = Self { group: group_of(&child), child, stderr, launcher: None };
-        process.launcher = Some((None, send_start(control, start).await?));
+        let (reports, socket) = send_start(control, start).await?.into_split();
+        tokio::spawn(spawn.refused_hosts.clone().follow(source_id.into(), reports, scrubber));
+        process.launcher = Some((None, socket));
         Ok((process, tokio::net::UnixStream::from_std(operations)?))
     }
 

@@ -200,6 +200,7 @@ impl RootSupervisor {
             self.sources.0.write().extract_if(|id, _| catalog.source(id).is_none()).collect();
         for (id, handle) in removed {
             handle.slot.ask(SourceMessage::Close).await;
+            self.spawn.refused_hosts.forget(&id);
             children.remove_source(id);
         }
         for source in catalog.sources().filter(|source| self.sources.get(source.id()).is_err()) {

@@ -52,6 +52,10 @@ impl Scrubber {
         Self(Some(forms))
     }
 
+    pub fn in_lower_case(self) -> Self {
+        Self(self.0.map(|forms| forms.iter().map(|form| form.to_lowercase()).collect()))
+    }
+
     pub fn condition(&self, condition: &mut Condition) {
         match condition {
             Condition::Good(text)

@@ -54,6 +54,7 @@ async fn failure_after(bytes: Vec<u8>) -> String {
         protected,
         cannot_confine: None,
         allow_unconfined: false,
+        refused_hosts: Default::default(),
     };
     let (_sender, catalog) = watch::channel(Arc::new(Catalog::default().with(source())));
     let paused = watch::channel(false).1;

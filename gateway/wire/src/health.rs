@@ -60,6 +60,8 @@ pub struct SourceHealth {
     /// For a source that Plexus installs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub package: Option<PackageView>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<RefusedHostView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -69,6 +71,19 @@ pub struct PackageView {
     pub description: String,
     /// `None` until it is installed.
     pub version: Option<String>,
+}
+
+/// A host that the source's jail was kept from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RefusedHostView {
+    /// The jailed program chose it.
+    pub origin: String,
+    /// `not_listed`, `private_address` or `gateway_port`.
+    pub reason: String,
+    /// The entry of `domains` that would allow it, if any would.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
+    pub at: Time,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

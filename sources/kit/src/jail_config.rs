@@ -5,18 +5,22 @@ use std::{collections::BTreeMap, path::PathBuf};
 use plexus_protocol::plan::{HostEnv, Prerequisite};
 use serde::{Deserialize, Serialize};
 
-use crate::program::Program;
+use crate::program::{Program, on_path};
 
 const ON_MACOS: bool = cfg!(target_os = "macos");
 /// The only variables of the gateway's that reach a jail. It gets its own `HOME`, `PATH` and
 /// `TMPDIR`.
 const INHERITED: [&str; 6] = ["LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER"];
+/// These say where the owner keeps their settings for Git.
+const GIT_FILES: [&str; 2] = ["GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME"];
 
 /// A plan makes it, and it travels in the launcher's settings.
 #[derive(Serialize, Deserialize)]
 pub struct JailConfig {
     /// `bwrap` or `sandbox-exec`. It runs unconfined, so it must not come from a writable folder.
     pub tool: Program,
+    /// It reads the owner's name and address, outside the jail.
+    pub git: Program,
     pub state_folder: PathBuf,
     pub owner_home: Option<PathBuf>,
     pub owner_path: String,
@@ -33,7 +37,11 @@ impl JailConfig {
     pub fn of(host: &HostEnv) -> Self {
         let inherited =
             host.variables.iter().filter(|(name, _)| INHERITED.contains(&name.as_str()));
+        let mut git = Program::at(on_path("git", host).collect(), host);
+        let locating = host.variables.iter().filter(|(name, _)| GIT_FILES.contains(&name.as_str()));
+        git.environment.extend(locating.map(|(name, value)| (name.clone(), value.clone())));
         Self {
+            git,
             tool: Program::system_tool(if ON_MACOS { "sandbox-exec" } else { "bwrap" }, host),
             state_folder: host.state_folder.clone(),
             owner_home: host.variables.get("HOME").map(PathBuf::from),

@@ -8,6 +8,7 @@ pub mod dates;
 mod declare;
 pub mod exclude;
 pub mod failures;
+pub mod fence;
 pub mod fold;
 pub mod format;
 pub mod images;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use plexus_kit::{jail_config::JailConfig, program::Program};
+use plexus_kit::{fence::JailNetwork, jail_config::JailConfig, program::Program};
 use plexus_protocol::install::OwnFolder;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ use crate::package::Package;
 pub const SEND: &str = "send";
 /// Waits for the next bytes of the server's standard output. An empty reply is the end of it.
 pub const RECEIVE: &str = "receive";
+/// Takes a duration. The reply is a sentence on the hosts that were refused within it, or empty.
+pub const REFUSED: &str = "refused";
 /// Ends the server. The reply is text: its exit status and the tail of its error output.
 pub const STOP: &str = "stop";
 
@@ -27,7 +29,7 @@ pub struct McpLauncherSettings {
     pub secrets: Vec<String>,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
-    pub network: bool,
+    pub network: JailNetwork,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use plexus_kit::{
+    fence::JailNetwork,
     jail_config::JailConfig,
     prelude::*,
     program::{Program, on_path},
@@ -13,7 +14,7 @@ use serde_json::Map;
 use crate::{
     messages::McpLauncherSettings,
     package::package_of,
-    settings::{ARGS, COMMAND, ENV, NETWORK, READ, WRITE},
+    settings::{ARGS, COMMAND, ENV, READ, WRITE},
 };
 
 const NO_INTERPRETER: &str = "The Node.js or Python that the server was installed with is gone. The \
@@ -77,7 +78,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         secrets: host.secrets.values().map(|secret| secret.expose().to_owned()).collect(),
         read,
         write,
-        network: setting(settings, NETWORK),
+        network: JailNetwork::of(settings, host),
     };
     Plan {
         sandbox: SandboxPolicy { tracked, ..SandboxPolicy::default() },

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     sync::{Arc, mpsc},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -21,6 +21,7 @@ use serde_json::Map;
 use crate::{
     client::McpClient,
     input::InputValidator,
+    refused,
     remote::client::RemoteClient,
     server::{McpCallError, McpServer},
     transport::LINE_BYTES,
@@ -34,6 +35,7 @@ const ITEM_ARGUMENTS: [&str; 4] = ["path", "paths", "uri", "url"];
 
 struct McpSource {
     client: Arc<dyn McpServer>,
+    launcher: Arc<dyn Launcher>,
     pins: Mutex<BTreeMap<String, Arc<PinnedSchema>>>,
 }
 
@@ -46,9 +48,9 @@ pub fn open(init: &SourceInit) -> Result<Box<dyn RunningSource>, Failure> {
     let launcher = init.launcher.clone().ok_or_else(|| internal("It has no launcher."))?;
     let client: Arc<dyn McpServer> = match RemoteClient::start(init, launcher.clone()) {
         Some(remote) => Arc::new(remote?),
-        None => Arc::new(McpClient::start(launcher)?),
+        None => Arc::new(McpClient::start(launcher.clone())?),
     };
-    Ok(Box::new(McpSource { client, pins: Mutex::default() }))
+    Ok(Box::new(McpSource { client, launcher, pins: Mutex::default() }))
 }
 
 impl McpSource {
@@ -99,7 +101,9 @@ impl RunningSource for McpSource {
         let seen =
             if pin.has_effect { Seen::default() } else { asked_for(&call.capability, &input) };
         let params = json!({ "name": call.capability, "arguments": input });
-        let result = self.client.call_tool(params, pin.has_effect, cancel);
+        let began = Instant::now();
+        let mut result = self.client.call_tool(params, pin.has_effect, cancel);
+        refused::explain(&mut result, &*self.launcher, began);
         let result = result.and_then(|result| output(result, seen));
         result.map_err(|error| failure_after_sending(error, pin.has_effect))
     }

@@ -19,7 +19,7 @@ use plexus_protocol::{
     codec::{self, CodecError, Json},
     failure::{Failure, Reason},
     frame::VERSION,
-    launch::{FromLauncher, Launcher, LauncherStart, OpenLauncher, ToLauncher},
+    launch::{FromLauncher, Launcher, LauncherStart, OpenLauncher, REPORTER, ToLauncher},
     limits::CALLS_PER_SOURCE,
 };
 
@@ -43,6 +43,11 @@ pub fn run(open: OpenLauncher) -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
+    if let Ok(socket) = gateway.try_clone().map(Mutex::new) {
+        let _ = REPORTER.set(Box::new(move |host| {
+            let _ = codec::encode(host).map(|frame| socket.lock().write_all(&frame));
+        }));
+    }
     thread::spawn(move || {
         wait_for_close(gateway);
         let _ = killpg(getpgrp(), Signal::SIGKILL);

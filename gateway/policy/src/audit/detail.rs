@@ -110,6 +110,8 @@ pub enum AuditDetail<'a> {
     SourceSignedIn { source: &'a str },
     #[serde(rename = "source.diagnosed")]
     SourceDiagnosed { source: &'a str },
+    #[serde(rename = "source.host_refused")]
+    HostRefused { source: &'a str, origin: &'a str, reason: &'a str, flood: Option<bool> },
     #[serde(rename = "exclusion.followed")]
     ExclusionFollowed {
         #[serde(flatten)]

@@ -46,6 +46,7 @@ async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
             description: plan.description.clone(),
             version: source.installed().map(|installed| installed.version.clone()),
         }),
+        refused_hosts: services.spawn.refused_hosts.of(source),
         detail: health.detail,
     }
 }

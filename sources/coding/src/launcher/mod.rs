@@ -26,7 +26,7 @@ use plexus_kit::{
 };
 use plexus_launch::{
     jail::{
-        Jail, autorun_files,
+        Jail, JailNetwork, autorun_files,
         exposure::{self, ExposureWatch},
     },
     programs::{ProgramEnd, ProgramExt},
@@ -120,7 +120,7 @@ impl CliLauncher {
             cwd,
             write: vec![folder.clone()],
             protected: autorun_files::existing(folder),
-            network: true,
+            network: JailNetwork::Open,
             ..self.minimal_jail(home.path(), &arguments, &credentials)?
         }
         .excluding(&exclusions);

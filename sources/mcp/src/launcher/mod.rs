@@ -15,11 +15,12 @@ use std::{
 
 use parking_lot::Mutex;
 use plexus_kit::{
-    operations::{parse_settings, unknown_operation},
+    operations::{parse_data, parse_settings, unknown_operation},
     prelude::*,
 };
 use plexus_launch::{
     jail::{Jail, JailedChild, autorun_files, exposure::ExposureWatch},
+    network::refusals::Refusals,
     programs::wait_timeout,
 };
 use plexus_protocol::{
@@ -28,7 +29,7 @@ use plexus_protocol::{
     mask,
 };
 
-use crate::messages::{McpLauncherSettings, RECEIVE, SEND, STOP};
+use crate::messages::{McpLauncherSettings, RECEIVE, REFUSED, SEND, STOP};
 
 const CHUNK_BYTES: usize = 64 * KIB;
 /// Together with the cause, this fits in what the gateway keeps of a worker's error output.
@@ -37,6 +38,8 @@ const REPORTED_BYTES: usize = 700;
 const KEPT_BYTES: usize = REPORTED_BYTES + SECRET_BYTES;
 /// How long a server has to exit by itself once its input is closed.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
+/// A host that was refused this shortly before a server ended may be why it did.
+const REFUSED_BEFORE_EXIT: Duration = Duration::from_secs(60);
 const STDERR_THROTTLE: Duration = Duration::from_millis(2);
 const EXPOSED: &str = "It was stopped, because its folder was changed from outside.";
 
@@ -48,6 +51,7 @@ struct StdioRelay {
     watch: Mutex<Option<ExposureWatch>>,
     stderr: Monitor<StderrTail>,
     secrets: Vec<String>,
+    refusals: Refusals,
     exit_report: OnceLock<String>,
     _package_lock: Option<File>,
 }
@@ -72,7 +76,8 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
     }
     .excluding(&init.exclusions);
     let watch = ExposureWatch::of(&jail);
-    let mut server = jail.command(&settings.jail)?.spawn()?;
+    let command = jail.command(&settings.jail)?;
+    let (refusals, mut server) = (command.refusals.clone(), command.spawn()?);
     let pipes = server.child.stdout.take().zip(server.child.stderr.take());
     let (stdout, stderr) = pipes.ok_or_else(|| internal("The server has no pipes."))?;
     let tail = Monitor::<StderrTail>::default();
@@ -85,6 +90,7 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
         watch: Mutex::new(Some(watch)),
         stderr: tail,
         secrets: settings.secrets,
+        refusals,
         exit_report: OnceLock::new(),
         _package_lock: package_lock,
     }))
@@ -104,6 +110,7 @@ impl Launcher for StdioRelay {
                 chunk.truncate(if self.is_exposed() { 0 } else { count });
                 Ok(Json(chunk))
             }
+            REFUSED => Ok(Json(self.refusals.within(parse_data(data)?).unwrap_or_default().into())),
             STOP => Ok(Json(self.exit_report.get_or_init(|| self.stop()).clone().into())),
             _ => Err(unknown_operation()),
         }
@@ -127,11 +134,13 @@ impl StdioRelay {
         let status = wait_timeout(&mut server.child, EXIT_TIMEOUT);
         let ending = status.map_or("It was killed".into(), |status| format!("Its {status}"));
         drop(server);
+        let refused = self.refusals.within(REFUSED_BEFORE_EXIT).map(|text| format!(" {text}"));
+        let ending = format!("{ending}.{}", refused.unwrap_or_default());
         let deadline = Some(Instant::now() + EXIT_TIMEOUT);
         let _ = self.stderr.wait_for(&Cancel::default(), deadline, |it| it.is_closed.then_some(()));
         match masked_tail(&self.stderr.lock().bytes, &self.secrets) {
-            end if end.is_empty() => format!("{ending}."),
-            end => format!("{ending}. Its error output ends:\n{end}"),
+            end if end.is_empty() => ending,
+            end => format!("{ending} Its error output ends:\n{end}"),
         }
     }
 }

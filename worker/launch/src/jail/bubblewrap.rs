@@ -21,7 +21,8 @@ use plexus_kit::failures::unavailable;
 use plexus_protocol::failure::Failure;
 
 use super::{
-    Jail, JailEnvironment,
+    Jail, JailEnvironment, JailNetwork,
+    fence::listen,
     process::{CONTROL_COPY_FD, FIRST_PASSED_FD, HANDSHAKE_SCRIPT, JailedCommand, not_started},
     session::SessionFiles,
     view::{JailAccess, JailView},
@@ -50,14 +51,14 @@ struct BwrapArgs {
 pub fn jailed(
     mut command: Command,
     jail: &Jail,
-    view: &JailView,
+    (view, ports): (&JailView, &[u16]),
     environment: &JailEnvironment,
     session: Option<SessionFiles>,
 ) -> Result<JailedCommand, Failure> {
     let mut options = BwrapArgs::default();
     options.args.extend(BASE_ARGS.split(' ').map(OsString::from));
     options.add("--sync-fd", [CONTROL_COPY_FD.to_string()]);
-    if !jail.network {
+    if !matches!(jail.network, JailNetwork::Open) {
         options.args.push("--unshare-net".into());
     }
     // The real root can write to `/proc/sys` under any mapped id, even without capabilities.
@@ -73,11 +74,12 @@ pub fn jailed(
         // A signal from the owner's terminal would end the jail before its program heard of it.
         command.process_group(0);
     }
+    let script = options.first_script(ports).map_err(not_started)?;
     options.set_user(&view.home, environment).map_err(not_started)?;
     options.mount(view)?;
     options.add("--chdir", [&view.cwd]);
     options.set_environment(environment).map_err(not_started)?;
-    command.args(options.args).args(["--", "/bin/sh", "-c", HANDSHAKE_SCRIPT, "jail"]);
+    command.args(options.args).args(["--", "/bin/sh", "-c", &script, "jail"]);
     Ok(JailedCommand::new(command, jail, options.passed, None))
 }
 
@@ -97,6 +99,19 @@ impl BwrapArgs {
         let (reader, mut writer) = io::pipe()?;
         thread::spawn(move || drop(writer.write_all(&bytes)));
         Ok(self.pass(reader))
+    }
+
+    /// A fenced jail first runs this binary, to listen on `ports`. It is passed as a descriptor,
+    /// which names the running binary even after an upgrade. Shells take only numbers below 10.
+    fn first_script(&mut self, ports: &[u16]) -> io::Result<String> {
+        if ports.is_empty() {
+            return Ok(HANDSHAKE_SCRIPT.into());
+        }
+        let binary = File::options().read(true).custom_flags(PATH_ONLY_FLAG).open("/proc/self/exe");
+        let number = self.pass(binary?);
+        let (number, listen) = (number.display(), listen::ARGUMENT);
+        let ports = Vec::from_iter(ports.iter().map(u16::to_string)).join(" ");
+        Ok(format!("/proc/self/fd/{number} {listen} {ports} <&3 && {HANDSHAKE_SCRIPT} {number}>&-"))
     }
 
     /// Leaves the processes' own folders writable, which a sandbox inside the jail needs.

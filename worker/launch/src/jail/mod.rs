@@ -5,6 +5,8 @@ pub mod autorun_files;
 mod bubblewrap;
 mod excluded_files;
 pub mod exposure;
+pub mod fence;
+mod home_files;
 mod install;
 pub mod placeholders;
 mod process;
@@ -22,11 +24,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use plexus_kit::fence::{Fence, JailNetwork};
 use plexus_kit::{failures::unavailable, jail_config::JailConfig};
 use plexus_protocol::failure::Failure;
 
 pub use self::process::{JailedChild, JailedCommand};
 use self::{
+    fence::FenceSetup,
     process::not_started,
     session::SessionFiles,
     view::{JailView, PrivateFolders},
@@ -65,7 +69,7 @@ pub struct Jail {
     pub excluded: excluded_files::ExcludedPaths,
     /// More programs, each shown with its installation. One that cannot be is left out.
     pub tools: Vec<PathBuf>,
-    pub network: bool,
+    pub network: JailNetwork,
     /// Added to a small allowlist. It may hold secrets, so it is in no command line.
     pub environment: BTreeMap<String, String>,
 }
@@ -91,11 +95,25 @@ impl Jail {
         let private_folders =
             PrivateFolders::new(&config.state_folder, config.owner_home.as_deref());
         let view = JailView::of(self, &private_folders, &search)?;
-        let environment = self.full_environment(config, &view, &search)?;
-        if ON_MACOS {
-            seatbelt::jailed(command, self, &view, &environment, session).map_err(not_started)
+        let mut environment = self.full_environment(config, &view, &search)?;
+        let fence = self.fence().map(FenceSetup::new).transpose().map_err(not_started)?;
+        if let Some(fence) = &fence {
+            fence.announce(&view.home, &mut environment).map_err(not_started)?;
+        }
+        let ports = fence.as_ref().map(FenceSetup::ports).unwrap_or_default();
+        let jailed = if ON_MACOS {
+            seatbelt::jailed(command, self, (&view, &ports), &environment, session)
+                .map_err(not_started)
         } else {
-            bubblewrap::jailed(command, self, &view, &environment, session)
+            bubblewrap::jailed(command, self, (&view, &ports), &environment, session)
+        };
+        jailed.map(|jailed| jailed.fenced(fence))
+    }
+
+    fn fence(&self) -> Option<&Fence> {
+        match &self.network {
+            JailNetwork::Fenced(fence) => Some(fence),
+            JailNetwork::None | JailNetwork::Open => None,
         }
     }
 

@@ -22,8 +22,14 @@ use nix::{
 use plexus_kit::failures::unavailable;
 use plexus_protocol::{cancel::Cancel, failure::Failure, limits::KIB};
 
-use super::{Jail, ON_MACOS};
-use crate::programs::{self, ProgramOutput};
+use super::{
+    Jail, ON_MACOS,
+    fence::{FenceSetup, listen},
+};
+use crate::{
+    network::{proxy::Server, refusals::Refusals},
+    programs::{self, ProgramOutput},
+};
 
 /// The first thing to run in the jail. It writes a line to the control socket, descriptor 3, to
 /// show that the jail is set up, so any later failure is the program's own. The reply shows that
@@ -45,7 +51,10 @@ pub struct JailedCommand {
     /// The jail's tool without its hundreds of options, then the program and its arguments. It
     /// holds host paths, so it is only for the audit.
     pub command_line: Vec<String>,
+    /// Fills while the program runs, if its jail is fenced.
+    pub refusals: Refusals,
     canary: Option<CanaryProcess>,
+    fence: Option<FenceSetup>,
 }
 
 /// Dropping it kills the program and all its descendants.
@@ -61,6 +70,8 @@ struct ControlSocket {
     /// Linux kills the jail when the *thread* that spawned it ends. That thread waits for this to
     /// drop.
     _keep_alive: mpsc::Sender<()>,
+    /// The proxy of a fenced jail, which lasts as long.
+    servers: Vec<Server>,
 }
 
 /// A throwaway process outside the jail, on which to test that signals cannot leave it.
@@ -91,7 +102,11 @@ impl JailedCommand {
         let program = [command.get_program(), jail.program.as_os_str()];
         let words = program.into_iter().chain(jail.args.iter().map(AsRef::as_ref));
         let command_line = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        Self { command, passed, command_line, canary }
+        Self { command, passed, command_line, refusals: Refusals::default(), canary, fence: None }
+    }
+
+    pub(super) fn fenced(self, fence: Option<FenceSetup>) -> Self {
+        Self { fence, ..self }
     }
 
     /// Writes `input` to the program's standard input and closes it. Whenever the program ends, its
@@ -115,8 +130,9 @@ impl JailedCommand {
     fn start(mut self) -> Result<(Child, ControlSocket), Failure> {
         // It must live until the handshake script has tried to kill it.
         let _canary = self.canary.take();
+        let (fence, refusals) = (self.fence.take(), self.refusals.clone());
         let (mut child, mut control) = self.spawn_tool().map_err(not_started)?;
-        if control.handshake().is_ok() {
+        if control.handshake(fence, refusals).is_ok() {
             return Ok((child, control));
         }
         let _ = (child.kill(), child.wait());
@@ -144,13 +160,16 @@ impl JailedCommand {
         })?;
         let child = spawned.recv().map_err(io::Error::other)??;
         let group = ON_MACOS.then(|| Pid::from_raw(child.id().cast_signed()));
-        Ok((child, ControlSocket { socket, group, _keep_alive: keep_alive }))
+        Ok((child, ControlSocket { socket, group, _keep_alive: keep_alive, servers: Vec::new() }))
     }
 }
 
 impl ControlSocket {
-    fn handshake(&mut self) -> io::Result<()> {
+    fn handshake(&mut self, fence: Option<FenceSetup>, refusals: Refusals) -> io::Result<()> {
         self.socket.set_read_timeout(Some(START_TIMEOUT))?;
+        if let Some(fence) = fence {
+            self.servers = fence.serve(refusals, || listen::receive(&self.socket))?;
+        }
         self.socket.read_exact(&mut [0])?;
         self.socket.set_read_timeout(Some(EXIT_TIMEOUT))?;
         self.socket.write_all(b"\n")

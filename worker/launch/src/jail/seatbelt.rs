@@ -3,7 +3,7 @@
 use std::{ffi::OsString, io, os::unix::process::CommandExt, path::Path, process::Command};
 
 use super::{
-    Jail, JailEnvironment,
+    Jail, JailEnvironment, JailNetwork,
     process::{CanaryProcess, JailedCommand},
     session::SessionFiles,
     view::{JailAccess, JailView},
@@ -43,6 +43,11 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/pr
   (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
 "#;
 
+/// Programs that leave certificates to the system, as Go's do, have no TLS without these.
+const CERTIFICATE_CHECKS: &str = r#"(allow mach-lookup
+  (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
+"#;
+
 /// macOS has no PID namespace, and `ps` cannot run in a sandbox. So a watchdog inside waits for the
 /// control socket to close, and then sends SIGKILL to each process id in turn, from the program's
 /// own onwards. The profile confines signals to this jail. To verify that, the same signal first
@@ -63,14 +68,15 @@ exec "$@" 3>&- 4>&-"#;
 pub fn jailed(
     mut command: Command,
     jail: &Jail,
-    view: &JailView,
+    (view, ports): (&JailView, &[u16]),
     environment: &JailEnvironment,
     session: Option<SessionFiles>,
 ) -> io::Result<JailedCommand> {
     // macOS drops `DYLD_*` for system programs, so no variable can inject code before the jail
     // exists.
     let terminal = session.as_ref().and_then(|session| session.terminal.as_deref());
-    command.envs(environment).current_dir(&view.cwd).args(arguments(view, jail.network, terminal));
+    let network = network_rules(&jail.network, ports);
+    command.envs(environment).current_dir(&view.cwd).args(arguments(view, &network, terminal));
     // The watchdog must outlive the launcher's process group.
     command.process_group(0);
     let canary = CanaryProcess::start()?;
@@ -83,9 +89,21 @@ pub fn jailed(
     Ok(JailedCommand::new(command, jail, passed, Some(canary)))
 }
 
+/// A fenced jail gets no resolver, and of loopback only `ports`, the first of which is its proxy's.
+pub fn network_rules(network: &JailNetwork, ports: &[u16]) -> String {
+    if matches!(network, JailNetwork::Open) {
+        return NETWORK.into();
+    }
+    let outbound = |port| format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n");
+    let inbound =
+        |port| format!("(allow network-bind network-inbound (local tcp \"localhost:{port}\"))\n");
+    let trust = network.reaches_anything().then(|| CERTIFICATE_CHECKS.into());
+    ports.iter().map(outbound).chain(ports.iter().skip(1).map(inbound)).chain(trust).collect()
+}
+
 /// Paths are parameters, so no file's name can become a rule.
-pub fn arguments(view: &JailView, network: bool, terminal: Option<&Path>) -> Vec<OsString> {
-    let mut profile = [BASE, if network { NETWORK } else { "" }].concat();
+pub fn arguments(view: &JailView, network: &str, terminal: Option<&Path>) -> Vec<OsString> {
+    let mut profile = [BASE, network].concat();
     let mut arguments = Vec::new();
     let mut add = |rules: &[(&str, &str)], path: &Path| {
         let name = format!("PATH_{}", arguments.len() / 2);

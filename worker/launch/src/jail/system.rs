@@ -1,5 +1,11 @@
 //! The system's files that every jail shows. Each may be absent.
 
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
 use super::ON_MACOS;
 
 /// `/etc` is named file by file, because a gateway that runs as root could read all of it.
@@ -18,7 +24,21 @@ const LINUX: &[&str] = &[
     "/etc/hosts",
     "/etc/nsswitch.conf",
     "/etc/ssl/openssl.cnf",
+    "/etc/timezone",
+    "/etc/mime.types",
+    "/etc/debian_version",
+    "/etc/fonts",
+    "/var/cache/fontconfig",
+    // Not `settings.xml`, which may hold a repository's password.
+    "/etc/maven/m2.conf",
+    "/etc/maven/logging",
+    "/etc/m2.conf",
 ];
+
+/// The files of Debian's `chromium` script, less the one with keys, which it can do without.
+const CHROMIUM: (&str, &str) = ("etc/chromium.d", "apikeys");
+/// In Java's folders, these may hold the passwords of remote management and of a proxy.
+const JAVA_PRIVATE: [&str; 2] = ["management", "net.properties"];
 
 const LINUX_NETWORK: &[&str] = &[
     "/etc/resolv.conf",
@@ -65,7 +85,31 @@ pub const HOMEBREW: &[&str] =
 pub const HOMEBREW_PREFIX: &str =
     if ON_MACOS { "/opt/homebrew" } else { "/home/linuxbrew/.linuxbrew" };
 
-pub fn paths(network: bool) -> impl Iterator<Item = &'static str> {
+pub fn paths(network: bool) -> impl Iterator<Item = PathBuf> {
     let (always, online) = if ON_MACOS { (MACOS, MACOS_NETWORK) } else { (LINUX, LINUX_NETWORK) };
-    always.iter().chain(if network { online } else { &[] }).copied()
+    let fixed = always.iter().chain(if network { online } else { &[] }).map(PathBuf::from);
+    fixed.chain(if ON_MACOS { Vec::new() } else { program_settings(Path::new("/")) })
+}
+
+/// What Java and Chromium need of `/etc`, whose names vary. A file that is closed to other users is
+/// taken to hold a secret.
+pub fn program_settings(root: &Path) -> Vec<PathBuf> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let java = entries(&root.join("etc")).filter(|path| name(path).starts_with("java"));
+    let mut pending = Vec::from_iter(java.chain([root.join(CHROMIUM.0)]));
+    let mut files = Vec::new();
+    while let Some(path) = pending.pop() {
+        let is_private = name(&path) == CHROMIUM.1 || JAVA_PRIVATE.contains(&&*name(&path));
+        let is_public = |file: &fs::Metadata| !is_private && file.permissions().mode() & 0o4 != 0;
+        match path.symlink_metadata().ok().filter(is_public) {
+            Some(file) if file.is_dir() => pending.extend(entries(&path)),
+            Some(file) if file.is_file() => files.push(path),
+            _ => {}
+        }
+    }
+    files
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

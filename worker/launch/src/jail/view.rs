@@ -65,7 +65,7 @@ impl JailView {
         search: &[PathBuf],
     ) -> Result<Self, Failure> {
         let mut view = Self { own_folder: jail.own_folder.clone(), ..Self::default() };
-        view.expose_system(jail.network, private_folders);
+        view.expose_system(jail.network.reaches_anything(), private_folders);
         view.home = view.resolve(&jail.home).ok_or_else(|| missing("scratch folder"))?;
         let executables = install::executables(&jail.program, search)?;
         for executable in &executables {
@@ -80,6 +80,13 @@ impl JailView {
         }
         let hidden: Vec<_> = jail.hidden.iter().flat_map(|path| path.canonicalize()).collect();
         view.paths.retain(|shown, _| !hidden.iter().any(|path| shown.starts_with(path)));
+        let authorities = jail.fence().and_then(|fence| fence.authorities.chosen.as_ref());
+        if let Some(real) = authorities.and_then(|file| view.resolve(file))
+            && real.is_file()
+            && !view.is_visible(&real)
+        {
+            view.expose(real, JailAccess::Read, private_folders)?;
+        }
         for path in &jail.read {
             if let Some(real) = view.resolve(path) {
                 view.expose(real, JailAccess::Read, private_folders)?;
@@ -122,7 +129,7 @@ impl JailView {
     fn expose_system(&mut self, network: bool, private_folders: &PrivateFolders) {
         let homebrew =
             system::HOMEBREW.iter().map(|part| Path::new(system::HOMEBREW_PREFIX).join(part));
-        for path in system::paths(network).map(PathBuf::from).chain(homebrew) {
+        for path in system::paths(network).chain(homebrew) {
             if let Some(real) = self.resolve(&path).filter(|real| !self.is_visible(real)) {
                 self.paths.insert(real, JailAccess::Read);
             }

@@ -80,7 +80,7 @@ impl Installation {
             write: vec![self.folder.clone()],
             own_folder: Some(self.settings.own_folder.0.clone()),
             tools: tools.into(),
-            network: true,
+            network: plexus_kit::fence::JailNetwork::Open,
             environment,
             ..Jail::default()
         };

@@ -59,9 +59,14 @@ fn the_seatbelt_profile_narrows_in_order_and_holds_no_path() {
         reserved: vec!["/absent".into()],
         ..JailView::default()
     };
-    let profile =
-        |network| seatbelt::arguments(&view, network, None).pop().unwrap().into_string().unwrap();
-    let offline = profile(false);
+    let profile = |network| {
+        seatbelt::arguments(&view, &seatbelt::network_rules(&network, &[]), None)
+            .pop()
+            .unwrap()
+            .into_string()
+            .unwrap()
+    };
+    let offline = profile(JailNetwork::None);
     assert_eq!(
         offline.lines().skip_while(|line| !line.contains("PATH_")).collect::<Vec<_>>(),
         [
@@ -73,11 +78,11 @@ fn the_seatbelt_profile_narrows_in_order_and_holds_no_path() {
             r#"(deny file-write* (subpath (param "PATH_3")))"#,
         ]
     );
-    assert_eq!(seatbelt::arguments(&view, false, None)[6..9], ["-D", "PATH_3=/absent", "-p"]);
-    let with_terminal = seatbelt::arguments(&view, false, Some(Path::new("/dev/ttys007")));
+    assert_eq!(seatbelt::arguments(&view, "", None)[6..9], ["-D", "PATH_3=/absent", "-p"]);
+    let with_terminal = seatbelt::arguments(&view, "", Some(Path::new("/dev/ttys007")));
     assert_eq!(with_terminal[8..13], ["-D", "PATH_4=/dev/ttys007", "-D", "PATH_5=/dev/tty", "-p"]);
     assert!(offline.contains("(deny appleevent-send lsopen") && !offline.contains("allow network"));
-    let online = profile(true);
+    let online = profile(JailNetwork::Open);
     assert!(online.contains("(allow network-outbound (remote ip"));
     assert_eq!(online.matches('(').count(), online.matches(')').count());
 }

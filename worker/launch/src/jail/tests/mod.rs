@@ -20,7 +20,7 @@ use plexus_protocol::{
 };
 use tempfile::TempDir;
 
-use super::{Jail, JailedCommand};
+use super::{Jail, JailNetwork, JailedCommand};
 use crate::programs::{ProgramEnd, ProgramOutput};
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(120);

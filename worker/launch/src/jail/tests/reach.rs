@@ -118,11 +118,11 @@ fn the_network_is_there_only_if_asked_for() {
     let script =
         format!("perl -MIO::Socket::INET -e 'print !!IO::Socket::INET->new(q({address}))'");
     assert_eq!(owner.output(&owner.shell(&script)), "");
-    assert_eq!(owner.output(&Jail { network: true, ..owner.shell(&script) }), "1");
+    assert_eq!(owner.output(&Jail { network: JailNetwork::Open, ..owner.shell(&script) }), "1");
 
     let files = "cat /etc/resolv.conf /etc/ssl/cert.pem /etc/ssl/certs/ca-certificates.crt; true";
     let outside = Command::new("/bin/sh").args(["-c", files]).output().unwrap();
-    let inside = owner.output(&Jail { network: true, ..owner.shell(files) });
+    let inside = owner.output(&Jail { network: JailNetwork::Open, ..owner.shell(files) });
     assert!(!inside.is_empty() && inside.as_bytes() == outside.stdout);
 }
 

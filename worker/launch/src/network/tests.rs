@@ -1,0 +1,1 @@
+//! The proxy and the relay, between sockets on loopback.
