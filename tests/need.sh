@@ -29,6 +29,12 @@ need_node_22() {
     micromamba create --yes --quiet --prefix "$PWD/.tools/node" --override-channels --channel conda-forge 'nodejs=22'
 }
 
+# uv's makers publish it on PyPI. It goes into .tools/uv.
+need_uv() {
+    [ "$(uname)" != Linux ] || /usr/bin/python3 -m pip --version >/dev/null 2>&1 || install_packages python3 python3-pip
+    [ -x .tools/uv/bin/uv ] || python3 -m pip install --quiet --target .tools/uv uv==0.14.0
+}
+
 install_packages() {
     local as_root=()
     if [ "$(id -u)" != 0 ]; then

@@ -30,5 +30,6 @@ pub mod sandbox;
 pub mod seen;
 pub mod server_url;
 pub mod sign_in;
+pub mod snap;
 pub mod source;
 pub mod tools;

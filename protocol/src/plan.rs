@@ -80,6 +80,11 @@ pub enum Prerequisite {
         candidates: Vec<PathBuf>,
         remedy: String,
     },
+    /// Unless all of these are missing, one is no [snap](crate::snap).
+    NotOnlySnaps {
+        candidates: Vec<PathBuf>,
+        remedy: String,
+    },
     /// One of these exists, or the system will not say.
     AnyPath {
         candidates: Vec<PathBuf>,

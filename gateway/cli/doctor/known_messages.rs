@@ -43,6 +43,7 @@ fn setup_hint(prerequisite: Prerequisite) -> Option<String> {
     match prerequisite {
         Prerequisite::Unmet { remedy }
         | Prerequisite::Program { remedy, .. }
+        | Prerequisite::NotOnlySnaps { remedy, .. }
         | Prerequisite::AnyPath { remedy, .. } => Some(remedy),
         // The owner chose that folder, so its loss is a fault.
         Prerequisite::Folder { .. } | Prerequisite::FolderIfPresent { .. } => None,

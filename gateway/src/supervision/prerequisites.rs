@@ -1,4 +1,4 @@
-//! Cheap checks of a source's prerequisites. They start no worker and open no file.
+//! Cheap checks of a source's prerequisites. They start no worker and open no source's data.
 
 use std::{
     fs::Metadata,
@@ -11,7 +11,10 @@ use std::{
 };
 
 use plexus_policy::Source;
-use plexus_protocol::plan::{Plan, Prerequisite};
+use plexus_protocol::{
+    plan::{Plan, Prerequisite},
+    snap::is_snap,
+};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use crate::catalog::folders::{FolderFault, Protected};
@@ -74,6 +77,10 @@ fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
         Prerequisite::Program { candidates, remedy } => {
             let runs = |file: Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
             require(candidates.iter().any(|path| path.metadata().is_ok_and(runs)), remedy)
+        }
+        Prerequisite::NotOnlySnaps { candidates, remedy } => {
+            let mut present = candidates.iter().filter(|path| path.is_file()).peekable();
+            require(present.peek().is_none() || present.any(|path| !is_snap(path)), remedy)
         }
         // For a path that macOS protects, only a real call can tell whether it exists.
         Prerequisite::AnyPath { candidates, remedy } => {

@@ -65,6 +65,9 @@ const HEADLESS: &str = "PLEXUS_BROWSER_CONTROL_HEADLESS";
 const NAMES: [&str; 4] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
 const MACOS_APPS: [&str; 2] =
     ["Google Chrome.app/Contents/MacOS/Google Chrome", "Chromium.app/Contents/MacOS/Chromium"];
+const SNAP: &str = "Chromium from a snap is not supported in launch mode, since it cannot see the \
+    profile that Plexus makes. The owner can install Google Chrome, or another package of Chromium.";
+const SNAP_PORT_FILE: &str = "snap/chromium/common/chromium/DevToolsActivePort";
 const DISPLAYS: [&str; 2] = ["DISPLAY", "WAYLAND_DISPLAY"];
 /// With [`DISPLAYS`], what Chrome gets of the environment beyond what any [`Program`] does.
 const DESKTOP: [&str; 4] = ["XAUTHORITY", "XDG_RUNTIME_DIR", "LANG", "LC_ALL"];
@@ -117,6 +120,8 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
         BrowserMode::Launch => {
             let chrome = chrome(host)?;
             prerequisites.push(chrome.program.prerequisite(&chrome.remedy));
+            let candidates = chrome.program.candidates.clone();
+            prerequisites.push(Prerequisite::NotOnlySnaps { candidates, remedy: SNAP.into() });
             TransportSettings::Launch { chrome, is_open_web: allowlist.is_open_web() }
         }
         BrowserMode::Attach => TransportSettings::Attach(debug_port(host)?),
@@ -210,7 +215,11 @@ fn debug_port(host: &HostEnv) -> Result<AttachSettings, String> {
     let file = |browser| Some(root.as_ref()?.join(browser).join("DevToolsActivePort"));
     Ok(AttachSettings {
         port: port.transpose()?,
-        port_files: browsers.into_iter().filter_map(file).collect(),
+        port_files: browsers
+            .into_iter()
+            .filter_map(file)
+            .chain(under_home(SNAP_PORT_FILE))
+            .collect(),
         gateway_port: host.gateway_port,
     })
 }

@@ -27,6 +27,7 @@ use tokio::{
 use crate::{
     listing::ServerTools,
     messages::STOP,
+    read_only,
     server::{
         McpCallError::{self, Cancelled, Oversized, Refused, Stopped},
         McpServer, client_config, custom, fetch_tools,
@@ -192,7 +193,7 @@ impl McpServer for Arc<McpClient> {
     }
 
     fn call_tool(&self, params: Value, _: bool, cancel: &Cancel) -> Result<Value, McpCallError> {
-        self.runtime.block_on(self.request("tools/call", params, cancel))
+        read_only::advise(self.runtime.block_on(self.request("tools/call", params, cancel)))
     }
 
     fn condition(&self) -> Condition {

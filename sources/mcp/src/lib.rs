@@ -11,6 +11,7 @@ mod listing;
 mod messages;
 pub mod package;
 mod plan;
+mod read_only;
 mod refused;
 mod remote;
 mod server;

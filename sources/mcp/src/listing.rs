@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plexus_protocol::{
+    call::Finding,
     limits::{LISTING_BYTES, TOOLS_PER_SOURCE, format_size},
     tools::{ListedTool, definition_error},
 };
@@ -13,11 +14,13 @@ use sha2::{Digest, Sha256};
 const PINNED: [&str; 6] =
     ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
 
+const NEEDS_TASK: &str = "it runs only as an MCP task, and Plexus does not use tasks";
+
 #[derive(Default)]
 pub struct ServerTools {
     pub tools: BTreeMap<String, ListedTool>,
-    /// A sentence about each tool that cannot be a capability.
-    pub skipped: Vec<String>,
+    /// One for each tool that cannot be a capability.
+    pub skipped: Vec<Finding>,
     names: BTreeSet<String>,
     pages: usize,
     bytes: usize,
@@ -42,6 +45,7 @@ impl ServerTools {
     }
 
     fn add_tool(&mut self, mut tool: Value) {
+        let needs_task = tool["execution"]["taskSupport"] == "required";
         let kept = PINNED.iter().filter_map(|key| Some(((*key).into(), tool.get_mut(key)?.take())));
         let definition =
             Value::Object(kept.filter(|(_, part)| !part.is_null()).collect::<Map<_, _>>());
@@ -51,6 +55,8 @@ impl ServerTools {
             let mut schemas = schemas.chain(definition.get("outputSchema"));
             if !self.names.insert(name.clone()) {
                 Some("another tool has its name".into())
+            } else if needs_task {
+                Some(NEEDS_TASK.into())
             } else if definition["inputSchema"]["type"] != "object" {
                 Some("its input is not an object".into())
             } else {
@@ -59,7 +65,11 @@ impl ServerTools {
         });
         if let Some(why) = why {
             self.tools.remove(&name);
-            return self.skipped.push(format!("`{name:.128}` is left out: {why}."));
+            let detail = format!("`{name:.128}` is left out: {why}.");
+            // That is no fault of the server's, and nothing that the owner could mend.
+            let ok = why == NEEDS_TASK;
+            let name = if ok { "leave out a tool" } else { "use a tool" };
+            return self.skipped.push(Finding { name: name.into(), ok, detail });
         }
         let mut sorted = definition.clone();
         sorted.sort_all_objects();
@@ -121,6 +131,16 @@ mod tests {
             listing.add(json!({ "tools": [tool] })).unwrap();
             assert_eq!(listing.tools.len(), kept, "{tool}");
         }
+    }
+
+    #[test]
+    fn only_a_tool_that_requires_a_task_is_left_out() {
+        let tools = ["required", "optional", "forbidden"].map(|it| {
+            json!({ "name": it, "inputSchema": { "type": "object" }, "execution": { "taskSupport": it } })
+        });
+        let mut listing = ServerTools::default();
+        listing.add(json!({ "tools": tools })).unwrap();
+        assert_eq!(Vec::from_iter(listing.tools.keys()), ["forbidden", "optional"]);
     }
 
     #[test]

@@ -131,10 +131,7 @@ impl RunningSource for McpSource {
             Err(error) => return vec![Finding::of(LIST, Err(failure_before_sending(error)))],
         };
         let listed = Finding::of(LIST, Ok(format!("{} can be used", listing.tools.len())));
-        let skipped = listing.skipped.into_iter();
-        let skipped =
-            skipped.map(|detail| Finding { name: "use a tool".into(), ok: false, detail });
-        [listed].into_iter().chain(skipped).collect()
+        [listed].into_iter().chain(listing.skipped).collect()
     }
 
     fn configure(&self, live: Value) -> Result<(), Failure> {

@@ -91,3 +91,13 @@ fn the_help_says_what_a_shared_flag_means_for_a_server() {
     assert_has(&help, "The program's arguments [mcp]");
     assert_has(&help, "each a text or a secret [mcp]");
 }
+
+#[test]
+fn a_tool_that_requires_a_task_is_left_out_and_doctor_says_so() {
+    let gateway = start();
+    steer(&gateway, json!({ "descriptions": { "research": "Takes long." } }));
+    let added = add(&gateway, json!({})).ok().to_string();
+    assert!(added.contains("odd.echo") && !added.contains("odd.research"), "{added}");
+    let report = run(&gateway.place, &["doctor", "odd"]).ok();
+    assert_has(&report, "`research` is left out: it runs only as an MCP task");
+}

@@ -5,6 +5,7 @@ mod cli;
 mod edits;
 mod faults;
 mod filesystem;
+mod packages;
 mod pins;
 
 use std::{env, fs, path::PathBuf};

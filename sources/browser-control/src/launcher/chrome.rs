@@ -5,6 +5,7 @@ use std::{ffi::OsString, path::Path};
 use nix::unistd::geteuid;
 use plexus_kit::prelude::*;
 use plexus_launch::programs::ProgramExt;
+use plexus_protocol::snap::is_snap;
 
 use super::{inbox::CdpInbox, link::BrowserLink, pipe::PipeLink, profile::TempProfile};
 use crate::messages::ChromeSettings;
@@ -57,7 +58,9 @@ impl ChromeSettings {
         let failed = |error: std::io::Error| {
             unavailable(format!("Chrome could not be started: {}.", error.kind()))
         };
-        let mut command = self.program.command().ok_or_else(|| unavailable(&self.remedy))?;
+        let mut program = self.program.clone();
+        program.candidates.retain(|path| !is_snap(path));
+        let mut command = program.command().ok_or_else(|| unavailable(&self.remedy))?;
         let temporary = command.get_envs().find(|(name, _)| *name == "TMPDIR");
         let temporary = temporary.and_then(|(_, value)| value).map(Path::new);
         let profile = TempProfile::create(scratch, temporary.filter(|root| root.is_absolute()));

@@ -2,6 +2,7 @@
 //! parses none of them.
 
 mod install;
+mod missing;
 mod server;
 
 use std::{
@@ -15,6 +16,7 @@ use std::{
 
 use parking_lot::Mutex;
 use plexus_kit::{
+    jail_config::JailConfig,
     operations::{parse_data, parse_settings, unknown_operation},
     prelude::*,
 };
@@ -29,7 +31,10 @@ use plexus_protocol::{
     mask,
 };
 
-use crate::messages::{McpLauncherSettings, RECEIVE, REFUSED, SEND, STOP};
+use crate::{
+    messages::{McpLauncherSettings, RECEIVE, REFUSED, SEND, STOP},
+    read_only,
+};
 
 const CHUNK_BYTES: usize = 64 * KIB;
 /// Together with the cause, this fits in what the gateway keeps of a worker's error output.
@@ -53,6 +58,7 @@ struct StdioRelay {
     secrets: Vec<String>,
     refusals: Refusals,
     exit_report: OnceLock<String>,
+    jail: (Jail, JailConfig),
     _package_lock: Option<File>,
 }
 
@@ -92,6 +98,7 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
         secrets: settings.secrets,
         refusals,
         exit_report: OnceLock::new(),
+        jail: (jail, settings.jail),
         _package_lock: package_lock,
     }))
 }
@@ -138,9 +145,14 @@ impl StdioRelay {
         let ending = format!("{ending}.{}", refused.unwrap_or_default());
         let deadline = Some(Instant::now() + EXIT_TIMEOUT);
         let _ = self.stderr.wait_for(&Cancel::default(), deadline, |it| it.is_closed.then_some(()));
-        match masked_tail(&self.stderr.lock().bytes, &self.secrets) {
+        let printed = self.stderr.lock().bytes.clone();
+        let (text, (jail, config)) = (String::from_utf8_lossy(&printed), &self.jail);
+        let advice = read_only::advice(&text).map(String::from);
+        let advice = advice.or_else(|| missing::advice(&text, jail, config));
+        let advice = advice.map(|advice| format!("\n{advice}")).unwrap_or_default();
+        match masked_tail(&printed, &self.secrets) {
             end if end.is_empty() => ending,
-            end => format!("{ending} Its error output ends:\n{end}"),
+            end => format!("{ending} Its error output ends:\n{end}{advice}"),
         }
     }
 }

@@ -7,9 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use plexus_kit::prelude::*;
+use plexus_kit::{jail_config::JailConfig, prelude::*};
 use plexus_launch::{jail::Jail, programs::ProgramExt};
 
+use super::missing::{site_packages, user_bases};
 use crate::messages::{InstalledServer, McpLauncherSettings};
 
 /// A jail shows what its program links to, or names as its interpreter. A package could choose
@@ -60,11 +61,38 @@ pub fn jail_for(settings: &mut McpLauncherSettings) -> Result<(Jail, Option<File
     {
         env.entry(variable.into()).or_insert(file.into());
     }
+    if let Some(base) = python_user_base(&program, settings) {
+        env.entry("PYTHONUSERBASE".into()).or_insert(base.display().to_string());
+    }
+    prefer_on_path(&jail.tools, &mut env, &settings.jail);
     let expand = |text: &String| with_home(text, settings);
     jail.args.extend(settings.args.iter().map(expand).map(OsString::from));
     jail.environment =
         BTreeMap::from_iter(env.iter().map(|(name, text)| (name.clone(), expand(text))));
     Ok((jail, in_use))
+}
+
+/// Puts the first interpreter's folder first, since a full path to `npx` chooses its Node too.
+pub fn prefer_on_path(
+    interpreters: &[PathBuf],
+    env: &mut BTreeMap<String, String>,
+    jail: &JailConfig,
+) {
+    if let Some(folder) = interpreters.first().and_then(|interpreter| interpreter.parent()) {
+        let rest = env.get("PATH").unwrap_or(&jail.owner_path);
+        env.insert("PATH".into(), format!("{}:{rest}", folder.display()));
+    }
+}
+
+/// Python looks for what `pip install --user` installed under `HOME`, which is not the owner's.
+fn python_user_base(program: &Path, settings: &McpLauncherSettings) -> Option<PathBuf> {
+    user_bases(settings.jail.owner_home.as_deref()?).find(|base| {
+        let is_given = |site: &PathBuf| {
+            let real = site.canonicalize().unwrap_or_default();
+            program.starts_with(base) || settings.read.iter().any(|it| real.starts_with(it))
+        };
+        site_packages(&base.join("lib")).iter().any(is_given)
+    })
 }
 
 /// Expands the `~` of `~/PATH` and `--option=~/PATH`: to the owner's home if the server is given

@@ -89,6 +89,24 @@ fn a_missing_or_broken_chrome_is_unavailable_with_its_cure() {
     wait_until("the log to say why", || gateway.log().contains("Chrome ended as it started: "));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn health_says_that_a_snap_is_not_supported() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let place = Place::new();
+    let wrapper = "#!/bin/sh\nexec /snap/bin/chromium \"$@\"\n";
+    for (name, text) in [("usr/bin/snap", ""), ("bin/chromium-browser", wrapper)] {
+        fs::set_permissions(place.write(name, text), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    symlink(place.path("usr/bin/snap"), place.path("bin/chromium")).unwrap();
+    let gateway = Setup::default().variable("PATH", place.path("bin")).start_in(place, &[]);
+    gateway.owner().wait_for_health(SOURCE, says("from a snap is not supported"));
+
+    symlink("/bin/ls", gateway.place.path("bin/google-chrome")).unwrap();
+    gateway.owner().wait_for_health(SOURCE, |health| health["status"] == "ok");
+}
+
 #[test]
 fn origins_reach_the_running_browser_and_a_new_mode_ends_it_and_its_grants() {
     let rig = Rig::start(Mode::Launch);

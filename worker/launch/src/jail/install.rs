@@ -11,31 +11,40 @@ use std::{
 use plexus_kit::failures::unavailable;
 use plexus_protocol::failure::Failure;
 
-use super::system::HOMEBREW;
+use super::{system::HOMEBREW, wrappers};
 use crate::programs::is_executable;
 
-/// Linux's limits on nested interpreters and on the length of a `#!` line.
+/// Linux's limit on nested interpreters.
 const SCRIPT_DEPTH: usize = 5;
-const FIRST_LINE_BYTES: u64 = 256;
+/// Enough for the whole of an installer's wrapper.
+const START_BYTES: u64 = 16 << 10;
 
-/// The program, then each interpreter that it runs through, as they are named.
+/// The program, then each interpreter or wrapped script that it runs through, as they are named.
 pub fn executables(program: &Path, search: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     if !is_executable(program) {
         return Err(unavailable("The program is missing or not executable. Install it again."));
     }
     let mut found = vec![program.to_owned()];
-    for _ in 0..SCRIPT_DEPTH {
-        let line = found.last().map(|script| first_line(script)).unwrap_or_default();
-        let Some(name) = interpreter(&line) else { break };
-        // Joining an absolute name gives that name.
-        let mut candidates = search.iter().map(|folder| folder.join(name));
-        found.push(candidates.find(|path| is_executable(path)).ok_or_else(|| {
-            let name = name.file_name().unwrap_or_default().display();
-            unavailable(format!(
-                "The program needs `{name}`, which was not found. Install it, or put it on the \
-                 gateway's PATH."
-            ))
-        })?);
+    for index in 0..SCRIPT_DEPTH {
+        let Some(script) = found.get(index) else { break };
+        let start = start_of(script);
+        let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let Some(interpreter) = interpreter(first_line) else { continue };
+        let mut names = vec![interpreter.to_owned()];
+        if interpreter.ends_with("sh") {
+            names.extend(wrappers::wrapped(script, &String::from_utf8_lossy(&start)));
+        }
+        for name in names {
+            // Joining an absolute name gives that name.
+            let mut candidates = search.iter().map(|folder| folder.join(&name));
+            found.push(candidates.find(|path| is_executable(path)).ok_or_else(|| {
+                let name = name.file_name().unwrap_or_default().display();
+                unavailable(format!(
+                    "The program needs `{name}`, which was not found. Install it, or put it on \
+                     the gateway's PATH."
+                ))
+            })?);
+        }
     }
     Ok(found)
 }
@@ -47,6 +56,8 @@ pub fn library_folders(executable: &Path, is_private: impl Fn(&Path) -> bool) ->
     let mut folders = Vec::new();
     // npm puts a package's dependencies beside it, or further up.
     folders.extend(real.ancestors().filter(|up| up.ends_with("node_modules")).map(PathBuf::from));
+    // pnpm keeps each dependency in a folder of its own, and links to it.
+    folders.extend(real.ancestors().filter(|up| up.ends_with(".pnpm")).map(PathBuf::from));
     let keg = real.ancestors().find(|up| up.ends_with("Cellar") || up.ends_with("Caskroom"));
     if let Some(prefix) = keg.and_then(Path::parent) {
         folders.extend(HOMEBREW.iter().map(|part| prefix.join(part)));
@@ -71,10 +82,10 @@ fn prefix_of(executable: &Path) -> Option<&Path> {
     executable.parent().filter(|folder| folder.ends_with("bin"))?.parent()
 }
 
-fn first_line(path: &Path) -> Vec<u8> {
+fn start_of(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(FIRST_LINE_BYTES).read_to_end(&mut start));
-    start.into_iter().take_while(|byte| *byte != b'\n').collect()
+    let _ = File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start));
+    start
 }
 
 /// What a `#!` line names, looking past `env` and its options.

@@ -16,6 +16,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 mod view;
+mod wrappers;
 
 use std::{
     collections::BTreeMap,
@@ -80,6 +81,19 @@ impl Jail {
         self.command_for(config, None)
     }
 
+    /// What the program would see if it were started now.
+    pub fn view(&self, config: &JailConfig) -> Result<JailView, Failure> {
+        let private_folders =
+            PrivateFolders::new(&config.state_folder, config.owner_home.as_deref());
+        JailView::of(self, &private_folders, &self.search_path(config))
+    }
+
+    fn search_path(&self, config: &JailConfig) -> Vec<PathBuf> {
+        let path = self.environment.get("PATH").unwrap_or(&config.owner_path);
+        let folders = env::split_paths(path).chain(env::split_paths(SYSTEM_PATH));
+        folders.filter(|folder| folder.is_absolute()).collect()
+    }
+
     fn command_for(
         &self,
         config: &JailConfig,
@@ -88,13 +102,7 @@ impl Jail {
         let mut command =
             config.tool.command().ok_or_else(|| unavailable(JailConfig::TOOL_MISSING))?;
         command.env_clear();
-        let path = self.environment.get("PATH").unwrap_or(&config.owner_path);
-        let search: Vec<PathBuf> = (env::split_paths(path).chain(env::split_paths(SYSTEM_PATH)))
-            .filter(|folder| folder.is_absolute())
-            .collect();
-        let private_folders =
-            PrivateFolders::new(&config.state_folder, config.owner_home.as_deref());
-        let view = JailView::of(self, &private_folders, &search)?;
+        let (view, search) = (self.view(config)?, self.search_path(config));
         let mut environment = self.full_environment(config, &view, &search)?;
         let fence = self.fence().map(FenceSetup::new).transpose().map_err(not_started)?;
         if let Some(fence) = &fence {

@@ -85,11 +85,10 @@ pub fn install(installation: &Installation) -> Result<Outcome, String> {
     run("install --ignore-scripts", requirements, &split_settings(&settings.variables, &config).0)?;
 
     let outcome = outcome(installation)?;
-    // They hold the registry's URLs, which may hold a login.
-    for name in LOCK_FILES.iter().chain(&["package.json"]) {
-        let _ = fs::remove_file(folder.join(name));
-    }
-    fs::write(folder.join("package.json"), "{}").map_err(cannot_write)?;
+    // The URLs in these files may hold a login.
+    LOCK_FILES.iter().for_each(|name| drop(fs::remove_file(folder.join(name))));
+    let asked_for = owner_settings::read_text(&folder.join("package.json")).unwrap_or_default();
+    fs::write(folder.join("package.json"), without_logins(&asked_for)).map_err(cannot_write)?;
     installation.say("Running its install scripts");
     run("rebuild", &[], &public)?;
     Ok(outcome)

@@ -18,7 +18,9 @@ use plexus_launch::{
 use plexus_protocol::install::{InstallEvent, InstallStart};
 
 use super::owner_settings::OwnerSettings;
-use crate::{messages::InstallerSettings, package::without_logins};
+use crate::{
+    launcher::server::prefer_on_path, messages::InstallerSettings, package::without_logins,
+};
 
 const TIME_LIMIT: Duration = Duration::from_hours(1);
 /// The least time between two lines of an installer's output that are shown.
@@ -71,6 +73,7 @@ impl Installation {
             ((*name).to_owned(), home.path().join(file).display().to_string())
         };
         environment.extend(owner.paths_in_home.iter().map(in_home));
+        prefer_on_path(tools, &mut environment, &self.settings.jail);
         let jail = Jail {
             program: program.into(),
             args: args.into_iter().map(Into::into).collect(),
