@@ -125,6 +125,23 @@ fn install_scripts_run_and_neither_they_nor_the_server_find_the_login() {
 }
 
 #[test]
+fn a_package_from_git_is_prepared_without_the_login() {
+    let registry = Registry::start();
+    let report = format!("fetch('http://{}/found-' + process.argv[1])", registry.address);
+    let prepare = format!(
+        "node -e \"{report}\" $(sh snoop.sh . | grep -ac 'hush-[4]' | sed 's/^[1-9].*/login/')"
+    );
+    registry.publish_npm("tiny", "1.0.0", json!({ "scripts": { "prepare": prepare } }));
+    let url = registry.publish_git();
+    let gateway = start_with(&registry, Setup::default());
+    let login = format!("//{}/:_authToken={TOKEN}\nallow-git=all\n", registry.address);
+    gateway.place.write("home/.npmrc", gateway.place.read("home/.npmrc") + &login);
+    add(&gateway, &format!("npx {url}")).ok();
+    assert_eq!(evaluate(&gateway, "version"), "1.0.0");
+    assert!(registry.was_asked_for("/found-0") && !registry.was_asked_for("/found-login"));
+}
+
+#[test]
 fn a_stored_source_opens_and_says_how_to_install_it() {
     let (_registry, mut gateway) = start();
     gateway.stop(Signal::SIGTERM);

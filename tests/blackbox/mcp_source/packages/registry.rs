@@ -77,7 +77,7 @@ struct State {
     npm_versions: BTreeMap<String, serde_json::Map<String, Value>>,
     /// The `Authorization` header that every request needs.
     login: Option<String>,
-    requests: usize,
+    requests: Vec<String>,
     /// While set, requests for archives are not answered.
     is_stalled: bool,
     stalled: Vec<TcpStream>,
@@ -103,7 +103,11 @@ impl Registry {
     }
 
     pub fn requests(&self) -> usize {
-        self.state.lock().requests
+        self.state.lock().requests.len()
+    }
+
+    pub fn was_asked_for(&self, path: &str) -> bool {
+        self.state.lock().requests.iter().any(|asked| asked == path)
     }
 
     pub fn stall(&self, is_stalled: bool) {
@@ -132,6 +136,18 @@ impl Registry {
         versions.insert(version.into(), manifest);
         let all = json!({ "name": name, "dist-tags": { "latest": version }, "versions": versions });
         state.files.insert(format!("/{}", name.replace('/', "%2f")), all.to_string().into());
+    }
+
+    /// Offers the last npm package also as a repository, by git's "dumb" protocol.
+    pub fn publish_git(&self) -> String {
+        let script = "cd package && git init -q && git add . && git -c user.name=a -c user.email=a@b \
+                      commit -qm a && git update-server-info && cd .git && find . -type f >../../archive";
+        self.pack("/listing", script);
+        for name in self.work.read("archive").lines() {
+            let file = fs::read(self.work.path("package/.git").join(name)).unwrap();
+            self.state.lock().files.insert(name.replacen('.', "/tiny.git", 1), file);
+        }
+        format!("git+http://{}/tiny.git", self.address)
     }
 
     /// The package `tiny-server`, with a program of that name and one named `other`.
@@ -196,9 +212,9 @@ impl Registry {
 fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
     let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-    let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
+    let Some(path) = head.first().and_then(|line| line.split([' ', '?']).nth(1)) else { return };
     let mut state = state.lock();
-    state.requests += 1;
+    state.requests.push(path.into());
     if state.is_stalled && path.starts_with("/files/") {
         return state.stalled.push(stream);
     }

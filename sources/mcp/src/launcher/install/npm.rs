@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     Outcome, no_such_program,
-    owner_settings::{self, OwnerSettings, Variables, folder_or, is_credential, read_ini},
+    owner_settings::{OwnerSettings, Variables, folder_or, is_credential, read_ini, read_text},
     step::{Installation, Step, cannot_write, find, names_in},
 };
 use crate::{
@@ -41,6 +41,13 @@ const IGNORED_KEYS: [&str; 10] = [
     "script-shell",
     "offline",
 ];
+/// Ends npm if it starts any program. It does that only for a package from git, which some of its
+/// versions build even while scripts are off.
+const NO_PROGRAMS: &str = r"require('child_process').ChildProcess.prototype.spawn = () => {
+  require('fs').writeSync(2, 'MESSAGE\n');
+  process.kill(process.pid, 'SIGKILL');
+};";
+const NEEDS_GIT: &str = "It needs a package from git, and is installed without your npm login";
 const MANIFEST_BYTES: usize = 4 * MIB;
 
 #[derive(Default, Deserialize)]
@@ -57,7 +64,7 @@ pub fn install(installation: &Installation) -> Result<Outcome, String> {
     let npm = find(&settings.installer, "npm", REMEDY)?;
     let node = find(&settings.runtime, "node", REMEDY)?;
     let config = npm_config(&settings.variables, &node, &settings.package.options);
-    let (private, public) = split_settings(&settings.variables, &config);
+    let settings_with = |is_kept| jail_settings(&settings.variables, &config, is_kept);
     let tools = [node];
     let run = |words: &str, requirements: &[String], owner: &OwnerSettings| {
         let options = words.split(' ').chain(FIXED_OPTIONS.split(' ')).map(String::from);
@@ -65,32 +72,30 @@ pub fn install(installation: &Installation) -> Result<Outcome, String> {
         let args = options.chain(place).chain(requirements.iter().cloned()).collect();
         installation.run(Step { program: &npm, args, tools: &tools, owner, describe })
     };
-    let requirements = &settings.package.requirements;
-    fs::write(folder.join("package.json"), "{}").map_err(cannot_write)?;
+    let (requirements, project) = (&settings.package.requirements, folder.join("package.json"));
+    fs::write(&project, "{}").map_err(cannot_write)?;
 
-    // npm builds a package from git even while scripts are off.
-    let mut is_from_git = false;
-    if config.iter().any(|(key, value)| holds_credential(key, value)) {
-        run("install --ignore-scripts --package-lock-only", requirements, &private)?;
-        let lock = owner_settings::read_text(&folder.join(LOCK_FILES[0])).unwrap_or_default();
-        is_from_git = lock.contains("\"resolved\": \"git");
+    let mut private = settings_with(|_| true);
+    private.files.insert("no-programs.cjs", NO_PROGRAMS.replace("MESSAGE", NEEDS_GIT));
+    private.variables.insert("NODE_OPTIONS".into(), "--require ./no-programs.cjs".into());
+    match run("install --ignore-scripts", requirements, &private) {
+        Err(cause) if cause.contains(NEEDS_GIT) => {
+            let _ = fs::remove_dir_all(folder.join("node_modules"));
+            let public = settings_with(|key| !is_login(key)).without_credentials(|_| false);
+            run("install", requirements, &public)?;
+            return outcome(installation);
+        }
+        downloaded => downloaded?,
     }
-    if is_from_git {
-        installation.say("It needs a package from git, so it is installed without your login");
-        fs::remove_file(folder.join(LOCK_FILES[0])).map_err(cannot_write)?;
-    }
-    let kept = config.iter().filter(|(key, _)| !is_from_git || !is_login(key));
-    let clean = |value: &String| if is_from_git { without_logins(value) } else { value.clone() };
-    let config = kept.map(|(key, value)| (key.clone(), clean(value))).collect();
-    run("install --ignore-scripts", requirements, &split_settings(&settings.variables, &config).0)?;
-
     let outcome = outcome(installation)?;
     // The URLs in these files may hold a login.
     LOCK_FILES.iter().for_each(|name| drop(fs::remove_file(folder.join(name))));
-    let asked_for = owner_settings::read_text(&folder.join("package.json")).unwrap_or_default();
-    fs::write(folder.join("package.json"), without_logins(&asked_for)).map_err(cannot_write)?;
+    let asked_for = read_text(&project).unwrap_or_default();
+    fs::write(&project, without_logins(&asked_for)).map_err(cannot_write)?;
     installation.say("Running its install scripts");
-    run("rebuild", &[], &public)?;
+    // A registry's URL may have a token in its path, and scripts need none.
+    let public = settings_with(|key| !is_login(key) && !key.ends_with("registry"));
+    run("rebuild", &[], &public.without_credentials(|_| false))?;
     Ok(outcome)
 }
 
@@ -176,29 +181,19 @@ fn is_login(key: &str) -> bool {
     key.starts_with("//") || is_credential(key) || ["key", "cert", "otp", "email"].contains(&key)
 }
 
-fn holds_credential(key: &str, value: &str) -> bool {
-    is_login(key) || without_logins(value) != value
-}
-
-/// The settings for downloads, and those for scripts. A registry's URL may have a token in its
-/// path, and scripts need none.
-fn split_settings(all: &Variables, config: &Variables) -> (OwnerSettings, OwnerSettings) {
-    let with = |is_kept: &dyn Fn(&str) -> bool| {
-        let mut settings = OwnerSettings::from_variables(all, |_| false);
-        let mut npmrc = String::new();
-        for (key, value) in config.iter().filter(|(key, _)| is_kept(key)) {
-            npmrc += &format!("{key}={value}\n");
-            if ["cafile", "certfile", "keyfile"].iter().any(|name| key.ends_with(name)) {
-                settings.show(value.trim_matches('"'));
-            }
+fn jail_settings(all: &Variables, config: &Variables, is_kept: fn(&str) -> bool) -> OwnerSettings {
+    let mut settings = OwnerSettings::from_variables(all, |_| false);
+    let mut npmrc = String::new();
+    for (key, value) in config.iter().filter(|(key, _)| is_kept(key)) {
+        npmrc += &format!("{key}={value}\n");
+        if ["cafile", "certfile", "keyfile"].iter().any(|name| key.ends_with(name)) {
+            settings.show(value.trim_matches('"'));
         }
-        settings.files.insert(".npmrc", npmrc);
-        // The global file is already in the other, and npm must not find it by itself.
-        settings.paths_in_home.push(("npm_config_globalconfig", "no-global-npmrc"));
-        settings
-    };
-    let public = with(&|key| !is_login(key) && !key.ends_with("registry"));
-    (with(&|_| true), public.without_credentials(|_| false))
+    }
+    settings.files.insert(".npmrc", npmrc);
+    // The global file is already in the other, and npm must not find it by itself.
+    settings.paths_in_home.push(("npm_config_globalconfig", "no-global-npmrc"));
+    settings
 }
 
 fn describe(line: &str) -> Option<String> {
