@@ -47,6 +47,8 @@ pub struct InstallerSettings {
     pub runtime: Program,
     pub jail: JailConfig,
     pub own_folder: OwnFolder,
+    /// The server's. The installer gets more.
+    pub network: JailNetwork,
     /// All of the gateway's, since an `.npmrc` may name any. The installer gets few of them.
     pub variables: BTreeMap<String, String>,
 }

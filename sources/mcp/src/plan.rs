@@ -67,7 +67,10 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         }
     }
     let tracked = read.iter().chain(&write).cloned().collect();
-    let install = package.as_ref().map(|package| package.install_plan(&command, &env, host));
+    let network = JailNetwork::of(settings, host);
+    let install = package
+        .as_ref()
+        .map(|package| package.install_plan((&command, network.clone()), &env, host));
     let launcher = McpLauncherSettings {
         program,
         installed,
@@ -78,7 +81,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         secrets: host.secrets.values().map(|secret| secret.expose().to_owned()).collect(),
         read,
         write,
-        network: JailNetwork::of(settings, host),
+        network,
     };
     Plan {
         sandbox: SandboxPolicy { tracked, ..SandboxPolicy::default() },

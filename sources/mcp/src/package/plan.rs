@@ -6,6 +6,7 @@ use std::{
 };
 
 use plexus_kit::{
+    fence::JailNetwork,
     jail_config::JailConfig,
     prelude::*,
     program::{Program, on_path},
@@ -19,7 +20,7 @@ impl Package {
     /// `env` is the source's own variables, which may hold settings for the installer.
     pub(crate) fn install_plan(
         &self,
-        command: &str,
+        (command, network): (&str, JailNetwork),
         env: &BTreeMap<String, String>,
         host: &HostEnv,
     ) -> InstallPlan {
@@ -34,6 +35,7 @@ impl Package {
             runtime: near(command, runtime, host),
             jail: JailConfig::of(host),
             own_folder: host.own_folder.clone(),
+            network,
             variables: host.variables.clone().into_iter().chain(own).collect(),
         };
         InstallPlan { key: self.key(), description: self.description(), installer: json!(settings) }

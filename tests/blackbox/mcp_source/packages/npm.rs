@@ -125,6 +125,20 @@ fn install_scripts_run_and_neither_they_nor_the_server_find_the_login() {
 }
 
 #[test]
+fn an_install_reaches_no_other_local_server_but_through_the_owners_proxy() {
+    let ((registry, gateway), other) = (start(), Registry::start());
+    let postinstall = format!("node -e \"fetch('http://{}/')\"", other.address);
+    registry.publish_npm("tiny", "1.0.0", json!({ "scripts": { "postinstall": postinstall } }));
+    add(&gateway, "npx tiny").fails(1, "fetch failed");
+    assert_eq!(other.requests(), 0);
+
+    let proxy = format!("proxy=http://{}\n", other.address);
+    gateway.place.write("home/.npmrc", gateway.place.read("home/.npmrc") + &proxy);
+    add(&gateway, "npx tiny").fails(1, "404");
+    assert!(other.was_asked_for(&format!("http://{}/tiny", registry.address)));
+}
+
+#[test]
 fn a_package_from_git_is_prepared_without_the_login() {
     let registry = Registry::start();
     let report = format!("fetch('http://{}/found-' + process.argv[1])", registry.address);

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use url::Url;
+
 use crate::package::without_logins;
 
 const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
@@ -54,6 +56,28 @@ impl OwnerSettings {
     pub fn show(&mut self, path: &str) {
         let path = Path::new(path.strip_prefix("file://").unwrap_or(path));
         self.read.extend(path.is_absolute().then(|| path.to_owned()));
+    }
+
+    pub fn has_proxy(&self) -> bool {
+        let is_proxy = |name: &str| {
+            let name = name.to_uppercase().replace('-', "_");
+            name == "PROXY" || (PROXY_VARIABLES.contains(&name.as_str()) && name != "NO_PROXY")
+        };
+        let lines = self.files.values().flat_map(|text| text.lines());
+        let in_files = lines.filter_map(|line| line.split_once('='));
+        let variables = self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let is_set = |value: &str| !["", "null", "false"].contains(&value.trim());
+        in_files.chain(variables).any(|(name, value)| is_proxy(name.trim()) && is_set(value))
+    }
+
+    /// Every web address in the settings and in a command's arguments.
+    pub fn urls<'a>(&'a self, args: &'a [String]) -> impl Iterator<Item = Url> {
+        let texts = self.files.values().chain(self.variables.values()).chain(args);
+        let words = texts.flat_map(|text| text.split(['"', '\'', ' ', ',', '\n']));
+        words.filter_map(|word| {
+            let start = word.find("https://").or(word.find("http://"))?;
+            Url::parse(&word[start..]).ok()
+        })
     }
 
     /// `is_private` picks more settings to leave out, by name.

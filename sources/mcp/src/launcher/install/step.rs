@@ -10,12 +10,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plexus_kit::program::Program;
+use plexus_kit::{
+    fence::{Fence, JailNetwork},
+    program::Program,
+};
 use plexus_launch::{
     jail::Jail,
     programs::{ProgramExt, wait_timeout},
 };
-use plexus_protocol::install::{InstallEvent, InstallStart};
+use plexus_protocol::{
+    install::{InstallEvent, InstallStart},
+    origin::OriginPattern,
+};
 
 use super::owner_settings::OwnerSettings;
 use crate::{
@@ -74,6 +80,7 @@ impl Installation {
         };
         environment.extend(owner.paths_in_home.iter().map(in_home));
         prefer_on_path(tools, &mut environment, &self.settings.jail);
+        let network = self.network(owner, &args);
         let jail = Jail {
             program: program.into(),
             args: args.into_iter().map(Into::into).collect(),
@@ -83,12 +90,13 @@ impl Installation {
             write: vec![self.folder.clone()],
             own_folder: Some(self.settings.own_folder.0.clone()),
             tools: tools.into(),
-            network: plexus_kit::fence::JailNetwork::Open,
+            network,
             environment,
             ..Jail::default()
         };
-        let spawned = jail.command(&self.settings.jail).and_then(|command| command.spawn());
-        let mut running = spawned.map_err(|failure| failure.message)?;
+        let command = jail.command(&self.settings.jail).map_err(|failure| failure.message)?;
+        let refusals = command.refusals.clone();
+        let mut running = command.spawn().map_err(|failure| failure.message)?;
         drop(running.child.stdin.take());
         let (sender, lines) = mpsc::sync_channel(REPORTED_LINES);
         forward_lines(running.child.stdout.take(), sender.clone());
@@ -118,7 +126,25 @@ impl Installation {
             Some(_) => "failed",
             None => "did not finish within an hour",
         };
-        Err(format!("`{name}` {ending}. Its output ends:\n{}", Vec::from(tail).join("\n")))
+        let refused = refusals.within(TIME_LIMIT).map(|it| format!(" {it}")).unwrap_or_default();
+        Err(format!("`{name}` {ending}.{refused} Its output ends:\n{}", Vec::from(tail).join("\n")))
+    }
+
+    /// What the server gets, every public address, and the servers that the owner's settings name.
+    fn network(&self, owner: &OwnerSettings, args: &[String]) -> JailNetwork {
+        match &self.settings.network {
+            // A fence's proxy cannot pass connections on to another.
+            JailNetwork::Fenced(fence) if !owner.has_proxy() => {
+                let servers =
+                    owner.urls(args).filter_map(|url| OriginPattern::of_url(url.as_str()));
+                JailNetwork::Fenced(Fence {
+                    any_public: true,
+                    servers: servers.collect(),
+                    ..fence.clone()
+                })
+            }
+            _ => JailNetwork::Open,
+        }
     }
 }
 

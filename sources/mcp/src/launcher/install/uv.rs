@@ -154,12 +154,7 @@ fn uv_settings(all: &Variables, args: &[String]) -> OwnerSettings {
         paths.split([',', ' ']).for_each(|path| settings.show(path));
     }
     // Most people's logins are for other hosts, and should not keep them from building a package.
-    let texts = settings.files.values().chain(settings.variables.values()).chain(args);
-    let hosts = texts.flat_map(|text| text.split("://").skip(1)).map(|url| {
-        let authority = url.split(['/', '"', '\'', ' ', '\n']).next().unwrap_or_default();
-        authority.rsplit('@').next().unwrap_or_default().split(':').next().unwrap_or_default()
-    });
-    let hosts = Vec::from_iter(hosts.filter(|host| !host.is_empty()).map(String::from));
+    let hosts = Vec::from_iter(settings.urls(args).filter_map(|url| Some(url.host()?.to_string())));
     let stored = folder_or(all, "XDG_DATA_HOME", ".local/share").join("uv/credentials");
     let stored = all.get("UV_CREDENTIALS_DIR").map_or(stored, PathBuf::from);
     let netrc = folder_or(all, "NETRC", NETRC);
