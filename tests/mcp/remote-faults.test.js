@@ -103,6 +103,15 @@ describe('a remote server', { concurrency: true }, () => {
     assert.equal(new Set(server.calls().map(({ headers }) => headers['mcp-session-id'])).size, 2);
   });
 
+  test('that reports a lost session as an error of the listing gets a new one', async (t) => {
+    const { server, call } = await withServer(t);
+    said(await call('echo', { text: 'up' }));
+    const lost = server.calls()[0].headers['mcp-session-id'];
+    server.intercept = (request, response) => request.headers['mcp-session-id'] === lost && response.json({ jsonrpc: '2.0', id: request.body.id, error: { code: -32000, message: 'No session' } });
+    assert.match((await call('send', { text: 'never' })).error.message, /The tool was not called/);
+    assert.equal(said(await call('send', { text: 'back' })), 'back');
+  });
+
   test('that closes a numbered stream gives the rest to a GET', async (t) => {
     const { server, call } = await withServer(t);
     server.intercept = (request, response) => {

@@ -215,25 +215,26 @@ impl RemoteClient {
             open.id = None;
             answer
         };
-        let error = match answer.await {
+        let result = match answer.await {
             Ok(ServerResult::CustomResult(CustomResult(result))) => return Ok(Ok(result)),
-            Err(ServiceError::McpError(error)) => {
-                return Ok(Err(McpCallError::Refused(error.message.into())));
-            }
-            Err(ServiceError::TransportSend(error)) => remote_error(error),
-            _ => failed("sent a malformed message"),
+            Err(ServiceError::McpError(error)) => Ok(McpCallError::Refused(error.message.into())),
+            Err(ServiceError::TransportSend(error)) => Err(remote_error(error)),
+            _ => Err(failed("sent a malformed message")),
         };
         // Servers say in many ways that they have lost a session, or that it is another user's.
-        let is_suspect =
-            matches!(error, RemoteError::Status(status) if status != 429) && method != CALL_TOOL;
-        if is_suspect
-            || session.service.is_transport_closed()
-            || matches!(error, RemoteError::SessionLost(_) | RemoteError::NeedsSignIn(_))
-        {
+        let is_suspect = match &result {
+            Err(RemoteError::SessionLost(_) | RemoteError::NeedsSignIn(_)) => true,
+            Err(RemoteError::Status(status)) => method != CALL_TOOL && *status != 429,
+            Ok(_) => method != CALL_TOOL,
+            Err(_) => session.service.is_transport_closed(),
+        };
+        if is_suspect {
             self.session.lock().take_if(|current| Arc::ptr_eq(current, &session));
         }
-        let was_sent = !matches!(error, RemoteError::NotSent(_));
-        Err((error, was_sent))
+        result.map(Err).map_err(|error| {
+            let was_sent = !matches!(error, RemoteError::NotSent(_));
+            (error, was_sent)
+        })
     }
 
     async fn session(&self) -> Result<Arc<Session>, RemoteError> {
