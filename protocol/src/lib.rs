@@ -13,6 +13,7 @@ pub mod failure;
 pub mod file_copies;
 pub mod frame;
 pub mod history;
+pub mod import;
 pub mod install;
 pub mod json_size;
 pub mod launch;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     capability::Capability,
+    import::Importer,
     limits::{TOOL_BYTES, TOOL_DEPTH, TOOL_NAME_CHARS, format_size},
     source::Settings,
 };
@@ -20,6 +21,7 @@ pub struct Discovery {
     pub describe: fn(name: &str, definition: &Value, &Settings) -> Capability,
     /// The tools that the owner's settings mention.
     pub named: fn(&Settings) -> Vec<String>,
+    pub import: Importer,
 }
 
 /// A listing is a JSON object of these, by name.

@@ -59,14 +59,17 @@ test('a server is added after saying what it reaches, and its reads are chosen',
   assert.deepEqual(await routeOf(owner), { ...route, write: [gateway.path('workspace')], env: { TOKEN: { secretRef: 'kit.TOKEN' } } });
   assert.doesNotMatch(await page.content(), /made-up-key/);
 
+  const [agent, other] = [await gateway.agent('claude', ['kit.look', 'kit.send']), await gateway.agent('codex', ['kit.look'])];
   await press(row, 'Choose reads');
   await sees(dialog(page, 'Reads of Kit'), MARKUP);
   await page.getByRole('checkbox', { name: /^look/ }).check();
   await checkAccess(page);
   await press(page, 'Save');
+  await page.getByRole('checkbox', exactly('Let codex call look without asking')).uncheck();
   await finish(dialog(page, 'Count 1 more tool as reading?'), 'Count as reading');
+  await gone(dialog(page, 'Reads of Kit'));
   await sees(row, '1 read and 2 writes');
-  const agent = await gateway.agent('claude', ['kit.look', 'kit.send']);
+  assert.equal((await other.call('kit.look', {})).error.code, 'approval_required');
   assert.equal((await agent.call('kit.look', {})).output.content[0].text, String('made-up-key-1'.length));
   assert.equal((await agent.call('kit.send', {})).error.code, 'approval_required');
 
@@ -118,6 +121,7 @@ test('an edit says what it widens, and loses no secret', async (t) => {
 
 test('changed tools are withheld until the owner accepts what was shown', async (t) => {
   const { gateway, owner, page, row, setTools } = await withServer(t, { readTools: ['look'] });
+  const agent = await gateway.agent('claude', ['kit.look']);
   await press(row, 'Review changes');
   await sees(page, 'No tool of Kit has changed.');
 
@@ -152,9 +156,9 @@ test('changed tools are withheld until the owner accepts what was shown', async 
   await sees(look, 'Changed once more.');
   await review.getByRole('checkbox', { name: 'Accept look' }).check();
   await tick(review, 'Accept old');
+  await sees(review, 'Let claude call look without asking');
   await finish(review, 'Accept');
   await sees(row, '1 withheld');
   assert.deepEqual(await statesOf(owner), { fresh: 'new', look: 'pinned', send: 'pinned' });
-  const agent = await gateway.agent('claude', ['kit.look']);
   assert.ok((await agent.call('kit.look', {})).ok);
 });

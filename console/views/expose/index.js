@@ -9,6 +9,7 @@ import { keyedList } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
 import { errorSlot } from '../../ui/notice.js';
 import { pageHead } from '../../ui/parts.js';
+import { importServers } from '../import/index.js';
 import { addSource } from './forms.js';
 import { sourceRow } from './source.js';
 
@@ -43,7 +44,7 @@ export function mount(root, { signal }) {
     return { holds, show, element: h('div', { class: 'stack tight', hidden: true, tabindex: -1 }, h('h2', { class: 'group-title' }, title), list) };
   });
   const add = button('Add a source', { kind: 'primary', icon: 'plus', errors, onClick: async () => void addSource(await loadCatalog()) });
-  fill(root, pageHead('What I expose', 'What is switched on here is all that you can give to an agent.', add),
+  fill(root, pageHead('What I expose', 'What is switched on here is all that you can give to an agent.', button('Import MCP servers', { onClick: importServers }), add),
     h('div', { class: 'stack roomy' }, errors.element, groups.map(({ element }) => element)));
 
   function draw() {

@@ -38,7 +38,7 @@ export async function sendEdit(path, body, onProgress) {
  * @param {(line: string) => void} [onProgress]
  * @returns {Promise<any>}
  */
-async function postWithProgress(path, body, onProgress) {
+export async function postWithProgress(path, body, onProgress) {
   const shown = progressDialog();
   try {
     const response = await request(`${path}?progress=1`, { method: 'POST', body, signal: shown.signal });

@@ -11,6 +11,7 @@ import { checkbox } from '../../ui/field.js';
 import { longLines } from '../../ui/long-text.js';
 import { notice, toast } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
+import { offerToHolders } from './holders.js';
 import { jsonDiff } from './json-diff.js';
 import { confirmExposure } from './warnings.js';
 
@@ -66,14 +67,16 @@ async function chooseReads(current) {
     if (touched.length === 0) return true;
     const added = touched.filter(({ read }) => !read).map(({ name }) => name);
     const warnings = [`Agents that you give ${added.join(', ')} to will not have to ask you first. Plexus cannot check that a tool only reads.`];
-    const note = 'This ends the access that agents now hold to the tools that you changed.';
-    if (added.length > 0 && !(await confirmExposure({ title: `Count ${plural(added.length, 'more tool')} as reading?`, action: 'Count as reading', warnings, note }))) return false;
+    const offer = await offerToHolders(id, added);
+    const title = `Count ${plural(added.length, 'more tool')} as reading?`;
+    if (added.length > 0 && !(await confirmExposure({ title, action: 'Count as reading', warnings, choices: offer.element }))) return false;
     await whenUnlocked(`change the reads of ${label}`, () => {
       /** @type {string[]} */
       const saved = current().values.readTools ?? [];
       const kept = saved.filter((name) => !touched.some((tool) => tool.name === name));
       return api.post(`/sources/${id}/reconfigure`, { route: { readTools: [...kept, ...added] } });
     });
+    await offer.give(added);
     toast(`Saved ${label}.`);
     return true;
   }
@@ -99,16 +102,20 @@ async function reviewChanges(source) {
   const changes = tools.filter(({ state }) => state !== 'pinned').map(changeView);
   if (changes.length === 0 && stale) throw new Error(`The tools could not be checked. ${stale}`);
   if (changes.length === 0) return toast(`No tool of ${source.label} has changed.`);
+  const reads = changes.filter(({ tool }) => tool.read && tool.state !== 'gone');
+  const offer = await offerToHolders(source.id, reads.map(({ tool }) => tool.name));
   async function onSubmit() {
     const ticked = changes.filter(({ input }) => input.checked).map(({ tool }) => [tool.name, tool.digest]);
     if (ticked.length === 0) throw new Error('Tick the changes that you accept.');
     await whenUnlocked(`accept the changes to ${source.label}`, () => api.post(`/sources/${source.id}/tools/accept`, { tools: Object.fromEntries(ticked) }));
+    await offer.give(reads.filter(({ input }) => input.checked).map(({ tool }) => tool.name));
     toast(`Accepted ${plural(ticked.length, 'change')}.`);
   }
   const body = [
     h('p', { class: 'muted' }, 'Agents read these texts and may follow them. A change that you leave unticked stays withheld.'),
     stale && notice('warn', `This is the server’s last list. ${stale}`),
     changes.map(({ element }) => element),
+    offer.element,
   ];
   dialog({ title: `Changes to ${source.label}`, body, action: 'Accept', onSubmit, wide: true });
 }

@@ -168,14 +168,16 @@ export function capabilityList(capabilities) {
  * @param {string} step.action
  * @param {string[]} [step.warnings]
  * @param {{label: string, verb: string}[]} [step.capabilities]
+ * @param {import('../../lib/dom.js').Child} [step.choices]
  * @param {string} [step.note]
  * @param {keyof typeof ENDS} [step.ends]
  * @param {() => unknown} [step.onSubmit]
  */
-export function confirmExposure({ title, action, warnings = [], capabilities = [], note, ends, onSubmit }) {
+export function confirmExposure({ title, action, warnings = [], capabilities = [], choices, note, ends, onSubmit }) {
   const body = [
     warnings.map((warning) => notice('warn', warning)),
     capabilities.length > 0 && h('div', { class: 'stack tight' }, h('p', {}, 'Agents that you give it to will be able to:'), capabilityList(capabilities)),
+    choices,
     note && h('p', { class: 'muted' }, note),
     ends && h('p', { class: 'muted' }, ENDS[ends]),
   ];

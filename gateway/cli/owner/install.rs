@@ -62,7 +62,7 @@ pub fn update(owner: &OwnerClient, id: &str, output: Printer) -> Result {
 }
 
 /// It has no timeout. Ending this process cancels the install.
-fn post_with_progress<T: DeserializeOwned>(
+pub fn post_with_progress<T: DeserializeOwned>(
     owner: &GatewayClient,
     route: &str,
     body: &Value,

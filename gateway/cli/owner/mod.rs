@@ -11,6 +11,7 @@ pub mod decide;
 pub mod exclusions;
 pub mod exposure;
 pub mod grants;
+mod import;
 mod install;
 pub mod key;
 pub mod passphrase;

@@ -14,7 +14,7 @@ use plexus_wire::{
 use serde_json::{Map, Value};
 
 use super::{
-    OwnerClient, exclusions, install,
+    OwnerClient, exclusions, import, install,
     piped_key::piped_key,
     settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
     sign_in, tools,
@@ -34,6 +34,8 @@ Examples:
   plexus source add mcp --id tickets --url https://mcp.example.com/mcp
   printf 'Bearer %s' \"$KEY\" | plexus source add mcp --url https://example.com/mcp --header-stdin Authorization")]
     Add(AddArgs),
+    /// Add the MCP servers that your clients already have. It shows each one first, and changes none of their files
+    Import(import::Args),
     /// Show every source, with its settings
     List,
     /// Switch a disabled source on again
@@ -115,6 +117,7 @@ fn dispatch(owner: &OwnerClient, command: Command, output: Printer) -> Result {
     // The reply is only printed.
     let (reply, id, done): (Value, _, _) = match command {
         Command::Add(args) => return add(owner, args, output),
+        Command::Import(args) => return import::run(owner, &args, output),
         Command::List => return list(owner, output),
         Command::Tools(args) => return tools::run(owner, &args, output),
         Command::SignIn(args) => return sign_in::run(owner, &args, output),
@@ -202,8 +205,14 @@ fn reconfigure(owner: &OwnerClient, args: ReconfigureArgs, output: Printer) -> R
         let patch = SourcePatch { label: args.label, settings, ..SourcePatch::default() };
         let (owner, route) = (unlock()?, format!("{}/reconfigure", route(&args.id)));
         let reply = install::send_edit(&owner, &route, &patch, args.yes, output)?;
+        let lapsed = if kind.discovery.is_some() {
+            tools::LapsedReads::of(&owner, &args.id)?
+        } else {
+            Default::default()
+        };
         return output.show(&reply, |page| {
             page.line(done);
+            lapsed.draw(page);
             reply.warnings.iter().for_each(|warning| page.warning(warning));
         });
     }

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use plexus_wire::{AcceptToolsRequest, ToolList, ToolView};
+use plexus_policy::source_of;
+use plexus_protocol::capability::Verb;
+use plexus_wire::{
+    AcceptToolsRequest, AgentList, EntryList, GrantList, SubsetView, ToolList, ToolView,
+};
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::OwnerClient;
-use crate::prelude::*;
+use super::{OwnerClient, subset};
+use crate::{client::GatewayClient, prelude::*};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,8 +27,11 @@ pub fn run(owner: &OwnerClient, args: &Args, output: Printer) -> Result {
         let request = AcceptToolsRequest { tools: digests(args)? };
         let owner = owner.unlock(&format!("accept these tools of {}", args.id), output)?;
         let reply: ToolList = owner.post(&format!("{route}/accept"), &request)?;
-        return output
-            .show(&reply, |page| page.line("Accepted. Grants that had ended stay ended."));
+        let lapsed = LapsedReads::of(&owner, &args.id)?;
+        return output.show(&reply, |page| {
+            page.line("Accepted. Grants that had ended stay ended.");
+            lapsed.draw(page);
+        });
     }
     let reply: ToolList = owner.get(&route)?;
     output.show(&reply, |page| {
@@ -42,6 +49,50 @@ pub fn run(owner: &OwnerClient, args: &Args, output: Printer) -> Result {
         page.table(&["TOOL", "COUNTS AS", "STATE"], reply.tools.iter().map(row));
         reply.tools.iter().for_each(|tool| draw_change(page, &args.id, tool));
     })
+}
+
+/// By agent, the reads of one source that it has, but must ask for.
+#[derive(Default)]
+pub struct LapsedReads(BTreeMap<String, Vec<String>>);
+
+impl LapsedReads {
+    pub fn of(owner: &GatewayClient, source: &str) -> Result<Self> {
+        let EntryList { entries, .. } = owner.get("/capabilities")?;
+        let GrantList { grants, .. } = owner.get("/grants")?;
+        let reads =
+            entries.iter().filter(|it| source_of(&it.id) == source && it.grants == [Verb::Read]);
+        let mut lapsed = BTreeMap::<_, Vec<_>>::new();
+        for agent in owner.get::<AgentList>("/agents/enrollments")?.agents {
+            let subset: SubsetView = owner.get(&subset::route(&agent.agent_id))?;
+            let is_granted = |id: &str| {
+                grants.iter().any(|it| it.agent_id == agent.agent_id && it.capability_id == id)
+            };
+            for read in reads
+                .clone()
+                .filter(|it| subset.capabilities.contains(&it.id) && !is_granted(&it.id))
+            {
+                lapsed
+                    .entry(agent.agent_id.clone())
+                    .or_default()
+                    .push(format!("--add={}", read.id));
+            }
+        }
+        Ok(Self(lapsed))
+    }
+
+    pub fn draw(&self, page: &mut TextPage) {
+        for (agent, flags) in &self.0 {
+            page.line(format!(
+                "{agent} must still ask for its reads. To let it call them without asking:"
+            ));
+            page.command(format!(
+                "{} agent edit {} {}",
+                shell::program(),
+                shell::quote(agent),
+                flags.join(" ")
+            ));
+        }
+    }
 }
 
 fn digests(args: &Args) -> Result<BTreeMap<String, &str>> {

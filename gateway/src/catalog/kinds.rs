@@ -10,6 +10,7 @@ use plexus_policy::{CapabilityRef, KindInfo, Source, Validation};
 use plexus_protocol::{
     capability::{Capability, Validator},
     history::HISTORY_FOLDER,
+    import::{ImportContext, ImportInput, ImportPlan},
     install::OwnFolder,
     plan::{HostEnv, Plan, Prerequisite},
     sign_in::LOGINS_FOLDER,
@@ -105,6 +106,17 @@ impl Kinds {
 
     pub fn describe(&self, source: &Source, name: &str, tool: &ListedTool) -> Option<Capability> {
         Some((self.code(source).discovery?.describe)(name, &tool.definition, &source.settings))
+    }
+
+    /// The kind that imports sources, and what it proposes.
+    pub fn import(
+        &self,
+        input: &ImportInput,
+        context: &ImportContext,
+    ) -> Option<(&'static str, ImportPlan)> {
+        self.0
+            .iter()
+            .find_map(|(info, code)| Some((info.name, (code.discovery?.import)(input, context))))
     }
 
     /// The tools that the source's settings mention.

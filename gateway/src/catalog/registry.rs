@@ -8,6 +8,7 @@ use plexus_policy::{
 };
 use plexus_protocol::{
     exclusion::EXCLUDE,
+    import::{ImportContext, ImportInput, ImportPlan},
     install::{Installed, OwnFolder},
     plan::HostEnv,
     source::{Registration, Settings, SourceKind},
@@ -222,6 +223,22 @@ impl Registry {
         });
         let installs = read_records(&OwnFolder::of(self.home.path(), id));
         Supplied { fallbacks: fallbacks.collect(), secrets: secrets.collect(), installs }
+    }
+
+    /// The sources that other programs' configurations describe, and their kind.
+    pub fn import(
+        &self,
+        input: &ImportInput,
+        catalog: &Catalog,
+    ) -> Result<(&'static str, ImportPlan), Refusal> {
+        let context = ImportContext {
+            host: &self.host,
+            sources: catalog.sources().map(|it| (it.id(), &it.config.settings)).collect(),
+            resolve_folder: &|path| self.protected.resolve(path).map_err(|fault| fault.to_string()),
+        };
+        self.kinds
+            .import(input, &context)
+            .ok_or_else(|| Refusal::not_found("No kind of source can be imported."))
     }
 
     /// The variable from the gateway's environment.

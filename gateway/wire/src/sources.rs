@@ -1,8 +1,11 @@
 //! Sources, their settings and their tools.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use plexus_protocol::source::{SECRET_REF, Settings};
+use plexus_protocol::{
+    import::ImportInput,
+    source::{SECRET_REF, Settings},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -82,6 +85,18 @@ pub struct SourcePatch {
     #[serde(default, deserialize_with = "crate::some")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<Value>,
+}
+
+/// Adds one proposal of an import, and installs its package if it has one.
+#[derive(Serialize, Deserialize)]
+pub struct ImportRequest {
+    #[serde(default)]
+    pub from: ImportInput,
+    pub id: String,
+    pub digest: String,
+    /// Those of its proposed folders that it gets.
+    #[serde(default)]
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arguments;
 mod client;
 mod input;
 mod launcher;
@@ -46,7 +47,12 @@ fn kind() -> SourceKind {
         capabilities: Vec::new(),
         // Validating against a server's schema can take any time, so that is the worker's job.
         validators: Vec::new(),
-        discovery: Some(Discovery { transport: NAME, describe, named: read_tools }),
+        discovery: Some(Discovery {
+            transport: NAME,
+            describe,
+            named: read_tools,
+            import: launcher::import::propose,
+        }),
         skills: Vec::new(),
         settings: settings::all(),
         fallbacks: &[],

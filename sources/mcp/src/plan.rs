@@ -12,6 +12,7 @@ use plexus_protocol::{plan::JailUse, sandbox::SandboxPolicy, source::SECRET_REF}
 use serde_json::Map;
 
 use crate::{
+    arguments::filled_in,
     messages::McpLauncherSettings,
     package::package_of,
     settings::{ARGS, COMMAND, ENV, READ, WRITE},
@@ -25,7 +26,10 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
     if command.is_empty() {
         return Plan::default();
     }
-    let args: Vec<String> = setting(settings, ARGS);
+    let (env, unstored) = environment(settings, host);
+    let args = Vec::from_iter(
+        setting::<Vec<String>>(settings, ARGS).iter().map(|word| filled_in(word, &env)),
+    );
     let package = match package_of(&command, &args) {
         Ok(package) => package,
         Err(remedy) => return Plan::unmet(remedy),
@@ -53,19 +57,7 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         path: path.clone(),
         remedy: "The owner can restore it, or reconfigure the source.".into(),
     }));
-    let mut env = BTreeMap::new();
-    for (name, given) in setting::<Map<String, Value>>(settings, ENV) {
-        let secret = given[SECRET_REF].as_str().unwrap_or_default();
-        match given.as_str().or(host.secrets.get(secret).map(|secret| secret.expose())) {
-            Some(text) => drop(env.insert(name, text.to_owned())),
-            None => prerequisites.push(Prerequisite::Unmet {
-                remedy: format!(
-                    "The secret `{secret}` is not stored. The owner can pipe it to `plexus source \
-                     secret {secret}`."
-                ),
-            }),
-        }
-    }
+    prerequisites.extend(unstored);
     let tracked = read.iter().chain(&write).cloned().collect();
     let network = JailNetwork::of(settings, host);
     let install = package
@@ -93,4 +85,26 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         jail: Some(JailUse::Shared),
         ..Plan::default()
     }
+}
+
+/// The server's variables, and a prerequisite for each of their secrets that is not stored.
+fn environment(
+    settings: &Settings,
+    host: &HostEnv,
+) -> (BTreeMap<String, String>, Vec<Prerequisite>) {
+    let mut unstored = Vec::new();
+    let mut env = BTreeMap::new();
+    for (name, given) in setting::<Map<String, Value>>(settings, ENV) {
+        let secret = given[SECRET_REF].as_str().unwrap_or_default();
+        match given.as_str().or(host.secrets.get(secret).map(|secret| secret.expose())) {
+            Some(text) => drop(env.insert(name, text.to_owned())),
+            None => unstored.push(Prerequisite::Unmet {
+                remedy: format!(
+                    "The secret `{secret}` is not stored. The owner can pipe it to `plexus source \
+                     secret {secret}`."
+                ),
+            }),
+        }
+    }
+    (env, unstored)
 }

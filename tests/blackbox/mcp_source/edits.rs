@@ -1,7 +1,7 @@
 //! An edit is tried as an add is, and its secrets are stored only with it.
 
 use super::{ECHO, add, reconfigure, saying, start, with_stand_in};
-use crate::support::{Value, ValueExt, json};
+use crate::support::{Value, ValueExt, command::run, json};
 
 fn secret(name: &str, value: &str) -> Value {
     json!({ "secretRef": { "name": name, "value": value } })
@@ -65,4 +65,19 @@ fn missing_secrets_can_be_supplied_one_at_a_time() {
         gateway.owner().post(&format!("/secrets/{name}"), json!({ "value": "new-value" })).ok();
     }
     gateway.agent("bot", &[ECHO]).invoke(ECHO, saying("back")).output();
+}
+
+#[test]
+fn a_new_read_comes_with_the_line_that_gives_it_to_its_holders() {
+    let gateway = with_stand_in(json!({}));
+    let agent = gateway.agent("bot", &[ECHO]);
+    let printed =
+        run(&gateway.place, &["source", "reconfigure", "odd", "--read-tool", "echo"]).ok();
+    let (_, line) = printed.split_once(" agent edit ").unwrap();
+    run(
+        &gateway.place,
+        &Vec::from_iter(["agent", "edit"].into_iter().chain(line.split_whitespace())),
+    )
+    .ok();
+    agent.invoke(ECHO, saying("unasked")).output();
 }

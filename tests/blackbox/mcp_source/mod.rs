@@ -5,6 +5,7 @@ mod cli;
 mod edits;
 mod faults;
 mod filesystem;
+mod import;
 mod packages;
 mod pins;
 

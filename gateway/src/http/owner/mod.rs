@@ -11,6 +11,7 @@ mod connect;
 mod exclusions;
 mod grants;
 mod health;
+mod import;
 mod keys;
 mod kinds;
 mod lock;
@@ -40,6 +41,8 @@ pub fn routes(services: AppState) -> Router<AppState> {
         .route("/agents/connect", post(connect::connect))
         .route("/resume", post(pause::resume))
         .route("/sources", post(sources::add))
+        .route("/import/preview", post(import::preview))
+        .route("/import", post(import::add))
         .route("/sources/{id}", delete(sources::remove))
         .route("/sources/{id}/enable", post(sources::enable))
         .route("/sources/{id}/reconfigure", post(sources::reconfigure))

@@ -126,7 +126,7 @@ async fn change(services: AppState, edit: SourceEdit) -> SourceResult {
     Ok(Json(reply_for(services, edit::apply(services, edit).await?).await))
 }
 
-async fn reply_for(services: AppState, source: Option<Arc<Source>>) -> SourceChangeReply {
+pub async fn reply_for(services: AppState, source: Option<Arc<Source>>) -> SourceChangeReply {
     let registered = source.as_ref().filter(|source| source.config.enabled).map(entry_ids);
     let warnings = warnings_for(services, source.as_deref()).await;
     let source = source.as_deref().map(source_view);

@@ -1,6 +1,7 @@
 //! Runs the server in its jail, and relays bytes to and from it. This process is unconfined, so it
 //! parses none of them.
 
+pub mod import;
 mod install;
 mod missing;
 mod server;
