@@ -251,6 +251,7 @@ impl Gateway {
         services.until_stopped(approved::run_all(services));
         previews::request_missing(services);
         services.until_stopped(maintenance::run(services));
+        install::folders::keep_unowned_data(services);
         services.until_stopped(install::folders::sweep(services));
         services
             .home

@@ -79,6 +79,7 @@ export function removeSource(source, sources) {
   const body = [
     h('p', {}, 'Every agent loses its access to it, and calls under way are stopped. Its keys are deleted, unless another source uses them. Your files stay as they are.'),
     keepsChanges && notice('warn', 'You will no longer be able to undo its changes. To keep that, switch it off instead.'),
+    source.values.command && notice('warn', 'What the server has stored in its own folder, such as a memory server’s notes, is deleted. To keep that, switch it off instead.'),
     editingStaysOn(source, sources).map((warning) => notice('warn', warning)),
   ];
   return confirm({ title: `Remove ${label}?`, body, action: 'Remove', danger: true, onSubmit });

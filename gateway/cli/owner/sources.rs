@@ -53,7 +53,7 @@ Examples:
   plexus source reconfigure workspace --authorized-dir ~/Drafts
   plexus source reconfigure workspace --clear authorized-dir")]
     Reconfigure(ReconfigureArgs),
-    /// Remove a source, its agents' access, and its own secrets and folder. Your files stay as they are
+    /// Remove a source, its agents' access, its secrets, and what a server stored in its own folder. Your files stay as they are
     Remove { id: String },
     /// Install the newest version that a server's npx or uvx command allows
     Update { id: String },

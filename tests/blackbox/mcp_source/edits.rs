@@ -1,7 +1,9 @@
 //! An edit is tried as an add is, and its secrets are stored only with it.
 
+use nix::sys::signal::Signal;
+
 use super::{ECHO, add, reconfigure, saying, start, with_stand_in};
-use crate::support::{Value, ValueExt, command::run, json};
+use crate::support::{Value, ValueExt, command::run, json, wait_until};
 
 fn secret(name: &str, value: &str) -> Value {
     json!({ "secretRef": { "name": name, "value": value } })
@@ -65,6 +67,21 @@ fn missing_secrets_can_be_supplied_one_at_a_time() {
         gateway.owner().post(&format!("/secrets/{name}"), json!({ "value": "new-value" })).ok();
     }
     gateway.agent("bot", &[ECHO]).invoke(ECHO, saying("back")).output();
+}
+
+#[test]
+fn a_servers_data_outlasts_a_lost_sources_file_and_goes_only_when_it_is_removed() {
+    const DATA: &str = "state/sources/odd/home/memory.jsonl";
+    let mut gateway = with_stand_in(json!({}));
+    gateway.place.write(DATA, "All that it learnt");
+    gateway.stop(Signal::SIGTERM);
+    std::fs::remove_file(gateway.place.path("state/sources.json")).unwrap();
+    gateway.start_again();
+    add(&gateway, json!({ "args": ["/nowhere"] })).with_status(422);
+    add(&gateway, json!({})).ok();
+    assert_eq!(gateway.place.read(DATA), "All that it learnt");
+    run(&gateway.place, &["source", "remove", "odd"]).ok();
+    wait_until("the data to go", || !gateway.place.has(DATA));
 }
 
 #[test]

@@ -29,9 +29,13 @@ const TRASH: &str = ".trash";
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_mins(10);
 
-/// The folders that an edit under way may be using, each with whether it installs.
 #[derive(Default)]
-pub struct FolderClaims(Mutex<Vec<(PathBuf, Weak<Mutex<bool>>)>>);
+pub struct FolderClaims {
+    /// The folders that an edit under way may be using, each with whether it installs.
+    edits: Mutex<Vec<(PathBuf, Weak<Mutex<bool>>)>>,
+    /// The folders whose source was missing at the start, and has not been added since.
+    unowned: Mutex<Vec<OwnFolder>>,
+}
 
 /// While it lasts, nothing in the source's folder is deleted.
 pub struct FolderClaim {
@@ -57,7 +61,7 @@ fn record_path(folder: &OwnFolder, key: &str) -> PathBuf {
 
 impl FolderClaims {
     fn on(&self, folder: &Path) -> Vec<Arc<Mutex<bool>>> {
-        let mut all = self.0.lock();
+        let mut all = self.edits.lock();
         all.retain(|(_, claim)| claim.strong_count() > 0);
         all.iter().filter(|(path, _)| path == folder).filter_map(|(_, it)| it.upgrade()).collect()
     }
@@ -66,7 +70,7 @@ impl FolderClaims {
 impl FolderClaim {
     pub fn new(services: &'static Services, source_id: &str) -> Self {
         let (folder, claim) = (OwnFolder::of(services.home.path(), source_id), Arc::default());
-        services.registry.claims.0.lock().push((folder.0.clone(), Arc::downgrade(&claim)));
+        services.registry.claims.edits.lock().push((folder.0.clone(), Arc::downgrade(&claim)));
         Self { services, folder, is_installing: Some(claim) }
     }
 
@@ -117,6 +121,20 @@ fn not_saved(cause: String) -> Refusal {
     Refusal::unavailable(format!("Nothing was installed: {cause}."))
 }
 
+/// A source may be missing because `sources.json` was edited or restored, so its data stays until
+/// the owner removes a source of that id. Call it before any edit.
+pub fn keep_unowned_data(services: &Services) {
+    let (catalog, state_folder) = (services.catalog(), services.home.path());
+    let folders = entries(&services.home.file(OWN_FOLDERS)).map(OwnFolder);
+    let has_data = |folder: &OwnFolder| entries(&folder.home()).next().is_some();
+    for folder in
+        folders.filter(has_data).filter(|it| owner_of(it, &catalog, state_folder).is_none())
+    {
+        tracing::warn!(folder = ?folder.0, "a server's data is kept, though its source is gone");
+        services.registry.claims.unowned.lock().push(folder);
+    }
+}
+
 /// Deletes what no source needs. What a program still uses is tried again later.
 pub async fn sweep(services: &'static Services) {
     if sweep_once(services).await {
@@ -144,8 +162,7 @@ async fn sweep_once(services: &'static Services) -> bool {
     let discard_all = move || {
         let is_free = |path: &PathBuf| services.registry.claims.on(path).is_empty();
         let folders = entries(&root).filter(|path| *path != into).filter(is_free);
-        let all =
-            folders.flat_map(|path| unneeded(OwnFolder(path), &catalog, services.home.path()));
+        let all = folders.flat_map(|path| unneeded(OwnFolder(path), &catalog, services));
         Vec::from_iter(all).iter().filter(|path| discard(path, &into).is_err()).count() == 0
     };
     let is_moved = blocking(discard_all).await.unwrap_or(false);
@@ -154,9 +171,24 @@ async fn sweep_once(services: &'static Services) -> bool {
     blocking(empty).await.unwrap_or(false) && is_moved
 }
 
-fn unneeded(folder: OwnFolder, catalog: &Catalog, state_folder: &Path) -> Vec<PathBuf> {
-    let owns = |source: &&Arc<Source>| OwnFolder::of(state_folder, source.id()) == folder;
-    let Some(source) = catalog.sources().find(owns) else { return vec![folder.0] };
+fn owner_of<'a>(
+    folder: &OwnFolder,
+    catalog: &'a Catalog,
+    state_folder: &Path,
+) -> Option<&'a Arc<Source>> {
+    catalog.sources().find(|source| OwnFolder::of(state_folder, source.id()) == *folder)
+}
+
+fn unneeded(folder: OwnFolder, catalog: &Catalog, services: &Services) -> Vec<PathBuf> {
+    let mut unowned = services.registry.claims.unowned.lock();
+    let Some(source) = owner_of(&folder, catalog, services.home.path()) else {
+        return if unowned.contains(&folder) {
+            entries(&folder.installs()).collect()
+        } else {
+            vec![folder.0]
+        };
+    };
+    unowned.retain(|kept| *kept != folder);
     let record = source.plan.install.as_ref().map(|plan| record_path(&folder, &plan.key));
     let files = source.installed().map(|installed| folder.installs().join(&installed.folder));
     let is_needed = |path: &PathBuf| [&record, &files].iter().any(|it| it.as_ref() == Some(path));
