@@ -9,7 +9,10 @@ use std::{
 };
 
 use plexus_kit::program::{Program, on_path};
-use plexus_launch::programs::{self, ProgramExt};
+use plexus_launch::{
+    jail::git_identity::quote_for_git,
+    programs::{self, ProgramExt},
+};
 use plexus_protocol::{cancel::Cancel, plan::HostEnv};
 use wildmatch::WildMatch;
 
@@ -132,8 +135,7 @@ impl GitSettings {
         let lines = self.entries.iter().filter(|entry| entry.is_global).filter(is_copied);
         let lines = lines.filter_map(|Entry { key, value, .. }| {
             let (section, name) = key.split_once('.')?;
-            let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-            Some(format!("[{section}]\n\t{name} = \"{value}\"\n"))
+            Some(format!("[{section}]\n\t{name} = {}\n", quote_for_git(value)))
         });
         // Git checks a remote branch out before it fails to save its upstream, and stops half way.
         lines.chain(["[branch]\n\tautoSetupMerge = false\n".into()]).collect()

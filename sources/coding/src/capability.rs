@@ -103,14 +103,15 @@ fn preview<C: CodingCli>(
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
     let warning = "It can run any command in its jail: change or delete any file in its folder, \
-                   reach the network, and use your account with the model's provider.";
+                   send them to the hosts that it reaches, and use your account with the model's provider.";
     let verb = if source.real_launch { "Run" } else { "Record, but do not run," };
     let cwd = input.cwd()?;
-    let facts = vec![
+    let mut facts = vec![
         fact("Mode", mode(source)),
         fact("Starts in", if cwd.is_root() { "The top of its folder" } else { cwd.as_str() }),
         fact("Time limit", format::duration(input.timeout())),
     ];
+    facts.extend(source.real_launch.then(|| fact("Network", source.network.as_str())));
     let mut warnings = Vec::from_iter(source.real_launch.then(|| warning.into()));
     if source.real_launch && !context.call.bounds.exclusions.tags.is_empty() {
         warnings.push(
@@ -192,7 +193,7 @@ fn audit(CliRunReport { end, changes, kept, folder, jail, .. }: &CliRunReport, c
 }
 
 fn outcome(label: &str, report: CliRunReport, timeout: Duration) -> Result<CodingOutput, Failure> {
-    let CliRunReport { end, output, truncated, changes, .. } = report;
+    let CliRunReport { end, output, truncated, changes, refused, .. } = report;
     let ran = CodingOutput {
         launched: true,
         sandboxed: true,
@@ -205,7 +206,7 @@ fn outcome(label: &str, report: CliRunReport, timeout: Duration) -> Result<Codin
         ..CodingOutput::default()
     };
     let stopped = |cause: &str| Some(format!("{label} {cause}, and was stopped part-way."));
-    Ok(match end {
+    let ended = match end {
         CliRunEnd::Succeeded => CodingOutput { ok: true, ..ran },
         CliRunEnd::Failed { error_text, .. } => {
             let reason = format!("{label} failed. {error_text}").trim_end().into();
@@ -223,5 +224,7 @@ fn outcome(label: &str, report: CliRunReport, timeout: Duration) -> Result<Codin
             );
             return Err(Failure::new(Reason::OutcomeUnknown, message));
         }
-    })
+    };
+    let reason = ended.reason.iter().cloned().chain(refused).reduce(|a, b| format!("{a}\n{b}"));
+    Ok(CodingOutput { reason, ..ended })
 }

@@ -16,7 +16,7 @@ use plexus_protocol::source::Fallback;
 
 use self::{
     launcher::CliAdapter,
-    messages::{CliInfo, DIAGNOSE, HISTORY},
+    messages::{CliInfo, CodingConfig, DIAGNOSE, HISTORY},
 };
 
 pub static KINDS: &[RegistryEntry] =
@@ -82,6 +82,7 @@ pub struct Coding<C> {
     /// Absent for the fake.
     launcher: Option<OperationClient>,
     real_launch: bool,
+    network: String,
     cli: PhantomData<C>,
 }
 
@@ -103,8 +104,7 @@ impl<C: CodingCli> Kind for Coding<C> {
         markdown: include_str!("how-to-use.md"),
     }];
 
-    /// Whether Real launch is on.
-    type Config = bool;
+    type Config = CodingConfig;
 
     fn capabilities() -> Vec<CapabilityDef<Self>> {
         vec![capability::definition()]
@@ -114,9 +114,12 @@ impl<C: CodingCli> Kind for Coding<C> {
         plan::plan(C::INFO, settings, host)
     }
 
-    fn open(real_launch: bool, init: &SourceInit) -> Result<Self, Failure> {
+    fn open(
+        CodingConfig { real_launch, network }: CodingConfig,
+        init: &SourceInit,
+    ) -> Result<Self, Failure> {
         let launcher = init.launcher.clone().map(OperationClient);
-        Ok(Self { launcher, real_launch, cli: PhantomData })
+        Ok(Self { launcher, real_launch, network, cli: PhantomData })
     }
 
     fn open_launcher(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use plexus_kit::{jail_config::JailConfig, prelude::*, program::Program};
+use plexus_kit::{
+    ca_bundle::CaBundle, fence::JailNetwork, jail_config::JailConfig, prelude::*, program::Program,
+};
 use plexus_protocol::{
     exclusion::Exclusions,
     history::{HistoryFolder, Intent},
@@ -43,6 +45,14 @@ impl CliInfo {
     }
 }
 
+/// The worker's settings.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CodingConfig {
+    pub real_launch: bool,
+    /// What a run reaches, as a card says it.
+    pub network: String,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct CodingLauncherSettings {
     pub program: Program,
@@ -54,6 +64,10 @@ pub struct CodingLauncherSettings {
     pub key: Option<String>,
     pub env: BTreeMap<String, String>,
     pub args: Vec<String>,
+    pub read: Vec<PathBuf>,
+    pub network: JailNetwork,
+    /// For the relay.
+    pub authorities: CaBundle,
 }
 
 /// Where the owner's CLI keeps its login.
@@ -115,6 +129,8 @@ pub struct CliRunReport {
     pub truncated: bool,
     pub changes: FolderChanges,
     pub kept: Option<KeptChanges>,
+    /// A sentence on the hosts that it was kept from.
+    pub refused: Option<String>,
     pub folder: String,
     /// The jail's tool, then the program and its arguments.
     pub jail: Vec<String>,

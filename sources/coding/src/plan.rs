@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use plexus_kit::{
+    ca_bundle::CaBundle,
+    fence::{DOMAINS_SETTING, JailNetwork},
     jail_config::JailConfig,
     prelude::*,
     program::{Program, on_path},
 };
-use plexus_protocol::{plan::JailUse, source::Fallback};
+use plexus_protocol::{network::NETWORK_KEY, plan::JailUse, source::Fallback};
 
-use crate::messages::{CliInfo, CodingLauncherSettings, LoginLocation};
+use crate::messages::{CliInfo, CodingConfig, CodingLauncherSettings, LoginLocation};
 
 const FAKE_SWITCH: &str = "PLEXUS_FAKE_CODING";
 
@@ -18,12 +20,13 @@ const FOLDER: &str = "authorizedDir";
 const SECRET: &str = "secretRef";
 const ENV: &str = "env";
 const ARGS: &str = "args";
+const READ: &str = "read";
 
 pub const FOLDER_FALLBACK: Fallback = Fallback { key: FOLDER, source: "workspace", from: FOLDER };
 
-pub const fn settings(launch_variable: &'static str) -> [Setting; 5] {
+pub const fn settings(launch_variable: &'static str) -> [Setting; 8] {
     use OnChange::{EndsApprovals, EndsGrants, EndsGrantsWhenOn};
-    use SettingType::{Flag, Folder, Secret, Strings, Variables};
+    use SettingType::{Flag, Folder, Folders, Secret, Strings, Variables};
     let of = Setting::new;
     let launch = "Really run approved calls, rather than only record them";
     [
@@ -35,13 +38,25 @@ pub const fn settings(launch_variable: &'static str) -> [Setting; 5] {
         of(SECRET, "The stored key to use in place of your login", Secret, EndsGrants),
         of(ENV, "Variables for the CLI, such as a provider's URL", Variables, EndsApprovals),
         of(ARGS, "More arguments for the CLI, such as a model", Strings, EndsApprovals),
+        of(READ, "More folders that runs may read, such as toolchains", Folders, EndsGrants),
+        DOMAINS_SETTING,
+        of(
+            NETWORK_KEY,
+            "Let runs use all of the network, this machine's included",
+            Flag,
+            EndsGrants,
+        ),
     ]
 }
 
 pub fn plan(cli: &CliInfo, settings: &Settings, host: &HostEnv) -> Plan {
     if host.is_on(FAKE_SWITCH) {
         let note = format!("This is a fake provider that only records ({FAKE_SWITCH} is set).");
-        return Plan { config: json!(false), note: Some(note), ..Plan::default() };
+        return Plan {
+            config: json!(CodingConfig::default()),
+            note: Some(note),
+            ..Plan::default()
+        };
     }
     let real_launch: bool = setting(settings, REAL_LAUNCH);
     let (folder, key) =
@@ -52,6 +67,11 @@ pub fn plan(cli: &CliInfo, settings: &Settings, host: &HostEnv) -> Plan {
         jail_config.prerequisite(),
         folder_prerequisite(cli, folder.as_deref()),
     ];
+    let read: Vec<PathBuf> = setting(settings, READ);
+    prerequisites.extend(read.iter().map(|path| Prerequisite::Folder {
+        path: path.clone(),
+        remedy: "The owner can restore it, or take it out of the source's `read`.".into(),
+    }));
     if settings.contains_key(SECRET) && key.is_none() {
         let remedy = format!(
             "The source's key is not stored. The owner can store it with `plexus source \
@@ -70,9 +90,12 @@ pub fn plan(cli: &CliInfo, settings: &Settings, host: &HostEnv) -> Plan {
         key: key.map(String::from),
         env: setting(settings, ENV),
         args: setting(settings, ARGS),
+        read,
+        network: JailNetwork::of(settings, host),
+        authorities: CaBundle::of(host),
     });
     Plan {
-        config: json!(real_launch),
+        config: json!(CodingConfig { real_launch, network: network_in_words(settings) }),
         prerequisites,
         jail: Some(JailUse::PerCall),
         // Only the launcher reaches it: the worker's sandbox does not name it.
@@ -81,6 +104,15 @@ pub fn plan(cli: &CliInfo, settings: &Settings, host: &HostEnv) -> Plan {
         note: (!real_launch).then(|| "Record mode: approved calls do not run.".into()),
         ..Plan::default()
     }
+}
+
+fn network_in_words(settings: &Settings) -> String {
+    if setting(settings, NETWORK_KEY) {
+        return "All of it".into();
+    }
+    let domains: Vec<String> = setting(settings, DOMAINS_SETTING.key);
+    let domains = domains.iter().map(|entry| entry.trim_start_matches("https://"));
+    Vec::from_iter(["The model's provider"].into_iter().chain(domains)).join(", ")
 }
 
 fn login_location(cli: &CliInfo, host: &HostEnv) -> LoginLocation {

@@ -71,7 +71,7 @@ fn planted_hooks_do_not_run(cli: Cli) {
     // What was planted does work, for an owner who asks for it.
     let args = match cli {
         Cli::Claude => vec!["--setting-sources=project".into()],
-        Cli::Codex => [rig.model.codex_arguments(), vec!["--trust".into()]].concat(),
+        Cli::Codex => [rig.model.codex_provider(), vec!["--trust".into()]].concat(),
     };
     cli.set(&rig.gateway, json!({ "args": args }));
     assert_ne!(changed(&rig.shell("sleep 1")), [""; 0]);

@@ -5,6 +5,9 @@ mod ending;
 // On a Mac these would ask the user's own Keychain.
 #[cfg(not(target_os = "macos"))]
 mod login;
+#[cfg(target_os = "linux")]
+mod network;
+mod project;
 mod running;
 mod undo;
 
@@ -50,7 +53,7 @@ impl Cli {
 
     /// Turns on Real launch, against this model.
     fn point(self, gateway: &Gateway, model: &Model) {
-        let args = if self == Self::Codex { model.codex_arguments() } else { Vec::new() };
+        let args = if self == Self::Codex { model.codex_provider() } else { Vec::new() };
         self.set(gateway, json!({ "realLaunch": true, "env": model.variables(), "args": args }));
     }
 

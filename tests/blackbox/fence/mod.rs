@@ -3,6 +3,7 @@
 mod clients;
 mod owner;
 mod reach;
+mod tools;
 pub mod web;
 
 use self::web::Web;

@@ -105,6 +105,6 @@ fn so_does_codex_with_a_model_that_it_does_not_know() {
 
 #[test]
 fn so_does_codex_with_its_default_model() {
-    let without_model = |rig: &Rig| codex(&rig.model.codex_arguments()[2..]);
+    let without_model = |rig: &Rig| codex(&rig.model.codex_provider());
     receives_everything("Codex:", without_model, "mcp__plexus/");
 }

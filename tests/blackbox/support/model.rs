@@ -92,15 +92,20 @@ impl Model {
         })
     }
 
-    /// The arguments that point `codex` here, with whatever account it has.
+    /// As [`Self::codex_provider`], and a model that is offered each tool by its own name.
     pub fn codex_arguments(&self) -> Vec<String> {
+        [vec!["-m".into(), "mock".into()], self.codex_provider()].concat()
+    }
+
+    /// The arguments that point `codex` here, with its default model and whatever account it has.
+    pub fn codex_provider(&self) -> Vec<String> {
         let provider = format!(
             "model_providers.mock={{name='mock',base_url='http://127.0.0.1:{}/v1',\
              wire_api='responses',requires_openai_auth=true,request_max_retries=0,\
              stream_max_retries=0}}",
             self.port
         );
-        ["-m", "mock", "-c", "model_provider=mock", "-c", &provider].map(String::from).into()
+        ["-c", "model_provider=mock", "-c", &provider].map(String::from).into()
     }
 }
 
@@ -142,6 +147,7 @@ fn serve(mut stream: &TcpStream, shared: &Shared) {
         _ => return drop(stream.write_all(refusal(404).as_bytes())),
     };
     let results = results(&request.body);
+    let runs_scripts = request.body["input"].is_array() && request.body["tools"].is_null();
     shared.requests.lock().unwrap().push(request);
     let step = shared.steps.lock().unwrap().get(results.len()).cloned();
     let id = format!("call_{}", results.len());
@@ -152,6 +158,7 @@ fn serve(mut stream: &TcpStream, shared: &Shared) {
     let reply = match step {
         Step::Refuse(status) => refusal(status),
         Step::Repeat => stream_of(events(&id, Step::Say(format!("Done.\n{}", results.join("\n"))))),
+        Step::Shell(command) if runs_scripts => stream_of(script(&id, &command)),
         step => stream_of(events(&id, step)),
     };
     let _ = stream.write_all(reply.as_bytes());
@@ -175,6 +182,8 @@ fn results(body: &Value) -> Vec<String> {
         let answer = match item["type"].as_str()? {
             "tool_result" => &item["content"],
             "function_call_output" => &item["output"],
+            // The first part says how the script ended.
+            "custom_tool_call_output" => item["output"][1].get("text").unwrap_or(&item["output"]),
             _ => return None,
         };
         Some(answer.as_str().map_or_else(|| answer.to_string(), String::from))
@@ -233,6 +242,20 @@ fn responses(id: &str, step: Step) -> Vec<Value> {
         }),
         Step::Repeat | Step::Refuse(_) | Step::Choose(_) => unreachable!(),
     };
+    response_of(id, item)
+}
+
+/// Codex's default model has one tool, which runs a script that calls the others.
+fn script(id: &str, command: &str) -> Vec<Value> {
+    let input = json!({ "cmd": command, "yield_time_ms": 30_000 });
+    let input = format!("text((await tools.exec_command({input})).output)");
+    response_of(
+        id,
+        json!({ "type": "custom_tool_call", "call_id": id, "name": "exec", "input": input }),
+    )
+}
+
+fn response_of(id: &str, item: Value) -> Vec<Value> {
     vec![
         json!({ "type": "response.output_item.done", "item": item }),
         json!({ "type": "response.completed", "response": { "id": id } }),

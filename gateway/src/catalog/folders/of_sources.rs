@@ -8,7 +8,7 @@ use std::{
 use plexus_policy::{Catalog, ExclusionKey, KindInfo, SourceRecord, Table, excluded_by};
 use plexus_protocol::{
     exclusion::Excludable,
-    plan::{HostEnv, Plan},
+    plan::{HostEnv, JailUse, Plan},
     source::{Registration, Settings, SourceKind},
 };
 use plexus_wire::SourceConfig;
@@ -48,7 +48,10 @@ impl SourceFolders {
     }
 
     fn add(&mut self, id: &str, kind: &KindInfo, settings: &Settings, plan: &Plan) {
-        let named = kind.folders(settings).map(PathBuf::from);
+        // What a run may only read is its toolchains, which `plexus run` may show too.
+        let mut own = settings.clone();
+        own.retain(|_, value| plan.jail != Some(JailUse::PerCall) || !value.is_array());
+        let named = kind.folders(&own).map(PathBuf::from);
         for folder in named.chain(plan.data_folders.iter().cloned()) {
             self.folders.entry(folder).or_insert_with(|| id.to_owned());
         }

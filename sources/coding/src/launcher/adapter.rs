@@ -1,9 +1,14 @@
 //! How one CLI is started and signed in, and how its output is read.
 
+use std::path::{Path, PathBuf};
+
 use plexus_launch::programs::ProgramOutput;
 use plexus_protocol::cancel::Cancel;
 
-use super::login::{LoginError, RunCredentials};
+use super::{
+    login::{LoginError, RunCredentials},
+    provider::{ModelAccess, Provider},
+};
 use crate::messages::LoginLocation;
 
 pub struct CliAdapter {
@@ -22,6 +27,18 @@ pub struct CliAdapter {
     pub key_variables: fn(key: &str) -> &'static [&'static str],
     /// Reads the part of the owner's login that a run may have.
     pub read_login: fn(&LoginLocation, &Cancel) -> Result<RunCredentials, LoginError>,
+    /// The file of the config folder that holds the login. No jail shows it.
+    pub login_file: &'static str,
+    /// A key in one of these is relayed, or else withheld from the run.
+    pub api_key_variables: &'static [&'static str],
+    pub provider: fn(&RunCredentials, args: &[String]) -> Provider,
+    /// The paths under the provider's URL that the relay serves.
+    pub inference_routes: &'static [&'static str],
+    pub use_relay: fn(&Provider, url: &str, &mut ModelAccess),
+    /// The arguments that make it read the instructions in the folders from the top down to `cwd`.
+    pub instruction_args: fn(top: &Path, cwd: &Path) -> Vec<String>,
+    /// The files beside the program that it needs. An error says which is missing.
+    pub installed_with: fn(program: &Path) -> (Vec<PathBuf>, Result<(), &'static str>),
     pub parse_output: fn(&ProgramOutput) -> CliOutput,
 }
 

@@ -1,5 +1,7 @@
 //! Claude Code's arguments, login and output.
 
+use std::path::Path;
+
 use plexus_launch::programs::ProgramOutput;
 use plexus_protocol::cancel::Cancel;
 use serde_json::Value;
@@ -8,10 +10,12 @@ use sha2::{Digest, Sha256};
 use super::{
     adapter::{CliAdapter, CliOutput},
     login::{LoginError, RunCredentials, check_expiry, read_json},
+    provider::claude_code as provider,
 };
 use crate::messages::LoginLocation;
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
+const LOGIN_FILE: &str = ".credentials.json";
 const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 
 pub const CLAUDE_CODE: CliAdapter = CliAdapter {
@@ -22,6 +26,8 @@ pub const CLAUDE_CODE: CliAdapter = CliAdapter {
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         // By default a refused key is tried again for minutes.
         ("CLAUDE_CODE_MAX_RETRIES", "4"),
+        // See `instruction_args`.
+        ("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1"),
     ],
     // Otherwise it uses `/tmp`, which a jail on macOS cannot write.
     temp_variable: "CLAUDE_CODE_TMPDIR",
@@ -49,8 +55,21 @@ pub const CLAUDE_CODE: CliAdapter = CliAdapter {
     // `claude setup-token` makes a subscription token, which is not an API key.
     key_variables: |key| if key.starts_with("sk-ant-oat") { &[OAUTH_TOKEN] } else { &[API_KEY] },
     read_login,
+    login_file: LOGIN_FILE,
+    api_key_variables: provider::KEY_VARIABLES,
+    provider: provider::provider,
+    inference_routes: provider::ROUTES,
+    use_relay: provider::use_relay,
+    instruction_args,
+    installed_with: |_| (Vec::new(), Ok(())),
     parse_output,
 };
+
+/// With the project's settings off it reads no `CLAUDE.md`, but for those of added folders.
+fn instruction_args(top: &Path, cwd: &Path) -> Vec<String> {
+    let folders = Vec::from_iter(cwd.ancestors().take_while(|folder| folder.starts_with(top)));
+    folders.iter().rev().map(|folder| format!("--add-dir={}", folder.display())).collect()
+}
 
 /// The login is in the Keychain on macOS, and otherwise in files.
 fn read_login(location: &LoginLocation, cancel: &Cancel) -> Result<RunCredentials, LoginError> {
@@ -59,7 +78,7 @@ fn read_login(location: &LoginLocation, cancel: &Cancel) -> Result<RunCredential
     let in_keychain = password("Claude Code-credentials");
     let stored = [
         in_keychain.and_then(|text| serde_json::from_str(&text).ok()),
-        read_json(folder, ".credentials.json"),
+        read_json(folder, LOGIN_FILE),
     ];
     // Where both exist, one may be stale.
     let tokens = stored.iter().flatten().filter_map(subscription);

@@ -1,5 +1,11 @@
 //! Codex's arguments, login and output.
 
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use plexus_kit::prelude::*;
 use plexus_launch::programs::ProgramOutput;
@@ -7,12 +13,20 @@ use plexus_launch::programs::ProgramOutput;
 use super::{
     adapter::{CliAdapter, CliOutput},
     login::{LoginError, RunCredentials, check_expiry, read_json},
+    provider::codex as provider,
 };
 use crate::messages::LoginLocation;
 
 /// `codex exec` reads the first. A provider's `env_key` usually names the second.
 const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
 const LOGIN_FILE: &str = "auth.json";
+/// With its default model, Codex runs every tool through this program.
+const TOOL_HOST: &str = "codex-code-mode-host";
+const NO_TOOL_HOST: &str = "It can run no tool, because `codex-code-mode-host` does not start from \
+                            beside `codex`. The owner can install Codex again.";
+const NO_TOOLS_WARNING: &str = "warning: Code Mode is unavailable";
+const MANIFEST: &str = "codex-package.json";
+const PACKAGE_PARTS: [&str; 3] = [MANIFEST, "codex-path", "codex-resources"];
 
 pub const CODEX: CliAdapter = CliAdapter {
     variables: &[],
@@ -26,13 +40,36 @@ pub const CODEX: CliAdapter = CliAdapter {
         "--color=never",
         // Its own sandbox cannot start inside ours, and every command would fail.
         "--sandbox=danger-full-access",
+        // Both would contact hosts that a run does not need.
+        "--config=analytics.enabled=false",
+        "--config=features.plugins=false",
     ],
     trailing_args: &["--", "-"],
     prompt_prefix: "",
     key_variables: |_| KEYS,
     read_login,
+    login_file: LOGIN_FILE,
+    api_key_variables: provider::KEY_VARIABLES,
+    provider: provider::provider,
+    inference_routes: provider::ROUTES,
+    use_relay: provider::use_relay,
+    instruction_args: |_, _| Vec::new(),
+    installed_with,
     parse_output,
 };
+
+/// Its own installer puts a package in `~/.codex`, of which the jail must show nothing else. npm's
+/// `codex` is a script, whose package the jail finds by itself.
+fn installed_with(program: &Path) -> (Vec<PathBuf>, Result<(), &'static str>) {
+    let real = program.canonicalize().unwrap_or_default();
+    let package = real.ancestors().skip(1).take(2).find(|folder| folder.join(MANIFEST).is_file());
+    let parts = package.into_iter().flat_map(|folder| PACKAGE_PARTS.map(|part| folder.join(part)));
+    let (host, mut start) = (real.with_file_name(TOOL_HOST), [0; 2]);
+    let is_script =
+        File::open(&real).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start == *b"#!";
+    let is_whole = if is_script || host.is_file() { Ok(()) } else { Err(NO_TOOL_HOST) };
+    (parts.chain([host]).collect(), is_whole)
+}
 
 fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, LoginError> {
     let login = read_json(location.folder.as_deref(), LOGIN_FILE).ok_or(LoginError::Missing)?;
@@ -61,9 +98,12 @@ fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, Lo
 /// The standard output is the last message alone. The error output holds the whole conversation.
 fn parse_output(ran: &ProgramOutput) -> CliOutput {
     let error_line = ran.stderr.lines().rev().find_map(|line| line.strip_prefix("ERROR: "));
+    // It then still exits with 0.
+    let had_no_tools = ran.stderr.lines().any(|line| line.starts_with(NO_TOOLS_WARNING));
+    let error_line = error_line.or(had_no_tools.then_some(NO_TOOL_HOST));
     CliOutput {
         text: String::from_utf8_lossy(&ran.stdout).trim_end().into(),
-        failed: false,
+        failed: had_no_tools,
         error_text: error_line.unwrap_or(&ran.stderr).into(),
     }
 }

@@ -3,8 +3,8 @@
 use std::{
     fs::{self, Permissions},
     io,
-    os::unix::fs::PermissionsExt,
-    path::Path,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
@@ -25,6 +25,19 @@ impl TempHome {
         fs::create_dir(home.path().join(TEMP_FOLDER))?;
         credentials.file.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
         Ok(home)
+    }
+
+    /// Links each folder that lies in the owner's home to the same place here, where tools look for
+    /// it. Those of the CLI's config folder are left out, since they could hold hooks.
+    pub fn link(&self, folders: &[PathBuf], owner_home: &Path, config_folder: &str) {
+        let owner_home = owner_home.canonicalize().unwrap_or_else(|_| owner_home.into());
+        for folder in folders.iter().filter(|folder| folder.is_dir()) {
+            let place = folder.strip_prefix(&owner_home).ok();
+            if let Some(place) = place.filter(|place| !place.starts_with(config_folder)) {
+                let link = self.path().join(place);
+                let _ = (link.parent().map(fs::create_dir_all), symlink(folder, &link));
+            }
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -58,7 +71,7 @@ mod tests {
                 ..RunCredentials::default()
             };
             let home = TempHome::new(scratch.path(), ".cli", &credentials).unwrap();
-            std::os::unix::fs::symlink(&outside, home.path().join("link")).unwrap();
+            symlink(&outside, home.path().join("link")).unwrap();
             for folder in [&home.path().join(".cli"), home.path(), outside.path()] {
                 fs::set_permissions(folder, Permissions::from_mode(0o500)).unwrap();
             }

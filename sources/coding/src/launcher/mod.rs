@@ -8,6 +8,7 @@ mod folder_lock;
 mod history;
 mod home;
 mod login;
+mod provider;
 mod redact;
 mod snapshot;
 #[cfg(test)]
@@ -26,7 +27,7 @@ use plexus_kit::{
 };
 use plexus_launch::{
     jail::{
-        Jail, JailNetwork, autorun_files,
+        Jail, autorun_files,
         exposure::{self, ExposureWatch},
     },
     programs::{ProgramEnd, ProgramExt},
@@ -40,6 +41,7 @@ use self::{
     history::RunHistory,
     home::{TEMP_FOLDER, TempHome},
     login::{LoginError, RunCredentials},
+    provider::ModelAccess,
     redact::Redactor,
     snapshot::FolderSnapshot,
 };
@@ -92,7 +94,7 @@ impl Launcher for CliLauncher {
 
 impl CliLauncher {
     fn run(&self, request: &CliRunRequest, cancel: &Cancel) -> Result<CliRunReport, Failure> {
-        let CodingLauncherSettings { folder, jail_config, args, real_launch, .. } = &self.settings;
+        let CodingLauncherSettings { folder, jail_config, real_launch, .. } = &self.settings;
         // The worker has checked this too, but the launcher does not trust it.
         if !real_launch {
             return Err(Failure::new(Reason::PermissionDenied, "Real launch is off."));
@@ -111,23 +113,17 @@ impl CliLauncher {
         // Some providers need no login, so a missing one is only mentioned if the run fails.
         let credentials = self.credentials(cancel);
         let login_error = credentials.as_ref().err().copied();
-        let credentials = credentials.unwrap_or_default();
-        let home = self.home(&credentials)?;
-        let CliAdapter { leading_args, trailing_args, prompt_prefix, .. } = self.adapter;
-        let arguments = leading_args.iter().copied().chain(args.iter().map(String::as_str));
-        let arguments = Vec::from_iter(arguments.chain(trailing_args.iter().copied()));
-        let jail = Jail {
-            cwd,
-            write: vec![folder.clone()],
-            protected: autorun_files::existing(folder),
-            network: JailNetwork::Open,
-            ..self.minimal_jail(home.path(), &arguments, &credentials)?
-        }
-        .excluding(&exclusions);
+        let access =
+            ModelAccess::open(&self.settings, self.adapter, credentials.unwrap_or_default())?;
+        let home = self.home(&access.credentials)?;
+        let jail = self
+            .run_jail(&home, cwd, &access)?
+            .excluding(&exclusions)
+            .with_git_identity(jail_config);
         let (jailed, before) = (jail.command(jail_config)?, FolderSnapshot::of(folder));
-        let command_line = jailed.command_line.clone();
+        let (command_line, refusals) = (jailed.command_line.clone(), jailed.refusals.clone());
         cancel.check()?;
-        let input = format!("{prompt_prefix}{}", request.prompt);
+        let input = format!("{}{}", self.adapter.prompt_prefix, request.prompt);
         let (ran, was_exposed) = unless_exposed(ExposureWatch::of(&jail), cancel, |stop| {
             jailed.run(input.as_bytes(), Instant::now() + timeout, stop)
         });
@@ -137,7 +133,7 @@ impl CliLauncher {
         let changes = before.diff(&FolderSnapshot::of(folder), |path| filter.hides_path(path));
 
         let parsed = (self.adapter.parse_output)(&ran);
-        let redactor = self.redactor(&jail, &credentials);
+        let redactor = self.redactor(&jail, &access.credentials);
         let (output, truncated) = truncate(redactor.redact(&parsed.text), OUTPUT_BYTES);
         // It may have read the file in its last moments.
         let output = if was_exposed { String::new() } else { output };
@@ -160,12 +156,52 @@ impl CliLauncher {
             ProgramEnd::TooMuchOutput => CliRunEnd::TooMuchOutput,
         };
         let folder = jail.cwd.display().to_string();
-        Ok(CliRunReport { end, output, truncated, changes, kept, folder, jail: command_line })
+        // A host's name could carry what it read, too.
+        let refused = refusals.within(Duration::MAX).filter(|_| !was_exposed);
+        let refused = refused.map(|text| redactor.redact(&text));
+        Ok(CliRunReport {
+            end,
+            output,
+            truncated,
+            changes,
+            kept,
+            refused,
+            folder,
+            jail: command_line,
+        })
+    }
+
+    fn run_jail(
+        &self,
+        home: &TempHome,
+        cwd: PathBuf,
+        access: &ModelAccess,
+    ) -> Result<Jail, Failure> {
+        let CodingLauncherSettings { folder, read, login_location, .. } = &self.settings;
+        let CliAdapter { leading_args, trailing_args, login_file, .. } = self.adapter;
+        let instructions = (self.adapter.instruction_args)(folder, &cwd);
+        let chosen = access.args.iter().chain(&instructions).map(String::as_str);
+        let arguments =
+            leading_args.iter().copied().chain(chosen).chain(trailing_args.iter().copied());
+        let jail =
+            self.minimal_jail(home.path(), &Vec::from_iter(arguments), &access.credentials)?;
+        login_location.home.iter().for_each(|own| home.link(read, own, self.cli.config_folder));
+        Ok(Jail {
+            cwd,
+            read: [&jail.read[..], read].concat(),
+            write: vec![folder.clone()],
+            protected: autorun_files::existing(folder),
+            hidden: login_location.folder.iter().map(|config| config.join(login_file)).collect(),
+            network: access.network.clone(),
+            ..jail
+        })
     }
 
     /// With no folder, no network and no key, so it is safe in record mode too.
     fn version(&self, cancel: &Cancel) -> Result<String, Failure> {
-        let credentials = RunCredentials::default();
+        // The owner's `PATH` may be what finds its interpreter.
+        let variables = self.settings.env.clone().into_iter().filter(|(name, _)| name == "PATH");
+        let credentials = RunCredentials { variables: variables.collect(), ..Default::default() };
         let home = self.home(&credentials)?;
         let jail = self.minimal_jail(home.path(), &["--version"], &credentials)?;
         let jailed = jail.command(&self.settings.jail_config)?;
@@ -174,6 +210,7 @@ impl CliLauncher {
             |text| truncate(self.redactor(&jail, &credentials).redact(text), ERROR_TEXT_BYTES).0;
         let problem = match ran.ending {
             ProgramEnd::Exited(status) if status.success() => {
+                (self.adapter.installed_with)(&jail.program).1.map_err(unavailable)?;
                 return Ok(printed(String::from_utf8_lossy(&ran.stdout).trim()));
             }
             ProgramEnd::Exited(_) => format!("failed: {}", printed(ran.stderr.trim())),
@@ -228,14 +265,17 @@ impl CliLauncher {
         let fixed = self.adapter.variables.iter().map(|&(name, value)| (name.into(), value.into()));
         let temp_folder = home.join(TEMP_FOLDER).display().to_string();
         let fixed = fixed.chain([(self.adapter.temp_variable.into(), temp_folder)]);
-        let mut chosen = self.settings.env.clone();
+        let mut chosen = credentials.variables.clone();
         chosen.remove(self.cli.config_variable);
+        let program =
+            PathBuf::from(self.settings.program.command().ok_or_else(missing)?.get_program());
         Ok(Jail {
-            program: self.settings.program.command().ok_or_else(missing)?.get_program().into(),
+            read: (self.adapter.installed_with)(&program).0,
+            program,
             args: arguments.iter().map(Into::into).collect(),
             cwd: home.into(),
             home: home.into(),
-            environment: fixed.chain(chosen).chain(credentials.variables.clone()).collect(),
+            environment: fixed.chain(chosen).collect(),
             ..Jail::default()
         })
     }

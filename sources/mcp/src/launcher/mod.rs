@@ -81,7 +81,8 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
         network: settings.network,
         ..jail
     }
-    .excluding(&init.exclusions);
+    .excluding(&init.exclusions)
+    .with_git_identity(&settings.jail);
     let watch = ExposureWatch::of(&jail);
     let command = jail.command(&settings.jail)?;
     let (refusals, mut server) = (command.refusals.clone(), command.spawn()?);

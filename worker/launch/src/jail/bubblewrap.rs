@@ -62,10 +62,8 @@ pub fn jailed(
         options.args.push("--unshare-net".into());
     }
     // The real root can write to `/proc/sys` under any mapped id, even without capabilities.
-    if getuid().is_root() && session.is_some() {
+    if getuid().is_root() {
         options.protect_kernel_settings().map_err(not_started)?;
-    } else if getuid().is_root() {
-        options.add("--remount-ro", ["/proc"]);
     }
     if let Some(SessionFiles { descriptors, terminal }) = session {
         options.passed = descriptors;

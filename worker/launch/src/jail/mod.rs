@@ -6,6 +6,7 @@ mod bubblewrap;
 mod excluded_files;
 pub mod exposure;
 pub mod fence;
+pub mod git_identity;
 mod home_files;
 mod install;
 pub mod placeholders;

@@ -83,6 +83,10 @@ impl Relayer {
         let Ok(mut request) = Request::read(client) else {
             return refuse(client, 400, "The request is malformed.");
         };
+        if request.headers.get("Upgrade").is_some() {
+            // On this status Codex turns from a WebSocket to plain requests at once.
+            return refuse(client, 426, "Plexus relays no WebSocket.");
+        }
         let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
         if request.method != "POST" || !routes.contains(&path) {
             let message = format!("Plexus relays only POST to {}.", routes.join(" and "));

@@ -112,3 +112,32 @@ fn as_ordinary_user(test: fn()) {
     });
     thread.join().unwrap();
 }
+
+#[test]
+fn a_fenced_profile_allows_only_its_loopback_ports() {
+    let closed = JailNetwork::Fenced(Default::default());
+    assert_eq!(
+        seatbelt::network_rules(&closed, &[4000, 5000]).lines().collect::<Vec<_>>(),
+        [
+            r#"(allow network-outbound (remote tcp "localhost:4000"))"#,
+            r#"(allow network-outbound (remote tcp "localhost:5000"))"#,
+            r#"(allow network-bind network-inbound (local tcp "localhost:5000"))"#,
+        ]
+    );
+    let public = JailNetwork::Fenced(crate::jail::Fence { any_public: true, ..Default::default() });
+    let rules = seatbelt::network_rules(&public, &[4000]);
+    assert!(rules.contains("trustd") && !rules.to_lowercase().contains("dns"), "{rules}");
+}
+
+#[test]
+fn of_javas_settings_only_what_is_public_is_shown() {
+    let owner = TestHome::new();
+    let shown = owner.put("etc/java-21/security/java.security", "");
+    for private in ["java-21/management/jmxremote.password", "chromium.d/apikeys", "other/file"] {
+        owner.put(&format!("etc/{private}"), "");
+    }
+    let closed = owner.put("etc/java-21/security/keys.p12", "");
+    fs::set_permissions(closed, fs::Permissions::from_mode(0o640)).unwrap();
+    owner.link("etc/java-21/link", owner.at("diary"));
+    assert_eq!(crate::jail::system::program_settings(&owner.home), [shown]);
+}
