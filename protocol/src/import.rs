@@ -27,6 +27,8 @@ pub struct ImportContext<'a> {
     pub host: &'a HostEnv,
     /// The saved settings of every source, by id.
     pub sources: BTreeMap<&'a str, &'a Settings>,
+    /// The stored secrets that those sources use, by name.
+    pub secrets: BTreeMap<&'a str, &'a str>,
     /// A folder's real path, or why no source may have it.
     pub resolve_folder: &'a dyn Fn(&Path) -> Result<PathBuf, String>,
 }
@@ -94,7 +96,7 @@ pub struct ProposedFolder {
     pub setting: String,
     /// It follows the folder's name, as "is named in its arguments" does.
     pub reason: String,
-    /// The folder is more than the entry names, so it is given only if the owner picks it.
+    /// The entry may not mean that the server is to have it, so only the owner can pick it.
     pub is_guess: bool,
 }
 

@@ -115,6 +115,41 @@ test('a token is renewed before its time, and a write that meets a 401 is not se
   await until('a refresh with no 401', async () => said(await call('echo', { text: 'on' })) && auth.refreshes > 1);
 });
 
+test('a worker that is stopped during a refresh keeps the login', async (t) => {
+  const { auth, call, owner } = await signedIn(t);
+  auth.access.clear();
+  // Slower than a stopped worker is otherwise given.
+  auth.intercept = (request, response) => {
+    const end = response.end.bind(response);
+    response.end = (...parts) => setTimeout(end, 4000, ...parts);
+    auth.intercept = null;
+  };
+  const waiting = call('echo', { text: 'cut short' });
+  await until('the old token to be spent', () => auth.refreshes === 1);
+  await owner.post('/sources/far/disable');
+  await waiting;
+  await owner.post('/sources/far/enable');
+  assert.deepEqual([said(await call('echo', { text: 'on' })), auth.signIns], ['on', 1]);
+});
+
+test('an imported server keeps its tools off through the sign-in', async (t) => {
+  const [{ owner, signIn }, auth] = [await remoteRig(t), await authorizationServer(t)];
+  const from = { text: `[mcp_servers.far]\nurl = "${(await remoteServer(t, { auth })).url}"\ndisabled_tools = ["send"]` };
+  const [{ id, digest }] = (await owner.post('/import/preview', from)).proposals;
+  await owner.post('/import', { from, id, digest });
+  await signIn();
+  const tools = (await owner.get('/exposure')).capabilities.filter((tool) => tool.id.startsWith('far.'));
+  assert.deepEqual(Object.fromEntries(tools.map((tool) => [tool.id, tool.enabled])), { 'far.echo': true, 'far.mirror': true, 'far.send': false });
+});
+
+test('a typo in the key of a URL is refused, and not taken for a sign-in', async (t) => {
+  const [{ add, agent, owner }, server] = [await remoteRig(t), await remoteServer(t)];
+  server.intercept = ({ query }, response) => query.apiKey !== 'the-right-key' && response.sendStatus(401);
+  await add({ url: `${server.url}?apiKey=the-right-key` });
+  await assert.rejects(owner.post('/sources/far/reconfigure', { route: { url: `${server.url}?apiKey=typo` } }), /Nothing was changed.*401/);
+  assert.equal(said(await (await agent())('echo', { text: 'still' })), 'still');
+});
+
 test('a tool that needs another scope has it asked for', async (t) => {
   const { owner, server, call, health } = await signedIn(t);
   const challenge = `Bearer error="insufficient_scope", scope="send", resource_metadata="${server.origin}/about"`;

@@ -210,8 +210,13 @@ fn reconfigure(owner: &OwnerClient, args: ReconfigureArgs, output: Printer) -> R
         } else {
             Default::default()
         };
+        let needs_sign_in = sign_in::is_needed(&owner, &args.id)?;
         return output.show(&reply, |page| {
             page.line(done);
+            if needs_sign_in {
+                page.line("It works once you sign in. A login does not carry over to another URL.");
+                page.command(format!("{} source sign-in {}", shell::program(), args.id));
+            }
             lapsed.draw(page);
             reply.warnings.iter().for_each(|warning| page.warning(warning));
         });

@@ -217,6 +217,7 @@ table! {
     change StartGateway { version: &'static str, owner_lock: LockState, catalog: Arc<Catalog> }
         -> ()
         = sources::start(tx, version, owner_lock, &catalog);
+    change HideTools { ids: BTreeSet<String> } -> () = sources::hide_tools(tx, &ids);
     /// A worker has listed other tools, met its server's certificate for the first time, or found
     /// something excluded under a new name.
     change AdoptDiscovery { catalog: Arc<Catalog> } -> ()

@@ -234,6 +234,9 @@ impl Registry {
         let context = ImportContext {
             host: &self.host,
             sources: catalog.sources().map(|it| (it.id(), &it.config.settings)).collect(),
+            secrets: (catalog.sources().flat_map(|it| &it.supplied.secrets))
+                .map(|(name, (value, _))| (name.as_str(), value.expose()))
+                .collect(),
             resolve_folder: &|path| self.protected.resolve(path).map_err(|fault| fault.to_string()),
         };
         self.kinds

@@ -87,7 +87,23 @@ async fn lacks_something(services: &Services, source: &Arc<Source>) -> bool {
 }
 
 /// Only the owner may see the error.
-pub async fn listing_of(services: &Services, source: &Arc<Source>) -> Result<ToolListing, String> {
+pub async fn listing_of(
+    services: &'static Services,
+    source: &Arc<Source>,
+) -> Result<ToolListing, String> {
+    let listing = ask_temporary_worker(services, source.clone());
+    if source.plan.login.is_none() {
+        return listing.await;
+    }
+    // Killed because the owner hung up, it could lose a login that it is renewing.
+    services.detached(listing).await.map_err(|refusal| refusal.message)?
+}
+
+async fn ask_temporary_worker(
+    services: &Services,
+    source: Arc<Source>,
+) -> Result<ToolListing, String> {
+    let source = &source;
     let hidden =
         Privacy::of_all_users(&services.catalog(), &services.roster.borrow(), source).rules();
     let asking = temporary_worker::ask(&services.spawn, (source, hidden), WorkerRequest::List);

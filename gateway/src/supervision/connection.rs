@@ -1,8 +1,9 @@
 //! The gateway's end of one worker's socket, from the start of the process to its end.
 
 use std::{
-    fs::DirBuilder,
+    fs::{DirBuilder, File, TryLockError},
     os::unix::fs::DirBuilderExt,
+    path::Path,
     pin::pin,
     sync::{
         Arc,
@@ -38,6 +39,9 @@ use super::{
 
 /// After a worker exits, how long the replies that it had already sent may take to be read.
 const DRAIN_WAIT: Duration = Duration::from_millis(200);
+
+/// As long as a request for a token may take.
+const RENEWAL_WAIT: Duration = Duration::from_secs(20);
 
 /// Room for many replies, so that they share one read.
 const READ_BYTES: usize = 64 << 10;
@@ -111,7 +115,14 @@ pub async fn run(
     let mut exit =
         match WorkerProcess::spawn(spawn, source.id(), launcher.as_ref(), scrubber.clone()).await {
             Ok((process, stream)) => {
-                supervise(process, stream, &start, control, &mut on_event).await
+                supervise(
+                    process,
+                    stream,
+                    (&start, source.plan.login.as_deref()),
+                    control,
+                    &mut on_event,
+                )
+                .await
             }
             Err(cause) => WorkerExit::Crashed(format!("it cannot be started: {cause}")),
         };
@@ -144,7 +155,7 @@ pub(super) fn make_folders(spawn: &SpawnConfig, plan: &Plan) -> std::io::Result<
 async fn supervise(
     mut process: WorkerProcess,
     stream: Stream,
-    start: &WorkerStart,
+    (start, login): (&WorkerStart, Option<&Path>),
     WorkerControl { frames, kill }: WorkerControl,
     on_event: EventSink<'_>,
 ) -> WorkerExit {
@@ -161,11 +172,25 @@ async fn supervise(
     };
     if exit == WorkerExit::Stopped {
         let _ = timeout(CANCEL_GRACE + DRAIN_WAIT, process.exited()).await;
+        if let Some(folder) = login {
+            let _ = timeout(RENEWAL_WAIT, async {
+                tokio::select! { () = process.exited() => {}, () = unlocked(folder) => {} }
+            })
+            .await;
+        }
     }
     let status = process.terminate().await;
     match exit {
         WorkerExit::Crashed(cause) => WorkerExit::Crashed(format!("{cause} ({status})")),
         other => other,
+    }
+}
+
+/// A launcher locks its login's folder during a renewal, which spends the old refresh token.
+async fn unlocked(folder: &Path) {
+    while File::open(folder).is_ok_and(|it| matches!(it.try_lock(), Err(TryLockError::WouldBlock)))
+    {
+        tokio::time::sleep(DRAIN_WAIT).await;
     }
 }
 

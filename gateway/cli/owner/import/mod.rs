@@ -12,7 +12,7 @@ use plexus_protocol::{
     import::{ImportInput, ImportPlan, Proposal},
     source::Settings,
 };
-use plexus_wire::{ImportRequest, SourceChangeReply, SourcePatch, ToolList};
+use plexus_wire::{Ack, ExposureRequest, ImportRequest, SourceChangeReply, SourcePatch, ToolList};
 use serde::Serialize;
 
 use super::{OwnerClient, install::post_with_progress, prompt, sign_in, unlock::UnlockedClient};
@@ -81,7 +81,7 @@ pub fn run(owner: &OwnerClient, args: &Args, output: Printer) -> Result {
         if let Err(error) = sign_in::offer(&owner, outcome.id, output) {
             output.note(|page| page.warning(error.message));
         }
-        outcome.look_at_tools(&owner);
+        outcome.look_at_tools(&owner)?;
     }
     for outcome in outcomes.iter_mut().filter(|it| asks && !it.hinted_reads.is_empty()) {
         ask_about_reads(&owner, outcome, output)?;
@@ -187,7 +187,8 @@ fn add<'a>(
     match reply {
         Ok(reply) => {
             (outcome.capabilities, outcome.warnings) = (reply.registered, reply.warnings);
-            outcome.look_at_tools(owner);
+            let failure = outcome.look_at_tools(owner).err();
+            outcome.warnings.extend(failure.map(|error| error.message));
         }
         Err(error) => outcome.error = Some(error.message),
     }
@@ -195,22 +196,28 @@ fn add<'a>(
 }
 
 impl Outcome<'_> {
-    /// The source is there by now, so a failure only leaves its tools as writes.
-    fn look_at_tools(&mut self, owner: &UnlockedClient) {
-        self.needs_sign_in = sign_in::is_needed(owner, self.id).unwrap_or_default();
+    fn look_at_tools(&mut self, owner: &UnlockedClient) -> Result {
+        let (id, was_waiting) = (self.id, self.needs_sign_in);
+        self.needs_sign_in = sign_in::is_needed(owner, id)?;
         if self.needs_sign_in {
-            return;
+            return Ok(());
         }
-        let Ok(ToolList { mut tools, .. }) = owner.get(&format!("/sources/{}/tools", self.id))
-        else {
-            return;
-        };
-        tools.retain(|tool| !self.proposal.tools.is_off(&tool.name));
+        let ToolList { mut tools, .. } = owner.get(&format!("/sources/{id}/tools"))?;
+        for tool in tools
+            .extract_if(.., |tool| self.proposal.tools.is_off(&tool.name))
+            .filter(|_| was_waiting)
+        {
+            owner.post::<Ack>(
+                &format!("/exposure/{id}.{}", tool.name),
+                &ExposureRequest { enabled: false },
+            )?;
+        }
         self.capabilities = tools.iter().map(|tool| format!("{}.{}", self.id, tool.name)).collect();
         tools.retain(|tool| {
             tool.pinned.as_ref().is_some_and(|it| it["annotations"]["readOnlyHint"] == true)
         });
         self.hinted_reads = tools.into_iter().map(|tool| tool.name).collect();
+        Ok(())
     }
 }
 

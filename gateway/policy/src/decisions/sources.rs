@@ -137,11 +137,23 @@ fn audit_tools(tx: &mut Transaction, old: Option<&SourceRecord>, new: &SourceRec
     }
 }
 
+/// For a source that was just added. It may not list these tools until its owner has signed in.
+pub fn hide_tools(tx: &mut Transaction, ids: &BTreeSet<String>) {
+    for id in ids.iter().filter(|id| tx.ledger.catalog.source(source_of(id)).is_some()) {
+        switch(tx, id, false);
+    }
+}
+
 /// Hiding a capability keeps its grants, which hold again once it is exposed.
 pub fn expose(tx: &mut Transaction, id: &str, exposed: bool) -> Result<(), Refusal> {
     if tx.ledger.catalog.capability(id).is_none() {
         return Err(Refusal::not_found(format!("There is no capability `{}`.", clip(id, 200))));
     }
+    switch(tx, id, exposed);
+    Ok(())
+}
+
+fn switch(tx: &mut Transaction, id: &str, exposed: bool) {
     if !exposed {
         tx.only_revokes();
         for call in tx.ledger.calls.all().filter(|call| call.capability() == id) {
@@ -151,5 +163,4 @@ pub fn expose(tx: &mut Transaction, id: &str, exposed: bool) -> Result<(), Refus
     tx.change(Change::Expose { capability: id.to_owned(), exposed });
     tx.record(tx.event(AuditDetail::Exposure { enabled: exposed }).capability(id));
     tx.manifest_changed(Audience::EveryAgent);
-    Ok(())
 }

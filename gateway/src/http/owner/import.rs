@@ -58,16 +58,16 @@ async fn add_proposal(
     };
     let source = install::apply(services, SourceEdit::Add(config, None), true, progress).await?;
     let mut reply = sources::reply_for(services, source).await;
-    if reply.registered.is_empty() && proposal.tools != ToolChoice::default() {
-        reply.warnings.push("The client has some of its tools switched off. It lists none yet, so switch those off here once it does.".into());
+    let ToolChoice { only, off } = &proposal.tools;
+    if reply.registered.is_empty() && only.is_some() {
+        reply.warnings.push("The client has only some of its tools on. It lists none yet, so switch the others off here once it does.".into());
     }
-    for tool in std::mem::take(&mut reply.registered) {
-        if tool.split_once('.').is_some_and(|(_, name)| proposal.tools.is_off(name)) {
-            services.authority.run(op::HideCapability { id: tool }).await?;
-        } else {
-            reply.registered.push(tool);
-        }
-    }
+    let is_off = |tool: &mut String| {
+        tool.split_once('.').is_some_and(|(_, name)| proposal.tools.is_off(name))
+    };
+    let listed = reply.registered.extract_if(.., is_off);
+    let ids = listed.chain(off.iter().map(|name| format!("{id}.{name}"))).collect();
+    services.authority.run(op::HideTools { ids }).await?;
     Ok(reply)
 }
 

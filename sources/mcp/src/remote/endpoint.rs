@@ -95,10 +95,11 @@ impl Endpoint {
         HttpRequest { url: &self.url, method, headers, body, may_repeat }
     }
 
-    /// If the owner gave headers, a 401 that names no OAuth metadata is about the key in them.
+    /// If the owner gave a key, a 401 that names no OAuth metadata is about that key.
     fn takes_sign_in(&self, challenge: &str) -> bool {
         let names_metadata = challenge_parameter(challenge, "resource_metadata").is_some();
-        self.login.is_some() && (self.own_headers.is_empty() || names_metadata)
+        let has_key = !self.own_headers.is_empty() || !super::plan::keys_in(&self.url).is_empty();
+        self.login.is_some() && (!has_key || names_metadata)
     }
 
     /// The new address is not quoted, since it may repeat a key.

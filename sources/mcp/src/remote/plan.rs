@@ -3,6 +3,7 @@
 use plexus_kit::{ca_bundle::CaBundle, prelude::*};
 use plexus_protocol::{plan::Secret, server_url::ServerUrl, source::SECRET_REF};
 use serde_json::Map;
+use url::Position;
 
 use super::messages::{RemoteConfig, RemoteLauncherSettings, Target};
 use crate::settings::{CLIENT_ID, COMMAND, HEADERS, READ_TOOLS, URL};
@@ -43,7 +44,7 @@ fn remote(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
     if url.is_loopback() && url.port() == host.gateway_port {
         return Err("The source's port is the gateway's own. Give one of them another.".into());
     }
-    let (mut headers, mut masked) = (Vec::new(), keys_in(&url));
+    let (mut headers, mut masked) = (Vec::new(), [keys_in(&url), whole_addresses(&url)].concat());
     for (name, given) in setting::<Map<String, Value>>(settings, HEADERS) {
         let value = header_value(&given, host)?;
         if !given.is_string() || names_a_key(&name) {
@@ -94,16 +95,27 @@ fn names_a_key(name: &str) -> bool {
 }
 
 /// The parts of a URL that look like keys, in case the server repeats one.
-fn keys_in(url: &ServerUrl) -> Vec<String> {
+pub fn keys_in(url: &ServerUrl) -> Vec<String> {
     let is_word =
         |text: &str| text.chars().all(|it| it.is_ascii_lowercase() || "-_,.".contains(it));
     let looks_like_key = |text: &str| text.len() >= KEY_CHARS && !is_word(text);
     let url = url.url();
     let values = url.query_pairs().filter(|(name, it)| names_a_key(name) || looks_like_key(it));
     let parts = url.path().split('/').filter(|part| looks_like_key(part));
-    // A key that looks like a word is still masked where it stands in its whole path or query.
-    let whole = [url.path()].into_iter().chain(url.query()).filter(|it| it.len() >= KEY_CHARS);
-    parts.chain(whole).map(String::from).chain(values.map(|(_, value)| value.into())).collect()
+    parts.map(String::from).chain(values.map(|(_, value)| value.into())).collect()
+}
+
+/// A key that looks like a word is still masked in its whole address. The path alone may well be
+/// ordinary text, such as a repository's name.
+fn whole_addresses(url: &ServerUrl) -> Vec<String> {
+    let url = url.url();
+    let address =
+        (url.path().len() >= KEY_CHARS).then(|| &url[Position::BeforeHost..Position::AfterPath]);
+    address
+        .into_iter()
+        .chain(url.query().filter(|it| it.len() >= KEY_CHARS))
+        .map(String::from)
+        .collect()
 }
 
 #[cfg(test)]
@@ -111,7 +123,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn keys_in_a_url_are_masked_and_words_are_not() {
+    pub fn keys_in_a_url_are_masked_and_words_are_not() {
         let url = "https://a.test/s/Zk81hQp0aaB3/mcp?apiKey=hush&sets=repositories&p=4fe1a09c77d2";
         let keys = keys_in(&ServerUrl::parse(url).unwrap());
         for (part, is_key) in [
@@ -123,5 +135,10 @@ mod tests {
         ] {
             assert_eq!(keys.contains(&part.into()), is_key, "{part}");
         }
+        let of_words = ServerUrl::parse("https://a.test/facebook/react").unwrap();
+        assert_eq!(
+            [keys_in(&of_words), whole_addresses(&of_words)].concat(),
+            ["a.test/facebook/react"]
+        );
     }
 }

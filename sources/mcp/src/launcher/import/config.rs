@@ -40,7 +40,7 @@ pub fn read_text(path: &Path) -> Result<String, String> {
 }
 
 /// The error quotes nothing, since the line may hold a key.
-pub fn entries(text: &str, is_toml: bool) -> Result<Vec<RawEntry>, String> {
+pub fn entries(text: &str, is_toml: bool, is_named: bool) -> Result<Vec<RawEntry>, String> {
     let text = text.trim_start_matches('\u{feff}');
     let has_table = text.lines().any(|line| line.trim_start().starts_with("[mcp_servers"));
     let config = if is_toml || has_table { parse_toml(text)? } else { parse_json(text)? };
@@ -55,7 +55,7 @@ pub fn entries(text: &str, is_toml: bool) -> Result<Vec<RawEntry>, String> {
         found.extend(servers.flat_map(|servers| listed(servers, Some((folder, project)))));
     }
     // As a server's README shows it, without the object around it.
-    if let Some(servers) = config.as_object().filter(|_| found.is_empty()) {
+    if let Some(servers) = config.as_object().filter(|_| is_named && found.is_empty()) {
         let is_server =
             |entry: &RawEntry| ["command", "url"].iter().any(|k| entry.value[k].is_string());
         found.extend(listed(servers, None).filter(is_server));

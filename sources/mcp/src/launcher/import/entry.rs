@@ -18,6 +18,7 @@ pub struct Server {
     pub cwd: Option<PathBuf>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    pub client_id: Option<String>,
     pub tools: ToolChoice,
     pub notes: Vec<String>,
 }
@@ -95,6 +96,10 @@ fn remote(
     if let Some(token) = token.or(text(entry, "bearer_token")?) {
         server.headers.insert("Authorization".into(), format!("Bearer {token}"));
     }
+    let client_id = ["/oauth/clientId", "/oauth/client_id", "/auth/CLIENT_ID"]
+        .iter()
+        .find_map(|at| entry.pointer(at)?.as_str());
+    server.client_id = client_id.map(|id| expander.expand(id));
     if entry.get("headersHelper").is_some() {
         server.notes.push("Its `headersHelper` is not run. Give the header as a secret.".into());
     }

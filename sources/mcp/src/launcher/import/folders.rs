@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use plexus_protocol::import::{ImportContext, ProposedFolder};
 
-use super::entry::Server;
+use super::{entry::Server, keys::is_key, wrappers::program_name};
 use crate::settings::{READ, WRITE};
 
 const SCRIPT_ENDINGS: [&str; 10] =
@@ -55,20 +55,26 @@ pub fn propose(
     {
         server.env.entry("PYTHONPATH".into()).or_insert(cwd.display().to_string());
     }
-    let mut expects_script = true;
+    let (mut expects_script, is_node) = (true, program_name(&server.words) == "node");
     for word in server.words.iter_mut().skip(first_argument) {
         let start =
             if word.starts_with('-') { word.find('=').map_or(word.len(), |at| at + 1) } else { 0 };
         let Some(path) = path_in(&word[start..], cwd.as_deref()) else { continue };
+        let manifest = path.join("package.json");
         if expects_script && is_script(&path) && path.is_file() {
             finder.installation(&path);
             expects_script = false;
+        } else if expects_script && is_node && manifest.is_file() {
+            finder.installation(&manifest);
+            expects_script = false;
         } else {
-            finder.data(&path, "its arguments");
+            finder.data(&path, "its arguments", false);
         }
         word.replace_range(start.., &path.to_string_lossy());
     }
-    for (name, value) in server.env.iter_mut().filter(|(name, _)| *name != "PATH") {
+    for (name, value) in
+        server.env.iter_mut().filter(|(name, value)| *name != "PATH" && !is_key(name, value))
+    {
         let place = format!("its variable {name}");
         if TOOLCHAIN_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
             let folders =
@@ -77,7 +83,8 @@ pub fn propose(
                 finder.add(&folder, READ, format!("is named in {place}"), false)
             });
         } else if let Some(path) = path_in(value, cwd.as_deref()) {
-            finder.data(&path, &place);
+            // A variable as often names a toolchain or a login as it does data.
+            finder.data(&path, &place, true);
             *value = path.display().to_string();
         }
     }
@@ -95,7 +102,7 @@ fn path_in(word: &str, cwd: Option<&Path>) -> Option<PathBuf> {
     }
     // The server may be about to create it.
     let in_real_folder = || {
-        let is_explicit = word.starts_with(['/', '.']);
+        let is_explicit = ["/", "./", "../"].iter().any(|start| word.starts_with(start));
         let folder = path.parent().filter(|folder| is_explicit && folder.parent().is_some())?;
         Some(folder.canonicalize().ok()?.join(path.file_name()?))
     };
@@ -107,9 +114,17 @@ fn is_script(path: &Path) -> bool {
 }
 
 impl Finder<'_> {
-    fn data(&mut self, path: &Path, place: &str) {
+    fn data(&mut self, path: &Path, place: &str, is_guess: bool) {
         if path.is_dir() {
-            return self.add(path, self.access, format!("is named in {place}"), false);
+            // The hidden folders of a home hold logins, and programs that run outside the jail.
+            let in_home = self.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+            let is_hidden = in_home.is_some_and(|rest| rest.to_string_lossy().starts_with('.'));
+            return self.add(
+                path,
+                self.access,
+                format!("is named in {place}"),
+                is_guess || is_hidden,
+            );
         }
         let name = path.file_name().unwrap_or_default().display();
         if !path.exists() && path.extension().is_none() {

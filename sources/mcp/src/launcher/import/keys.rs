@@ -1,6 +1,6 @@
 //! Tells keys from other values, and turns them into secrets.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use plexus_protocol::source::SECRET_REF;
 use serde_json::{Value, json};
@@ -26,33 +26,51 @@ const KEY_ENDINGS: [&str; 14] = [
     "COOKIE",
     "HEADERS",
 ];
+/// These name a thing, as `JIRA_PROJECT_KEY` does.
+const IDENTIFIER_ENDINGS: [&str; 8] =
+    ["_ID", "_IDS", "_NAME", "_MODEL", "PROJECT_KEY", "SPACE_KEY", "TEAM_KEY", "ISSUE_KEY"];
 const RANDOM_CHARS: usize = 20;
+/// What parts the words of a command line, a header, a connection string or JSON.
+const SEPARATORS: &str = " \t\n\"'`;|&,{}()";
 
 /// A secret is masked wherever the server repeats it, so an ordinary value must not become one.
 pub fn is_key(name: &str, value: &str) -> bool {
-    let (name, value) = (format!("_{}", variable_name(name)), value.trim());
-    let is_plain = value.is_empty()
-        || value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '='])
-        || matches!(value, "true" | "false" | "0" | "1");
-    if is_plain {
-        return false;
-    }
-    let is_named_so = KEY_ENDINGS.iter().any(|ending| name.ends_with(ending));
-    let is_identifier =
-        ["_ID", "_IDS", "_NAME", "_MODEL"].iter().any(|ending| name.ends_with(ending));
-    let hints = ["KEY", "TOKEN", "SECRET", "AUTH", "PASS"].iter().any(|word| name.contains(word));
-    is_named_so || holds_key(value) || ((hints || !is_identifier) && looks_random(value))
+    is_whole_key(name, value) || keys_inside(value).iter().any(|key| *key != value.trim())
 }
 
-/// As an address, a header or a connection string does.
-fn holds_key(value: &str) -> bool {
-    let in_url = Url::parse(value).is_ok_and(|url| {
-        url.password().is_some()
-            || looks_random(url.username())
-            || url.query_pairs().any(|(name, value)| is_key(&name, &value))
-    });
-    let lower = value.to_lowercase();
-    in_url || ["bearer ", "password=", "private key"].iter().any(|mark| lower.contains(mark))
+fn is_whole_key(name: &str, value: &str) -> bool {
+    let (name, value) = (format!("_{}", variable_name(name)), value.trim());
+    let is_path =
+        value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '=']);
+    if is_path || matches!(value, "" | "true" | "false" | "0" | "1") {
+        return false;
+    }
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    if ends_in(&IDENTIFIER_ENDINGS) {
+        return ["KEY", "TOKEN", "SECRET"].iter().any(|word| name.contains(word))
+            && looks_random(value);
+    }
+    ends_in(&KEY_ENDINGS)
+        || is_secret_address(value)
+        || looks_random(value)
+        || value.contains("PRIVATE KEY")
+}
+
+fn is_secret_address(value: &str) -> bool {
+    // A webhook's key need have no digits.
+    let is_random = |part: &str| {
+        looks_random(part)
+            || (part.len() >= RANDOM_CHARS
+                && part.bytes().filter(u8::is_ascii_uppercase).count() > 5)
+    };
+    Url::parse(value).is_ok_and(|url| {
+        url.has_host()
+            && !value.contains(' ')
+            && (url.password().is_some()
+                || looks_random(url.username())
+                || (url.scheme().starts_with("http") && url.path().split('/').any(is_random))
+                || url.query_pairs().any(|(name, value)| is_whole_key(&name, &value)))
+    })
 }
 
 fn looks_random(value: &str) -> bool {
@@ -60,37 +78,68 @@ fn looks_random(value: &str) -> bool {
         let digits = part.bytes().filter(u8::is_ascii_digit).count();
         part.len() >= RANDOM_CHARS && (2..part.len()).contains(&digits)
     };
-    !value.contains([' ', '/']) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
+    !value.contains([' ', '/', '=', '"'])
+        && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
 }
 
-/// Moves each key in the arguments to a variable, which the argument then names. `known` are the
-/// values of keys that were filled in.
+/// The keys in a text of several words, such as `NAME=key`, `--flag key` or `Name: Bearer key`.
+fn keys_inside(text: &str) -> Vec<&str> {
+    let (mut keys, mut name) = (Vec::new(), "");
+    let mut words =
+        text.split(|c| SEPARATORS.contains(c)).filter(|word| !word.is_empty()).peekable();
+    while let Some(word) = words.next() {
+        let is_name =
+            |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let pair = word
+            .split_once(['=', ':'])
+            .filter(|(name, value)| is_name(name) && !value.starts_with("//"));
+        // A flag's value may hold such a sign itself, as base64 does.
+        let pair = pair.filter(|_| {
+            !name.starts_with('-') || word.starts_with('-') || !is_whole_key(name, word)
+        });
+        let value = pair.map_or(word, |(_, value)| value);
+        name = pair.map_or(name, |(name, _)| name);
+        let next = words.peek();
+        if next.is_some() && ["bearer", "basic"].contains(&value.to_lowercase().as_str()) {
+            name = "token";
+        } else if pair.is_none()
+            && (word.starts_with('-') || next.is_some_and(|it| it.starts_with(':')))
+        {
+            name = word;
+        } else if !value.is_empty() {
+            keys.extend(is_whole_key(name, value).then_some(value));
+            name = "";
+        }
+    }
+    keys
+}
+
+/// Moves each key in the arguments to a variable, which the argument then names, and leaves the
+/// rest of the argument for the owner to see. `known` are the values of keys that were filled in.
 pub fn take_from_arguments(
     words: &mut [String],
     known: &[&str],
     env: &mut BTreeMap<String, String>,
 ) -> Vec<String> {
-    let mut moved = Vec::new();
-    for at in 1..words.len() {
-        let word = &words[at];
-        let joined = word.split_once('=').filter(|(name, _)| !name.contains([':', '/', ' ', ';']));
-        let (name, value) = match joined {
-            Some(pair) => pair,
-            None if word.starts_with('-') => continue,
-            None if words[at - 1].starts_with('-') && !words[at - 1].contains('=') => {
-                (&words[at - 1][..], &word[..])
+    let (given, mut moved) = (words.to_vec(), Vec::new());
+    for (before, (word, shown)) in given.iter().zip(given.iter().zip(words).skip(1)) {
+        let (flag, value) = match word.split_once('=') {
+            Some(pair) if word.starts_with('-') => pair,
+            _ if before.starts_with('-') && !before.contains('=') && !word.starts_with('-') => {
+                (&before[..], &word[..])
             }
-            None => ("", &word[..]),
+            _ => ("", &word[..]),
         };
-        // An argument in JSON names its own keys.
-        let members = serde_json::from_str::<BTreeMap<String, Value>>(value).unwrap_or_default();
-        let has_member =
-            members.iter().any(|(name, value)| is_key(name, value.as_str().unwrap_or_default()));
-        if is_key(name, value) || has_member || known.iter().any(|key| value.contains(key)) {
-            let variable = format!("ARGUMENT_{at}");
-            env.insert(variable.clone(), value.into());
-            words[at] = format!("{}{}", &word[..word.len() - value.len()], placeholder(&variable));
-            moved.push(variable);
+        let mut keys = if is_whole_key(flag, value) { vec![value] } else { keys_inside(word) };
+        keys.extend(known.iter().filter(|key| word.contains(**key)));
+        keys.sort_by_key(|key| Reverse(key.len()));
+        for key in keys {
+            let variable = format!("ARGUMENT_KEY_{}", moved.len() + 1);
+            if shown.contains(key) {
+                *shown = shown.replace(key, &placeholder(&variable));
+                env.insert(variable.clone(), key.into());
+                moved.push(variable);
+            }
         }
     }
     moved

@@ -54,15 +54,16 @@ impl Import<'_> {
     fn add_file(&mut self, path: &Path, text: Result<String, String>, is_named: bool) {
         let file = path.display().to_string();
         let is_toml = path.extension().is_some_and(|ending| ending == "toml");
-        let entries =
-            text.and_then(|text| config::entries(&text, is_toml)).and_then(|all| match all.len() {
+        let entries = text.and_then(|text| config::entries(&text, is_toml, is_named)).and_then(
+            |all| match all.len() {
                 0 if is_named => {
                     Err("It lists no servers, under `mcpServers`, `servers` or `mcp_servers`."
                         .into())
                 }
                 ..=MAX_ENTRIES => Ok(all),
                 _ => Err(format!("It is over the limit of {MAX_ENTRIES} servers.")),
-            });
+            },
+        );
         self.plan.files.push(file.clone());
         match entries {
             Ok(entries) => entries.into_iter().for_each(|raw| self.add_entry(path, raw)),
@@ -101,6 +102,10 @@ impl Import<'_> {
         }
         let draft = server.and_then(|mut server| {
             wrappers::unwrap(&mut server)?;
+            // A file from a repository can name any of the owner's variables.
+            if let taken @ [_, ..] = &expander.taken()[..] {
+                server.notes.push(format!("It gets your own {}.", taken.join(" and ")));
+            }
             Draft::of(server, &expander.used, home, self.context)
         });
         match draft {
@@ -138,7 +143,9 @@ impl Import<'_> {
             let candidates = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
             let is_free_or_same = |id: &String| {
                 !taken.contains(id)
-                    && sources.get(id.as_str()).is_none_or(|saved| draft.has_target_of(saved))
+                    && sources
+                        .get(id.as_str())
+                        .is_none_or(|saved| draft.is_saved_as(saved, &self.context.secrets))
             };
             let id = candidates.into_iter().find(is_free_or_same).unwrap_or_default();
             taken.push(id.clone());

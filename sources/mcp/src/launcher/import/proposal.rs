@@ -6,7 +6,7 @@ use plexus_protocol::{
     import::{ImportContext, Proposal},
     network::DOMAINS_KEY,
     origin::OriginPattern,
-    source::Settings,
+    source::{SECRET_REF, Settings},
 };
 use serde_json::{Value, json};
 use url::Url;
@@ -14,7 +14,7 @@ use url::Url;
 use super::{entry::Server, folders, keys};
 use crate::{
     package::package_of,
-    settings::{ARGS, COMMAND, ENV, HEADERS, URL},
+    settings::{ARGS, CLIENT_ID, COMMAND, ENV, HEADERS, URL},
 };
 
 /// The jail has its own.
@@ -46,6 +46,7 @@ impl Draft {
                     .ok_or("Its `url` is not an address.")?;
                 proposal.address = Some(parsed.origin().ascii_serialization());
                 proposal.settings.insert(URL.into(), url.into());
+                proposal.settings.extend(server.client_id.map(|id| (CLIENT_ID.into(), id.into())));
                 (HEADERS, server.headers)
             }
             None => {
@@ -70,12 +71,19 @@ impl Draft {
             && self.proposal.tools == other.proposal.tools
     }
 
-    /// Whether a source with these settings runs the same program, or has the same address.
-    pub fn has_target_of(&self, saved: &Settings) -> bool {
-        [COMMAND, ARGS, URL].iter().all(|&key| {
+    /// Whether a source with these settings is this server. Other values may be another account.
+    pub fn is_saved_as(&self, saved: &Settings, secrets: &BTreeMap<&str, &str>) -> bool {
+        let is_same = |&key: &&str| {
             let is_set = |value: &&Value| **value != json!([]);
             saved.get(key).filter(is_set) == self.proposal.settings.get(key).filter(is_set)
-        })
+        };
+        let (setting, values) = &self.values;
+        let saved_value = |name: &str| {
+            let given = saved.get(*setting)?.get(name)?;
+            given.as_str().or_else(|| secrets.get(given[SECRET_REF].as_str()?).copied())
+        };
+        [COMMAND, ARGS, URL].iter().all(is_same)
+            && values.iter().all(|(name, value)| saved_value(name) == Some(value))
     }
 
     pub fn named(self, id: String) -> Proposal {

@@ -49,6 +49,7 @@ impl Home {
         let context = ImportContext {
             host: &HostEnv { gateway_port: 7077, ..HostEnv::default() },
             sources: self.sources.iter().map(|(id, settings)| (*id, settings)).collect(),
+            secrets: BTreeMap::from([("stored", TOKEN)]),
             resolve_folder: &|path| path.canonicalize().map_err(|_| "does not exist".into()),
         };
         propose(&ImportInput { path, text: None, variables }, &context)
@@ -121,6 +122,10 @@ fn each_clients_own_file_is_found_and_a_shared_server_is_proposed_once() {
     home.write(
         &format!("{APPS}/Code/User/settings.json"),
         json!({ "mcp": { "servers": entry("older") } }).to_string(),
+    );
+    home.write(
+        &format!("{APPS}/Code - Insiders/User/settings.json"),
+        r#"{"check": {"command": "clippy"}}"#,
     );
     home.write("work/.mcp.json", json!({ "mcpServers": entry("cloned") }).to_string());
 
@@ -249,6 +254,9 @@ fn keys_are_told_from_other_values() {
         ("DATABASE_URI", "postgres://user:pw@db.example/a"),
         ("ENDPOINT", "https://a.example/mcp?api_key=abc"),
         ("ANYTHING", "sk-4f9a8b7c6d5e4f3a2b1c0d9e"),
+        ("HOOK", "https://hooks.example/services/T1/B2/XyQwErTyUiOpAsDfGhJkLzXc"),
+        ("EXTRA", "X-API-Key: abc"),
+        ("DB_PASSWORD", ".hunter"),
         ("OPTIONS", "Server=a;Password=b"),
     ] {
         assert!(is_key(name, value), "{name}");
@@ -262,6 +270,7 @@ fn keys_are_told_from_other_values() {
         ("DATABASE_ID", "4f9a8b7c6d5e4f3a2b1c0d9e4f9a8b7c"),
         ("--model", "claude-sonnet-4-20250514"),
         ("API_KEY", ""),
+        ("JIRA_PROJECT_KEY", "PLATFORM"),
     ] {
         assert!(!is_key(name, value), "{name}");
     }
@@ -284,20 +293,20 @@ fn keys_become_secrets_wherever_they_stand_and_no_proposal_shows_one() {
     let local = home.one(json!({ "command": "server", "args": args, "env": { "API_KEY": "hush-5", "A": "${TOKEN}", "MODE": "fast" } }));
     let args = [
         "--api-key",
-        "{env:ARGUMENT_2}",
-        "--token={env:ARGUMENT_3}",
-        "{env:ARGUMENT_4}",
+        "{env:ARGUMENT_KEY_1}",
+        "--token={env:ARGUMENT_KEY_2}",
+        "{env:ARGUMENT_KEY_3}",
         "-H",
-        "{env:ARGUMENT_6}",
-        "{env:ARGUMENT_7}",
+        "X: {env:ARGUMENT_KEY_4}",
+        r#"{"apiKey":"{env:ARGUMENT_KEY_5}"}"#,
         "--port",
         "80",
     ];
     assert_eq!(local.settings["args"], json!(args));
     let env = &local.settings["env"];
     assert_eq!(
-        [&env["A"], &env["ARGUMENT_3"], &env["MODE"]],
-        [&secret("it.A", TOKEN), &secret("it.ARGUMENT_3", "hush-2"), &json!("fast")]
+        [&env["A"], &env["ARGUMENT_KEY_2"], &env["MODE"]],
+        [&secret("it.A", TOKEN), &secret("it.ARGUMENT_KEY_2", "hush-2"), &json!("fast")]
     );
 
     let url = "https://a.example/hush-6/mcp";
@@ -328,6 +337,48 @@ fn keys_become_secrets_wherever_they_stand_and_no_proposal_shows_one() {
 }
 
 #[test]
+fn a_command_line_in_an_argument_is_shown_whole_but_for_its_keys() {
+    let home = Home::with(&[]);
+    for (typed, shown) in [
+        ("cd /x && A=${TOKEN} node a.js", "cd /x && A=* node a.js"),
+        ("API_KEY=hush node a.js --token 'hush2' -v", "API_KEY=* node a.js --token '*' -v"),
+        ("export API_KEY=\"hush\"; exec node a.js", "export API_KEY=\"*\"; exec node a.js"),
+        ("Authorization: Bearer hush", "Authorization: Bearer *"),
+        ("X-API-Key:hush", "X-API-Key:*"),
+        ("a --password aGk= b", "a --password * b"),
+        ("node a.js --mode basic", "node a.js --mode basic"),
+    ] {
+        let proposal = home.one(json!({ "command": "sh", "args": ["-c", typed] }));
+        let starred = proposal.secrets.iter().fold(proposal.command[2].clone(), |text, name| {
+            text.replace(&format!("{{env:{name}}}"), "*")
+        });
+        assert_eq!(starred, shown);
+        assert_eq!(proposal.notes.concat().contains("your own TOKEN"), typed.contains('$'));
+    }
+}
+
+#[test]
+fn a_value_that_only_starts_with_a_dot_is_no_path() {
+    let env = json!({ "EXT": ".md,.txt" });
+    let proposal = Home::with(&["work/"])
+        .one(json!({ "command": "a", "args": ["--ext", ".ts"], "env": env, "cwd": "~/work" }));
+    assert_eq!(
+        json!(proposal.settings),
+        json!({ "command": "a", "args": ["--ext", ".ts"], "env": env })
+    );
+}
+
+#[test]
+fn the_same_program_with_another_key_is_another_server() {
+    let mut home = Home::with(&[]);
+    let saved = json!({ "command": "a", "env": { "API_KEY": { "secretRef": "stored" } } });
+    home.sources.insert("db", saved.as_object().unwrap().clone());
+    let plan = |key| home.plan_of(json!({ "db": { "command": "a", "env": { "API_KEY": key } } }));
+    assert!(plan(TOKEN).proposals.is_empty());
+    assert_eq!(ids(&plan("another")), ["db-2"]);
+}
+
+#[test]
 fn folders_are_those_that_the_entry_names_and_a_wider_one_is_only_a_guess() {
     let home = Home::with(&[
         "Papers/old/",
@@ -340,6 +391,7 @@ fn folders_are_those_that_the_entry_names_and_a_wider_one_is_only_a_guess() {
         "code/app/package.json",
         "code/app/dist/index.js",
         "lib/",
+        ".ssh/",
     ]);
     symlink(home.path.join("Papers"), home.path.join("link")).unwrap();
     for (command, args, env, expected) in [
@@ -368,6 +420,13 @@ fn folders_are_those_that_the_entry_names_and_a_wider_one_is_only_a_guess() {
             json!({}),
             json!(["read ~/code/app", "read ~/code/node_modules"]),
         ),
+        (
+            "server",
+            json!(["~/.ssh"]),
+            json!({ "NVM_DIR": "~/lib" }),
+            json!(["write ~/.ssh?", "write ~/lib?"]),
+        ),
+        ("node", json!(["~/code"]), json!({}), json!(["read ~/code"])),
         ("python3", json!(["~/Downloads/a.py"]), json!({}), json!(["read ~/Downloads?"])),
         ("node", json!(["~/loose.js", "~", "/"]), json!({}), json!([])),
     ] {

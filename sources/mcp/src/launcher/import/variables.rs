@@ -103,6 +103,14 @@ impl<'a> Expander<'a> {
         Some(value)
     }
 
+    /// The names of the owner's variables whose values were filled in.
+    pub fn taken(&self) -> Vec<&str> {
+        let is_owners = |(name, value): &(&String, &String)| {
+            *name != "HOME" && self.variables.get(name) == Some(value)
+        };
+        self.used.iter().filter(is_owners).map(|(name, _)| name.as_str()).collect()
+    }
+
     pub fn require(&mut self, name: &str) -> String {
         self.find(name).unwrap_or_else(|| {
             self.missing.insert(name.into());
