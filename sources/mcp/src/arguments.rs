@@ -20,6 +20,13 @@ pub fn filled_in(argument: &str, env: &BTreeMap<String, String>) -> String {
     })
 }
 
+/// The reverse of [`filled_in`], for a part of one of these arguments.
+pub fn unfilled(part: &str, arguments: &[String], env: &BTreeMap<String, String>) -> String {
+    let is_named = |name| arguments.iter().any(|word| word.contains(&placeholder(name)));
+    let named = env.iter().filter(|(name, value)| !value.is_empty() && is_named(name));
+    named.fold(part.into(), |text, (name, value)| text.replace(value, &placeholder(name)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

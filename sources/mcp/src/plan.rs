@@ -8,11 +8,13 @@ use plexus_kit::{
     prelude::*,
     program::{Program, on_path},
 };
-use plexus_protocol::{plan::JailUse, sandbox::SandboxPolicy, source::SECRET_REF};
+use plexus_protocol::{
+    install::InstallPlan, plan::JailUse, sandbox::SandboxPolicy, source::SECRET_REF,
+};
 use serde_json::Map;
 
 use crate::{
-    arguments::filled_in,
+    arguments::{filled_in, unfilled},
     messages::McpLauncherSettings,
     package::package_of,
     settings::{ARGS, COMMAND, ENV, READ, WRITE},
@@ -27,14 +29,16 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
         return Plan::default();
     }
     let (env, unstored) = environment(settings, host);
-    let args = Vec::from_iter(
-        setting::<Vec<String>>(settings, ARGS).iter().map(|word| filled_in(word, &env)),
-    );
+    let typed: Vec<String> = setting(settings, ARGS);
+    let args = Vec::from_iter(typed.iter().map(|word| filled_in(word, &env)));
     let package = match package_of(&command, &args) {
         Ok(package) => package,
         Err(remedy) => return Plan::unmet(remedy),
     };
-    let installed = package.as_ref().and_then(|package| package.installed(&command, host));
+    // A secret is in no message, and a new one needs no new install.
+    let shown =
+        package.as_ref().map(|package| package.with_words(|part| unfilled(part, &typed, &env)));
+    let installed = shown.as_ref().and_then(|package| package.installed(&command, host));
     let (installed, interpreter) = installed.unzip();
     let candidates = if command.starts_with('/') {
         vec![PathBuf::from(&command)]
@@ -60,9 +64,11 @@ pub fn plan(settings: &Settings, host: &HostEnv) -> Plan {
     prerequisites.extend(unstored);
     let tracked = read.iter().chain(&write).cloned().collect();
     let network = JailNetwork::of(settings, host);
-    let install = package
-        .as_ref()
-        .map(|package| package.install_plan((&command, network.clone()), &env, host));
+    let install = package.as_ref().zip(shown).map(|(package, shown)| InstallPlan {
+        key: shown.key(),
+        description: shown.description(),
+        installer: package.installer((&command, network.clone()), &env, host),
+    });
     let launcher = McpLauncherSettings {
         program,
         installed,
@@ -107,4 +113,27 @@ fn environment(
         }
     }
     (env, unstored)
+}
+
+#[cfg(test)]
+mod tests {
+    use plexus_protocol::plan::Secret;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_in_a_packages_address_is_only_for_the_installer() {
+        let args = ["--from", "https://a.example/{env:T}/demo.whl", "demo"];
+        let settings =
+            json!({ "command": "uvx", "args": args, "env": { "T": { "secretRef": "t" } } });
+        let [first, second] = ["hush-1", "hush-2"].map(|token| {
+            let host = HostEnv {
+                secrets: [("t".into(), Secret::new(token))].into(),
+                ..HostEnv::default()
+            };
+            plan(settings.as_object().unwrap(), &host).install.unwrap()
+        });
+        assert_eq!((&first.key, &first.description[..]), (&second.key, args[1]));
+        assert!(second.installer["package"].to_string().contains("/hush-2/demo.whl"));
+    }
 }

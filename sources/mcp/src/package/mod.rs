@@ -70,6 +70,12 @@ fn is_local(requirement: &str) -> bool {
 }
 
 impl Package {
+    /// With each requirement and option of the installer rewritten.
+    pub(crate) fn with_words(&self, rewrite: impl Fn(&str) -> String) -> Self {
+        let all = |words: &[String]| words.iter().map(|word| rewrite(word)).collect();
+        Self { requirements: all(&self.requirements), options: all(&self.options), ..self.clone() }
+    }
+
     /// Everything that is asked for, to show to the owner. It holds no URL's password.
     pub fn spec(&self) -> String {
         Vec::from_iter(self.requirements.iter().map(|it| without_logins(it))).join(", ")

@@ -11,19 +11,18 @@ use plexus_kit::{
     prelude::*,
     program::{Program, on_path},
 };
-use plexus_protocol::install::InstallPlan;
 
 use super::{Package, Registry};
 use crate::messages::{InstalledServer, InstallerSettings, PackageLaunch};
 
 impl Package {
     /// `env` is the source's own variables, which may hold settings for the installer.
-    pub(crate) fn install_plan(
+    pub(crate) fn installer(
         &self,
         (command, network): (&str, JailNetwork),
         env: &BTreeMap<String, String>,
         host: &HostEnv,
-    ) -> InstallPlan {
+    ) -> Value {
         let (installer, runtime) = match self.registry {
             Registry::Npm => ("npm", "node"),
             Registry::PyPi => ("uv", "python3"),
@@ -38,7 +37,7 @@ impl Package {
             network,
             variables: host.variables.clone().into_iter().chain(own).collect(),
         };
-        InstallPlan { key: self.key(), description: self.description(), installer: json!(settings) }
+        json!(settings)
     }
 
     /// The installed server, and the interpreter that its jail must show.

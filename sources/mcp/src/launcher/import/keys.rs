@@ -98,7 +98,7 @@ fn keys_inside(text: &str) -> Vec<&str> {
             !name.starts_with('-') || word.starts_with('-') || !is_whole_key(name, word)
         });
         let value = pair.map_or(word, |(_, value)| value);
-        name = pair.map_or(name, |(name, _)| name);
+        name = pair.map(|(own, _)| own).filter(|own| !own.is_empty()).unwrap_or(name);
         let next = words.peek();
         if next.is_some() && ["bearer", "basic"].contains(&value.to_lowercase().as_str()) {
             name = "token";
