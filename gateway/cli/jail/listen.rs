@@ -1,6 +1,10 @@
 //! The first step in a fenced jail, which is this binary again. It runs inside the jail.
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use plexus_launch::jail::fence::listen;
 pub use plexus_launch::jail::fence::listen::ARGUMENT;
@@ -9,7 +13,7 @@ pub fn run(ports: &[OsString]) -> ExitCode {
     match listen::run(ports) {
         Ok(()) => ExitCode::SUCCESS,
         Err(cause) => {
-            eprintln!("The jail's proxy cannot listen: {cause}.");
+            let _ = writeln!(io::stderr(), "The jail's proxy cannot listen: {cause}.");
             ExitCode::FAILURE
         }
     }

@@ -37,8 +37,7 @@ pub struct CliAdapter {
     pub use_relay: fn(&Provider, url: &str, &mut ModelAccess),
     /// The arguments that make it read the instructions in the folders from the top down to `cwd`.
     pub instruction_args: fn(top: &Path, cwd: &Path) -> Vec<String>,
-    /// The files beside the program that it needs. An error says which is missing.
-    pub installed_with: fn(program: &Path) -> (Vec<PathBuf>, Result<(), &'static str>),
+    pub installed_with: fn(program: &Path) -> Installation,
     pub parse_output: fn(&ProgramOutput) -> CliOutput,
 }
 
@@ -48,4 +47,12 @@ pub struct CliOutput {
     pub failed: bool,
     /// What to show if the run turns out to have failed.
     pub error_text: String,
+}
+
+#[derive(Default)]
+pub struct Installation {
+    /// The files around the program that it needs.
+    pub files: Vec<PathBuf>,
+    /// Says which of them is missing.
+    pub problem: Option<&'static str>,
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{
-    adapter::{CliAdapter, CliOutput},
+    adapter::{CliAdapter, CliOutput, Installation},
     login::{LoginError, RunCredentials, check_expiry, read_json},
     provider::claude_code as provider,
 };
@@ -61,7 +61,7 @@ pub const CLAUDE_CODE: CliAdapter = CliAdapter {
     inference_routes: provider::ROUTES,
     use_relay: provider::use_relay,
     instruction_args,
-    installed_with: |_| (Vec::new(), Ok(())),
+    installed_with: |_| Installation::default(),
     parse_output,
 };
 

@@ -1,17 +1,13 @@
 //! Codex's arguments, login and output.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::{fs::File, io::Read, path::Path};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use plexus_kit::prelude::*;
 use plexus_launch::programs::ProgramOutput;
 
 use super::{
-    adapter::{CliAdapter, CliOutput},
+    adapter::{CliAdapter, CliOutput, Installation},
     login::{LoginError, RunCredentials, check_expiry, read_json},
     provider::codex as provider,
 };
@@ -60,15 +56,15 @@ pub const CODEX: CliAdapter = CliAdapter {
 
 /// Its own installer puts a package in `~/.codex`, of which the jail must show nothing else. npm's
 /// `codex` is a script, whose package the jail finds by itself.
-fn installed_with(program: &Path) -> (Vec<PathBuf>, Result<(), &'static str>) {
+fn installed_with(program: &Path) -> Installation {
     let real = program.canonicalize().unwrap_or_default();
     let package = real.ancestors().skip(1).take(2).find(|folder| folder.join(MANIFEST).is_file());
     let parts = package.into_iter().flat_map(|folder| PACKAGE_PARTS.map(|part| folder.join(part)));
     let (host, mut start) = (real.with_file_name(TOOL_HOST), [0; 2]);
     let is_script =
         File::open(&real).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start == *b"#!";
-    let is_whole = if is_script || host.is_file() { Ok(()) } else { Err(NO_TOOL_HOST) };
-    (parts.chain([host]).collect(), is_whole)
+    let problem = (!is_script && !host.is_file()).then_some(NO_TOOL_HOST);
+    Installation { files: parts.chain([host]).collect(), problem }
 }
 
 fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, LoginError> {

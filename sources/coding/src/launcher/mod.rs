@@ -210,7 +210,9 @@ impl CliLauncher {
             |text| truncate(self.redactor(&jail, &credentials).redact(text), ERROR_TEXT_BYTES).0;
         let problem = match ran.ending {
             ProgramEnd::Exited(status) if status.success() => {
-                (self.adapter.installed_with)(&jail.program).1.map_err(unavailable)?;
+                if let Some(problem) = (self.adapter.installed_with)(&jail.program).problem {
+                    return Err(unavailable(problem));
+                }
                 return Ok(printed(String::from_utf8_lossy(&ran.stdout).trim()));
             }
             ProgramEnd::Exited(_) => format!("failed: {}", printed(ran.stderr.trim())),
@@ -270,7 +272,7 @@ impl CliLauncher {
         let program =
             PathBuf::from(self.settings.program.command().ok_or_else(missing)?.get_program());
         Ok(Jail {
-            read: (self.adapter.installed_with)(&program).0,
+            read: (self.adapter.installed_with)(&program).files,
             program,
             args: arguments.iter().map(Into::into).collect(),
             cwd: home.into(),
