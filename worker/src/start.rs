@@ -1,6 +1,6 @@
 //! The start of a worker: it reads its settings, confines itself, and only then opens its source.
 
-use std::{io::Write, os::unix::net::UnixStream, process::ExitCode, sync::Arc};
+use std::{io::Write, os::unix::net::UnixStream, process::ExitCode, sync::Arc, time::Duration};
 
 use plexus_protocol::{
     call::{OpenSource, SourceInit},
@@ -8,6 +8,7 @@ use plexus_protocol::{
     failure::Failure,
     frame::{FromWorker, VERSION, WorkerStart},
     launch::Launcher,
+    limits::CANCEL_GRACE,
     sandbox::Confinement,
 };
 
@@ -16,6 +17,8 @@ use crate::{
     serve::{self, handler::RequestHandler, launcher_client::LauncherClient},
     shared::process,
 };
+
+const LONGEST_CLOSING: Duration = Duration::from_secs(30);
 
 /// Turns this process into a worker and serves until the gateway goes.
 ///
@@ -76,13 +79,17 @@ fn start_and_serve(socket: &mut UnixStream, open: OpenSource) -> Result<ExitReas
         let _ = codec::read_blocking::<WorkerStart>(socket);
         return refuse(socket, &WorkerStartError::Version { gateway });
     }
-    let Some(start) = codec::read_blocking(socket)? else {
+    let Some(start) = codec::read_blocking::<WorkerStart>(socket)? else {
         return Ok(ExitReason::GatewayClosed);
     };
+    // It may be renewing a login. The gateway kills it sooner if not, and its launcher does if the
+    // gateway has gone.
+    let closing_time = if start.has_launcher { LONGEST_CLOSING } else { CANCEL_GRACE };
     match confine_and_open(start, open) {
         Ok((confinement, handler)) => {
             send(socket, &FromWorker::Ready(confinement))?;
-            serve::serve(socket.try_clone()?, handler).map(|()| ExitReason::GatewayClosed)
+            serve::serve(socket.try_clone()?, handler, closing_time)
+                .map(|()| ExitReason::GatewayClosed)
         }
         Err(error) => refuse(socket, &error),
     }

@@ -172,11 +172,11 @@ async fn supervise(
     };
     if exit == WorkerExit::Stopped {
         let _ = timeout(CANCEL_GRACE + DRAIN_WAIT, process.exited()).await;
-        if let Some(folder) = login {
-            let _ = timeout(RENEWAL_WAIT, async {
-                tokio::select! { () = process.exited() => {}, () = unlocked(folder) => {} }
-            })
-            .await;
+    }
+    if let Some(folder) = login {
+        tokio::select! {
+            () = process.exited() => {}
+            _ = timeout(RENEWAL_WAIT, unlocked(folder)) => {}
         }
     }
     let status = process.terminate().await;

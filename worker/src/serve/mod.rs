@@ -12,6 +12,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, mpsc},
     thread,
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -19,7 +20,6 @@ use plexus_protocol::{
     cancel::Cancel,
     codec::{self, CodecError},
     frame::{FromWorker, ToWorker, WorkerRequest},
-    limits::CANCEL_GRACE,
 };
 
 use self::handler::RequestHandler;
@@ -28,8 +28,9 @@ use crate::shared::reader_handoff::ReaderHandoff;
 type SocketReader = BufReader<UnixStream>;
 type ServeResult = Result<(), CodecError>;
 
-/// Returns once the gateway has closed the socket, even if calls are still running.
-pub fn serve(socket: UnixStream, handler: RequestHandler) -> ServeResult {
+/// Returns once the gateway has closed the socket, even if calls are still running. The source
+/// then has `closing_time` to close.
+pub fn serve(socket: UnixStream, handler: RequestHandler, closing_time: Duration) -> ServeResult {
     let input = BufReader::new(socket.try_clone()?);
     let (output, cancels) = (Mutex::new(socket), Mutex::default());
     let server =
@@ -43,7 +44,7 @@ pub fn serve(socket: UnixStream, handler: RequestHandler) -> ServeResult {
         drop(closing);
         Ok(())
     });
-    let _ = closed.recv_timeout(CANCEL_GRACE);
+    let _ = closed.recv_timeout(closing_time);
     result
 }
 
@@ -123,7 +124,7 @@ fn start_thread(work: impl FnOnce() + Send + 'static) -> ServeResult {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, thread::JoinHandle, time::Duration};
+    use std::{fs, thread::JoinHandle};
 
     use plexus_protocol::{
         call::{Call, CallConstraints, CallOutput, RunningSource},
@@ -184,7 +185,13 @@ mod tests {
             };
             let (socket, theirs) = UnixStream::pair().unwrap();
             socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-            Self { socket, server: thread::spawn(|| serve(theirs, handler)), folder }
+            Self {
+                socket,
+                server: thread::spawn(|| {
+                    serve(theirs, handler, plexus_protocol::limits::CANCEL_GRACE)
+                }),
+                folder,
+            }
         }
 
         fn send(&mut self, message: &ToWorker) {
