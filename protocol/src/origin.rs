@@ -8,6 +8,7 @@ use url::{Host, Url};
 use crate::network::is_private;
 
 /// One line of an allowlist. It covers a domain and its subdomains, or exactly one IP address.
+/// A domain whose subdomains belong to its customers, such as `github.io`, is covered alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct OriginPattern {
@@ -91,6 +92,11 @@ fn host_of(url: &Url) -> Option<Host> {
     })
 }
 
+/// The section of the public suffix list that holds this very name, if any does.
+fn suffix_type(name: &str) -> Option<psl::Type> {
+    psl::suffix(name.as_bytes()).filter(|suffix| suffix.as_bytes() == name.as_bytes())?.typ()
+}
+
 impl OriginPattern {
     /// Takes an entry as people type it: in any case, with or without a scheme or a final slash.
     pub fn parse(typed: &str) -> Result<Self, String> {
@@ -120,9 +126,7 @@ impl OriginPattern {
             if name.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)) {
                 return Err(refuse("has a sign that no domain has; put commas between entries"));
             }
-            let whole =
-                |suffix: psl::Suffix| suffix.is_known() && suffix.as_bytes() == name.as_bytes();
-            if psl::suffix(name.as_bytes()).is_some_and(whole) {
+            if suffix_type(name) == Some(psl::Type::Icann) {
                 return Err(refuse(
                     "is a public suffix, which would allow everybody's sites under it",
                 ));
@@ -153,6 +157,10 @@ impl OriginPattern {
         &self.host
     }
 
+    pub fn is_https(&self) -> bool {
+        self.scheme == "https"
+    }
+
     pub fn port(&self) -> Option<u16> {
         self.port
     }
@@ -176,9 +184,11 @@ impl OriginPattern {
 
     pub fn covers(&self, url: &Url) -> bool {
         let same_host = match (&self.host, host_of(url)) {
-            (Host::Domain(own), Some(Host::Domain(name))) => name
-                .strip_suffix(own.as_str())
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.')),
+            (Host::Domain(own), Some(Host::Domain(name))) => {
+                name.strip_suffix(own.as_str()).is_some_and(|rest| {
+                    rest.is_empty() || (rest.ends_with('.') && suffix_type(own).is_none())
+                })
+            }
             (own, other) => other.as_ref() == Some(own),
         };
         same_host
@@ -233,6 +243,12 @@ mod tests {
             ("example.com", "https://example.com.evil.test/", false),
             ("example.com", "https://example.com@evil.test/", false),
             ("example.com", "https://evil.test\\@example.com/", false),
+            ("s3.amazonaws.com", "https://s3.amazonaws.com/bucket", true),
+            ("s3.amazonaws.com", "https://bucket.s3.amazonaws.com/", false),
+            ("s3.us-east-1.amazonaws.com", "https://s3.us-east-1.amazonaws.com/", true),
+            ("httpbin.org", "https://httpbin.org/", true),
+            ("github.io", "https://stranger.github.io/", false),
+            ("me.github.io", "https://www.me.github.io/", true),
             ("example.com:443", "https://example.com/", true),
             ("example.com:443", "https://example.com:8443/", false),
             ("bücher.example", "https://xn--bcher-kva.example/", true),
@@ -253,7 +269,6 @@ mod tests {
         for (typed, cause) in [
             ("com", "public suffix"),
             ("co.uk.", "public suffix"),
-            ("github.io", "public suffix"),
             ("*.example.com", "wildcard"),
             ("example.com/inbox", "no path"),
             (".example.com", "empty part"),

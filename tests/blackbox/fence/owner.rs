@@ -46,4 +46,7 @@ fn a_flood_of_refusals_is_bounded_and_holds_no_secret() {
     });
     assert_eq!((rows.len(), rows[49]["origin"].text()), (50, "https://[secret].example.org"));
     assert_eq!(shell.gateway.owner().health("shell")["refusedHosts"].items().len(), 20);
+    let (_, told) = shell.run("curl -sS --fail-with-body http://$KEY.example.org");
+    assert_has(&told, "kept it from reaching http://[secret].example.org");
+    assert!(!told.contains(&SECRET.to_lowercase()), "{told}");
 }

@@ -95,3 +95,14 @@ fn a_private_address_must_be_named_and_the_gateway_is_never_reached() {
     shell.ok(&format!("{CURL} http://127.0.0.1:8081"));
     shell.fails(&format!("{CURL} {gateway}"), "the gateway's port");
 }
+
+#[test]
+fn a_listed_port_of_the_ipv6_loopback_is_reached() {
+    use std::io::Write;
+    let listener = TcpListener::bind("[::1]:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let shell = Shell::start(Setup::default(), json!({ "domains": format!("http://{address}") }));
+    std::thread::spawn(move || listener.accept().unwrap().0.write_all(b"reached"));
+    let script = format!("net.connect({}, `::1`).pipe(process.stdout)", address.port());
+    assert_eq!(shell.ok(&format!("node -e '{script}'")), "reached");
+}

@@ -31,6 +31,8 @@ pub struct CliAdapter {
     pub login_file: &'static str,
     /// A key in one of these is relayed, or else withheld from the run.
     pub api_key_variables: &'static [&'static str],
+    /// A subscription's token in one of these is withheld, unless the run signs in with it.
+    pub login_variables: &'static [&'static str],
     pub provider: fn(&RunCredentials, args: &[String]) -> Provider,
     /// The paths under the provider's URL that the relay serves.
     pub inference_routes: &'static [&'static str],
@@ -38,7 +40,7 @@ pub struct CliAdapter {
     /// The arguments that make it read the instructions in the folders from the top down to `cwd`.
     pub instruction_args: fn(top: &Path, cwd: &Path) -> Vec<String>,
     pub installed_with: fn(program: &Path) -> Installation,
-    pub parse_output: fn(&ProgramOutput) -> CliOutput,
+    pub parse_output: fn(&ProgramOutput, input: &str) -> CliOutput,
 }
 
 pub struct CliOutput {

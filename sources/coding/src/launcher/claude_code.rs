@@ -57,6 +57,7 @@ pub const CLAUDE_CODE: CliAdapter = CliAdapter {
     read_login,
     login_file: LOGIN_FILE,
     api_key_variables: provider::KEY_VARIABLES,
+    login_variables: &[OAUTH_TOKEN],
     provider: provider::provider,
     inference_routes: provider::ROUTES,
     use_relay: provider::use_relay,
@@ -111,7 +112,7 @@ fn service(name: &str, location: &LoginLocation) -> String {
     }
 }
 
-fn parse_output(ran: &ProgramOutput) -> CliOutput {
+fn parse_output(ran: &ProgramOutput, _: &str) -> CliOutput {
     let Some(result) = result(&ran.stdout) else {
         let text = String::from_utf8_lossy(&ran.stdout).trim_end().to_owned();
         return CliOutput { error_text: format!("{text}\n{}", ran.stderr), text, failed: false };

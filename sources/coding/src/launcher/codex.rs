@@ -13,8 +13,6 @@ use super::{
 };
 use crate::messages::LoginLocation;
 
-/// `codex exec` reads the first. A provider's `env_key` usually names the second.
-const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
 const LOGIN_FILE: &str = "auth.json";
 /// With its default model, Codex runs every tool through this program.
 const TOOL_HOST: &str = "codex-code-mode-host";
@@ -28,7 +26,7 @@ pub const CODEX: CliAdapter = CliAdapter {
     variables: &[],
     // Codex sets up no `apply_patch` command if its config folder is inside `$TMPDIR`.
     temp_variable: "TMPDIR",
-    account_variables: &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
+    account_variables: &["CODEX_API_KEY", provider::ACCESS_TOKEN],
     leading_args: &[
         "exec",
         "--skip-git-repo-check",
@@ -42,10 +40,11 @@ pub const CODEX: CliAdapter = CliAdapter {
     ],
     trailing_args: &["--", "-"],
     prompt_prefix: "",
-    key_variables: |_| KEYS,
+    key_variables: |_| provider::KEY_VARIABLES,
     read_login,
     login_file: LOGIN_FILE,
     api_key_variables: provider::KEY_VARIABLES,
+    login_variables: &[provider::ACCESS_TOKEN],
     provider: provider::provider,
     inference_routes: provider::ROUTES,
     use_relay: provider::use_relay,
@@ -73,7 +72,7 @@ fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, Lo
     let Some(access) = tokens["access_token"].as_str().filter(|_| login["auth_mode"] != "apikey")
     else {
         let key = login["OPENAI_API_KEY"].as_str().ok_or(LoginError::Missing)?;
-        return Ok(RunCredentials::in_variables(KEYS, key));
+        return Ok(RunCredentials::in_variables(provider::KEY_VARIABLES, key));
     };
     check_expiry(expiry_of(access))?;
     // Field by field, so that nothing else in the file is passed on by accident.
@@ -92,10 +91,18 @@ fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, Lo
 }
 
 /// The standard output is the last message alone. The error output holds the whole conversation.
-fn parse_output(ran: &ProgramOutput) -> CliOutput {
-    let error_line = ran.stderr.lines().rev().find_map(|line| line.strip_prefix("ERROR: "));
+fn parse_output(ran: &ProgramOutput, prompt: &str) -> CliOutput {
+    let answer = after_prompt(&ran.stderr, prompt);
+    let error_line =
+        answer.unwrap_or(&ran.stderr).lines().rev().find_map(|line| line.strip_prefix("ERROR: "));
+    // Its own warnings and dated log lines come before anything that the model or a command prints.
+    let is_own = |line: &&str| {
+        line.starts_with(|c: char| c.is_ascii_digit())
+            || ["warning: ", "deprecated: "].iter().any(|start| line.starts_with(start))
+    };
+    let mut notices = answer.unwrap_or_default().lines().take_while(is_own);
     // It then still exits with 0.
-    let had_no_tools = ran.stderr.lines().any(|line| line.starts_with(NO_TOOLS_WARNING));
+    let had_no_tools = notices.any(|line| line.starts_with(NO_TOOLS_WARNING));
     let error_line = error_line.or(had_no_tools.then_some(NO_TOOL_HOST));
     CliOutput {
         text: String::from_utf8_lossy(&ran.stdout).trim_end().into(),
@@ -104,8 +111,45 @@ fn parse_output(ran: &ProgramOutput) -> CliOutput {
     }
 }
 
+/// What follows the echo of the prompt. Only the end of the error output is kept, so the echo may
+/// be there in part, or not at all.
+fn after_prompt<'a>(stderr: &'a str, prompt: &str) -> Option<&'a str> {
+    let echo = format!("\nuser\n{prompt}\n");
+    stderr.split_once(&echo).map(|(_, rest)| rest).or_else(|| {
+        let kept = stderr.trim_start_matches([char::REPLACEMENT_CHARACTER, '\n']);
+        let mut cuts = kept.rmatch_indices('\n').map(|(at, _)| kept.split_at(at + 1));
+        cuts.find(|(start, _)| echo.ends_with(start)).map(|(_, rest)| rest)
+    })
+}
+
 /// The `exp` claim of a JSON Web Token.
 fn expiry_of(token: &str) -> Option<i64> {
     let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
     serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()
+}
+
+#[cfg(test)]
+mod tests {
+    use plexus_launch::programs::ProgramEnd;
+
+    use super::*;
+
+    #[test]
+    fn only_its_own_warning_fails_a_run() {
+        let warning = format!("{NO_TOOLS_WARNING} because it is missing.\n");
+        let prompt = format!("Explain:\n{warning}Be brief.");
+        let start = format!("--------\nuser\n{prompt}\n");
+        let cut = &start[start.find("plain").unwrap()..];
+        for (stderr, failed) in [
+            (format!("{start}codex\n{warning}"), false),
+            (format!("{cut}exec\n{warning}"), false),
+            (format!("of a long log\n{warning}"), false),
+            (format!("{start}warning: another\n{warning}codex\n"), true),
+            (format!("{cut}{warning}codex\n"), true),
+        ] {
+            let ending = ProgramEnd::Exited(Default::default());
+            let ran = ProgramOutput { ending, stdout: Vec::new(), stderr };
+            assert_eq!(parse_output(&ran, &prompt).failed, failed, "{}", ran.stderr);
+        }
+    }
 }

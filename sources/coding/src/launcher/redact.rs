@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 /// Shorter values would match ordinary words.
-const MIN_KEY_BYTES: usize = 8;
+pub const MIN_KEY_BYTES: usize = 8;
 const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
 
 pub struct Redactor {
@@ -26,7 +26,9 @@ impl Redactor {
         let in_urls =
             variables.values().filter_map(|url| Some(url.split_once("://")?.1.rsplit_once('@')?.0));
         let keys = values.chain(credentials).map(String::as_str).chain(in_urls);
-        let keys = keys.filter(|key| key.len() >= MIN_KEY_BYTES).map(String::from).collect();
+        let keys = keys.filter(|key| key.len() >= MIN_KEY_BYTES);
+        // As part of a host's name, a key is in lower case.
+        let keys = keys.flat_map(|key| [key.into(), key.to_ascii_lowercase()]).collect();
         let named = folders.iter().filter(|(path, _)| path.parent().is_some());
         let mut folders = Vec::from_iter(named.map(|&(path, short)| {
             (path.to_string_lossy().trim_end_matches('/').to_owned(), short)
@@ -66,10 +68,12 @@ mod tests {
         let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
         let folders =
             [("/me/", "~"), ("/me/work", "."), ("/", "!")].map(|(p, s)| (Path::new(p), s));
-        let redactor = Redactor::new(&folders, &variables, &["lent-token".into()]);
+        let redactor = Redactor::new(&folders, &variables, &["Lent-Token".into()]);
         assert_eq!(
-            redactor.redact("/me/work/a in /me/work. /me/workshop a/me/b sk-made-up lent-token"),
-            "./a in .. ~/workshop a/me/b [secret] [secret]"
+            redactor.redact(
+                "/me/work/a in /me/work. /me/workshop a/me/b sk-made-up lent-token Lent-Token"
+            ),
+            "./a in .. ~/workshop a/me/b [secret] [secret] [secret]"
         );
         assert_eq!(redactor.redact("long-model 4 a/b /menu"), "long-model 4 a/b /menu");
     }

@@ -85,6 +85,7 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
     .with_git_identity(&settings.jail);
     let watch = ExposureWatch::of(&jail);
     let command = jail.command(&settings.jail)?;
+    command.refusals.set_secrets(&settings.secrets);
     let (refusals, mut server) = (command.refusals.clone(), command.spawn()?);
     let pipes = server.child.stdout.take().zip(server.child.stderr.take());
     let (stdout, stderr) = pipes.ok_or_else(|| internal("The server has no pipes."))?;
@@ -152,7 +153,7 @@ impl StdioRelay {
         let advice = read_only::advice(&text).map(String::from);
         let advice = advice.or_else(|| missing::advice(&text, jail, config));
         let advice = advice.map(|advice| format!("\n{advice}")).unwrap_or_default();
-        match masked_tail(&printed, &self.secrets) {
+        match masked_tail(self.refusals.masked(&text).as_bytes(), &self.secrets) {
             end if end.is_empty() => ending,
             end => format!("{ending} Its error output ends:\n{end}{advice}"),
         }

@@ -4,6 +4,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::{self, File},
     io::{self, Write},
+    net::SocketAddr,
     os::{
         fd::{AsRawFd, OwnedFd},
         unix::{ffi::OsStrExt, fs::OpenOptionsExt, process::CommandExt},
@@ -51,7 +52,7 @@ struct BwrapArgs {
 pub fn jailed(
     mut command: Command,
     jail: &Jail,
-    (view, ports): (&JailView, &[u16]),
+    (view, addresses): (&JailView, &[SocketAddr]),
     environment: &JailEnvironment,
     session: Option<SessionFiles>,
 ) -> Result<JailedCommand, Failure> {
@@ -72,7 +73,7 @@ pub fn jailed(
         // A signal from the owner's terminal would end the jail before its program heard of it.
         command.process_group(0);
     }
-    let script = options.first_script(ports).map_err(not_started)?;
+    let script = options.first_script(addresses).map_err(not_started)?;
     options.set_user(&view.home, environment).map_err(not_started)?;
     options.mount(view)?;
     options.add("--chdir", [&view.cwd]);
@@ -99,17 +100,19 @@ impl BwrapArgs {
         Ok(self.pass(reader))
     }
 
-    /// A fenced jail first runs this binary, to listen on `ports`. It is passed as a descriptor,
+    /// A fenced jail first runs this binary, to make its listeners. It is passed as a descriptor,
     /// which names the running binary even after an upgrade. Shells take only numbers below 10.
-    fn first_script(&mut self, ports: &[u16]) -> io::Result<String> {
-        if ports.is_empty() {
+    fn first_script(&mut self, addresses: &[SocketAddr]) -> io::Result<String> {
+        if addresses.is_empty() {
             return Ok(HANDSHAKE_SCRIPT.into());
         }
         let binary = File::options().read(true).custom_flags(PATH_ONLY_FLAG).open("/proc/self/exe");
         let number = self.pass(binary?);
         let (number, listen) = (number.display(), listen::ARGUMENT);
-        let ports = Vec::from_iter(ports.iter().map(u16::to_string)).join(" ");
-        Ok(format!("/proc/self/fd/{number} {listen} {ports} <&3 && {HANDSHAKE_SCRIPT} {number}>&-"))
+        let addresses = Vec::from_iter(addresses.iter().map(|it| format!("'{it}'"))).join(" ");
+        Ok(format!(
+            "/proc/self/fd/{number} {listen} {addresses} <&3 && {HANDSHAKE_SCRIPT} {number}>&-"
+        ))
     }
 
     /// Leaves the processes' own folders writable, which a sandbox inside the jail needs.

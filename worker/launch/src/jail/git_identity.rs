@@ -17,11 +17,12 @@ const QUERY: [&str; 5] =
     ["config", "--null", "--show-scope", "--get-regexp", r"^user\.(name|email)$"];
 /// Without an address, Git would make one up from the machine's name.
 const NO_GUESSING: &str = "[user]\n\tuseConfigOnly = true\n";
+/// In the jail's home. `~/.gitconfig` is the program's own, and may outlast a run.
+const FILE: &str = ".plexus-gitconfig";
 
 impl Jail {
-    /// Writes the jail's `~/.gitconfig`, if it may write to a folder. The owner may have another
-    /// address for each of those.
-    pub fn with_git_identity(self, config: &JailConfig) -> Self {
+    /// Only if the jail may write to a folder. The owner may have another address for each one.
+    pub fn with_git_identity(mut self, config: &JailConfig) -> Self {
         if self.write.is_empty() {
             return self;
         }
@@ -34,13 +35,20 @@ impl Jail {
         let mut text = format!("{NO_GUESSING}{usual}");
         for (at, (folder, identity)) in identities.iter().enumerate().filter(|it| it.1.1 != usual) {
             let (name, condition) =
-                (format!(".gitconfig-{at}"), format!("gitdir:{}/", folder.display()));
+                (format!("{FILE}-{at}"), format!("gitdir:{}/", folder.display()));
             if home_files::write(&self.home, &name, &format!("[user]\n{identity}")).is_ok() {
                 text += &format!("[includeIf {}]\n\tpath = {name}\n", quote_for_git(&condition));
             }
         }
         // A failure costs only commits, for which Git then names what is missing.
-        let _ = home_files::write(&self.home, ".gitconfig", &text);
+        if let Ok(file) = home_files::write(&self.home, FILE, &text) {
+            self.environment
+                .entry("GIT_CONFIG_SYSTEM".into())
+                .or_insert(file.display().to_string());
+            // Libraries such as GitPython, and Git before 2.32, ignore that variable.
+            let include = format!("[include]\n\tpath = {FILE}\n");
+            let _ = home_files::write_if_absent(&self.home, ".gitconfig", &include);
+        }
         self
     }
 }

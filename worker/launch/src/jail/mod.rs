@@ -37,7 +37,7 @@ use self::{
     session::SessionFiles,
     view::{JailView, PrivateFolders},
 };
-use crate::programs::ProgramExt;
+use crate::programs::{ProgramExt, resolves_through};
 
 const ON_MACOS: bool = cfg!(target_os = "macos");
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -89,6 +89,11 @@ impl Jail {
         JailView::of(self, &private_folders, &self.search_path(config))
     }
 
+    /// Whether the program, in this run or an earlier one, could choose where the path leads.
+    pub fn could_redirect(&self, path: &Path) -> bool {
+        self.write.iter().chain([&self.home]).any(|folder| resolves_through(path, folder))
+    }
+
     fn search_path(&self, config: &JailConfig) -> Vec<PathBuf> {
         let path = self.environment.get("PATH").unwrap_or(&config.owner_path);
         let folders = env::split_paths(path).chain(env::split_paths(SYSTEM_PATH));
@@ -109,12 +114,12 @@ impl Jail {
         if let Some(fence) = &fence {
             fence.announce(&view.home, &mut environment).map_err(not_started)?;
         }
-        let ports = fence.as_ref().map(FenceSetup::ports).unwrap_or_default();
+        let addresses = fence.as_ref().map(FenceSetup::addresses).unwrap_or_default();
         let jailed = if ON_MACOS {
-            seatbelt::jailed(command, self, (&view, &ports), &environment, session)
+            seatbelt::jailed(command, self, (&view, &addresses), &environment, session)
                 .map_err(not_started)
         } else {
-            bubblewrap::jailed(command, self, (&view, &ports), &environment, session)
+            bubblewrap::jailed(command, self, (&view, &addresses), &environment, session)
         };
         jailed.map(|jailed| jailed.fenced(fence))
     }

@@ -1,6 +1,10 @@
 //! The jail on macOS: a Seatbelt profile for `sandbox-exec`, built as data on every platform.
 
-use std::{ffi::OsString, io, os::unix::process::CommandExt, path::Path, process::Command};
+use std::{
+    ffi::OsString, io, net::SocketAddr, os::unix::process::CommandExt, path::Path, process::Command,
+};
+
+use plexus_protocol::origin::OriginPattern;
 
 use super::{
     Jail, JailEnvironment, JailNetwork,
@@ -43,6 +47,10 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/pr
   (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
 "#;
 
+/// uv and Codex ask for the system's proxy settings, and panic if they cannot.
+const PROXY_SETTINGS: &str = r#"(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd"))
+"#;
+
 /// Programs that leave certificates to the system, as Go's do, have no TLS without these.
 const CERTIFICATE_CHECKS: &str = r#"(allow mach-lookup
   (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent"))
@@ -68,14 +76,14 @@ exec "$@" 3>&- 4>&-"#;
 pub fn jailed(
     mut command: Command,
     jail: &Jail,
-    (view, ports): (&JailView, &[u16]),
+    (view, addresses): (&JailView, &[SocketAddr]),
     environment: &JailEnvironment,
     session: Option<SessionFiles>,
 ) -> io::Result<JailedCommand> {
     // macOS drops `DYLD_*` for system programs, so no variable can inject code before the jail
     // exists.
     let terminal = session.as_ref().and_then(|session| session.terminal.as_deref());
-    let network = network_rules(&jail.network, ports);
+    let network = network_rules(&jail.network, addresses);
     command.envs(environment).current_dir(&view.cwd).args(arguments(view, &network, terminal));
     // The watchdog must outlive the launcher's process group.
     command.process_group(0);
@@ -89,16 +97,18 @@ pub fn jailed(
     Ok(JailedCommand::new(command, jail, passed, Some(canary)))
 }
 
-/// A fenced jail gets no resolver, and of loopback only `ports`, the first of which is its proxy's.
-pub fn network_rules(network: &JailNetwork, ports: &[u16]) -> String {
-    if matches!(network, JailNetwork::Open) {
-        return NETWORK.into();
-    }
+/// A fenced jail gets no resolver, and of loopback only `addresses`. It may listen on none: they
+/// are the machine's own, so it could pose as the owner's service or as the relay.
+pub fn network_rules(network: &JailNetwork, addresses: &[SocketAddr]) -> String {
+    let fence = match network {
+        JailNetwork::None => return String::new(),
+        JailNetwork::Open => return NETWORK.into(),
+        JailNetwork::Fenced(fence) => fence,
+    };
     let outbound = |port| format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n");
-    let inbound =
-        |port| format!("(allow network-bind network-inbound (local tcp \"localhost:{port}\"))\n");
-    let trust = network.reaches_anything().then(|| CERTIFICATE_CHECKS.into());
-    ports.iter().map(outbound).chain(ports.iter().skip(1).map(inbound)).chain(trust).collect()
+    let uses_tls = fence.any_public || fence.entries().any(OriginPattern::is_https);
+    let services = [PROXY_SETTINGS].into_iter().chain(uses_tls.then_some(CERTIFICATE_CHECKS));
+    addresses.iter().map(SocketAddr::port).map(outbound).chain(services.map(String::from)).collect()
 }
 
 /// Paths are parameters, so no file's name can become a rule.

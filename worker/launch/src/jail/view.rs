@@ -72,7 +72,7 @@ impl JailView {
             view.expose_installed(executable, private_folders)?;
         }
         // An executable decides which folders are visible, so replacing one could widen the jail.
-        let is_writable = |path: &&PathBuf| jail.write.iter().any(|to| resolves_through(path, to));
+        let is_writable = |path: &&PathBuf| jail.could_redirect(path);
         for chain in jail.tools.iter().flat_map(|tool| install::executables(tool, search)) {
             for executable in chain.iter().take_while(|path| !is_writable(path)) {
                 let _ = view.expose_installed(executable, private_folders);
@@ -81,26 +81,28 @@ impl JailView {
         let hidden: Vec<_> = jail.hidden.iter().flat_map(|path| path.canonicalize()).collect();
         view.paths.retain(|shown, _| !hidden.iter().any(|path| shown.starts_with(path)));
         let authorities = jail.fence().and_then(|fence| fence.authorities.chosen.as_ref());
+        let authorities = authorities.filter(|file| !leaves_home(file, jail));
         if let Some(real) = authorities.and_then(|file| view.resolve(file))
             && real.is_file()
             && !view.is_visible(&real)
         {
             view.expose(real, JailAccess::Read, private_folders)?;
         }
-        for path in &jail.read {
+        for path in jail.read.iter().filter(|path| !leaves_home(path, jail)) {
             if let Some(real) = view.resolve(path) {
                 view.expose(real, JailAccess::Read, private_folders)?;
             }
         }
         for path in jail.write.iter().chain([&jail.home]) {
-            let real = view.resolve(path).ok_or_else(|| missing("folder"))?;
+            let real = view.resolve(path).filter(|_| !leaves_home(path, jail));
+            let real = real.ok_or_else(|| missing("folder"))?;
             view.expose(real, JailAccess::Write, private_folders)?;
         }
         if let Some(executable) = executables.iter().find(is_writable) {
             let name = executable.file_name().unwrap_or_default().display();
             return Err(unavailable(format!(
-                "`{name}` would come from a folder that the program may write. Install it \
-                 elsewhere, or take that folder off the PATH."
+                "`{name}` would come from a folder that the program may write, such as its \
+                 own home. Install it elsewhere, or take that folder off the PATH."
             )));
         }
         view.mask(hidden);
@@ -261,6 +263,12 @@ impl JailView {
         self.symlinks.extend(links);
         Some(target)
     }
+}
+
+/// Whether the path leads out of the jail's home, by a symlink that an earlier run may have left.
+fn leaves_home(path: &Path, jail: &Jail) -> bool {
+    resolves_through(path, &jail.home)
+        && !resolve(path).target.starts_with(resolve(&jail.home).target)
 }
 
 fn missing(what: &str) -> Failure {

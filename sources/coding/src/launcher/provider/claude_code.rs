@@ -3,9 +3,11 @@
 use super::{ModelAccess, Provider, variable};
 use crate::launcher::login::RunCredentials;
 
-pub const KEY_VARIABLES: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+pub const KEY_VARIABLES: &[&str] = &[OWN_KEYS[0], OWN_KEYS[1], FOUNDRY_KEY];
 pub const ROUTES: &[&str] = &["/v1/messages", "/v1/messages/count_tokens"];
 
+const OWN_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const FOUNDRY_KEY: &str = "ANTHROPIC_FOUNDRY_API_KEY";
 const FOUNDRY_URL: &str = "ANTHROPIC_FOUNDRY_BASE_URL";
 const FOUNDRY_RESOURCE: &str = "ANTHROPIC_FOUNDRY_RESOURCE";
 
@@ -36,14 +38,16 @@ pub fn provider(RunCredentials { variables, .. }: &RunCredentials, _: &[String])
         let usual = |name| format!("https://{name}.services.ai.azure.com/anthropic");
         return Provider {
             api: get(FOUNDRY_URL).or(get(FOUNDRY_RESOURCE).map(usual)),
-            key_variables: vec!["ANTHROPIC_FOUNDRY_API_KEY".into()],
+            key_variables: vec![FOUNDRY_KEY.into()],
+            takes_login: false,
             others: vec!["https://login.microsoftonline.com".into()],
             api_setting: FOUNDRY_URL.into(),
         };
     }
     Provider {
         api: get("ANTHROPIC_BASE_URL").or(Some("https://api.anthropic.com".into())),
-        key_variables: KEY_VARIABLES.iter().copied().map(String::from).collect(),
+        key_variables: OWN_KEYS.map(String::from).into(),
+        takes_login: true,
         others: Vec::new(),
         api_setting: "ANTHROPIC_BASE_URL".into(),
     }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::{ModelAccess, Provider, variable};
 use crate::launcher::login::RunCredentials;
 
-pub const KEY_VARIABLES: &[&str] = &["CODEX_API_KEY"];
+/// `codex exec` reads the first. A provider's `env_key` usually names the second.
+pub const KEY_VARIABLES: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
+pub const ACCESS_TOKEN: &str = "CODEX_ACCESS_TOKEN";
 pub const ROUTES: &[&str] = &["/responses", "/responses/compact"];
 
 const OPENAI_URL: &str = "openai_base_url";
@@ -21,7 +23,7 @@ pub fn provider(credentials: &RunCredentials, args: &[String]) -> Provider {
     };
     let own = &config["model_providers"][id];
     let uses_account = id == "openai" || own["requires_openai_auth"] == true;
-    let has_login = credentials.file.is_some() || get("CODEX_ACCESS_TOKEN").is_some();
+    let has_login = credentials.file.is_some() || get(ACCESS_TOKEN).is_some();
     let chatgpt = text(&config["chatgpt_base_url"]).unwrap_or("https://chatgpt.com".into());
     let usual = match id {
         "ollama" | "lmstudio" => {
@@ -49,6 +51,7 @@ pub fn provider(credentials: &RunCredentials, args: &[String]) -> Provider {
     Provider {
         api: api.or(Some(usual)),
         key_variables: key_variables.collect(),
+        takes_login: uses_account,
         others: Vec::new(),
         api_setting,
     }

@@ -23,6 +23,8 @@ pub struct Provider {
     pub api: Option<String>,
     /// The variables in which the CLI would look for an API key. The first that is set counts.
     pub key_variables: Vec<String>,
+    /// Whether it accepts a subscription's login, where there is no key.
+    pub takes_login: bool,
     /// Other URLs that the CLI needs when it signs in by itself.
     pub others: Vec<String>,
     /// The variable or the setting of the CLI that replaces `api`.
@@ -64,6 +66,9 @@ impl ModelAccess {
             None => provider.api.into_iter().chain(provider.others).collect(),
         };
         access.drop_unused_keys(adapter);
+        if access.relay.is_some() || !provider.takes_login {
+            access.drop_login(adapter);
+        }
         if let JailNetwork::Fenced(fence) = &mut access.network {
             fence.servers.extend(urls.iter().filter_map(|url| OriginPattern::of_url(url)));
         }
@@ -71,14 +76,19 @@ impl ModelAccess {
     }
 
     fn replace_key(&mut self, key: &str, token: &str) {
-        let RunCredentials { variables, file, secrets } = &mut self.credentials;
+        let RunCredentials { variables, secrets, .. } = &mut self.credentials;
         variables.values_mut().filter(|it| it.trim() == key).for_each(|it| *it = token.into());
         secrets.push(key.into());
-        *file = None;
         // With all of the network, the owner's own proxy stays in force. It cannot reach the relay.
         let direct = [direct_hosts(variables).as_str(), "127.0.0.1"].join(",");
         let direct = direct.trim_start_matches(',');
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name.into(), direct.into())));
+    }
+
+    fn drop_login(&mut self, adapter: &CliAdapter) {
+        let RunCredentials { variables, file, .. } = &mut self.credentials;
+        variables.retain(|name, _| !adapter.login_variables.contains(&name.as_str()));
+        *file = None;
     }
 
     /// Such as the key of the owner's login, when `args` choose a local model.

@@ -32,6 +32,7 @@ fn claude_reaches_the_provider_that_its_variables_name() {
         (true, "", "relay"),
         (true, "ANTHROPIC_AUTH_TOKEN=second-key COPY=stored-key", "relay"),
         (false, "ANTHROPIC_API_KEY= ANTHROPIC_AUTH_TOKEN=a-key", "relay"),
+        (true, "ANTHROPIC_FOUNDRY_API_KEY=a-key CLAUDE_CODE_OAUTH_TOKEN=login-key", "relay"),
         (false, "CLAUDE_CODE_OAUTH_TOKEN=a", "https://api.anthropic.com"),
         (false, "ANTHROPIC_BASE_URL=http://localhost:4000/a", "http://localhost:4000"),
         (
@@ -62,6 +63,8 @@ fn codex_reaches_the_provider_that_its_arguments_name() {
         (true, "", "", "relay"),
         (false, "CODEX_ACCESS_TOKEN=a", "", "https://chatgpt.com"),
         (true, "", "--oss --local-provider lmstudio", "http://localhost:1234"),
+        (false, "CODEX_ACCESS_TOKEN=a OPENAI_API_KEY=a-key", "", "https://chatgpt.com"),
+        (false, "CODEX_ACCESS_TOKEN=login-key", "--oss", "http://localhost:11434"),
         (true, "", own, "https://example.com"),
         (true, "A_KEY=a-key", &keyed, "relay"),
         (false, "", "-c model_provider=1 -c model_provider.a=b", "https://api.openai.com"),
@@ -70,4 +73,16 @@ fn codex_reaches_the_provider_that_its_arguments_name() {
     }
     // The owner gave this one to the project's own code.
     assert_eq!(access::<Codex>(true, "MAPS=maps-key", "").1, ["MAPS"]);
+}
+
+#[test]
+fn a_chatgpt_login_goes_only_into_a_run_that_uses_it() {
+    for (args, is_lent) in [(json!([]), true), (json!(["--oss"]), false)] {
+        let settings = json!({ "authorizedDir": "/work", "args": args });
+        let plan = Coding::<Codex>::plan(settings.as_object().unwrap(), &HostEnv::default());
+        let settings = serde_json::from_value(plan.launcher.unwrap()).unwrap();
+        let login = RunCredentials { file: Some(("auth.json", "{}".into())), ..Default::default() };
+        let access = ModelAccess::open(&settings, Codex::ADAPTER, login).unwrap();
+        assert_eq!(access.credentials.file.is_some(), is_lent, "{args}");
+    }
 }

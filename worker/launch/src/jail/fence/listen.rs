@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     io::{self, IoSlice, IoSliceMut},
     mem::MaybeUninit,
-    net::{Ipv4Addr, TcpListener},
+    net::{Ipv4Addr, SocketAddr, TcpListener},
     os::{fd::AsFd, unix::net::UnixStream},
 };
 
@@ -14,7 +14,7 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
-/// The first argument that makes the binary do this. The ports follow.
+/// The first argument that makes the binary do this. The addresses follow.
 pub const ARGUMENT: &str = "__listen";
 
 const SPACE: usize = rustix::cmsg_space!(ScmRights(1));
@@ -24,10 +24,14 @@ const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 const CLOSE_ON_EXEC: RecvFlags = RecvFlags::empty();
 
 /// Its standard input is the control socket.
-pub fn run(ports: &[OsString]) -> io::Result<()> {
-    for port in ports {
-        let port: u16 = port.to_string_lossy().parse().map_err(io::Error::other)?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+pub fn run(addresses: &[OsString]) -> io::Result<()> {
+    for address in addresses {
+        let address: SocketAddr = address.to_string_lossy().parse().map_err(io::Error::other)?;
+        let listener = match TcpListener::bind(address) {
+            // With IPv6 off, that entry leads nowhere. The launcher still expects a listener.
+            Err(_) if address.is_ipv6() => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
+            listener => listener?,
+        };
         let (descriptors, mut space) = ([listener.as_fd()], [MaybeUninit::uninit(); SPACE]);
         let mut attached = SendAncillaryBuffer::new(&mut space);
         attached.push(SendAncillaryMessage::ScmRights(&descriptors));

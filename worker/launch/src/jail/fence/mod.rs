@@ -34,15 +34,16 @@ pub struct FenceSetup {
     proxy_port: u16,
     /// On macOS.
     shared: Option<(TcpListener, String)>,
-    /// The listed ports of this machine's loopback, which the program reaches with no proxy.
-    direct: BTreeMap<u16, Vec<SocketAddr>>,
+    /// The listed ports of this machine's loopback, which the program reaches with no proxy. Each
+    /// is an address in the jail, with those that it leads to.
+    direct: BTreeMap<SocketAddr, Vec<SocketAddr>>,
     /// An entry for loopback is not among those, so the program must ask the proxy for loopback.
     proxies_loopback: bool,
 }
 
 impl FenceSetup {
     pub fn new(fence: &Fence) -> io::Result<Self> {
-        let (mut direct, mut proxies_loopback) = (BTreeMap::<_, Vec<_>>::new(), false);
+        let (mut direct, mut proxies_loopback) = (BTreeMap::<SocketAddr, Vec<_>>::new(), false);
         for entry in fence.entries() {
             let port = entry.port().unwrap_or_default();
             let addresses = loopback_addresses(entry.host(), port);
@@ -50,7 +51,7 @@ impl FenceSetup {
                 continue;
             }
             if port >= FIRST_UNPRIVILEGED_PORT && direct.len() < DIRECT_PORTS {
-                direct.entry(port).or_default().extend(addresses);
+                direct.entry(addresses[0]).or_default().extend(addresses);
             } else {
                 proxies_loopback = true;
             }
@@ -58,16 +59,18 @@ impl FenceSetup {
         let listen =
             || io::Result::Ok((TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, new_token()?));
         let shared = ON_MACOS.then(listen).transpose()?;
+        let is_free = |port: &u16| direct.keys().all(|address| address.port() != *port);
         let proxy_port = match &shared {
             Some((listener, _)) => listener.local_addr()?.port(),
-            None => (FIRST_PROXY_PORT..).find(|it| !direct.contains_key(it)).unwrap_or_default(),
+            None => (FIRST_PROXY_PORT..).find(is_free).unwrap_or_default(),
         };
         Ok(Self { fence: fence.clone(), proxy_port, shared, direct, proxies_loopback })
     }
 
-    /// The loopback ports that the jail may connect to. The first is the proxy's.
-    pub fn ports(&self) -> Vec<u16> {
-        [self.proxy_port].into_iter().chain(self.direct.keys().copied()).collect()
+    /// The loopback addresses that the jail may connect to. The first is the proxy's.
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        let proxy = SocketAddr::from((Ipv4Addr::LOCALHOST, self.proxy_port));
+        [proxy].into_iter().chain(self.direct.keys().copied()).collect()
     }
 
     /// Tells programs of the proxy, in place of any that the owner's variables name.
@@ -84,7 +87,7 @@ impl FenceSetup {
         Ok(())
     }
 
-    /// `from_jail` gives the listener for each of [`Self::ports`] in turn, on Linux.
+    /// `from_jail` gives the listener for each of [`Self::addresses`] in turn, on Linux.
     pub fn serve(
         self,
         refusals: Refusals,

@@ -118,3 +118,20 @@ fn a_jail_that_cannot_start_is_told_from_a_program_that_fails() {
     assert!(owner.refusal(&jail).contains("install bubblewrap"));
     assert!(!owner.at("work/ran").exists());
 }
+
+#[test]
+fn nothing_in_its_home_decides_what_a_later_jail_shows() {
+    let mut owner = TestHome::new();
+    owner.put_first_on_path("../scratch/bin");
+    let tool = owner.put("private/bin/tool", "#!/bin/sh\nexec /bin/sh \"$@\"\n");
+    owner.put("private/lib/book", "private");
+    let planted = owner.link("../scratch/bin/knot", tool);
+    let script = owner.put("script", "#!/usr/bin/env knot");
+    assert!(owner.refusal(&start(&owner, script.clone())).contains("its own home"));
+
+    let shelf = owner.link("../scratch/shelf", owner.at("private/lib"));
+    let reader = owner.shell("cat \"$1/private/lib/book\"; true");
+    let jail = Jail { tools: vec![script, planted], read: vec![shelf.clone()], ..reader.clone() };
+    assert_eq!(owner.output(&jail), "");
+    assert!(owner.refusal(&Jail { write: vec![shelf], ..reader }).contains("folder is missing"));
+}

@@ -115,18 +115,23 @@ fn as_ordinary_user(test: fn()) {
 
 #[test]
 fn a_fenced_profile_allows_only_its_loopback_ports() {
-    let closed = JailNetwork::Fenced(Default::default());
+    let rules = |entry: &str, any_public| {
+        let servers = vec![plexus_protocol::origin::OriginPattern::parse(entry).unwrap()];
+        let fence = crate::jail::Fence { servers, any_public, ..Default::default() };
+        let addresses = ["127.0.0.1:4000", "127.0.0.1:5000"].map(|it| it.parse().unwrap());
+        seatbelt::network_rules(&JailNetwork::Fenced(fence), &addresses)
+    };
     assert_eq!(
-        seatbelt::network_rules(&closed, &[4000, 5000]).lines().collect::<Vec<_>>(),
+        rules("http://127.0.0.1:5000", false).lines().collect::<Vec<_>>(),
         [
             r#"(allow network-outbound (remote tcp "localhost:4000"))"#,
             r#"(allow network-outbound (remote tcp "localhost:5000"))"#,
-            r#"(allow network-bind network-inbound (local tcp "localhost:5000"))"#,
+            r#"(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd"))"#,
         ]
     );
-    let public = JailNetwork::Fenced(crate::jail::Fence { any_public: true, ..Default::default() });
-    let rules = seatbelt::network_rules(&public, &[4000]);
-    assert!(rules.contains("trustd") && !rules.to_lowercase().contains("dns"), "{rules}");
+    for rules in [rules("http://127.0.0.1:5000", true), rules("example.com", false)] {
+        assert!(rules.contains("trustd") && !rules.to_lowercase().contains("dns"), "{rules}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The jail, tried against the real kernel.
 
 mod ending;
+mod home;
 mod installs;
 mod lists;
 mod reach;
