@@ -10,6 +10,8 @@ import { errorSlot } from './notice.js';
  * @property {import('../lib/dom.js').Child} body
  * @property {string} [action] The label of the button that submits. Without it there is only Close.
  * @property {() => unknown} [onSubmit] The dialog stays open if this throws, or returns `false`.
+ * @property {import('../lib/dom.js').Child} [status] Shown above the buttons, however long the body is.
+ * @property {string} [closeLabel]
  * @property {boolean} [danger]
  * @property {boolean} [secondary] The body holds the main button.
  * @property {boolean} [persistent] Only a submit closes it: not Escape, a change of view or the end of the session.
@@ -20,7 +22,7 @@ import { errorSlot } from './notice.js';
  * @param {DialogOptions} options
  * @returns {{element: HTMLDialogElement, close(): void, accept(): void, closed: Promise<boolean>}} `closed` is true after a submit or `accept`.
  */
-export function dialog({ title, body, action, onSubmit, danger, secondary, persistent, wide }) {
+export function dialog({ title, body, action, onSubmit, status, closeLabel = action ? 'Cancel' : 'Close', danger, secondary, persistent, wide }) {
   const errors = errorSlot();
   const heading = h('h2', { id: uniqueId() }, title);
   /** @type {() => void} */
@@ -28,10 +30,10 @@ export function dialog({ title, body, action, onSubmit, danger, secondary, persi
   /** @type {() => void} */
   const accept = () => element.close('submitted');
   const submit = action ? button(action, { kind: danger ? 'danger' : secondary ? undefined : 'primary', submit: true }) : null;
-  const buttons = h('div', { class: 'row' }, !persistent && button(action ? 'Cancel' : 'Close', { onClick: close }), submit);
+  const buttons = h('div', { class: 'row' }, !persistent && button(closeLabel, { onClick: close }), submit);
   const form = h('form', {}, heading,
     h('div', { class: 'dialog-body stack' }, body),
-    h('div', { class: 'dialog-foot stack tight' }, errors.element, buttons));
+    h('div', { class: 'dialog-foot stack tight' }, status, errors.element, buttons));
   const element = h('dialog', { class: wide ? 'wide' : null, 'aria-labelledby': heading.id, closedby: persistent ? 'none' : null }, form);
 
   const finish = async () => {

@@ -29,7 +29,7 @@ test('servers are shown, chosen and added, and a hint counts only once it is tic
   await finish(dialog(page, 'Missing values'), 'Continue');
 
   const found = dialog(page, 'Found 3 servers');
-  await sees(found, `Left out ${MARKUP}`);
+  await sees(found, MARKUP);
   const kit = found.getByRole('group', exactly('kit'));
   await sees(kit, 'No host, until you allow one');
   assert.equal(await kit.getByRole('checkbox', { name: `Read and change ${gateway.path('data')}` }).isChecked(), false);

@@ -45,7 +45,7 @@ export function importServers() {
 }
 
 /** @param {Skipped} skipped */
-const skippedText = ({ entry: { key, file }, cause }) => `Left out ${key ? `${key} in ${file}` : file}. ${cause}`;
+const skippedText = ({ entry: { key, file }, cause }) => `Left out ${key ? `\`${key}\` in ${file}` : file}. ${cause}`;
 
 /**
  * @param {Input} from
@@ -83,7 +83,6 @@ function choose(from, { proposals, skipped }) {
     for (const { proposal, folders } of left.map((view) => ({ ...view, folders: view.folders() }))) {
       if (!isOpen) break;
       fill(progress, `Adding ${proposal.id}, ${results.length + 1} of ${chosen.length}…`);
-      progress.scrollIntoView({ block: 'nearest' });
       const request = { from, id: proposal.id, digest: proposal.digest, folders };
       try {
         const { registered, warnings } = await whenUnlocked(PURPOSE, () => postWithProgress('/import', request, (line) => fill(progress, `${proposal.id}: ${line}`)));
@@ -99,8 +98,7 @@ function choose(from, { proposals, skipped }) {
     skipped.map((one) => notice(one.isFault ? 'warn' : 'neutral', withCode(skippedText(one)))),
     h('ul', { class: 'items boxed' }, views.map(({ element }) => element)),
     h('p', { class: 'muted' }, 'Each runs in a sandbox, and no agent has it until you say so. Every tool counts as a write at first.'),
-    progress,
   ];
   const action = views.length > 0 ? (proposals.some((proposal) => proposal.package) ? 'Install and add' : 'Add') : undefined;
-  dialog({ title: `Found ${plural(views.length, 'server')}`, body, action, onSubmit, wide: true }).closed.then(() => (isOpen = false));
+  dialog({ title: `Found ${plural(views.length, 'server')}`, body, action, onSubmit, status: progress, wide: true }).closed.then(() => (isOpen = false));
 }

@@ -25,7 +25,7 @@ export async function showResults(results) {
     h('ul', { class: 'items boxed' }, views.map(({ element }) => element)),
     added.length > 0 && replacing(added),
   ];
-  dialog({ title: `Added ${plural(added.length, 'server')}`, body, action: added.length > 0 ? 'Done' : undefined, onSubmit, wide: true });
+  dialog({ title: `Added ${plural(added.length, 'server')}`, body, action: added.length > 0 ? 'Done' : undefined, onSubmit, closeLabel: 'Close', wide: true });
 }
 
 /** @param {Result} result */

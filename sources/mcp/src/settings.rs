@@ -25,7 +25,7 @@ pub fn all() -> Vec<Setting> {
         of(READ, "Folders that the server may read", Folders),
         of(WRITE, "Folders that the server may read and change", Folders),
         plexus_kit::fence::DOMAINS_SETTING,
-        of(NETWORK, "Let the server use the network, this machine's included", Flag),
+        of(NETWORK, "Let the server use the whole network, this machine's included", Flag),
         of(URL, "The address of a remote server, in place of a program", ServerUrl),
         of(HEADERS, "Headers for a remote server, each a text or a secret", Headers),
         of(CLIENT_ID, "The OAuth client id, for a server with which Plexus cannot register", Text),

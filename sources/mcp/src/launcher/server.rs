@@ -17,7 +17,7 @@ use crate::messages::{InstalledServer, McpLauncherSettings};
 /// both, so a shell starts it.
 const START_PACKAGE: &str = r#"PATH="${0%/*}:$PATH" exec "$0" "$@""#;
 /// The reference memory server writes beside its own code, unless this variable names a file.
-const MEMORY_SERVER: [&str; 3] = ["mcp-server-memory", "MEMORY_FILE_PATH", "~/memory.jsonl"];
+pub const MEMORY_SERVER: [&str; 3] = ["mcp-server-memory", "MEMORY_FILE_PATH", "~/memory.jsonl"];
 
 /// While the returned file is open, the gateway does not delete the package.
 pub fn jail_for(settings: &mut McpLauncherSettings) -> Result<(Jail, Option<File>), Failure> {

@@ -23,7 +23,7 @@ use self::{
     variables::{Expander, Variables},
 };
 
-const PASTED: &str = "the given text";
+const PASTED: &str = "the config that you gave";
 /// This leaves room for a suffix.
 const ID_CHARS: usize = 56;
 const MAX_ENTRIES: usize = 1000;
@@ -104,7 +104,7 @@ impl Import<'_> {
             wrappers::unwrap(&mut server)?;
             // A file from a repository can name any of the owner's variables.
             if let taken @ [_, ..] = &expander.taken()[..] {
-                server.notes.push(format!("It gets your own {}.", taken.join(" and ")));
+                server.notes.push(format!("It gets your value of {}.", taken.join(" and ")));
             }
             Draft::of(server, &expander.used, home, self.context)
         });
@@ -151,7 +151,11 @@ impl Import<'_> {
             taken.push(id.clone());
             if sources.contains_key(id.as_str()) {
                 for entry in draft.proposal.entries {
-                    self.skip(entry, format!("It is the source `{id}` already."), false);
+                    self.skip(
+                        entry,
+                        format!("It is the source `{id}` already, so you can delete this entry."),
+                        false,
+                    );
                 }
                 continue;
             }

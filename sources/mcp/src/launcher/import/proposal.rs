@@ -13,6 +13,7 @@ use url::Url;
 
 use super::{entry::Server, folders, keys};
 use crate::{
+    launcher::server::MEMORY_SERVER,
     package::package_of,
     settings::{ARGS, CLIENT_ID, COMMAND, ENV, HEADERS, URL},
 };
@@ -109,6 +110,16 @@ fn describe_local(
     let package = package_of(&server.words[0], &server.words[1..])?;
     let first_argument = package.as_ref().map_or(1, |it| server.words.len() - it.args.len());
     proposal.package = package.map(|it| it.description());
+    let [_, variable, file] = MEMORY_SERVER;
+    if proposal.package.as_ref().is_some_and(|it| it.contains("/server-memory"))
+        && !server.env.contains_key(variable)
+    {
+        server.notes.push(format!(
+            "It starts with no memories. To keep the old ones, copy `{}` from beside its code in \
+             npx's cache to `sources/<id>/home/` in the state folder.",
+            file.trim_start_matches("~/")
+        ));
+    }
     proposal.folders = folders::propose(server, first_argument, home, context);
     proposal.domains = domains_of(server, first_argument, context.host.gateway_port);
     proposal.secrets = keys::take_from_arguments(&mut server.words, known, &mut server.env);

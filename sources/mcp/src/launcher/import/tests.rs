@@ -353,7 +353,7 @@ fn a_command_line_in_an_argument_is_shown_whole_but_for_its_keys() {
             text.replace(&format!("{{env:{name}}}"), "*")
         });
         assert_eq!(starred, shown);
-        assert_eq!(proposal.notes.concat().contains("your own TOKEN"), typed.contains('$'));
+        assert_eq!(proposal.notes.concat().contains("your value of TOKEN"), typed.contains('$'));
     }
 }
 
