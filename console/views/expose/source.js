@@ -82,7 +82,7 @@ function summaryOf(source, sources) {
   const total = `${capabilities.length} ${capabilities.length === 1 ? 'capability' : 'capabilities'}`;
   const partly = enabled && on > 0 && on < capabilities.length;
   const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
-  const lists = kind.settings.filter(({ key, shape }) => shape === 'choice' || (shape === 'origins' && key !== 'domains')).map((setting) => valueText(setting, values));
+  const lists = kind.settings.filter(({ key, shape }) => shape === 'choice' || key === 'origins').map((setting) => valueText(setting, values));
   const where = lacksFolder(source) ? 'No folder chosen' : folderOf(source) ?? lists.join(' · ');
   const refused = source.refusedHosts?.length;
   const excluded = excludedIn(source).length;
