@@ -168,7 +168,7 @@ export function capabilityList(capabilities) {
  * @param {string} step.action
  * @param {string[]} [step.warnings]
  * @param {{label: string, verb: string}[]} [step.capabilities]
- * @param {import('../../lib/dom.js').Child} [step.choices]
+ * @param {HTMLElement | false} [step.choices]
  * @param {string} [step.note]
  * @param {keyof typeof ENDS} [step.ends]
  * @param {() => unknown} [step.onSubmit]
