@@ -101,18 +101,23 @@ fn environment(
     let mut unstored = Vec::new();
     let mut env = BTreeMap::new();
     for (name, given) in setting::<Map<String, Value>>(settings, ENV) {
-        let secret = given[SECRET_REF].as_str().unwrap_or_default();
-        match given.as_str().or(host.secrets.get(secret).map(|secret| secret.expose())) {
-            Some(text) => drop(env.insert(name, text.to_owned())),
-            None => unstored.push(Prerequisite::Unmet {
-                remedy: format!(
-                    "The secret `{secret}` is not stored. The owner can pipe it to `plexus source \
-                     secret {secret}`."
-                ),
-            }),
+        match text_or_secret(&given, host) {
+            Ok(text) => drop(env.insert(name, text.to_owned())),
+            Err(remedy) => unstored.push(Prerequisite::Unmet { remedy }),
         }
     }
     (env, unstored)
+}
+
+/// The value of a variable or a header, or what to do about a secret that is not stored.
+pub fn text_or_secret<'a>(given: &'a Value, host: &'a HostEnv) -> Result<&'a str, String> {
+    let name = given[SECRET_REF].as_str().unwrap_or_default();
+    given.as_str().or(host.secrets.get(name).map(|secret| secret.expose())).ok_or_else(|| {
+        format!(
+            "The secret `{name}` is not stored. The owner can pipe it to `plexus source secret \
+             {name}`."
+        )
+    })
 }
 
 #[cfg(test)]

@@ -13,7 +13,10 @@ use std::{
 
 use parking_lot::Mutex;
 use plexus_policy::{Catalog, Source};
-use plexus_protocol::install::{Installed, OWN_FOLDERS, OwnFolder};
+use plexus_protocol::{
+    folders::{paths_in, remove_all},
+    install::{Installed, OWN_FOLDERS, OwnFolder},
+};
 use plexus_wire::Refusal;
 use serde_json::json;
 use tokio::time::sleep;
@@ -52,7 +55,7 @@ pub fn read_records(folder: &OwnFolder) -> BTreeMap<String, Installed> {
         let installed = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         Some((path.file_stem()?.to_str()?.to_owned(), installed))
     };
-    entries(&folder.installs()).filter(is_record).filter_map(read).collect()
+    paths_in(&folder.installs()).filter(is_record).filter_map(read).collect()
 }
 
 fn record_path(folder: &OwnFolder, key: &str) -> PathBuf {
@@ -125,8 +128,8 @@ fn not_saved(cause: String) -> Refusal {
 /// the owner removes a source of that id. Call it before any edit.
 pub fn keep_unowned_data(services: &Services) {
     let (catalog, state_folder) = (services.catalog(), services.home.path());
-    let folders = entries(&services.home.file(OWN_FOLDERS)).map(OwnFolder);
-    let has_data = |folder: &OwnFolder| entries(&folder.home()).next().is_some();
+    let folders = paths_in(&services.home.file(OWN_FOLDERS)).map(OwnFolder);
+    let has_data = |folder: &OwnFolder| paths_in(&folder.home()).next().is_some();
     for folder in
         folders.filter(has_data).filter(|it| owner_of(it, &catalog, state_folder).is_none())
     {
@@ -161,13 +164,13 @@ async fn sweep_once(services: &'static Services) -> bool {
     let (catalog, into) = (services.catalog(), trash.clone());
     let discard_all = move || {
         let is_free = |path: &PathBuf| services.registry.claims.on(path).is_empty();
-        let folders = entries(&root).filter(|path| *path != into).filter(is_free);
+        let folders = paths_in(&root).filter(|path| *path != into).filter(is_free);
         let all = folders.flat_map(|path| unneeded(OwnFolder(path), &catalog, services));
         Vec::from_iter(all).iter().filter(|path| discard(path, &into).is_err()).count() == 0
     };
     let is_moved = blocking(discard_all).await.unwrap_or(false);
     drop(editing);
-    let empty = move || entries(&trash).filter(|path| remove_all(path).is_err()).count() == 0;
+    let empty = move || paths_in(&trash).filter(|path| remove_all(path).is_err()).count() == 0;
     blocking(empty).await.unwrap_or(false) && is_moved
 }
 
@@ -183,7 +186,7 @@ fn unneeded(folder: OwnFolder, catalog: &Catalog, services: &Services) -> Vec<Pa
     let mut unowned = services.registry.claims.unowned.lock();
     let Some(source) = owner_of(&folder, catalog, services.home.path()) else {
         return if unowned.contains(&folder) {
-            entries(&folder.installs()).collect()
+            paths_in(&folder.installs()).collect()
         } else {
             vec![folder.0]
         };
@@ -192,7 +195,7 @@ fn unneeded(folder: OwnFolder, catalog: &Catalog, services: &Services) -> Vec<Pa
     let record = source.plan.install.as_ref().map(|plan| record_path(&folder, &plan.key));
     let files = source.installed().map(|installed| folder.installs().join(&installed.folder));
     let is_needed = |path: &PathBuf| [&record, &files].iter().any(|it| it.as_ref() == Some(path));
-    entries(&folder.installs()).filter(|path| !is_needed(path)).collect()
+    paths_in(&folder.installs()).filter(|path| !is_needed(path)).collect()
 }
 
 /// Fails while a launcher holds a lock on the path, since its program may still load from there.
@@ -204,22 +207,4 @@ fn discard(path: &Path, trash: &Path) -> io::Result<()> {
     // Moving a folder takes the right to write it.
     let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
     fs::rename(path, tempfile::tempdir_in(trash)?.keep().join("unneeded"))
-}
-
-/// Also of folders that a program has made read-only.
-fn remove_all(folder: &Path) -> io::Result<()> {
-    fs::remove_dir_all(folder).or_else(|_| {
-        let mut pending = vec![folder.to_owned()];
-        while let Some(path) = pending.pop() {
-            if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-                let _ = fs::set_permissions(&path, Permissions::from_mode(0o700));
-                pending.extend(entries(&path));
-            }
-        }
-        fs::remove_dir_all(folder)
-    })
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,10 +1,10 @@
 //! Codex's arguments, login and output.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use plexus_kit::prelude::*;
-use plexus_launch::programs::ProgramOutput;
+use plexus_launch::programs::{ProgramOutput, is_script};
 
 use super::{
     adapter::{CliAdapter, CliOutput, Installation},
@@ -59,10 +59,8 @@ fn installed_with(program: &Path) -> Installation {
     let real = program.canonicalize().unwrap_or_default();
     let package = real.ancestors().skip(1).take(2).find(|folder| folder.join(MANIFEST).is_file());
     let parts = package.into_iter().flat_map(|folder| PACKAGE_PARTS.map(|part| folder.join(part)));
-    let (host, mut start) = (real.with_file_name(TOOL_HOST), [0; 2]);
-    let is_script =
-        File::open(&real).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start == *b"#!";
-    let problem = (!is_script && !host.is_file()).then_some(NO_TOOL_HOST);
+    let host = real.with_file_name(TOOL_HOST);
+    let problem = (!is_script(&real) && !host.is_file()).then_some(NO_TOOL_HOST);
     Installation { files: parts.chain([host]).collect(), problem }
 }
 

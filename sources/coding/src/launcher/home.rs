@@ -1,12 +1,12 @@
 //! A temporary home folder for one run, so that the run cannot change the owner's settings.
 
 use std::{
-    fs::{self, Permissions},
-    io,
-    os::unix::fs::{PermissionsExt, symlink},
+    fs, io,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
+use plexus_protocol::folders::remove_all;
 use tempfile::TempDir;
 
 use super::login::RunCredentials;
@@ -46,20 +46,15 @@ impl TempHome {
 }
 
 impl Drop for TempHome {
-    /// A read-only folder, as in Go's cache of modules, would stop the deletion.
     fn drop(&mut self) {
-        let mut folders = vec![self.path().to_owned()];
-        while let Some(folder) = folders.pop() {
-            let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            folders.extend(inner.map(|entry| entry.path()));
-        }
+        let _ = remove_all(self.path());
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+
     use super::*;
 
     #[test]

@@ -10,6 +10,7 @@ use plexus_launch::{
     jail::Jail,
     programs::{Resolved, resolve},
 };
+use plexus_protocol::folders::paths_in;
 
 /// How programs say that a path is not there. Under Seatbelt it is there, but refused.
 const NOT_FOUND: [&str; 5] =
@@ -72,27 +73,23 @@ fn is_hidden_in_home(path: &Path, config: &JailConfig) -> bool {
 
 /// Where `pip install --user` may have put things: on Linux, and for each of macOS's Pythons.
 pub fn user_bases(home: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    [home.join(".local")].into_iter().chain(entries(&home.join("Library/Python")))
+    [home.join(".local")].into_iter().chain(paths_in(&home.join("Library/Python")))
 }
 
 /// Those of every Python in a folder named `lib`.
 pub fn site_packages(lib: &Path) -> Vec<PathBuf> {
-    let pythons = lib.ends_with("lib").then(|| entries(lib)).into_iter().flatten();
+    let pythons = lib.ends_with("lib").then(|| paths_in(lib)).into_iter().flatten();
     pythons.map(|python| python.join("site-packages")).filter(|path| path.is_dir()).collect()
 }
 
 /// Each is named by a `direct_url.json`, as PEP 610 has it.
 fn editable_projects(site_packages: &Path) -> impl Iterator<Item = PathBuf> {
-    entries(site_packages).filter_map(|package| {
+    paths_in(site_packages).filter_map(|package| {
         let file = Some(package.join("direct_url.json")).filter(|file| file.is_file())?;
         let origin: serde_json::Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
         let url = origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?;
         url::Url::parse(url).ok()?.to_file_path().ok()
     })
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 #[cfg(test)]

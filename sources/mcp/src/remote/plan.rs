@@ -6,7 +6,10 @@ use serde_json::Map;
 use url::Position;
 
 use super::messages::{RemoteConfig, RemoteLauncherSettings, Target};
-use crate::settings::{CLIENT_ID, COMMAND, HEADERS, READ_TOOLS, URL};
+use crate::{
+    plan::text_or_secret,
+    settings::{CLIENT_ID, COMMAND, HEADERS, READ_TOOLS, URL},
+};
 
 /// The launcher's settings are under this key, which those for a program lack.
 pub const REMOTE: &str = "remote";
@@ -79,15 +82,12 @@ fn remote(settings: &Settings, host: &HostEnv) -> Result<Plan, String> {
 }
 
 fn header_value<'a>(given: &'a Value, host: &'a HostEnv) -> Result<&'a str, String> {
-    let secret = given[SECRET_REF].as_str().unwrap_or_default();
-    match given.as_str().or(host.secrets.get(secret).map(Secret::expose)).map(str::trim) {
-        Some(value) if !value.contains(char::is_control) => Ok(value),
-        Some(_) => Err(format!("The secret `{secret}` has several lines, which no header can.")),
-        None => Err(format!(
-            "The secret `{secret}` is not stored. The owner can pipe it to `plexus source secret \
-             {secret}`."
-        )),
+    let value = text_or_secret(given, host)?.trim();
+    if value.contains(char::is_control) {
+        let secret = given[SECRET_REF].as_str().unwrap_or_default();
+        return Err(format!("The secret `{secret}` has several lines, which no header can."));
     }
+    Ok(value)
 }
 
 fn names_a_key(name: &str) -> bool {

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use plexus_protocol::folders::paths_in;
+
 use super::ON_MACOS;
 
 /// `/etc` is named file by file, because a gateway that runs as root could read all of it.
@@ -95,21 +97,17 @@ pub fn paths(network: bool) -> impl Iterator<Item = PathBuf> {
 /// taken to hold a secret.
 pub fn program_settings(root: &Path) -> Vec<PathBuf> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let java = entries(&root.join("etc")).filter(|path| name(path).starts_with("java"));
+    let java = paths_in(&root.join("etc")).filter(|path| name(path).starts_with("java"));
     let mut pending = Vec::from_iter(java.chain([root.join(CHROMIUM.0)]));
     let mut files = Vec::new();
     while let Some(path) = pending.pop() {
         let is_private = name(&path) == CHROMIUM.1 || JAVA_PRIVATE.contains(&&*name(&path));
         let is_public = |file: &fs::Metadata| !is_private && file.permissions().mode() & 0o4 != 0;
         match path.symlink_metadata().ok().filter(is_public) {
-            Some(file) if file.is_dir() => pending.extend(entries(&path)),
+            Some(file) if file.is_dir() => pending.extend(paths_in(&path)),
             Some(file) if file.is_file() => files.push(path),
             _ => {}
         }
     }
     files
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

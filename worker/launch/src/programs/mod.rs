@@ -3,7 +3,13 @@
 mod run;
 mod symlinks;
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{
+    fs::{self, File},
+    io::Read,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::Command,
+};
 
 use plexus_kit::program::Program;
 
@@ -39,6 +45,11 @@ impl ProgramExt for Program {
 pub fn is_executable(path: &Path) -> bool {
     let runs = |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
     path.is_absolute() && path.metadata().is_ok_and(runs)
+}
+
+pub fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }
 
 /// Whether the path, or any symlink that resolving it passes, is inside the folder.

@@ -2,12 +2,11 @@
 //! has the owner's credentials takes only wheels.
 
 use std::{
-    fs::{self, File},
-    io::Read,
+    fs,
     path::{Path, PathBuf},
 };
 
-use plexus_launch::programs::is_executable;
+use plexus_launch::programs::{is_executable, is_script};
 
 use super::{
     Outcome, no_such_program,
@@ -126,11 +125,6 @@ fn outcome(
     let python = pythons.iter().find(|python| python.canonicalize().ok() == linked).cloned();
     let launch = PackageLaunch { program: tools.join(&name).join("bin").join(program), python };
     Ok((Outcome { package: name, version, launch }, environment))
-}
-
-fn is_script(program: &Path) -> bool {
-    let mut start = [0; 2];
-    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }
 
 fn uv_settings(all: &Variables, args: &[String]) -> OwnerSettings {
