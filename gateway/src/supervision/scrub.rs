@@ -37,7 +37,12 @@ impl Scrubber {
             return Self(None);
         }
         let stored = source.supplied.secrets.values().map(|(secret, _)| secret);
-        Self::with_secrets(stored.chain(&source.plan.masked).map(|secret| secret.expose()))
+        let secrets = stored.chain(&source.plan.masked).map(|secret| secret.expose());
+        // A jailed program may put a key in a host's name, which is then printed in lower case.
+        let may_be_in_host =
+            |secret: &&str| source.plan.jail.is_some() && secret.trim().len() >= MIN_DISTINCT_BYTES;
+        let lower = Vec::from_iter(secrets.clone().filter(may_be_in_host).map(str::to_lowercase));
+        Self::with_secrets(secrets.chain(lower.iter().map(String::as_str)))
     }
 
     fn with_secrets<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
@@ -46,9 +51,9 @@ impl Scrubber {
         let collapsed = |secret: &str| Vec::from_iter(secret.split_whitespace()).join(" ");
         let mut forms: Vec<_> =
             secrets.flat_map(|s| [escaped(s), s.to_owned(), collapsed(s)]).collect();
-        forms.dedup();
         // Longest first, because one secret may be part of another.
-        forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
+        forms.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        forms.dedup();
         Self(Some(forms))
     }
 

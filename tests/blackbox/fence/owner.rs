@@ -49,4 +49,5 @@ fn a_flood_of_refusals_is_bounded_and_holds_no_secret() {
     let (_, told) = shell.run("curl -sS --fail-with-body http://$KEY.example.org");
     assert_has(&told, "kept it from reaching http://[secret].example.org");
     assert!(!told.contains(&SECRET.to_lowercase()), "{told}");
+    assert_has(&shell.run("echo host=$KEY | tr A-Z a-z").1, "host=[secret]");
 }

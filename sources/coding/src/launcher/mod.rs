@@ -42,7 +42,7 @@ use self::{
     home::{TEMP_FOLDER, TempHome},
     login::{LoginError, RunCredentials},
     provider::ModelAccess,
-    redact::{MIN_KEY_BYTES, Redactor},
+    redact::Redactor,
     snapshot::FolderSnapshot,
 };
 use crate::messages::{
@@ -122,9 +122,6 @@ impl CliLauncher {
             .with_git_identity(jail_config);
         let (jailed, before) = (jail.command(jail_config)?, FolderSnapshot::of(folder));
         let (command_line, refusals) = (jailed.command_line.clone(), jailed.refusals.clone());
-        // Any of the owner's variables may hold a stored secret.
-        let variables = self.settings.env.values().filter(|value| value.len() >= MIN_KEY_BYTES);
-        refusals.set_secrets(variables.chain(&access.credentials.secrets));
         cancel.check()?;
         let input = format!("{}{}", self.adapter.prompt_prefix, request.prompt);
         let (ran, was_exposed) = unless_exposed(ExposureWatch::of(&jail), cancel, |stop| {

@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 /// Shorter values would match ordinary words.
-pub const MIN_KEY_BYTES: usize = 8;
+const MIN_KEY_BYTES: usize = 8;
 const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
 
 pub struct Redactor {

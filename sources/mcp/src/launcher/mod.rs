@@ -85,7 +85,6 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
     .with_git_identity(&settings.jail);
     let watch = ExposureWatch::of(&jail);
     let command = jail.command(&settings.jail)?;
-    command.refusals.set_secrets(&settings.secrets);
     let (refusals, mut server) = (command.refusals.clone(), command.spawn()?);
     let pipes = server.child.stdout.take().zip(server.child.stderr.take());
     let (stdout, stderr) = pipes.ok_or_else(|| internal("The server has no pipes."))?;
@@ -153,7 +152,7 @@ impl StdioRelay {
         let advice = read_only::advice(&text).map(String::from);
         let advice = advice.or_else(|| missing::advice(&text, jail, config));
         let advice = advice.map(|advice| format!("\n{advice}")).unwrap_or_default();
-        match masked_tail(self.refusals.masked(&text).as_bytes(), &self.secrets) {
+        match masked_tail(&printed, &self.secrets) {
             end if end.is_empty() => ending,
             end => format!("{ending} Its error output ends:\n{end}{advice}"),
         }
@@ -178,7 +177,9 @@ fn masked_tail(printed: &[u8], secrets: &[String]) -> String {
     let text = String::from_utf8_lossy(printed);
     let text = text.trim();
     let start = text.ceil_char_boundary(text.len().saturating_sub(REPORTED_BYTES));
-    let places = secrets.iter().flat_map(|secret| text.match_indices(secret.trim()));
+    let lower = text.to_ascii_lowercase();
+    let secrets = Vec::from_iter(secrets.iter().map(|secret| secret.trim().to_ascii_lowercase()));
+    let places = secrets.iter().flat_map(|secret| lower.match_indices(secret));
     let spans = places.map(|(at, secret)| at..at + secret.len());
     match spans.filter(|span| span.start < start && start < span.end).map(|span| span.end).max() {
         Some(end) => format!("{}{}", mask::SECRET, &text[end..]),
@@ -195,7 +196,7 @@ mod tests {
         let rest = "é".repeat(REPORTED_BYTES / 2 - 2);
         let printed = format!("key=hush-hush{rest}\n");
         assert_eq!(
-            masked_tail(printed.as_bytes(), &["hush-hush".into()]),
+            masked_tail(printed.as_bytes(), &["Hush-HUSH".into()]),
             format!("[secret]{rest}")
         );
         assert_eq!(masked_tail(printed.as_bytes(), &[]), format!("hush{rest}"));

@@ -145,11 +145,10 @@ impl Proxy {
         match why {
             NotConnected::Refused(host) => {
                 self.refusals.add(&host);
-                refuse(client.get_ref(), 403, &self.refusals.masked(&explain(&host)))
+                refuse(client.get_ref(), 403, &explain(&host))
             }
             NotConnected::Failed(why) => {
-                let origin = self.refusals.masked(&url.origin().ascii_serialization());
-                let why = in_words(why);
+                let (origin, why) = (url.origin().ascii_serialization(), in_words(why));
                 refuse(client.get_ref(), 502, &format!("Plexus could not reach {origin}: {why}."))
             }
         }
