@@ -1,11 +1,11 @@
 //! The only file of the command line that starts other programs.
 
-#![expect(clippy::disallowed_methods, reason = "it starts a browser and the service manager")]
+#![expect(clippy::disallowed_methods, reason = "it starts a browser and the system's tools")]
 
 use std::{
     io,
     os::unix::process::CommandExt,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
     sync::mpsc,
     thread,
     time::Duration,
@@ -31,11 +31,14 @@ pub fn open_in_browser(url: &str) -> io::Result<()> {
     }
 }
 
+pub fn tool_output(tool: &str, arguments: &[&str]) -> io::Result<Output> {
+    Command::new(tool).args(arguments).stdin(Stdio::null()).output()
+}
+
 /// Runs `launchctl` or `systemctl`. The outer error means that it could not be run at all. The
 /// inner result is its standard output, or a sentence that says how it failed.
 pub fn run_tool(tool: &str, arguments: &[&str]) -> Result<Result<String, String>> {
-    let ran =
-        Command::new(tool).args(arguments).stdin(Stdio::null()).output().map_err(|cause| {
+    let ran = tool_output(tool, arguments).map_err(|cause| {
             Error::failed(format!(
                 "`{tool}` could not be run: {cause}. Without it, run `plexus serve` yourself."
             ))

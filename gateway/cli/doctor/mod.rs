@@ -19,7 +19,7 @@ use self::{
 use crate::{
     owner::{OwnerClient, exclusions},
     prelude::*,
-    service::ManagerOption,
+    service::{ManagerOption, Signed},
 };
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ On a Mac this opens apps in the background and may raise permission prompts.
 Without a terminal or --passphrase-stdin, it tries only the sandboxes.
 It changes none of your data, and its report is fit for a bug report.
 
-It exits with 1 if a source has a fault, or if one that you named cannot be used.")]
+It exits with 1 if it finds a fault, or if a source that you named cannot be used.")]
 pub struct Args {
     /// The sources to try [default: all]
     #[arg(value_name = "SOURCE")]
@@ -41,7 +41,11 @@ pub fn run(args: &Args, output: Printer) -> Result {
     let folder = environment::state_folder()?;
     let owner = OwnerClient::of(folder.clone());
     let pid = owner.as_ref().ok().map(|owner| owner.pid);
-    let mut report = DoctorReport::new(SystemInfo::find(&*args.manager.open()?, pid), &folder);
+    let manager = args.manager.open()?;
+    let mut report = DoctorReport::new(SystemInfo::find(&*manager, pid), &folder);
+    if args.sources.is_empty() && manager.file().exists() {
+        report.checks.extend(Signed::read(&folder).as_ref().map(Signed::check));
+    }
     let outcome = owner.and_then(|owner| examine_all(&owner, &args.sources, &mut report, output));
     match outcome.and_then(|()| exit_status(&report, !args.sources.is_empty())) {
         Ok(()) => report.show(output),
@@ -78,6 +82,9 @@ fn examine_all(
         }
         report.sources.push(source);
     }
+    if named.is_empty() && !unlocked.is_still_locked {
+        report.notification = Some(unlocked.post("/notifications/test", &json!({}))?);
+    }
     Ok(())
 }
 
@@ -98,7 +105,8 @@ fn exit_status(report: &DoctorReport, named: bool) -> Result {
     let failed = report.sources.iter().filter(|source| fails(source.verdict));
     let ids = Vec::from_iter(failed.map(|source| source.id.as_str()));
     if ids.is_empty() {
-        return Ok(());
+        let failed = report.checks.iter().find(|check| !check.ok);
+        return failed.map_or(Ok(()), |it| Err(Error::failed(format!("To mend: {}.", it.name))));
     }
     let is_untried =
         |source: &SourceReport| !fails(source.verdict) || source.verdict == SourceVerdict::NotTried;

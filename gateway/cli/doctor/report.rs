@@ -2,6 +2,7 @@
 
 use std::{env, path::Path};
 
+use plexus_protocol::call::Finding;
 use plexus_wire::{ErrorBody, LockState};
 use serde::Serialize;
 
@@ -18,6 +19,11 @@ pub struct DoctorReport {
     system: SystemInfo,
     state_folder: String,
     pub gateway: Option<GatewaySummary>,
+    /// Those that belong to no source.
+    pub checks: Vec<Finding>,
+    /// Its failure is no fault, since a machine need have no desktop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notification: Option<Finding>,
     pub sources: Vec<SourceReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<ErrorBody>,
@@ -45,6 +51,8 @@ impl DoctorReport {
             system,
             state_folder: state_folder.to_string_lossy().into_owned(),
             gateway: None,
+            checks: Vec::new(),
+            notification: None,
             sources: Vec::new(),
             error: None,
             homes: homes.collect(),
@@ -75,7 +83,8 @@ impl DoctorReport {
                 .flat_map(|check| [&mut check.name, &mut check.detail])
                 .chain([&mut source.detail])
         });
-        for text in of_sources.chain([&mut self.state_folder, &mut self.system.service]) {
+        let own = self.checks.iter_mut().chain(&mut self.notification).map(|it| &mut it.detail);
+        for text in of_sources.chain(own).chain([&mut self.state_folder, &mut self.system.service]) {
             *text = shorten(text, &self.homes);
         }
     }
@@ -85,12 +94,18 @@ impl DoctorReport {
         page.heading(format!("Plexus {version} on {os}, {kernel}, {architecture}"));
         page.line(format!("State folder: {}", self.state_folder));
         page.line(format!("Service ({manager}): {service}"));
+        self.checks.iter().for_each(|check| draw_check(check, page));
         let Some(gateway) = &self.gateway else { return page.line("Gateway: none answers") };
         page.line(format!("Gateway: {} at {}", gateway.version, gateway.url));
         if gateway.version != *version {
             page.warning("The gateway is of another version. Restart it from this binary.");
         }
         unlock::draw_state(gateway.owner_lock, page);
+        match &self.notification {
+            Some(Finding { ok: true, detail, .. }) => page.message(format!("Notifications: {detail}")),
+            Some(Finding { detail, .. }) => page.warning(format!("Notifications: {detail}")),
+            None => {}
+        }
         self.sources.iter().for_each(|source| draw_source(source, page));
         let total = |verdict| self.sources.iter().filter(|s| s.verdict == verdict).count();
         let fakes =
@@ -125,14 +140,16 @@ fn draw_source(source: &SourceReport, page: &mut TextPage) {
     if !source.detail.is_empty() {
         page.message(format!("  {}", source.detail));
     }
-    for check in &source.checks {
-        let mark = if check.ok { "ok  " } else { "FAIL" };
-        page.message(format!("  {mark}  {}: {}", check.name, check.detail));
-    }
+    source.checks.iter().for_each(|check| draw_check(check, page));
     if source.restarts > 0 {
         let times = count(source.restarts as usize, "time");
         page.line(format!("  Its worker has restarted {times}. `plexus status` says why."));
     }
+}
+
+fn draw_check(check: &Finding, page: &mut TextPage) {
+    let mark = if check.ok { "ok  " } else { "FAIL" };
+    page.message(format!("  {mark}  {}: {}", check.name, check.detail));
 }
 
 /// Only a whole path counts: `/home/al` is no part of `/home/alba` or `/mnt/home/al`.

@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 use super::{
     job::ServiceJob,
     manager::{JobState, ServiceManager, wait_for},
+    signature::{self, Signed},
 };
 use crate::{
     owner::OwnerClient,
@@ -21,15 +22,24 @@ use crate::{
     serving::{log_file, serve},
 };
 
-pub fn run(manager: &dyn ServiceManager, port: Option<u16>, output: Printer) -> Result {
+pub fn run(manager: &dyn ServiceManager, port: Option<u16>, certificate: Option<&str>, output: Printer) -> Result {
+    if certificate.is_some() && !manager.needs_signature() {
+        return Err(Error::usage("`--sign` is only for launchd, on macOS."));
+    }
     let config = serve::config(port)?;
     let job = ServiceJob::of(&config)?;
     let definition = manager.define(&job)?;
     let (home, file) = (Home::at(config.home), manager.file());
 
     refuse_other_gateway(&home, manager.state()?)?;
+    let sign = || signature::sign(&job.binary, certificate, home.path());
+    let signed = manager.needs_signature().then(sign).transpose()?;
     let log = Path::new(&job.log);
     log_file::open(log).map_err(unwritten(log))?;
+    if let Some(signed) = &signed {
+        let record = Signed::path_in(home.path());
+        replace(&record, json!(signed).to_string().as_bytes()).map_err(unwritten(&record))?;
+    }
     replace(file, &definition).map_err(unwritten(file))?;
     manager.stop()?;
     refuse_other_gateway(&home, JobState::Stopped)?;
@@ -53,6 +63,7 @@ pub fn run(manager: &dyn ServiceManager, port: Option<u16>, output: Printer) -> 
         "file": file.to_string_lossy(),
         "log": job.log,
         "recorded": names,
+        "signature": signed.as_ref().map(Signed::summary),
         "gateway": {"url": url, "pid": owner.pid},
     });
     output.show(&report, |page| {
@@ -60,6 +71,7 @@ pub fn run(manager: &dyn ServiceManager, port: Option<u16>, output: Printer) -> 
         page.line(format!("Definition: {}", file.display()));
         page.line(format!("Log: {}", job.log));
         page.line(format!("Recorded: {}", names.join(", ")));
+        signed.iter().for_each(|signed| page.message(format!("Binary: {}", signed.in_words())));
         page.line("To try each source and its permissions:");
         page.command(format!("{} doctor", shell::program()));
     })

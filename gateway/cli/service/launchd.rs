@@ -12,7 +12,8 @@ use super::{
 use crate::{prelude::*, spawn::run_tool};
 
 const TOOL: &str = "launchctl";
-const LABEL: &str = "local.plexus.gateway";
+/// Also the binary's identifier, in `Info.plist` and in its signature.
+pub const LABEL: &str = "local.plexus.gateway";
 const BOOTSTRAP_TRIES: u32 = 5;
 const BOOTSTRAP_PAUSE: Duration = Duration::from_millis(500);
 
@@ -39,13 +40,17 @@ impl ServiceManager for Launchd {
         "launchd"
     }
 
+    fn needs_signature(&self) -> bool {
+        true
+    }
+
     fn file(&self) -> &Path {
         Path::new(&self.file)
     }
 
     fn define(&self, job: &ServiceJob) -> Result<Vec<u8>> {
         let variables = job.variables.iter().map(|(name, value)| (name, value.as_str()));
-        let agent = Dictionary::from_iter::<[(&str, Value); 9]>([
+        let agent = Dictionary::from_iter::<[(&str, Value); 10]>([
             ("Label", LABEL.into()),
             ("ProgramArguments", vec![job.binary.as_str().into(), "serve".into()].into()),
             ("EnvironmentVariables", Dictionary::from_iter(variables).into()),
@@ -53,6 +58,8 @@ impl ServiceManager for Launchd {
             ("KeepAlive", Dictionary::from_iter([("SuccessfulExit", false)]).into()),
             // Otherwise launchd throttles the processor and the disk.
             ("ProcessType", "Interactive".into()),
+            // Otherwise reading a file that iCloud has evicted fails.
+            ("MaterializeDatalessFiles", true.into()),
             ("ExitTimeOut", STOP_SECONDS.into()),
             ("StandardOutPath", job.log.as_str().into()),
             ("StandardErrorPath", job.log.as_str().into()),

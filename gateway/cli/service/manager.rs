@@ -17,6 +17,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The current user's service manager.
 pub trait ServiceManager {
     fn name(&self) -> &'static str;
+    /// Whether the system knows the job by its binary's code signature.
+    fn needs_signature(&self) -> bool {
+        false
+    }
     /// Where the definition belongs.
     fn file(&self) -> &Path;
     fn define(&self, job: &ServiceJob) -> Result<Vec<u8>>;

@@ -4,6 +4,7 @@ mod install;
 mod job;
 mod launchd;
 mod manager;
+mod signature;
 mod systemd;
 
 use std::{fs, io};
@@ -11,7 +12,7 @@ use std::{fs, io};
 use plexus_gateway::Home;
 use serde_json::Value;
 
-pub use self::manager::ServiceManager;
+pub use self::{manager::ServiceManager, signature::Signed};
 use self::{launchd::Launchd, manager::JobState, systemd::Systemd};
 use crate::{owner::OwnerClient, prelude::*, serving::log_file};
 
@@ -33,6 +34,10 @@ reads. Saved sources, agents and grants carry over.")]
         /// The port on 127.0.0.1 [default: PLEXUS_PORT, or 7077]
         #[arg(long, value_name = "N")]
         port: Option<u16>,
+        /// On macOS, the certificate to sign the binary with, or `-` for none [default: the one
+        /// named Plexus, or else an Apple Development one]
+        #[arg(long, value_name = "NAME")]
+        sign: Option<String>,
     },
     /// Stop the service and remove it. Your state stays as it is
     Uninstall,
@@ -66,8 +71,8 @@ impl ManagerOption {
 
 pub fn run(args: &Args, output: Printer) -> Result {
     let manager = args.manager.open()?;
-    match args.command {
-        Command::Install { port } => install::run(&*manager, port, output),
+    match &args.command {
+        Command::Install { port, sign } => install::run(&*manager, *port, sign.as_deref(), output),
         Command::Uninstall => uninstall(&*manager, output),
         Command::Status => status(&*manager, output),
     }

@@ -30,6 +30,21 @@ impl Desktop {
         command.args(options).args(["--", TITLE, &text]);
         command
     }
+
+    /// Neither desktop says whether it showed a notification.
+    fn if_unseen(self) -> &'static str {
+        match self {
+            Self::Mac => {
+                "macOS drops them until Script Editor may notify. Open Script Editor, run `display \
+                 notification \"Hello\"` there, and allow it under System Settings > Notifications."
+            }
+            Self::Freedesktop => "look at Do Not Disturb and your desktop's notification settings.",
+        }
+    }
+}
+
+pub fn if_unseen() -> &'static str {
+    Desktop::HERE.if_unseen()
 }
 
 /// `notify-send` expands backslashes, and then the desktop reads markup.
@@ -67,5 +82,11 @@ mod tests {
         let plain = r#"-e "&lt;b&gt;&amp;\\074"#;
         let expected = ["notify-send", "--app-name=Plexus", "--", "Plexus", plain];
         assert_eq!(words(Desktop::Freedesktop), expected);
+    }
+
+    #[test]
+    fn on_a_mac_the_cure_is_script_editors_permission() {
+        let cure = Desktop::Mac.if_unseen();
+        assert!(cure.contains("Open Script Editor") && cure.contains("> Notifications"), "{cure}");
     }
 }

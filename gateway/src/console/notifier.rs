@@ -4,6 +4,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use plexus_policy::{CardDetail, operations as op};
+use plexus_protocol::call::Finding;
 use plexus_wire::{CardList, CardView, Notice};
 use serde_json::value::RawValue;
 use tokio::time::sleep;
@@ -40,6 +41,20 @@ pub fn alert(services: &Services, text: impl Into<String>) {
         // The audit says it too.
         services.spawn(async move { drop(desktop::show(&text).await) });
     }
+}
+
+pub async fn try_one(services: &Services) -> Finding {
+    let (ok, detail) = if services.notify {
+        match desktop::show("Notifications work.").await {
+            Ok(()) => (true, format!("One was sent. If you saw none, {}", desktop::if_unseen())),
+            Err(cause) => {
+                (false, format!("None can be sent ({cause}), so only the console shows what waits."))
+            }
+        }
+    } else {
+        (true, "PLEXUS_NOTIFY has switched them off.".into())
+    };
+    Finding { name: "notifications".into(), ok, detail }
 }
 
 async fn watch(services: &'static Services, mut notices: NoticeReceiver) {

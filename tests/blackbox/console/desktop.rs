@@ -76,3 +76,15 @@ fn the_console_command_opens_a_link_or_prints_it() {
     assert!(printed.contains("No browser opened"), "{printed}");
     redeem(&gateway, printed.lines().last().unwrap().trim()).ok();
 }
+
+#[test]
+fn doctor_sends_one_and_says_what_to_do_if_it_does_not_show() {
+    for (then, expected) in [("", "One was sent. If you saw none, "), ("exit 3", "status: 3")] {
+        let gateway = notifying("", then);
+        command::disable_sources(&gateway.place);
+        let report = command::run(&gateway.place, &["doctor", "--json"]).json(0);
+        assert_eq!(said(&gateway), ["Notifications work."]);
+        assert_eq!(report["notification"]["ok"], then.is_empty());
+        report["notification"]["detail"].assert_mentions(expected);
+    }
+}

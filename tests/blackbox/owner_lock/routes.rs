@@ -66,6 +66,7 @@ impl Scene {
             ),
             post(&format!("/exposure/{LIST}"), json!({ "enabled": true })),
             post("/resume", json!({})),
+            post("/notifications/test", json!({})),
             post("/sources/workspace/restart", json!({})),
             post("/sources/workspace/diagnose", json!({})),
             post("/sources/obsidian/enable", json!({})),

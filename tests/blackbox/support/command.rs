@@ -108,6 +108,14 @@ pub fn run(place: &Place, arguments: &[&str]) -> Ended {
     Job::start(&mut place.plexus(arguments)).end()
 }
 
+/// So that `doctor` tries none of them. On a Mac they would be the user's own apps.
+#[track_caller]
+pub fn disable_sources(place: &Place) {
+    for source in run(place, &["status", "--json"]).json(0)["sources"].as_array().unwrap() {
+        run(place, &["source", "disable", source["id"].as_str().unwrap()]).ok();
+    }
+}
+
 /// Runs a line that was printed for pasting, with no `plexus` on the path.
 #[track_caller]
 pub fn paste(place: &Place, line: &str) -> Ended {

@@ -15,6 +15,7 @@ mod import;
 mod keys;
 mod kinds;
 mod lock;
+mod notifications;
 mod pause;
 mod presence;
 mod progress;
@@ -40,6 +41,7 @@ pub fn routes(services: AppState) -> Router<AppState> {
     Router::new()
         .route("/agents/connect", post(connect::connect))
         .route("/resume", post(pause::resume))
+        .route("/notifications/test", post(notifications::try_one))
         .route("/sources", post(sources::add))
         .route("/import/preview", post(import::preview))
         .route("/import", post(import::add))

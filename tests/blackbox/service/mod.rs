@@ -1,5 +1,7 @@
 //! `plexus service`, against stand-ins for launchctl and systemctl that really run the gateway.
 
+mod signing;
+
 use std::{
     fs,
     io::Write,
@@ -37,7 +39,7 @@ const SYSTEMD: Manager = Manager {
     file: "home/.config/systemd/user/plexus.service",
 };
 
-/// A user whose `PATH` holds one stand-in and Node, so that no real manager can be reached.
+/// A user whose `PATH` holds only stand-ins and Node, so that no real manager can be reached.
 struct User<'a> {
     place: &'a Place,
     manager: Manager,
@@ -50,7 +52,9 @@ impl<'a> User<'a> {
         let node = Command::new("node").args(["-p", "process.execPath"]).output();
         let node = String::from_utf8(node.expect("the tests need Node").stdout).unwrap();
         symlink(node.trim(), tools.join("node")).unwrap();
-        symlink(stand_ins.join(manager.tool), tools.join(manager.tool)).unwrap();
+        for tool in [manager.tool, "codesign", "security"] {
+            symlink(stand_ins.join(tool), tools.join(tool)).unwrap();
+        }
         Self { place, manager }
     }
 
@@ -311,6 +315,14 @@ fn a_missing_session_or_tool_is_explained() {
         fs::remove_file(place.path("tools").join(manager.tool)).unwrap();
         user.run(&["service", "install"]).fails(1, "run `plexus serve` yourself");
     }
+}
+
+#[test]
+fn a_launchd_agent_may_download_icloud_files() {
+    let place = Place::new();
+    let user = User::new(&place, LAUNCHD);
+    user.install();
+    assert_has(&place.read(LAUNCHD.file), "<key>MaterializeDatalessFiles</key>\n\t<true/>");
 }
 
 #[test]
