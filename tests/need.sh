@@ -1,10 +1,52 @@
 # Sourced by the test scripts.
+# shellcheck shell=bash
 
-# need PROGRAM PACKAGE...: installs the Debian packages unless PROGRAM is on the PATH.
+# macOS ships bash 3.2, where `set -u` refuses an empty array.
+
+# need PROGRAM PACKAGE...: unless PROGRAM is on the PATH, installs the Debian packages, or on a Mac
+# the Homebrew formula of PROGRAM's name.
 need() {
     local program=$1
     shift
-    command -v "$program" >/dev/null || install_packages "$@"
+    if command -v "$program" >/dev/null; then
+        return
+    elif [ "$(uname)" = Darwin ]; then
+        brew_install "$program"
+    else
+        install_packages "$@"
+    fi
+}
+
+# Sets PLEXUS_TEST_CHROME, unless it is set. Chromium comes before Google Chrome, because macOS may
+# open the user's links in any running copy of their browser.
+need_chrome() {
+    local name program
+    [ -z "${PLEXUS_TEST_CHROME:-}" ] || return 0
+    if [ "$(uname)" = Darwin ]; then
+        for name in Chromium "Google Chrome"; do
+            for program in {"$HOME",}"/Applications/$name.app/Contents/MacOS/$name"; do
+                [ -x "$program" ] && break 2
+            done
+        done
+        [ -x "$program" ] || brew_install --cask google-chrome
+    else
+        need chromium chromium
+        program=$(command -v chromium)
+    fi
+    export PLEXUS_TEST_CHROME=$program
+}
+
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+    local folder=$1
+    shift
+    [ "$(uname)" != Darwin ] || need micromamba
+    if ! command -v micromamba >/dev/null; then
+        echo "This needs micromamba, to fetch $* from conda-forge. Install it and run this again." >&2
+        return 1
+    fi
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
 }
 
 # Installs what package-lock.json pins, unless that is already there.
@@ -22,11 +64,7 @@ need_node_22() {
     if [ -x .tools/node/bin/node ] || node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)'; then
         return
     fi
-    if ! command -v micromamba >/dev/null; then
-        echo "The tests need Node 22 or newer, or micromamba to fetch it. Install one and run this again." >&2
-        return 1
-    fi
-    micromamba create --yes --quiet --prefix "$PWD/.tools/node" --override-channels --channel conda-forge 'nodejs=22'
+    from_conda_forge "$PWD/.tools/node" nodejs=22
 }
 
 # uv's makers publish it on PyPI. It goes into .tools/uv.
@@ -35,15 +73,21 @@ need_uv() {
     [ -x .tools/uv/bin/uv ] || python3 -m pip install --quiet --target .tools/uv uv==0.14.0
 }
 
-install_packages() {
-    local as_root=()
-    if [ "$(id -u)" != 0 ]; then
-        as_root=(sudo)
+brew_install() {
+    if ! command -v brew >/dev/null; then
+        echo "The tests need what \`brew install $*\` gives. Install Homebrew and run this again." >&2
+        return 1
     fi
-    if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-env}" >/dev/null; then
+    brew install "$@"
+}
+
+install_packages() {
+    local as_root='env'
+    [ "$(id -u)" = 0 ] || as_root=sudo
+    if ! command -v apt-get >/dev/null || ! command -v "$as_root" >/dev/null; then
         echo "The tests need what Debian packages as: $*. Install that and run this again." >&2
         return 1
     fi
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+    "$as_root" apt-get update -qq
+    "$as_root" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
 }

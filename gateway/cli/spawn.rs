@@ -39,10 +39,10 @@ pub fn tool_output(tool: &str, arguments: &[&str]) -> io::Result<Output> {
 /// inner result is its standard output, or a sentence that says how it failed.
 pub fn run_tool(tool: &str, arguments: &[&str]) -> Result<Result<String, String>> {
     let ran = tool_output(tool, arguments).map_err(|cause| {
-            Error::failed(format!(
-                "`{tool}` could not be run: {cause}. Without it, run `plexus serve` yourself."
-            ))
-        })?;
+        Error::failed(format!(
+            "`{tool}` could not be run: {cause}. Without it, run `plexus serve` yourself."
+        ))
+    })?;
     if ran.status.success() {
         return Ok(Ok(String::from_utf8_lossy(&ran.stdout).into_owned()));
     }

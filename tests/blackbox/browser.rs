@@ -1,6 +1,5 @@
 //! The Browser source, on the fake and on the real provider with files in the browsers' formats.
 
-#[cfg(not(target_os = "macos"))]
 mod chromium;
 mod exclusions;
 #[cfg_attr(target_os = "macos", allow(dead_code))]

@@ -1,9 +1,10 @@
 //! A gateway on the fake providers, or on the real ones with `fixtures/stand-ins` as the Mac.
 
-use std::{env, fs};
+use std::fs;
 
 use crate::support::{
-    Agent, Gateway, Place, Process, Setup, Value, ValueExt, in_repository, json, wait_for,
+    Agent, Gateway, Place, Process, Setup, Value, ValueExt, in_repository, json, system_path,
+    wait_for,
 };
 
 const FAKE_SWITCHES: [&str; 4] =
@@ -87,11 +88,7 @@ pub fn stand_in_path() -> String {
     if cfg!(target_os = "macos") {
         panic!("a Mac ignores stand-ins, so this test would reach the owner's own apps");
     }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let node = env::split_paths(&path).find(|folder| folder.join("node").is_file());
-    let node = node.expect("the tests need node");
-    let bin = in_repository("fixtures/stand-ins/bin");
-    format!("{}:{}:/usr/bin:/bin", bin.display(), node.display())
+    format!("{}:{}", in_repository("fixtures/stand-ins/bin").display(), system_path())
 }
 
 /// Steers one app of the stand-in. `fixtures/stand-ins/README.md` lists the switches.

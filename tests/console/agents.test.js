@@ -133,7 +133,7 @@ test('an approval with no input shows until it is spent, and a revoked agent rea
   await sees(page, 'No agents yet');
 });
 
-test('a background run shows with its agent, and can be stopped', async (t) => {
+test('a background run shows with its agent, and can be stopped', { skip: process.platform === 'darwin' && 'a Mac would run its own Shortcuts' }, async (t) => {
   const standIns = path.join(__dirname, '../../fixtures/stand-ins/bin');
   const env = { PLEXUS_FAKE_SHORTCUTS: '', PLEXUS_SHORTCUTS_LAUNCH: '1', PATH: `${standIns}${path.delimiter}${process.env.PATH}` };
   const { gateway, open } = await start(t, { env });

@@ -16,7 +16,7 @@ let browser;
 after(async () => (await browser)?.close());
 
 function launch() {
-  const executablePath = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, 'chromium')).find(fs.existsSync);
+  const executablePath = process.env.PLEXUS_TEST_CHROME ?? process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, 'chromium')).find(fs.existsSync);
   assert.ok(executablePath, 'chromium is not on PATH; tests/run installs it');
   return chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'] });
 }

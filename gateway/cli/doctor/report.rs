@@ -84,7 +84,8 @@ impl DoctorReport {
                 .chain([&mut source.detail])
         });
         let own = self.checks.iter_mut().chain(&mut self.notification).map(|it| &mut it.detail);
-        for text in of_sources.chain(own).chain([&mut self.state_folder, &mut self.system.service]) {
+        for text in of_sources.chain(own).chain([&mut self.state_folder, &mut self.system.service])
+        {
             *text = shorten(text, &self.homes);
         }
     }
@@ -102,7 +103,9 @@ impl DoctorReport {
         }
         unlock::draw_state(gateway.owner_lock, page);
         match &self.notification {
-            Some(Finding { ok: true, detail, .. }) => page.message(format!("Notifications: {detail}")),
+            Some(Finding { ok: true, detail, .. }) => {
+                page.message(format!("Notifications: {detail}"))
+            }
             Some(Finding { detail, .. }) => page.warning(format!("Notifications: {detail}")),
             None => {}
         }

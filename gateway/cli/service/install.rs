@@ -22,7 +22,12 @@ use crate::{
     serving::{log_file, serve},
 };
 
-pub fn run(manager: &dyn ServiceManager, port: Option<u16>, certificate: Option<&str>, output: Printer) -> Result {
+pub fn run(
+    manager: &dyn ServiceManager,
+    port: Option<u16>,
+    certificate: Option<&str>,
+    output: Printer,
+) -> Result {
     if certificate.is_some() && !manager.needs_signature() {
         return Err(Error::usage("`--sign` is only for launchd, on macOS."));
     }

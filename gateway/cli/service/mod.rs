@@ -12,8 +12,8 @@ use std::{fs, io};
 use plexus_gateway::Home;
 use serde_json::Value;
 
-pub use self::{manager::ServiceManager, signature::Signed};
 use self::{launchd::Launchd, manager::JobState, systemd::Systemd};
+pub use self::{manager::ServiceManager, signature::Signed};
 use crate::{owner::OwnerClient, prelude::*, serving::log_file};
 
 #[derive(clap::Args)]

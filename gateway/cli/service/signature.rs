@@ -54,7 +54,8 @@ pub fn sign(binary: &str, chosen: Option<&str>, state_folder: &Path) -> Result<S
 }
 
 fn codesign(binary: &str, identity: &str) -> Result {
-    let arguments = ["--force", "--timestamp=none", "--identifier", LABEL, "--sign", identity, binary];
+    let arguments =
+        ["--force", "--timestamp=none", "--identifier", LABEL, "--sign", identity, binary];
     let cause = match tool_output("codesign", &arguments) {
         Ok(ran) if ran.status.success() => return Ok(()),
         Ok(ran) => String::from_utf8_lossy(&ran.stderr).trim().replace('\n', " "),

@@ -47,9 +47,10 @@ pub async fn try_one(services: &Services) -> Finding {
     let (ok, detail) = if services.notify {
         match desktop::show("Notifications work.").await {
             Ok(()) => (true, format!("One was sent. If you saw none, {}", desktop::if_unseen())),
-            Err(cause) => {
-                (false, format!("None can be sent ({cause}), so only the console shows what waits."))
-            }
+            Err(cause) => (
+                false,
+                format!("None can be sent ({cause}), so only the console shows what waits."),
+            ),
         }
     } else {
         (true, "PLEXUS_NOTIFY has switched them off.".into())

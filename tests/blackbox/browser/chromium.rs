@@ -3,55 +3,31 @@
 use std::{
     io::{BufRead, BufReader, Write},
     net::TcpListener,
-    os::unix::process::CommandExt,
-    process::{Child, Stdio},
     thread,
 };
 
-use nix::{
-    sys::signal::killpg,
-    unistd::{Pid, Uid},
-};
 use rusqlite::{Connection, ErrorCode};
 
 use super::{BOOKMARKS, HISTORY};
-use crate::support::{Gateway, Place, Signal, ValueExt, json, wait_for, wait_until};
+use crate::{
+    browser_control::rig::chrome::{Access, OwnersChrome, PROFILE, write_wrapper},
+    support::{Gateway, Place, ValueExt, json, wait_for, wait_until},
+};
 
 const TITLE: &str = "Straße 菜园 🍅";
-const PROFILE: &str = "home/.config/chromium";
 
-struct Chromium(Child);
-
-impl Chromium {
-    /// Visits the page through two redirects, and bookmarks it through an extension.
-    fn start(place: &Place, url: &str) -> Self {
-        let manifest = json!({
-            "manifest_version": 3, "name": "Bookmark", "version": "1",
-            "permissions": ["bookmarks"], "background": { "service_worker": "add.js" },
-        });
-        place.write("extension/manifest.json", manifest.to_string());
-        let bookmark = json!({ "title": TITLE, "url": url });
-        place.write("extension/add.js", format!("chrome.bookmarks.create({bookmark});"));
-        let mut command = place.command("chromium");
-        command
-            .args(["--headless", "--disable-gpu", "--no-first-run", "--disable-sync"])
-            .args(["--disable-background-networking", "--disable-component-update"])
-            .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-            .args(Uid::effective().is_root().then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", place.path(PROFILE).display()))
-            .arg(format!("--load-extension={}", place.path("extension").display()))
-            .arg(url.replace("/garden", "/login?token=abc"))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        Self(command.process_group(0).spawn().expect("the tests need chromium"))
-    }
-}
-
-impl Drop for Chromium {
-    fn drop(&mut self) {
-        let _ = killpg(Pid::from_raw(self.0.id().cast_signed()), Signal::SIGKILL);
-        let _ = self.0.wait();
-    }
+/// Visits the page through two redirects, and bookmarks it through an extension.
+fn start_chromium(place: &Place, url: &str) -> OwnersChrome {
+    let manifest = json!({
+        "manifest_version": 3, "name": "Bookmark", "version": "1",
+        "permissions": ["bookmarks"], "background": { "service_worker": "add.js" },
+    });
+    place.write("extension/manifest.json", manifest.to_string());
+    let bookmark = json!({ "title": TITLE, "url": url });
+    place.write("extension/add.js", format!("chrome.bookmarks.create({bookmark});"));
+    write_wrapper(place);
+    let access = Access { port: None, extension: Some(place.path("extension")) };
+    OwnersChrome::start(place, &access, &url.replace("/garden", "/login?token=abc"))
 }
 
 /// Serves one page with a frame, and the redirects to it. Returns its address.
@@ -82,7 +58,7 @@ fn serve_page() -> String {
 fn a_profile_that_chromium_has_open_and_locked_is_read() {
     let (gateway, url) = (Gateway::start(), serve_page());
     let agent = gateway.agent("a", &[HISTORY, BOOKMARKS]);
-    let mut chromium = Chromium::start(&gateway.place, &url);
+    let mut chromium = start_chromium(&gateway.place, &url);
     let history = format!("{PROFILE}/Default/History");
     wait_until("Chromium to make its profile", || gateway.place.has(&history));
     let found = |id, rows: &str| {
@@ -102,7 +78,7 @@ fn a_profile_that_chromium_has_open_and_locked_is_read() {
     let all = agent.invoke(HISTORY, json!({ "query": "127.0.0.1" })).output();
     assert_eq!(all["visits"].column("url"), [&url]);
 
-    assert_eq!(chromium.0.try_wait().unwrap(), None);
+    chromium.assert_running();
     let original = Connection::open(gateway.place.path(&history)).unwrap();
     original.busy_timeout(std::time::Duration::ZERO).unwrap();
     let refusal = original.execute_batch("SELECT 1 FROM urls").unwrap_err();

@@ -11,7 +11,10 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use super::rig::{CAPABILITIES, Mode, Rig, SOURCE, chrome::OwnersChrome};
+use super::rig::{
+    CAPABILITIES, Mode, Rig, SOURCE,
+    chrome::{Access, OwnersChrome},
+};
 use crate::support::{
     Client, Gateway, Place, Setup, Signal, Value, ValueExt, json, wait_for, wait_until,
 };
@@ -240,8 +243,9 @@ fn the_owner_can_open_any_site_while_a_tab_is_driven() {
     rig.kill_chrome();
     wait_until_disconnected(&rig.gateway);
     // The port plays the owner's hand.
-    let load = format!("--load-extension={}", rig.gateway.place.path("state/extension").display());
-    let mut chrome = OwnersChrome::start(&rig.gateway.place, &load, "--remote-debugging-port=0");
+    let extension = Some(rig.gateway.place.path("state/extension"));
+    let access = Access { port: Some(0), extension };
+    let mut chrome = OwnersChrome::start(&rig.gateway.place, &access, "about:blank");
     let owner = Client::new(format!("http://127.0.0.1:{}", chrome.debugging_port()));
     wait_until_connected(&rig.gateway);
     rig.open("<p>Driven</p>");

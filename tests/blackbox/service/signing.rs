@@ -1,7 +1,11 @@
 //! The signature that `service install` gives the binary, against a stand-in for `codesign`.
 
 use super::{LAUNCHD, User};
-use crate::support::{Place, Value, ValueExt, command::{assert_has, disable_sources}, json};
+use crate::support::{
+    Place, Value, ValueExt,
+    command::{assert_has, disable_sources},
+    json,
+};
 
 const MEMORY: &str = "home/codesign.json";
 

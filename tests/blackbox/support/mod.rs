@@ -28,7 +28,7 @@ pub use http::{Client, Raw, Reply};
 pub use json::ValueExt;
 pub use nix::sys::signal::Signal;
 pub use owner::{Owner, says};
-pub use place::{Place, in_repository};
+pub use place::{Place, find_program, in_repository, system_path};
 pub use process::{PATIENCE, Process, wait_for, wait_until};
 pub use serde_json::{Value, json};
 

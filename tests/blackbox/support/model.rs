@@ -2,7 +2,6 @@
 //! Responses API, and the real coding CLIs that talk to it.
 
 use std::{
-    env,
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     os::unix::fs::symlink,
@@ -124,12 +123,10 @@ pub fn install_clis(place: &Place) -> String {
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     // Install scripts are off, so npm's own `claude` is only a placeholder.
     let claude = modules.join(format!("@anthropic-ai/claude-code-{system}-{processor}/claude"));
-    let path = env::var_os("PATH").unwrap_or_default();
-    let node = env::split_paths(&path).map(|folder| folder.join("node")).find(|p| p.is_file());
     let programs: [(_, PathBuf); 3] = [
         ("claude", claude),
         ("codex", modules.join(".bin/codex")),
-        ("node", node.expect("the tests need node")),
+        ("node", super::find_program("node").expect("the tests need node")),
     ];
     let bin = place.folder("bin");
     for (name, target) in programs {

@@ -1,6 +1,7 @@
 //! A temporary stand-in for a user's machine.
 
 use std::{
+    env,
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
@@ -88,12 +89,25 @@ impl Place {
         let mut command = Command::new(program);
         command
             .env_clear()
-            .env("PATH", "/usr/bin:/bin")
+            .env("PATH", system_path())
             .env("HOME", self.path("home"))
             .env("TMPDIR", self.path("tmp"))
             .stdin(Stdio::null());
         command
     }
+}
+
+/// The system's folders, then that of Node, which Homebrew and version managers keep elsewhere.
+pub fn system_path() -> String {
+    let node = find_program("node");
+    let folder = node.as_deref().and_then(Path::parent).filter(|it| *it != Path::new("/usr/bin"));
+    format!("/usr/bin:/bin{}", folder.map(|it| format!(":{}", it.display())).unwrap_or_default())
+}
+
+/// On the `PATH` of the tests.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    env::split_paths(&path).map(|folder| folder.join(name)).find(|program| program.is_file())
 }
 
 pub fn in_repository(relative: &str) -> PathBuf {

@@ -140,7 +140,7 @@ fn a_launched_chrome_saves_no_download_and_leaves_no_profile() {
     let left: Vec<_> = entries("home/Downloads").collect();
     assert!(left.is_empty(), "{left:?}");
     // The source `browser` would take this for a Chromium that the owner uses.
-    assert!(!rig.gateway.place.has("home/.config/chromium"));
+    assert!(!rig.gateway.place.has(PROFILE));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Chromium, kept to loopback, and the processes that belong to one test's place.
 
 use std::{
+    env,
     fs::{self, Permissions},
+    io::Write,
     net::TcpStream,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -13,25 +15,42 @@ use nix::{
     unistd::{Pid, Uid},
 };
 
-use crate::support::{Client, Place, Process, Signal, ValueExt, wait_for, wait_until};
+use crate::support::{
+    Client, Place, Process, Signal, ValueExt, find_program, json, wait_for, wait_until,
+};
 
-pub const PROFILE: &str = "home/.config/chromium";
+pub const PROFILE: &str = if cfg!(target_os = "macos") {
+    "home/Library/Application Support/Chromium"
+} else {
+    "home/.config/chromium"
+};
 const WRAPPER: &str = "bin/chromium";
 const SCRIPT: &str = r#"#!/bin/sh
-exec chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync \
-  --disable-background-networking --disable-component-update --no-proxy-server \
+exec {chrome} --headless --disable-gpu --disable-quic --no-first-run --disable-sync \
+  --disable-background-networking --disable-component-update --no-proxy-server --use-mock-keychain \
   '--host-resolver-rules=MAP *.test 127.0.0.1, MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost' \
   "$@"
 "#;
 
 /// A program that starts Chromium with `*.test` on loopback and no other name resolving.
 pub fn write_wrapper(place: &Place) -> PathBuf {
+    // `tests/run` names it where it has another name, as Google Chrome has.
+    let chrome = env::var_os("PLEXUS_TEST_CHROME").map(PathBuf::from).or(find_program("chromium"));
+    let chrome = chrome.expect("the tests need chromium").display().to_string();
+    let script = SCRIPT.replace("{chrome}", &format!("'{}'", chrome.replace('\'', r"'\''")));
     // Copied by another process: a file that this one had open for writing could not be run
     // while any child forked meanwhile still held it.
-    let (draft, path) = (place.write("bin/draft", SCRIPT), place.path(WRAPPER));
+    let (draft, path) = (place.write("bin/draft", script), place.path(WRAPPER));
     assert!(Command::new("cp").arg(draft).arg(&path).status().unwrap().success());
     fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
     path
+}
+
+/// How the owner's browser is opened to other programs.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub port: Option<u16>,
+    pub extension: Option<PathBuf>,
 }
 
 /// The browser that the owner has open.
@@ -41,16 +60,29 @@ pub struct OwnersChrome {
 }
 
 impl OwnersChrome {
-    pub fn start(place: &Place, flag: &str, url: &str) -> Self {
+    pub fn start(place: &Place, access: &Access, url: &str) -> Self {
         let _ = fs::remove_file(place.path(PROFILE).join("DevToolsActivePort"));
-        let mut command = place.command(place.path(WRAPPER));
+        // Google Chrome ignores `--load-extension`, but loads one by a command on descriptor 3.
+        let by_pipe = ["--remote-debugging-pipe", "--enable-unsafe-extension-debugging"];
+        let mut command = place.command("/bin/sh");
         command
+            .args(["-c", r#"exec "$@" 3<&0 4>/dev/null </dev/null"#, "sh"])
+            .arg(place.path(WRAPPER))
             .args(Uid::effective().is_root().then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", place.folder(PROFILE).display()))
-            .args([flag, url])
+            .args(access.port.map(|port| format!("--remote-debugging-port={port}")))
+            .args(access.extension.iter().flat_map(|_| by_pipe))
+            .arg(url)
+            .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        Self { child: command.spawn().unwrap(), root: place.root().to_owned() }
+        let child = command.spawn().unwrap();
+        if let Some(path) = &access.extension {
+            let load =
+                json!({ "id": 1, "method": "Extensions.loadUnpacked", "params": { "path": path } });
+            write!(child.stdin.as_ref().unwrap(), "{load}\0").unwrap();
+        }
+        Self { child, root: place.root().to_owned() }
     }
 
     pub fn assert_running(&mut self) {

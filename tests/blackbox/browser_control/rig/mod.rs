@@ -11,7 +11,7 @@ use std::{cell::Cell, fs::File, path::PathBuf};
 
 pub use self::site::Request;
 use self::{
-    chrome::{OwnersChrome, PROFILE},
+    chrome::{Access, OwnersChrome, PROFILE},
     site::{HTML, Site},
     turn::Turn,
 };
@@ -107,8 +107,7 @@ pub struct Rig {
     owners_chrome: Option<OwnersChrome>,
     pub gateway: Gateway,
     site: Site,
-    /// What makes the owner's Chrome reachable.
-    chrome_flag: String,
+    access: Access,
     pages: Cell<u32>,
     _turn: Turn,
 }
@@ -122,25 +121,26 @@ impl Rig {
             .variable("PLEXUS_BROWSER_CONTROL_MODE", mode.name())
             .variable("PLEXUS_BROWSER_CONTROL_ORIGINS", "http://a.test,http://b.test")
             .variable("PLEXUS_BROWSER_CONTROL_BINARY", chrome::write_wrapper(&place));
-        let mut chrome_flag = "--remote-debugging-port=0".to_owned();
+        let mut access = Access::default();
         let mut owners_chrome = None;
         if mode == Mode::Attach {
-            let mut chrome = open_owners_tab(&place, &site, &chrome_flag, || ());
+            access.port = Some(0);
+            let mut chrome = open_owners_tab(&place, &site, &access, || ());
             let port = chrome.debugging_port();
             setup = setup.variable("PLEXUS_BROWSER_CONTROL_ATTACH_PORT", port.to_string());
             // The gateway knows this port alone, so a later Chrome must take it too.
-            chrome_flag = format!("--remote-debugging-port={port}");
+            access.port = Some(port);
             owners_chrome = Some(chrome);
         }
         let workspace = place.path("workspace");
         let gateway = setup.start_in(place, &["--workspace", workspace.to_str().unwrap()]);
         if mode == Mode::Extension {
-            chrome_flag = format!("--load-extension={}", install_host(&gateway.place));
+            access.extension = Some(install_host(&gateway.place));
         }
         let agent = gateway.trusted_agent("driver", &CAPABILITIES);
         let pages = Cell::new(0);
         let mut rig =
-            Self { mode, agent, owners_chrome, gateway, site, chrome_flag, pages, _turn: turn };
+            Self { mode, agent, owners_chrome, gateway, site, access, pages, _turn: turn };
         if mode == Mode::Extension {
             rig.start_chrome();
         }
@@ -264,13 +264,11 @@ impl Rig {
         }
         assert!(self.owners_chrome.is_none(), "the owner's Chrome still runs");
         let place = &self.gateway.place;
-        let chrome = open_owners_tab(place, &self.site, &self.chrome_flag, || {
-            match self.chrome_flag.strip_prefix("--remote-debugging-port=") {
-                Some(port) => chrome::announce(place, port.parse().unwrap()),
-                None => wait_until("the extension to connect", || {
-                    self.gateway.owner().health(SOURCE)["detail"] == "The extension is connected."
-                }),
-            }
+        let chrome = open_owners_tab(place, &self.site, &self.access, || match self.access.port {
+            Some(port) => chrome::announce(place, port),
+            None => wait_until("the extension to connect", || {
+                self.gateway.owner().health(SOURCE)["detail"] == "The extension is connected."
+            }),
         });
         self.owners_chrome = Some(chrome);
     }
@@ -287,14 +285,14 @@ impl Drop for Rig {
 fn open_owners_tab(
     place: &Place,
     site: &Site,
-    flag: &str,
+    access: &Access,
     until_ready: impl FnOnce(),
 ) -> OwnersChrome {
     let visits = || site.requests().iter().filter(|request| request.path == "/owner").count();
     let before = visits();
     place.write("start/go.js", "");
     let start = place.write("start/page.html", WAITING_PAGE);
-    let mut chrome = OwnersChrome::start(place, flag, &format!("file://{}", start.display()));
+    let mut chrome = OwnersChrome::start(place, access, &format!("file://{}", start.display()));
     until_ready();
     let go = format!("location.replace('http://a.test:{}/owner'); leaving = true", site.port);
     place.write("start/go.js", go);
@@ -306,9 +304,9 @@ fn open_owners_tab(
 }
 
 /// Returns the folder of the unpacked extension.
-fn install_host(place: &Place) -> String {
+fn install_host(place: &Place) -> PathBuf {
     let mut command = place.plexus(&["browser", "install-host", "--json", "--user-data-dir"]);
     let output = command.arg(place.folder(PROFILE)).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    serde_json::from_slice::<Value>(&output.stdout).unwrap()["extensionDir"].text().to_owned()
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["extensionDir"].text().into()
 }
