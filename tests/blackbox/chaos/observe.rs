@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{browser_control::rig::chrome, support::*};
 
-const STATE_FILES: [&str; 11] = [
+const STATE_FILES: [&str; 12] = [
     "connection-key",
     "exports",
     "gateway.lock",
@@ -29,6 +29,7 @@ const STATE_FILES: [&str; 11] = [
     "reserve",
     "secrets",
     "source-folders.json",
+    "sources",
     "sources.json",
 ];
 
