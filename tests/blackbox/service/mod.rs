@@ -15,7 +15,7 @@ use nix::{sys::signal::kill, unistd::Pid};
 
 use crate::support::{
     Place, Process, Setup, Signal, Value,
-    command::{Ended, Job, assert_has, run},
+    command::{Ended, Job, assert_has, paste, run},
     in_repository, json,
 };
 
@@ -331,4 +331,26 @@ fn a_launchd_agent_that_was_disabled_is_enabled_again() {
     let user = User::new(&place, LAUNCHD);
     user.steer(json!({"disabled": true}));
     user.install();
+}
+
+#[test]
+fn the_manuals_path_from_install_to_a_first_call_works() {
+    let place = Place::new();
+    let user = User::new(&place, LAUNCHD);
+    place.write("home/Documents/MyVault/Garden.md", "Plant the tomatoes in May.\n");
+    let manual = fs::read_to_string(in_repository("docs/macos.md")).unwrap();
+    let block = manual.split("```").nth(1).unwrap();
+    let mut printed = String::new();
+    for line in block.lines().filter_map(|line| line.strip_prefix("plexus ")) {
+        let enroll = printed.lines().find(|line| line.contains(" enroll "));
+        printed = if line.starts_with("service install") {
+            user.run(&["service", "install"]).ok()
+        } else if line.starts_with("enroll") {
+            paste(&place, enroll.unwrap()).ok()
+        } else {
+            let (state, binary) = (place.path("state"), env!("CARGO_BIN_EXE_plexus"));
+            paste(&place, &format!("PLEXUS_HOME='{}' '{binary}' {line}", state.display())).ok()
+        };
+    }
+    assert_has(&printed, "Plant the tomatoes in May.");
 }
