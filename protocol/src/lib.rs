@@ -11,6 +11,7 @@ pub mod codec;
 pub mod exclusion;
 pub mod failure;
 pub mod file_copies;
+pub mod folder_access;
 pub mod folders;
 pub mod frame;
 pub mod history;

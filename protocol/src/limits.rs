@@ -160,6 +160,8 @@ pub const PREVIEW_DEADLINE: Duration = Duration::from_secs(2);
 pub const CANCEL_GRACE: Duration = Duration::from_secs(2);
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 pub const HEARTBEATS_MISSED: u32 = 3;
+/// The same for a worker that is still opening its folders, which may wait for a permission prompt.
+pub const HEARTBEATS_TO_START: u32 = 600;
 pub const WORKER_IDLE_LIFE: Duration = Duration::from_mins(10);
 
 /// In the gateway's running time, which no wrong clock can add to.

@@ -1,5 +1,6 @@
-//! Which folders a source may be pointed at. Only names are resolved here; no folder is opened.
+//! Which folders a source may be pointed at. Nothing in a folder is read here.
 
+pub mod deadline;
 pub mod excluded;
 pub mod of_sources;
 
@@ -8,6 +9,10 @@ use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
+
+use plexus_protocol::folder_access::{NO_ANSWER_REMEDY, REFUSED_REMEDY, is_refusal};
+
+use self::deadline::within_deadline;
 
 /// The gateway's own folders, resolved. No source's folder may hold one or lie inside one.
 #[derive(Clone, Debug)]
@@ -23,6 +28,10 @@ pub enum FolderFault {
     Missing,
     #[error("is not a folder")]
     NotAFolder,
+    #[error("is closed to Plexus. {REFUSED_REMEDY}")]
+    Refused,
+    #[error("does not answer. {NO_ANSWER_REMEDY}")]
+    NoAnswer,
     #[error("cannot be reached: {0}")]
     Unreachable(io::Error),
     #[error("overlaps the Plexus state folder, which holds the owner key")]
@@ -31,11 +40,26 @@ pub enum FolderFault {
     OverlapsScratch,
 }
 
+impl FolderFault {
+    /// Whether nothing is known to be wrong with the folder, and the owner can let Plexus in.
+    pub fn is_of_access(&self) -> bool {
+        matches!(self, Self::Refused | Self::NoAnswer)
+    }
+}
+
 impl Protected {
     /// The folder's real path, if a source may have it.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf, FolderFault> {
+        let protected = self.clone();
+        within_deadline(path, move |path| protected.resolve_blocking(path))
+            .unwrap_or(Err(FolderFault::NoAnswer))
+    }
+
+    /// As [`Self::resolve`], with no deadline.
+    pub fn resolve_blocking(&self, path: &Path) -> Result<PathBuf, FolderFault> {
         let real = path.canonicalize().map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => FolderFault::Missing,
+            _ if is_refusal(&cause) => FolderFault::Refused,
             _ => FolderFault::Unreachable(cause),
         })?;
         if !real.is_dir() {
@@ -48,7 +72,11 @@ impl Protected {
         if overlaps(&self.scratch) {
             return Err(FolderFault::OverlapsScratch);
         }
-        Ok(real)
+        // macOS may allow `stat`, and ask or refuse only when the folder is opened.
+        match fs::read_dir(&real) {
+            Err(cause) if is_refusal(&cause) => Err(FolderFault::Refused),
+            _ => Ok(real),
+        }
     }
 }
 

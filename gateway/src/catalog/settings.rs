@@ -11,7 +11,10 @@ use plexus_protocol::{
 };
 use serde_json::Value;
 
-use super::{folders::Protected, passwords, remote, shapes};
+use super::{
+    folders::{Protected, deadline::within_deadline},
+    passwords, remote, shapes,
+};
 use crate::home::secrets::SecretName;
 
 const FOLDERS: usize = 64;
@@ -33,8 +36,10 @@ impl SettingsChecker<'_> {
                     saved.shift_remove(key);
                     continue;
                 }
-                (_, SettingType::Folder) => self.usable_folder(key, value)?,
-                (_, SettingType::Folders) => each(key, value, |one| self.usable_folder(key, one))?,
+                (_, SettingType::Folder) => self.usable_folder(key, value, &saved)?,
+                (_, SettingType::Folders) => {
+                    each(key, value, |one| self.usable_folder(key, one, &saved))?
+                }
                 (_, SettingType::LoopbackUrl { .. }) => self.usable_url(key, value)?,
                 (_, SettingType::ServerUrl) => {
                     remote::usable_url(value, saved.get(key), self.host.gateway_port)
@@ -167,22 +172,28 @@ impl SettingsChecker<'_> {
                     Ok(path) => path,
                     Err(_) => path::absolute(text).map_err(|cause| format!("{name}: {cause}."))?,
                 };
-                path_value(name, &path.canonicalize().unwrap_or(path))?
+                let real = within_deadline(&path, |path| path.canonicalize().ok());
+                path_value(name, &real.flatten().unwrap_or(path))?
             }
             (_, text) => text.into(),
         };
         self.checked(name, setting.shape, &value).map(Some)
     }
 
-    fn usable_folder(&self, key: &str, value: &Value) -> Result<Value, String> {
+    fn usable_folder(&self, key: &str, value: &Value, saved: &Settings) -> Result<Value, String> {
         let path = self.folder_path(key, value)?;
-        let real = self.protected.resolve(&path).map_err(|fault| {
-            format!(
-                "`{key}`: {} {fault}. Choose another folder.",
-                clip(&path.to_string_lossy(), 500)
-            )
-        })?;
-        path_value(key, &real)
+        let is_saved =
+            saved.get(key).and_then(Value::as_str).is_some_and(|it| path == Path::new(it));
+        match self.protected.resolve(&path) {
+            Ok(real) => path_value(key, &real),
+            // `plexus serve --vault DIR` must start while a prompt waits. Health reports it.
+            Err(fault) if is_saved && fault.is_of_access() => path_value(key, &path),
+            Err(fault) => {
+                let next =
+                    if fault.is_of_access() { "Then try again" } else { "Choose another folder" };
+                Err(format!("`{key}`: {} {fault}. {next}.", clip(&path.to_string_lossy(), 500)))
+            }
+        }
     }
 
     fn usable_url(&self, key: &str, value: &Value) -> Result<Value, String> {

@@ -1,10 +1,11 @@
 //! Where an excluded file or folder is on disk. It takes only `stat`, and opens nothing.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{fs, iter::once, os::unix::fs::MetadataExt, path::Path, time::Duration};
 
 use plexus_policy::{Catalog, ExclusionKey, ExclusionMatch, ExclusionRecord, Source, join};
 use plexus_protocol::{
     exclusion::{Excludable, Item, file_identity},
+    folder_access::is_refusal,
     limits::FOLDER_SAMPLES,
     path::RelativePath,
 };
@@ -65,7 +66,16 @@ pub fn add_new(matches: &mut Vec<ExclusionMatch>, more: Vec<ExclusionMatch>) {
 
 /// Whether something has left its path since the record was made.
 pub fn has_moved(record: &ExclusionRecord) -> bool {
-    record.matches.iter().any(|it| it.path.is_some() && !it.is_lost && !is_at_its_path(it))
+    let has_left = |it| !is_at_its_path(it) && !is_refused(it);
+    record.matches.iter().any(|it| it.path.is_some() && !it.is_lost && has_left(it))
+}
+
+/// Whether the system refuses to say if it, or one of its samples, is still there.
+pub fn is_refused(found: &ExclusionMatch) -> bool {
+    let Some(top) = found.path.as_deref().map(Path::new) else { return false };
+    let mut paths =
+        once(top.to_owned()).chain(found.samples.iter().map(|(name, _)| top.join(name)));
+    paths.any(|path| fs::symlink_metadata(path).is_err_and(|cause| is_refusal(&cause)))
 }
 
 /// Whether all is still as the record says: nothing has moved, and nothing new has the name.

@@ -18,8 +18,9 @@ use super::{
     matches::{self, Known, Lookup},
     on_disk_of,
     search::{self, SearchResults, Wanted},
+    unavailable,
 };
-use crate::services::Services;
+use crate::{catalog::folders::FolderFault, services::Services};
 
 pub struct Review {
     pub record: ExclusionRecord,
@@ -50,6 +51,8 @@ pub async fn review(
     let roster = services.roster.borrow().clone();
     let old = |key| roster.exclusion(key).map(|old| old.matches.clone()).unwrap_or_default();
     let known = Vec::from_iter(keys.iter().map(|key| (key.clone(), old(key))));
+    let before = Arc::<[_]>::from_iter(known.iter().flat_map(|(_, old)| old).cloned());
+    check_not_refused(services, origin, before.clone()).await?;
     let (own, own_keys) = (origin.clone(), keys.to_vec());
     let as_of =
         move || Vec::from_iter(own_keys.iter().map(|it| disk::folder_above_as_of(&own, it)));
@@ -66,6 +69,7 @@ pub async fn review(
     }
     let results = search::by_id(services, catalog, &wanted).await;
     let mut renamed = new_records(services, catalog, (origin, keys), &earlier, &results).await?;
+    check_not_refused(services, origin, before).await?;
 
     let mut reviews = Vec::new();
     for (key, (matches, as_of)) in zip(keys, zip(current, as_of)) {
@@ -80,6 +84,18 @@ pub async fn review(
         facts.judge(one, renamed.remove(&at).unwrap_or_default(), review);
     }
     Ok(reviews)
+}
+
+/// What Plexus may not look at would seem to have gone. The records stay as they are instead.
+async fn check_not_refused(
+    services: &Services,
+    origin: &Source,
+    matches: Arc<[ExclusionMatch]>,
+) -> Result<(), Failure> {
+    if on_disk_of(services, origin, move || matches.iter().any(disk::is_refused)).await? {
+        return Err(unavailable(&format!("A folder of this source {}.", FolderFault::Refused)));
+    }
+    Ok(())
 }
 
 impl Review {

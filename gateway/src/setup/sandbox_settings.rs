@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use plexus_wire::{StartKind, StartSetup};
 use serde_json::json;
 
+use crate::catalog::folders::deadline::within_deadline;
+
 /// All are absolute.
 pub struct PrivatePaths {
     /// The owner's home, which is not denied as a whole.
@@ -18,7 +20,8 @@ pub struct PrivatePaths {
 /// An MCP server runs outside its client's sandbox, so `plexus mcp` still finds its credential.
 pub fn client_settings(paths: &PrivatePaths) -> StartSetup {
     // A browser that is not installed would only lengthen the list.
-    let sources = paths.sources.iter().filter(|path| path.try_exists().unwrap_or(true));
+    let exists = |path: &Path| path.try_exists().unwrap_or(true);
+    let sources = paths.sources.iter().filter(|path| within_deadline(path, exists).unwrap_or(true));
     let all = [&paths.state, &paths.agents].into_iter().chain(sources);
     let denied: Vec<_> = all.map(PathBuf::as_path).collect();
     StartSetup {

@@ -7,12 +7,13 @@ use std::{
     pin::pin,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use interprocess::os::unix::uds_local_socket::tokio::Stream;
+use parking_lot::Mutex;
 use plexus_policy::Source;
 use plexus_protocol::{
     call::Condition,
@@ -20,9 +21,9 @@ use plexus_protocol::{
     exclusion::Exclusions,
     frame::{FromWorker, ToWorker, VERSION, WorkerResponse, WorkerStart},
     launch::LauncherStart,
-    limits::{CANCEL_GRACE, HEARTBEAT_INTERVAL, HEARTBEATS_MISSED},
+    limits::{CANCEL_GRACE, HEARTBEAT_INTERVAL, HEARTBEATS_MISSED, HEARTBEATS_TO_START},
     plan::Plan,
-    sandbox::Confinement,
+    sandbox::{Confinement, SandboxPolicy},
 };
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
@@ -33,6 +34,7 @@ use tokio::{
 };
 
 use super::{
+    prerequisites::no_answer,
     process::{SpawnConfig, WorkerProcess},
     scrub::Scrubber,
 };
@@ -54,8 +56,16 @@ pub type EncodedFrame = Arc<Vec<u8>>;
 type EventSink<'a> = &'a mut (dyn FnMut(WorkerEvent) + Send);
 
 pub enum WorkerEvent {
-    Ready { pid: Option<u32>, confinement: Confinement },
-    Reply { id: u64, answer: WorkerResponse },
+    /// It is still opening its folders, when any other worker would count as hung.
+    SlowStart,
+    Ready {
+        pid: Option<u32>,
+        confinement: Confinement,
+    },
+    Reply {
+        id: u64,
+        answer: WorkerResponse,
+    },
     Heartbeat(Condition),
 }
 
@@ -63,7 +73,7 @@ pub enum WorkerEvent {
 pub enum WorkerExit {
     /// The gateway asked it to exit.
     Stopped,
-    /// A prerequisite is missing.
+    /// A prerequisite is missing, or a folder never answered.
     NotStarted(String),
     /// It refused to serve.
     Refused(String),
@@ -106,7 +116,7 @@ pub async fn run(
     let scrubber = Scrubber::of(source);
     let mut on_event = |mut event| {
         match &mut event {
-            WorkerEvent::Ready { .. } => {}
+            WorkerEvent::SlowStart | WorkerEvent::Ready { .. } => {}
             WorkerEvent::Reply { answer, .. } => scrubber.answer(answer),
             WorkerEvent::Heartbeat(condition) => scrubber.condition(condition),
         }
@@ -205,6 +215,7 @@ struct Liveness {
     /// waking from sleep raises no false alarm.
     missed: AtomicU32,
     pings_unanswered: AtomicU32,
+    is_ready: AtomicBool,
 }
 
 /// Reads and writes frames until one side ends the connection.
@@ -217,6 +228,10 @@ async fn exchange_frames(
 ) -> WorkerExit {
     let (reader, writer) = tokio::io::split(stream);
     let liveness = Liveness::default();
+    let on_event = Mutex::new(on_event);
+    let report = |event| (*on_event.lock())(event);
+    let SandboxPolicy { read, write, read_if_present, tracked, .. } = &start.sandbox;
+    let has_folders = [read, write, read_if_present, tracked].iter().any(|paths| !paths.is_empty());
     let writing = async {
         match write_frames(BufWriter::new(writer), start, frames, &liveness).await {
             Ok(()) => WorkerExit::Stopped,
@@ -226,9 +241,9 @@ async fn exchange_frames(
     };
     tokio::select! {
         biased;
-        exit = read_frames(BufReader::with_capacity(READ_BYTES, reader), pid, &liveness, on_event) => exit,
+        exit = read_frames(BufReader::with_capacity(READ_BYTES, reader), pid, &liveness, report) => exit,
         exit = writing => exit,
-        exit = detect_hang(&liveness) => exit,
+        exit = detect_hang(&liveness, has_folders, report) => exit,
     }
 }
 
@@ -251,6 +266,10 @@ async fn write_frames(
         let frame = tokio::select! {
             frame = frames.recv() => frame,
             _ = beats.tick() => {
+                // A worker reads nothing while it starts, and more pings would fill its socket.
+                if !liveness.is_ready.load(Relaxed) && liveness.pings_unanswered.load(Relaxed) > 0 {
+                    continue;
+                }
                 liveness.pings_unanswered.fetch_add(1, Relaxed);
                 Some(ping.clone())
             }
@@ -264,10 +283,10 @@ async fn read_frames(
     mut reader: impl AsyncRead + Unpin,
     pid: Option<u32>,
     liveness: &Liveness,
-    on_event: EventSink<'_>,
+    on_event: impl Fn(WorkerEvent),
 ) -> WorkerExit {
-    let mut ready = false;
     loop {
+        let ready = liveness.is_ready.load(Relaxed);
         let message = match read_frame(&mut reader).await {
             Ok(message) => message,
             Err(CodecError::Io(_)) => return exited(),
@@ -276,7 +295,7 @@ async fn read_frames(
         liveness.missed.store(0, Relaxed);
         match message {
             FromWorker::Ready(confinement) if !ready => {
-                ready = true;
+                liveness.is_ready.store(true, Relaxed);
                 on_event(WorkerEvent::Ready { pid, confinement });
             }
             FromWorker::Refused { cause } if !ready => return WorkerExit::Refused(cause),
@@ -303,12 +322,24 @@ pub(super) async fn read_frame<T: DeserializeOwned>(
     codec::decode(&body)
 }
 
-async fn detect_hang(liveness: &Liveness) -> WorkerExit {
+/// Opening a folder blocks for as long as macOS shows a permission prompt, so a worker that
+/// `has_folders` gets far longer to start, and running out of that time is no crash.
+async fn detect_hang(
+    liveness: &Liveness,
+    has_folders: bool,
+    on_event: impl Fn(WorkerEvent),
+) -> WorkerExit {
     let mut beats = heartbeats();
     loop {
         beats.tick().await;
-        if liveness.missed.fetch_add(1, Relaxed) >= HEARTBEATS_MISSED {
-            return WorkerExit::Crashed("it stopped answering heartbeats".into());
+        let is_opening = has_folders && !liveness.is_ready.load(Relaxed);
+        match liveness.missed.fetch_add(1, Relaxed) {
+            HEARTBEATS_MISSED.. if !is_opening => {
+                return WorkerExit::Crashed("it stopped answering heartbeats".into());
+            }
+            HEARTBEATS_MISSED => on_event(WorkerEvent::SlowStart),
+            HEARTBEATS_TO_START.. => return WorkerExit::NotStarted(no_answer()),
+            _ => {}
         }
     }
 }
@@ -326,19 +357,35 @@ mod tests {
 
     use super::*;
 
-    /// How the connection ends when a worker sends these bytes and then keeps its socket open.
-    async fn end_after(bytes: Vec<u8>) -> String {
-        let (ours, mut theirs) = tokio::io::duplex(1 << 16);
-        theirs.write_all(&bytes).await.unwrap();
-        let start = WorkerStart {
+    fn start_with(sandbox: SandboxPolicy) -> WorkerStart {
+        WorkerStart {
             kind: "any".into(),
             config: (&serde_json::Value::Null).into(),
-            sandbox: Default::default(),
+            sandbox,
             scratch: "/scratch".into(),
             state_folder: "/state".into(),
             allow_unconfined: false,
             has_launcher: false,
-        };
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_worker_that_never_opens_its_folder_is_reported_once_and_given_up_with_no_crash() {
+        let start = start_with(SandboxPolicy { read: vec!["/notes".into()], ..Default::default() });
+        let ((ours, _theirs), (_sender, frames)) =
+            (tokio::io::duplex(1 << 16), mpsc::unbounded_channel());
+        let (began, mut reports) = (tokio::time::Instant::now(), 0);
+        let mut count = |event| reports += u32::from(matches!(event, WorkerEvent::SlowStart));
+        let exit = exchange_frames(ours, &start, frames, None, &mut count).await;
+        assert_eq!((exit, reports), (WorkerExit::NotStarted(no_answer()), 1));
+        assert!(began.elapsed() >= Duration::from_mins(10));
+    }
+
+    /// How the connection ends when a worker sends these bytes and then keeps its socket open.
+    async fn end_after(bytes: Vec<u8>) -> String {
+        let (ours, mut theirs) = tokio::io::duplex(1 << 16);
+        theirs.write_all(&bytes).await.unwrap();
+        let start = start_with(SandboxPolicy::default());
         let (_sender, frames) = mpsc::unbounded_channel();
         match exchange_frames(ours, &start, frames, None, &mut |_| {}).await {
             WorkerExit::Crashed(cause) => cause,

@@ -4,6 +4,8 @@ use plexus_policy::{PAUSED, clip};
 use plexus_protocol::call::Condition;
 use plexus_wire::{Health, HealthStatus, WorkerState, WorkerView};
 
+use super::prerequisites::no_answer;
+
 /// The limit on any text that a worker reports about itself.
 pub(super) const WORKER_TEXT_CHARS: usize = 1500;
 
@@ -20,6 +22,8 @@ pub struct WorkerStatus {
     pub(super) startup_error: Option<String>,
     /// What the latest check of the prerequisites found missing.
     pub(super) missing_prerequisite: Option<String>,
+    /// The starting worker has been opening its folders for some seconds.
+    pub(super) is_slow_to_start: bool,
     /// From the running worker's last heartbeat, if it has sent one.
     pub(super) condition: Option<Condition>,
 }
@@ -51,6 +55,7 @@ impl WorkerStatus {
             )),
             (WorkerState::Paused, _) => unavailable(PAUSED),
             (_, Some(error)) => unavailable(error),
+            (WorkerState::Starting, None) if self.is_slow_to_start => unavailable(&no_answer()),
             (WorkerState::Failed, None) => unavailable(&format!(
                 "The source's worker keeps crashing. `plexus status` shows the owner why, and `plexus source restart {id}` tries again."
             )),

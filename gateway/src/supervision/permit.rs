@@ -31,6 +31,9 @@ use crate::actor_slot::ActorSlot;
 /// How often a job is passed to a new worker because the sandbox of the last was out of date.
 const STALE_RETRIES: u32 = 3;
 
+const MAY_BE_BLOCKED: &str =
+    " On a Mac, it may have waited for a permission prompt or for a download from iCloud.";
+
 static NEXT_JOB: AtomicU64 = AtomicU64::new(1);
 
 /// Permission to have one request in a source's queue.
@@ -79,7 +82,8 @@ impl QueuePermit {
         let Ok(result) = result else {
             self.actor.tell(SourceMessage::Cancel(id));
             let cause = format!("The call reached its deadline of {} s", deadline.as_secs());
-            let timed_out = Failure::new(Reason::Timeout, format!("{cause}."));
+            let hint = if source.root().is_some() { MAY_BE_BLOCKED } else { "" };
+            let timed_out = Failure::new(Reason::Timeout, format!("{cause}.{hint}"));
             return Err(if may_have_run { unknown_outcome(&cause) } else { timed_out });
         };
         result.map_err(|error| match error {

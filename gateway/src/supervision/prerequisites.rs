@@ -1,4 +1,4 @@
-//! Cheap checks of a source's prerequisites. They start no worker and open no source's data.
+//! Cheap checks of a source's prerequisites. They start no worker and read no source's data.
 
 use std::{
     fs::Metadata,
@@ -17,13 +17,14 @@ use plexus_protocol::{
 };
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
-use crate::catalog::folders::{FolderFault, Protected};
+use crate::catalog::folders::{FolderFault, Protected, deadline::DEADLINE};
 
-const DEADLINE: Duration = Duration::from_secs(3);
 /// For a source that has missed the deadline. It is enough for a disk that has recovered.
 const DEADLINE_WHEN_SLOW: Duration = Duration::from_millis(50);
-const NO_ANSWER: &str =
-    "The source's folder does not answer. Check the disk or network share that holds it.";
+
+pub(super) fn no_answer() -> String {
+    format!("The source's folder {}.", FolderFault::NoAnswer)
+}
 
 /// Checks one source, one check at a time, so that a hung mount blocks at most one thread.
 pub struct PrerequisiteChecker {
@@ -51,7 +52,7 @@ impl PrerequisiteChecker {
     ) -> Result<T, String> {
         let (is_slow, was_slow) = (self.is_slow.clone(), self.is_slow.load(Relaxed));
         if was_slow && self.running.available_permits() == 0 {
-            return Err(NO_ANSWER.into());
+            return Err(no_answer());
         }
         let checking = async {
             let permit = self.running.clone().acquire_owned().await.ok()?;
@@ -66,7 +67,7 @@ impl PrerequisiteChecker {
         let deadline = if was_slow { DEADLINE_WHEN_SLOW } else { DEADLINE };
         timeout(deadline, checking).await.ok().flatten().unwrap_or_else(|| {
             self.is_slow.fetch_or(!was_slow, Relaxed);
-            Err(NO_ANSWER.into())
+            Err(no_answer())
         })
     }
 }
@@ -87,7 +88,7 @@ fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
             require(candidates.iter().any(|path| path.try_exists().unwrap_or(true)), remedy)
         }
         Prerequisite::Folder { path, remedy } | Prerequisite::FolderIfPresent { path, remedy } => {
-            match protected.resolve(path) {
+            match protected.resolve_blocking(path) {
                 Err(FolderFault::Missing)
                     if matches!(prerequisite, Prerequisite::FolderIfPresent { .. }) =>
                 {
@@ -96,6 +97,7 @@ fn check(plan: &Plan, protected: &Protected) -> Result<(), String> {
                 Ok(real) if real == *path => Ok(()),
                 // Grants were given for the folder as it was saved, not for wherever a symlink now leads.
                 Ok(_) => Err(format!("The source's folder has been replaced by a link. {remedy}")),
+                Err(fault) if fault.is_of_access() => Err(format!("The source's folder {fault}.")),
                 Err(fault) => Err(format!("The source's folder {fault}. {remedy}")),
             }
         }
@@ -120,8 +122,8 @@ mod tests {
         let checker = PrerequisiteChecker::new(protected.into());
         let (revive, mount) = mpsc::channel();
         let dead = move || mount.recv().map_err(|cause| cause.to_string());
-        assert_eq!(checker.run_with_timeout(dead).await, Err(NO_ANSWER.into()));
-        assert_eq!(checker.run_with_timeout(|| Ok(())).now_or_never(), Some(Err(NO_ANSWER.into())));
+        assert_eq!(checker.run_with_timeout(dead).await, Err(no_answer()));
+        assert_eq!(checker.run_with_timeout(|| Ok(())).now_or_never(), Some(Err(no_answer())));
         revive.send(()).unwrap();
         let recovery = async {
             while checker.run_with_timeout(|| Ok(())).await.is_err() {

@@ -21,7 +21,7 @@ use super::{
     connection::{self, WorkerEvent, WorkerExit},
     hidden_files::HiddenFiles,
     job::{JobError, WorkerJob},
-    prerequisites::PrerequisiteChecker,
+    prerequisites::{PrerequisiteChecker, no_answer},
     process::SpawnConfig,
     status_publisher::StatusPublisher,
     worker::WorkerHandle,
@@ -252,6 +252,9 @@ impl SourceState {
                 let health = self.actor.status.current().health();
                 self.refuse_waiting(&health.detail.unwrap_or_default())
             }
+            WorkerState::Starting if self.actor.status.current().is_slow_to_start => {
+                self.refuse_waiting(&no_answer());
+            }
             WorkerState::Running => self.send_waiting_jobs(),
             WorkerState::Starting
             | WorkerState::Backoff
@@ -401,7 +404,10 @@ impl SourceState {
             WorkerEvent::Heartbeat(condition) if is_serving => {
                 self.actor.status.update(|status| status.condition = Some(condition));
             }
-            WorkerEvent::Ready { .. } | WorkerEvent::Heartbeat(_) => {}
+            WorkerEvent::SlowStart if is_serving => {
+                self.actor.status.update(|status| status.is_slow_to_start = true);
+            }
+            WorkerEvent::SlowStart | WorkerEvent::Ready { .. } | WorkerEvent::Heartbeat(_) => {}
             WorkerEvent::Reply { id, answer } => {
                 let is_stale = answer == WorkerResponse::Stale;
                 worker.complete(id, answer);

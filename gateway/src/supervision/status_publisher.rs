@@ -81,6 +81,7 @@ impl StatusPublisher {
     fn transition(&self, worker_state: WorkerState, change: impl FnOnce(&mut WorkerStatus)) {
         self.update(|status| {
             (status.view.state, status.view.pid, status.condition) = (worker_state, None, None);
+            status.is_slow_to_start = false;
             change(status);
         });
     }

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{
     connection::{self, WorkerControl, WorkerEvent, WorkerExit},
-    prerequisites::PrerequisiteChecker,
+    prerequisites::{PrerequisiteChecker, no_answer},
     process::SpawnConfig,
 };
 
@@ -25,15 +25,21 @@ pub async fn ask(
 ) -> Result<WorkerResponse, String> {
     let frame = codec::encode(&ToWorker::Request { id: 0, request }).map_err(|e| e.to_string())?;
     PrerequisiteChecker::new(spawn.protected.clone()).check(source).await?;
-    let ((sender, frames), (_keep_alive, kill)) = (mpsc::unbounded_channel(), oneshot::channel());
+    let ((sender, frames), (keep_alive, kill)) = (mpsc::unbounded_channel(), oneshot::channel());
     let _ = sender.send(Arc::new(frame));
-    let (mut sender, mut response) = (Some(sender), None);
+    let (mut sender, mut keep_alive, mut response) = (Some(sender), Some(keep_alive), None);
     let mut on_event = |event| {
-        if let WorkerEvent::Reply { answer, .. } = event {
-            response = Some(answer);
-            // Closing the channel asks the worker to exit.
-            drop(sender.take());
+        match event {
+            WorkerEvent::Reply { answer, .. } => response = Some(Ok(answer)),
+            WorkerEvent::SlowStart => {
+                // Killed, since it would still serve the request if it were asked to exit.
+                response = Some(Err(no_answer()));
+                drop(keep_alive.take().map(|kill| kill.send(no_answer())));
+            }
+            WorkerEvent::Ready { .. } | WorkerEvent::Heartbeat(_) => return,
         }
+        // Closing the channel asks the worker to exit.
+        drop(sender.take());
     };
     let exit =
         connection::run(spawn, (source, exclusions), WorkerControl { frames, kill }, &mut on_event)
@@ -42,5 +48,5 @@ pub async fn ask(
         WorkerExit::NotStarted(cause) | WorkerExit::Refused(cause) => cause,
         WorkerExit::Crashed(cause) => format!("Its worker failed: {cause}."),
         WorkerExit::Stopped => "Its worker was stopped.".into(),
-    })
+    })?
 }

@@ -62,7 +62,10 @@ fn strike(world: &World, fault: Fault, targets: &Targets, hang: Option<&Hang>) -
     let Targets { worker, launcher, program } = *targets;
     match fault {
         Fault::KillWorker => end(worker, Signal::SIGKILL, launcher),
-        Fault::FreezeWorker => end(worker, Signal::SIGSTOP, launcher),
+        Fault::FreezeWorker => {
+            // A worker that stops while it starts is taken to wait for a permission prompt.
+            end(worker.filter(|it| is_serving(*it, launcher.is_some())), Signal::SIGSTOP, launcher)
+        }
         Fault::KillLauncher => end(launcher, Signal::SIGKILL, worker),
         Fault::KillProgram | Fault::KillChrome => end(program, Signal::SIGKILL, None),
         Fault::PauseWorker => pause(worker),
@@ -85,6 +88,12 @@ fn end(target: Option<Known>, signal: Signal, partner: Option<Known>) -> bool {
         wait_until(&what, || !target.is_some_and(|it| it.signal(signal)) && !process.is_alive());
     }
     struck
+}
+
+/// A worker starts the thread that reads calls once it is ready. One more talks to its launcher.
+fn is_serving(worker: Known, has_launcher: bool) -> bool {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", worker.pid));
+    threads.is_ok_and(|threads| threads.count() > 1 + usize::from(has_launcher))
 }
 
 fn pause(target: Option<Known>) -> bool {
