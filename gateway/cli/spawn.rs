@@ -17,7 +17,14 @@ pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-ope
 /// `xdg-open` may last as long as the browser does, so one that has not failed by now has worked.
 const OPENER_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// Opens a sign-in link, unless it could land in a browser that agents drive.
 pub fn open_in_browser(url: &str) -> io::Result<()> {
+    // macOS hands a link to any running copy of the default browser. On Linux it goes by profile.
+    if cfg!(target_os = "macos") && is_automated_browser_running()? {
+        return Err(io::Error::other(
+            "it could open in the Chrome that agents use, so paste it into your own browser",
+        ));
+    }
     let mut command = Command::new(OPENER);
     // In a group of its own, a browser that this starts outlives the terminal's Ctrl-C.
     command.arg(url).process_group(0);
@@ -33,6 +40,15 @@ pub fn open_in_browser(url: &str) -> io::Result<()> {
 
 pub fn tool_output(tool: &str, arguments: &[&str]) -> io::Result<Output> {
     Command::new(tool).args(arguments).stdin(Stdio::null()).output()
+}
+
+fn is_automated_browser_running() -> io::Result<bool> {
+    let listed = Command::new("/bin/ps").args(["-Aww", "-o", "args="]).output()?;
+    if !listed.status.success() {
+        return Err(io::Error::other(format!("`ps` failed ({})", listed.status)));
+    }
+    let arguments = String::from_utf8_lossy(&listed.stdout);
+    Ok(arguments.split_whitespace().any(|word| word == "--remote-debugging-pipe"))
 }
 
 /// Runs `launchctl` or `systemctl`. The outer error means that it could not be run at all. The
@@ -53,4 +69,19 @@ pub fn run_tool(tool: &str, arguments: &[&str]) -> Result<Result<String, String>
         ran.status,
         stderr.trim_end_matches('.')
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_with_the_launched_chromes_flag_is_noticed() {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "read -r _", &"x".repeat(500), "--remote-debugging-pipe"]);
+        let mut browser = shell.stdin(Stdio::piped()).spawn().unwrap();
+        let is_noticed = is_automated_browser_running();
+        browser.wait().unwrap();
+        assert!(is_noticed.unwrap());
+    }
 }

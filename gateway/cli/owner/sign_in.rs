@@ -9,7 +9,7 @@ use super::{OwnerClient, prompt};
 use crate::{
     client::{GatewayClient, REPLY_TIMEOUT},
     prelude::*,
-    spawn::open_in_browser,
+    spawn::{OPENER, open_in_browser},
 };
 
 const POLL_SECONDS: u64 = 20;
@@ -57,9 +57,8 @@ fn sign_in(unlocked: &GatewayClient, id: &str, opens: bool, output: Printer) -> 
         page.line(format!("Sign in within {minutes} minutes, in a browser on this computer:"));
         page.command(&url);
     });
-    if opens {
-        // The owner has the address if no browser opens.
-        let _ = open_in_browser(&url);
+    if opens && let Err(cause) = open_in_browser(&url) {
+        output.note(|page| page.line(format!("No browser opened ({OPENER}: {cause}).")));
     }
     let message = loop {
         let view: SignInView = unlocked.get(&format!("{route}?wait={POLL_SECONDS}"))?;

@@ -63,8 +63,16 @@ const BINARY: &str = "PLEXUS_BROWSER_CONTROL_BINARY";
 const HEADLESS: &str = "PLEXUS_BROWSER_CONTROL_HEADLESS";
 
 const NAMES: [&str; 4] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
-const MACOS_APPS: [&str; 2] =
-    ["Google Chrome.app/Contents/MacOS/Google Chrome", "Chromium.app/Contents/MacOS/Chromium"];
+/// The least likely to be the owner's everyday browser comes first, since macOS may hand a link or
+/// an Apple event to any running copy of an app.
+const MACOS_APPS: [&str; 6] = [
+    "Google Chrome for Testing",
+    "Chromium",
+    "Google Chrome Canary",
+    "Google Chrome Dev",
+    "Google Chrome Beta",
+    "Google Chrome",
+];
 const SNAP: &str = "Chromium from a snap is not supported in launch mode, since it cannot see the \
     profile that Plexus makes. The owner can install Google Chrome, or another package of Chromium.";
 const SNAP_PORT_FILE: &str = "snap/chromium/common/chromium/DevToolsActivePort";
@@ -189,14 +197,17 @@ fn candidates(host: &HostEnv) -> Result<Vec<PathBuf>, String> {
         Some(_) => Err(format!("{BINARY} must be an absolute path, or a name on PATH.")),
         None => {
             let named = NAMES.iter().flat_map(|name| on_path(name, host));
-            let roots = ["/"].into_iter().chain(variable(host, "HOME"));
-            let apps =
-                roots.filter(|root| cfg!(target_os = "macos") && root.starts_with('/')).flat_map(
-                    |root| MACOS_APPS.map(|app| Path::new(root).join("Applications").join(app)),
-                );
-            Ok(apps.chain(named).collect())
+            Ok(macos_apps(host).filter(|_| cfg!(target_os = "macos")).chain(named).collect())
         }
     }
+}
+
+fn macos_apps(host: &HostEnv) -> impl Iterator<Item = PathBuf> {
+    let home = variable(host, "HOME").filter(|home| home.starts_with('/'));
+    MACOS_APPS.into_iter().flat_map(move |app| {
+        let program = format!("Applications/{app}.app/Contents/MacOS/{app}");
+        ["/"].into_iter().chain(home).map(move |root| Path::new(root).join(&program))
+    })
 }
 
 fn debug_port(host: &HostEnv) -> Result<AttachSettings, String> {
@@ -294,6 +305,15 @@ mod tests {
             };
             assert!(remedy.contains(name) && plan.launcher.is_none(), "{remedy}");
         }
+    }
+
+    #[test]
+    fn on_a_mac_any_other_chrome_comes_before_the_everyday_one() {
+        let apps = Vec::from_iter(macos_apps(&host(&[("HOME", "/Users/a")])));
+        let place = |path: &str| apps.iter().position(|app| app == Path::new(path)).unwrap();
+        let everyday = place("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome");
+        assert!(place("/Users/a/Applications/Chromium.app/Contents/MacOS/Chromium") < everyday);
+        assert!(apps[everyday..].iter().all(|app| app.ends_with("Google Chrome")));
     }
 
     #[test]

@@ -25,6 +25,8 @@ pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// Our own Chrome counts as hung once a command to the browser itself has had no answer for this
 /// long.
 const HANG_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long our own Chrome stays once no agent has a tab, so that a call can open one.
+const UNUSED_LIFE: Duration = Duration::from_secs(5);
 
 pub struct BrowserSession {
     pub connection: CdpConnection,
@@ -39,6 +41,8 @@ pub struct BrowserSession {
     pub attaching: Mutex<bool>,
     /// The oldest command of [`Self::request`] that ran out of time, and when it was sent.
     overdue: Mutex<Option<(PendingReply, Instant)>>,
+    /// When a call last took it, or an agent last had a tab. `None` while it starts.
+    last_used: Mutex<Option<Instant>>,
     state: Mutex<BrowserState>,
 }
 
@@ -49,8 +53,29 @@ impl BrowserSession {
         policy: Arc<AccessPolicy>,
         references: Arc<Mutex<ReferenceTable>>,
     ) -> Self {
-        let (opening, attaching, overdue, state) = Default::default();
-        Self { connection, mode, policy, references, opening, attaching, overdue, state }
+        let (opening, attaching, overdue, last_used) = Default::default();
+        let is_launched = mode == BrowserMode::Launch;
+        let state = Mutex::new(BrowserState { is_launched, ..BrowserState::default() });
+        Self { connection, mode, policy, references, opening, attaching, overdue, last_used, state }
+    }
+
+    /// Keeps [`Self::quit_if_unused`] from ending it under a call. False if it has ended already.
+    pub fn mark_used(&self) -> bool {
+        *self.last_used.lock() = Some(Instant::now());
+        !self.connection.is_lost()
+    }
+
+    /// Ends our own Chrome, since macOS may hand it the owner's links for as long as it runs.
+    pub fn quit_if_unused(&self) {
+        let is_used = self.mode != BrowserMode::Launch
+            || self.opening.is_locked()
+            || !self.state().tabs.is_empty();
+        let mut last_used = self.last_used.lock();
+        match &mut *last_used {
+            Some(at) if is_used => *at = Instant::now(),
+            Some(at) if at.elapsed() >= UNUSED_LIFE => self.connection.disconnect(),
+            _ => {}
+        }
     }
 
     /// Tabs that outlived the `earlier` connection stay with their agents.
@@ -130,16 +155,36 @@ impl BrowserSession {
 }
 
 /// Records a target. `None` if it is not a tab, but a frame, a worker or a page that is being
-/// prerendered.
+/// prerendered, or if it is in our own Chrome and no agent's, like a link that the owner opened.
 pub fn record_target<'a>(state: &'a mut BrowserState, info: &Value) -> Option<&'a mut TabState> {
     if info["type"] != "page" || !text(&info["subtype"]).is_empty() {
         return None;
     }
+    let agent = state.contexts.get(text(&info["browserContextId"]));
+    if state.is_launched && agent.is_none() {
+        return None;
+    }
     let tab = state.tabs.entry(text(&info["targetId"]).into()).or_default();
-    if let Some(agent) = state.contexts.get(text(&info["browserContextId"])) {
+    if let Some(agent) = agent {
         tab.context_of = Some(agent.clone());
     }
     tab.url = text(&info["url"]).into();
     tab.title = truncated(text(&info["title"]));
     Some(tab)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tab_that_the_owner_opens_in_our_own_chrome_is_offered_to_no_agent() {
+        let contexts = [("own".to_owned(), "a".to_owned())].into();
+        let mut state = BrowserState { is_launched: true, contexts, ..BrowserState::default() };
+        for context in ["own", "default"] {
+            let info = json!({ "type": "page", "targetId": context, "browserContextId": context });
+            record_target(&mut state, &info);
+        }
+        assert_eq!(Vec::from_iter(state.tabs.keys()), ["own"]);
+    }
 }

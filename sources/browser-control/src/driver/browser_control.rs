@@ -115,7 +115,7 @@ impl BrowserControl {
     /// Starts or reaches the browser, if need be.
     pub fn browser(&self, cancel: &Cancel) -> Result<Arc<BrowserSession>, Failure> {
         let _connecting = self.connecting.lock();
-        if let Some(browser) = self.live() {
+        if let Some(browser) = self.live().filter(|browser| browser.mark_used()) {
             return Ok(browser);
         }
         cancel.check()?;
@@ -129,6 +129,7 @@ impl BrowserControl {
             .map_err(|error| internal(format!("A thread could not be started: {error}.")))?;
         browser.request("Target.setDiscoverTargets", json!({ "discover": true }))?;
         browser.refresh()?;
+        browser.mark_used();
         self.latest.lock().as_ref().inspect(|earlier| browser.inherit(earlier));
         *self.latest.lock() = Some(Arc::clone(&browser));
         Ok(browser)

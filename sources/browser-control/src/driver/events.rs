@@ -38,6 +38,7 @@ pub fn listen(browser: &BrowserSession, events: &Receiver<CdpEvent>) {
             browser.detach_idle();
             // For a tab that was still being opened when its agent left, or could not be reached.
             browser.close_abandoned();
+            browser.quit_if_unused();
         }
     }
 }

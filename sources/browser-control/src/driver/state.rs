@@ -24,6 +24,8 @@ pub struct BrowserState {
     pub sessions: BTreeMap<String, CdpSession>,
     /// In our own Chrome: the agent of each browser context, by the context's id.
     pub contexts: BTreeMap<String, String>,
+    /// Whether it is our own Chrome.
+    pub is_launched: bool,
     pub events_handled: u64,
 }
 

@@ -48,6 +48,20 @@ fn a_killed_chrome_returns_on_a_new_profile_and_none_outlives_a_killed_gateway()
     wait_until("both profiles to be deleted", || !holds_a_file(&rig.gateway.place.path("tmp")));
 }
 
+#[test]
+fn a_launched_chrome_quits_once_no_agent_has_a_tab_and_returns_with_the_next_call() {
+    let mut rig = Rig::start(Mode::Launch);
+    rig.open("<title>First</title>");
+    let other = rig.gateway.trusted_agent("other", &CAPABILITIES);
+    let worker = rig.gateway.owner().worker(SOURCE);
+    rig.gateway.owner().post("/agents/revoke", json!({ "agentId": "driver" })).ok();
+    wait_until("Chrome to quit", || rig.chrome_processes().is_empty());
+
+    rig.agent = other;
+    assert_eq!(rig.open("<title>Second</title>")["title"], "Second");
+    assert_eq!(rig.gateway.owner().worker(SOURCE), worker);
+}
+
 fn holds_a_file(folder: &Path) -> bool {
     let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.any(|it| !it.file_type().is_ok_and(|kind| kind.is_dir()) || holds_a_file(&it.path()))
