@@ -45,6 +45,8 @@ mod launcher;
 mod limits;
 #[cfg_attr(target_os = "macos", expect(dead_code, reason = "a Mac has no use for stand-ins"))]
 mod mac;
+#[cfg(target_os = "linux")]
+mod mac_disk;
 mod mcp_source;
 mod narrowed;
 mod obsidian_rest;

@@ -47,7 +47,7 @@ pub fn starts_as_binary(file: &File, path: &RelativePath) -> bool {
         && is_binary_by_suffix(path) != Some(false)
 }
 
-fn is_binary_by_suffix(path: &RelativePath) -> Option<bool> {
+pub fn is_binary_by_suffix(path: &RelativePath) -> Option<bool> {
     match mime_guess::from_path(path.as_str()).first_raw()?.split_once('/')? {
         ("text", _) => Some(false),
         ("image" | "audio" | "video" | "font", _) | (_, "pdf" | "octet-stream") => Some(true),

@@ -5,7 +5,10 @@ use std::io;
 use nix::errno::Errno;
 use plexus_kit::{look_alike::quoted, prelude::*};
 use plexus_markdown::{EditError, EditErrorKind};
-use plexus_protocol::limits::{CHANGE_BYTES, FILE_BYTES, SEARCH_CACHE_BYTES, format_size};
+use plexus_protocol::{
+    folder_access::{REFUSED_REMEDY, is_refusal},
+    limits::{CHANGE_BYTES, FILE_BYTES, SEARCH_CACHE_BYTES, format_size},
+};
 
 pub const MAX_SYMLINKS: usize = 40;
 /// Each level keeps a file descriptor open.
@@ -95,8 +98,23 @@ pub enum FileError {
     Changed,
     #[error("was written, but the disk did not confirm it: {0}")]
     Unconfirmed(io::Error),
-    #[error("could not be used: {0}")]
+    #[error("is in iCloud and not downloaded. Reading it by its path downloads it")]
+    Evicted,
+    #[error("could not be used: {}", with_remedy(.0))]
     Io(#[from] io::Error),
+}
+
+fn with_remedy(error: &io::Error) -> String {
+    if is_refusal(error) {
+        format!("{error}. {REFUSED_REMEDY}")
+    } else if error.kind() == io::ErrorKind::Deadlock {
+        // What macOS answers a process that may not download.
+        "it is in iCloud, and macOS did not download it. The owner can choose Download Now in the \
+         Finder, or run `plexus service install` again to allow downloads"
+            .into()
+    } else {
+        error.to_string()
+    }
 }
 
 impl From<Errno> for FileError {
@@ -138,7 +156,7 @@ impl FileError {
             | Self::Encoding
             | Self::NotUnicode
             | Self::SavesReplacementChars => Reason::UnsupportedEncoding,
-            Self::Changed => Reason::Io,
+            Self::Changed | Self::Evicted => Reason::Io,
             Self::Unconfirmed(_) => Reason::OutcomeUnknown,
             Self::Io(error) => match error.kind() {
                 io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {

@@ -26,7 +26,7 @@ use super::{
 impl RootFolder {
     /// See [`Kind::items`].
     pub fn items(&self, inside: &str, context: &Context) -> Result<Vec<Item>, Failure> {
-        let tree = self.open(context)?;
+        let tree = self.open(context)?.without_downloads();
         if let Some(mut notes) = TagSurvey::for_query(inside) {
             add_all_notes(&tree, &mut notes, context.cancel)?;
             return Ok(notes.into_items());

@@ -8,7 +8,9 @@ mod attributes;
 pub mod change;
 mod content;
 pub mod diff;
+mod disk_names;
 mod error;
+mod evicted;
 pub mod history;
 pub mod index;
 mod items;
@@ -52,6 +54,7 @@ pub mod nofollow {
         atomic::sync,
         change::disk::{Disk, entries},
         error::MAX_DEPTH,
+        evicted::open_unless_evicted,
         read::{open_file, read_all},
         root::open_folder,
         walk::NodeKind,

@@ -7,13 +7,13 @@ use plexus_markdown::links::{holds_links, link_keys};
 use rayon::prelude::*;
 
 use crate::{
-    FileError, OpenRoot, change::disk, error::MAX_DEPTH, root::open_folder, text::TextFile,
-    walk::NodeKind,
+    FileError, OpenRoot, change::disk, error::MAX_DEPTH, evicted::open_unless_evicted,
+    read::read_all, root::open_folder, text::TextFile, walk::NodeKind,
 };
 
 pub struct ScannedFile {
     pub path: RelativePath,
-    /// Its [`link_keys`]. `None` if it could not be read.
+    /// Its [`link_keys`]. `None` if it could not be read, or is evicted.
     pub keys: Option<Vec<String>>,
     /// Only a folder that could not be read is listed.
     pub is_folder: bool,
@@ -64,8 +64,9 @@ pub(crate) fn scan(
                 };
             }
             NodeKind::File if reads_keys && holds_links(&name) => {
-                match disk::read_in(folder, &name) {
-                    Ok(file) => keys_in(&path, &file.content),
+                let opened = open_unless_evicted(folder, &name);
+                match opened.and_then(|(file, metadata)| read_all(&file, &metadata)) {
+                    Ok(bytes) => keys_in(&path, &bytes),
                     Err(FileError::Missing) => return Vec::new(),
                     Err(_) => None,
                 }

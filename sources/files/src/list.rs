@@ -177,7 +177,7 @@ pub(super) fn children(
         let is_file = matches!(kind, Ok(NodeKind::File) | Err(_));
         let is_tagged = || {
             tree.filter.depends_on_tags(&real)
-                && tree.load_unless_hidden((resolved.folder(), &name), &real).is_none()
+                && tree.load_unless_hidden((resolved.folder(), &name), &real, false).is_none()
         };
         match kind {
             _ if !tree.lists(&real, !is_file) || (is_file && is_tagged()) => {}

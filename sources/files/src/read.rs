@@ -17,6 +17,7 @@ use plexus_protocol::{limits::FILE_BYTES, read_receipt::ReadReceipt};
 
 use super::{
     error::FileError,
+    evicted::open_unless_evicted,
     page::{ContentPage, ReadOptions},
     root::OpenRoot,
     version::{absence_of, version_of},
@@ -97,7 +98,8 @@ pub(super) fn open(resolved: &ResolvedPath) -> Result<(File, Metadata), FileErro
         PathTarget::Special => return Err(FileError::Special),
         PathTarget::Missing(_) => return Err(FileError::Missing),
     };
-    open_file(resolved.folder(), name)
+    let open = if resolved.downloads { open_file } else { open_unless_evicted };
+    open(resolved.folder(), name)
 }
 
 pub fn open_file(folder: &File, name: &str) -> Result<(File, Metadata), FileError> {

@@ -19,7 +19,7 @@ use plexus_kit::{
 };
 use plexus_protocol::call::CallConstraints;
 
-use super::error::FileError;
+use super::{disk_names::DiskNames, error::FileError};
 
 pub struct RootFolder {
     /// Absolute, and free of symlinks.
@@ -43,6 +43,18 @@ pub struct OpenRoot<'a> {
     pub(super) dot_names: DotNames,
     pub(super) bounds: &'a CallConstraints,
     pub(super) filter: FileFilter<'a>,
+    pub(super) disk_names: DiskNames,
+    /// Whether an evicted file is read, and so downloaded.
+    pub(super) downloads: bool,
+}
+
+impl OpenRoot<'_> {
+    /// For work on many files. An evicted one then fails with [`FileError::Evicted`], or is missing
+    /// if a tag might hide it.
+    #[must_use]
+    pub fn without_downloads(self) -> Self {
+        Self { downloads: false, ..self }
+    }
 }
 
 impl RootFolder {
@@ -78,6 +90,8 @@ impl RootFolder {
                 dot_names: self.dot_names,
                 bounds,
                 filter,
+                disk_names: DiskNames::default(),
+                downloads: true,
             }),
             Err(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP) => Err(Failure::new(
                 Reason::Unavailable,

@@ -21,6 +21,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{
     error::{FileError, MAX_DEPTH, MAX_SYMLINKS},
+    evicted::is_evicted,
     read::{open_file, read_all},
     root::{DotNames, OpenRoot, open_folder},
     spelling::{earlier_spellings, look_alike, respell},
@@ -39,6 +40,7 @@ pub struct ResolvedPath<'a> {
     pub is_excluded: bool,
     /// The note as it was when its tags were checked. Read again, it might have others.
     pub(super) checked: Option<(Vec<u8>, Metadata)>,
+    pub(super) downloads: bool,
     earlier_spellings: Vec<RelativePath>,
     root: &'a File,
     below_root: Option<File>,
@@ -175,7 +177,7 @@ impl OpenRoot<'_> {
         Ok(names)
     }
 
-    /// Takes no name for another, but for its Unicode form.
+    /// Takes no name for another, but for its Unicode form, or as the file system does.
     pub(super) fn resolve_within(
         &self,
         spelled: &RelativePath,
@@ -184,9 +186,12 @@ impl OpenRoot<'_> {
         let (folders, leaf, outside, symlinks, checked, met_excluded) = Default::default();
         let mut walk =
             PathWalk { tree: self, folders, leaf, outside, symlinks, checked, met_excluded };
-        let walked = spelled
-            .segments()
-            .try_for_each(|name| walk.step(name).and_then(|()| walk.require_inside()));
+        let mut as_on_disk = RelativePath::default();
+        let walked = spelled.segments().try_for_each(|name| {
+            let other = walk.step(name)?;
+            as_on_disk = as_on_disk.join(other.as_deref().unwrap_or(name));
+            walk.require_inside()
+        });
         walk.require_inside()?;
         // The bounds are checked first, since other errors would reveal what lies outside them.
         let path = walk.path()?;
@@ -198,7 +203,8 @@ impl OpenRoot<'_> {
             is_excluded: walk.met_excluded || self.filter.hides_path(&path),
             checked: walk.checked,
             path,
-            spelled: spelled.clone(),
+            spelled: as_on_disk,
+            downloads: self.downloads,
             target: walk.leaf.map_or(PathTarget::Folder, |(_, target)| target),
             earlier_spellings: Vec::new(),
             root: &self.folder,
@@ -216,12 +222,16 @@ impl OpenRoot<'_> {
         self.lists(path, false) && !self.filter.hides_tagged(path, tags)
     }
 
-    /// The note `name` in `folder`, at `path`, unless its tags hide it.
+    /// The note `name` in `folder`, at `path`, unless its tags hide it or cannot be read.
     pub(super) fn load_unless_hidden(
         &self,
         (folder, name): (&File, &str),
         path: &RelativePath,
+        downloads: bool,
     ) -> Option<(Vec<u8>, Metadata)> {
+        if !downloads && is_evicted(folder, name) {
+            return None;
+        }
         let (file, metadata) = open_file(folder, name).ok()?;
         let bytes = read_all(&file, &metadata).ok()?;
         (!self.filter.hides_note(path, valid_text(&bytes).as_deref())).then_some((bytes, metadata))
@@ -268,9 +278,10 @@ struct PathWalk<'a> {
 }
 
 impl PathWalk<'_> {
-    fn step(&mut self, name: &str) -> Result<(), FileError> {
+    /// Returns the name on disk, if the file system took `name` for another.
+    fn step(&mut self, name: &str) -> Result<Option<String>, FileError> {
         if let Some(outside) = &self.outside {
-            return self.step_outside(outside.join(name));
+            return self.step_outside(outside.join(name)).map(|()| None);
         }
         self.tree.dot_names.check(name)?;
         match &mut self.leaf {
@@ -278,15 +289,21 @@ impl PathWalk<'_> {
             Some((path, PathTarget::Missing(names))) => {
                 *path = format!("{path}/{name}");
                 names.push(name.into());
-                Ok(())
+                Ok(None)
             }
             Some(_) => Err(FileError::ThroughFile),
         }
     }
 
-    fn step_inside(&mut self, name: &str) -> Result<(), FileError> {
-        let found = self.look_up_visible(name)?;
-        let folder = self.folders.last().map_or(&self.tree.folder, |(_, folder)| folder);
+    fn folder(&self) -> &File {
+        self.folders.last().map_or(&self.tree.folder, |(_, folder)| folder)
+    }
+
+    fn step_inside(&mut self, name: &str) -> Result<Option<String>, FileError> {
+        let other = self.tree.disk_names.other_than(self.folder(), name)?;
+        let found = self.look_up_visible(other.as_deref().unwrap_or(name))?;
+        // The spelling of what is excluded would show that it exists.
+        let (other, folder) = (other.filter(|_| found.is_some()), self.folder());
         match found {
             None => self.leaf = Some((name.into(), PathTarget::Missing(vec![name.into()]))),
             Some((name, NodeKind::File)) => {
@@ -301,10 +318,11 @@ impl PathWalk<'_> {
                 self.folders.push((name, opened));
             }
             Some((name, NodeKind::Symlink)) => {
-                return self.follow(Path::new(&readlinkat(folder, name.as_str())?));
+                let target = readlinkat(folder, name.as_str())?;
+                self.follow(Path::new(&target))?;
             }
         }
-        Ok(())
+        Ok(other)
     }
 
     /// Every name of every path passes here, so nothing leads to or through what is excluded.
@@ -322,7 +340,7 @@ impl PathWalk<'_> {
         let mut met_tagged = false;
         let found = look_up(folder, name, |name, kind| {
             if kind == NodeKind::File && filter.depends_on_tags(&path) {
-                self.checked = tree.load_unless_hidden((folder, name), &path);
+                self.checked = tree.load_unless_hidden((folder, name), &path, tree.downloads);
                 met_tagged |= self.checked.is_none();
                 return self.checked.is_some();
             }
@@ -357,7 +375,9 @@ impl PathWalk<'_> {
             return Err(FileError::SymlinkLoop);
         }
         target.components().try_for_each(|component| match component {
-            Component::Normal(name) => self.step(name.to_str().ok_or(FileError::NameEncoding)?),
+            Component::Normal(name) => {
+                self.step(name.to_str().ok_or(FileError::NameEncoding)?).map(drop)
+            }
             Component::ParentDir => self.step_up(),
             Component::RootDir | Component::Prefix(_) => {
                 self.move_to("/".into());

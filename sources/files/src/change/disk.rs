@@ -10,6 +10,7 @@ use plexus_protocol::{exclusion::file_identity, path::RelativePath};
 
 use crate::{
     FileError,
+    evicted::is_evicted,
     history::Content,
     read::{open_file, read_all},
     root::open_folder,
@@ -57,6 +58,10 @@ impl Disk<'_> {
     pub fn modified(self, file: &RelativePath) -> Option<SystemTime> {
         let (folder, name) = self.entry(file).ok()?;
         open_file(&folder, name).ok()?.1.modified().ok()
+    }
+
+    pub fn is_evicted(self, file: &RelativePath) -> bool {
+        self.entry(file).is_ok_and(|(folder, name)| is_evicted(&folder, name))
     }
 
     pub fn read(self, path: &RelativePath) -> Result<DiskFile, FileError> {

@@ -86,10 +86,18 @@ impl<'a> Draft<'a> {
     pub fn kind(&self, path: &RelativePath) -> Result<Option<NodeKind>, FileError> {
         match self.origin(path) {
             _ if self.files.contains_key(path) => Ok(Some(NodeKind::File)),
+            Origin::Disk(on_disk) if self.has_left_in_other_spelling(&on_disk) => Ok(None),
             Origin::Disk(on_disk) => self.disk.kind(&on_disk),
             Origin::NewFolder => Ok(Some(NodeKind::Folder)),
             Origin::Nothing => Ok(None),
         }
+    }
+
+    /// A file system that ignores case still finds `a.md` once the draft has moved `A.md` away.
+    fn has_left_in_other_spelling(&self, on_disk: &RelativePath) -> bool {
+        let identity = |path| self.disk.identity(path);
+        let mut others = self.renames.moved_spellings_of(on_disk);
+        others.any(|other| identity(other).is_some_and(|it| Some(it) == identity(on_disk)))
     }
 
     /// With its permissions, unless it is a new file.
@@ -99,6 +107,16 @@ impl<'a> Draft<'a> {
         }
         let on_disk = self.path_on_disk(path).ok_or(FileError::Missing)?;
         self.disk.read(&on_disk).map(|file| (file.content, Some(file.mode)))
+    }
+
+    /// As [`Self::read`], for work on many files, which must not download them all.
+    pub fn read_unless_evicted(
+        &self,
+        path: &RelativePath,
+    ) -> Result<(Content, Option<u32>), FileError> {
+        let is_evicted = self.written(path).is_none()
+            && self.path_on_disk(path).is_some_and(|on_disk| self.disk.is_evicted(&on_disk));
+        if is_evicted { Err(FileError::Evicted) } else { self.read(path) }
     }
 
     /// The entry itself and all that is inside it, each folder before its content.
@@ -303,7 +321,7 @@ impl<'a> Draft<'a> {
         let copy = |(path, kind): (RelativePath, NodeKind)| {
             let mut file = None;
             if kind != NodeKind::Folder {
-                let (content, mode) = self.read(&path).ok()?;
+                let (content, mode) = self.read_unless_evicted(&path).ok()?;
                 file = Some((self.reserve(content.len()).then_some(content)?, mode?));
             }
             Some(TrashedCopy { path: path.rebased(to, from)?, file })

@@ -31,6 +31,8 @@ pub struct LinkIndex {
     pub not_updated: Vec<(RelativePath, String)>,
     /// The notes and folders that could not be read.
     pub unreadable: Vec<RelativePath>,
+    /// The notes that were not read, since that would download them.
+    pub evicted: Vec<RelativePath>,
 }
 
 /// A note as it is in the draft, and where each of its links leads.
@@ -43,8 +45,8 @@ pub struct LinkedNote {
 
 impl LinkIndex {
     pub fn of(draft: &Draft, cancel: &Cancel) -> Result<Self, Failure> {
-        let (names, on_disk, written, not_updated, unreadable) = Default::default();
-        let mut index = Self { names, on_disk, written, not_updated, unreadable };
+        let (names, on_disk, written, not_updated, unreadable, evicted) = Default::default();
+        let mut index = Self { names, on_disk, written, not_updated, unreadable, evicted };
         let found = scan(draft.disk.0, &RelativePath::default(), true, cancel);
         cancel.check()?;
         let settings = SETTINGS.map(|name| RelativePath::default().join(VAULT_SETTINGS).join(name));
@@ -60,9 +62,11 @@ impl LinkIndex {
                 Some(keys) => keys.into_iter().for_each(|key| {
                     index.on_disk.entry(key).or_default().push(path.clone());
                 }),
+                None if !is_folder && draft.disk.is_evicted(&path) => index.evicted.push(path),
                 None => index.unreadable.push(path),
             }
         }
+        index.evicted.sort();
         draft.written_files().for_each(|(path, _)| index.add(path));
         Ok(index)
     }
@@ -96,7 +100,7 @@ impl LinkIndex {
         }
         paths.retain(|path| is_indexed(path) && holds_links(path.as_str()));
         let read = |path: RelativePath| {
-            let (content, _) = draft.read(&path).ok()?;
+            let (content, _) = draft.read_unless_evicted(&path).ok()?;
             let file = TextFile::decode_any(&content)?;
             let resolved = |link| (self.names.resolve(&link, path.as_str()), link);
             let links = find_links(path.as_str(), &file.text).into_iter().map(resolved);

@@ -5,12 +5,7 @@ use std::iter::successors;
 use plexus_kit::{autorun::autorun_reason, fold::fold_case, prelude::*};
 use sha2::{Digest, Sha256};
 
-use super::{
-    disk::{self, Disk},
-    draft::Draft,
-    links::LinkIndex,
-    renames::Origin,
-};
+use super::{disk::Disk, draft::Draft, links::LinkIndex, renames::Origin};
 use crate::{
     ContentKind, FileError, OpenRoot, classify, escape_controls,
     history::{Content, needs_approval},
@@ -338,7 +333,7 @@ impl<'a> Planner<'a> {
             Origin::Disk(on_disk) => {
                 let found =
                     tree.resolve_within(&on_disk, |real| allows(&draft.present_path(real)))?;
-                (draft.present_path(&spelled_as_on_disk(draft.disk, found.path)), found.is_excluded)
+                (draft.present_path(&found.path), found.is_excluded)
             }
             _ if !allows(path) => return Err(FileError::OutOfBounds),
             _ => (path.clone(), false),
@@ -377,20 +372,4 @@ fn link_as_path(reason: Reason, link: &RelativePath) -> Failure {
     let message =
         format!("{} is a link, and a change takes a path. {advice}", path_as_subject(link));
     Failure::new(reason, message)
-}
-
-/// A Mac finds a name in any case, and the draft compares names as they are spelled.
-fn spelled_as_on_disk(disk: Disk, path: RelativePath) -> RelativePath {
-    if !cfg!(target_os = "macos") {
-        return path;
-    }
-    path.segments().fold(RelativePath::default(), |folder, name| {
-        let typed = folder.join(name);
-        let listed = || disk.folder(&folder).and_then(|it| disk::entries(&it)).ok();
-        let names = disk.kind(&typed).ok().flatten().and_then(|_| listed()).unwrap_or_default();
-        match names.iter().find(|(other, _)| fold_case(other) == fold_case(name)) {
-            Some((other, _)) if names.iter().all(|(it, _)| it != name) => folder.join(other),
-            _ => typed,
-        }
-    })
 }

@@ -65,6 +65,15 @@ impl Renames {
         path
     }
 
+    /// The paths that are moved away, and differ from this one only in case or Unicode form.
+    pub fn moved_spellings_of(&self, path: &RelativePath) -> impl Iterator<Item = &RelativePath> {
+        let moved = self.naming(path).into_iter().filter_map(|it| self.steps[it].as_rename());
+        let is_alike = move |from: &&RelativePath| {
+            *from != path && fold_case(from.as_str()) == fold_case(path.as_str())
+        };
+        moved.map(|(from, _)| from).filter(is_alike)
+    }
+
     /// The steps that name this path or a folder on the way to it.
     fn naming(&self, path: &RelativePath) -> Vec<usize> {
         if self.steps.is_empty() {

@@ -11,7 +11,7 @@ use super::{
     stat::StatSignature,
     watcher::{FileWatcher, WatchId},
 };
-use crate::{FileError, read::open_file};
+use crate::{FileError, evicted::open_unless_evicted};
 
 pub struct IndexedFile<E> {
     pub path: RelativePath,
@@ -74,10 +74,10 @@ impl<E> IndexedFile<E> {
             refresh.budget.fetch_add(mem::take(&mut self.held_bytes), Relaxed);
             (self.signature, self.watch) = (None, None);
             let earlier = mem::replace(&mut self.entry, Err(FileError::Missing));
-            let was_unreadable = matches!(earlier, Err(FileError::Io(_)));
+            let was_unreadable = matches!(earlier, Err(FileError::Io(_) | FileError::Evicted));
             self.entry = self.read(folder, watcher, earlier.ok(), refresh);
             // The cause may pass without a change to the file, so the next refresh tries again.
-            let is_unreadable = matches!(self.entry, Err(FileError::Io(_)));
+            let is_unreadable = matches!(self.entry, Err(FileError::Io(_) | FileError::Evicted));
             if is_unreadable {
                 (self.signature, self.watch) = (None, None);
             }
@@ -96,7 +96,7 @@ impl<E> IndexedFile<E> {
         earlier: Option<E>,
         refresh: &RefreshContext<I>,
     ) -> Result<E, FileError> {
-        let (file, _) = open_file(folder, self.path.name())?;
+        let (file, _) = open_unless_evicted(folder, self.path.name())?;
         self.watch = watcher.and_then(|watcher| watcher.add(&file));
         self.signature = StatSignature::if_stable(&file, refresh.started);
         let metadata = file.metadata()?;

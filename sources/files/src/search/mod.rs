@@ -11,7 +11,7 @@ use self::snippet::LineMatch;
 pub use self::{cache::SearchedFiles, snippet::line_around};
 use crate::{
     ContentKind, FileError, OpenRoot, PathTarget, RootFolder, Skipped, classify,
-    content::starts_as_binary,
+    content::{is_binary_by_suffix, starts_as_binary},
     index::{IndexedFiles, Indexer, SharedIndex},
     read, text,
 };
@@ -73,7 +73,7 @@ impl TextSearch {
         input: SearchInput,
         context: &Context,
     ) -> Result<SearchOutput, Failure> {
-        let tree = root.open(context)?;
+        let tree = root.open(context)?.without_downloads();
         let needle = Needle::new(input.query.as_str());
         let (mut paths, others, mut skipped) = self.index.with(
             root,
@@ -150,7 +150,11 @@ fn match_text(
     needle: &Needle,
 ) -> Result<Option<LineMatch>, FileError> {
     let resolved = tree.resolve_listed(path)?;
-    if starts_as_binary(&read::open(&resolved)?.0, path) {
+    let is_binary = match read::open(&resolved) {
+        Err(FileError::Evicted) if is_binary_by_suffix(path) == Some(true) => true,
+        opened => starts_as_binary(&opened?.0, path),
+    };
+    if is_binary {
         return Ok(None);
     }
     let bytes = read::load(&resolved)?;

@@ -96,6 +96,7 @@ pub fn links(vault: &Vault, input: LinksInput, context: &Context) -> Result<Link
     let NamedFile { path, .. } = NamedFile::find(&tree, &input.path, context.cancel)?;
     let mut skipped = Skipped::default();
     let (path, text) = open(&tree, &path, &mut skipped).map_err(|error| error.at(&path))?;
+    let tree = tree.without_downloads();
     let all = tree.scan_links(true, context.cancel)?;
 
     let mut output =

@@ -3,7 +3,9 @@
 use std::io;
 
 use plexus_kit::prelude::*;
+use plexus_protocol::folder_access::is_refusal;
 use plexus_source_files::{
+    FileError,
     history::{Content, FileWrite, Step},
     nofollow::Disk,
 };
@@ -30,14 +32,20 @@ pub fn between(
 ) -> io::Result<RunChanges> {
     let (before, mut writes) = (&copies.index, Vec::new());
     let is_there = |path| now.files.contains_key(path) || is_under(path, &now.unreadable);
-    let read = |path| is_there(path).then(|| disk.read(path).ok()).flatten();
+    let read = |path| match is_there(path).then(|| disk.read(path)) {
+        // The file may well be as it was. The run is filed later, when that can be told.
+        Some(Err(FileError::Io(cause))) if is_refusal(&cause) || now.evicted.contains(path) => {
+            Err(cause)
+        }
+        file => Ok(file.and_then(Result::ok)),
+    };
     let mut room = max_bytes;
     for (path, copy) in &before.files {
         if copy.stamp.is_some() && copy.stamp.as_ref() == now.files.get(path) {
             continue;
         }
         let old = Content::from(copies.content(copy)?);
-        if read(path).is_none_or(|file| file.content != old) {
+        if read(path)?.is_none_or(|file| file.content != old) {
             room = room.saturating_sub(old.len() as u64 + entry_bytes(path));
             writes.push(FileWrite {
                 path: path.clone(),

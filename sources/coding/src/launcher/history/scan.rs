@@ -10,7 +10,7 @@ use std::{
 use plexus_kit::prelude::*;
 use plexus_source_files::{
     FileError,
-    nofollow::{MAX_DEPTH, NodeKind, entries, open_file, open_folder},
+    nofollow::{MAX_DEPTH, NodeKind, entries, open_folder, open_unless_evicted},
 };
 
 use super::ignore_rules::{self, FolderRules, GIT_FOLDER, IGNORE_FILE, IgnoreRules, IgnoreStack};
@@ -22,6 +22,8 @@ pub struct Scan {
     pub files: BTreeMap<RelativePath, Stamp>,
     /// Files and folders that could not be opened, or lie beyond a limit.
     pub unreadable: BTreeSet<RelativePath>,
+    /// Those of `unreadable` that were not opened, since a copy would download them.
+    pub evicted: BTreeSet<RelativePath>,
     pub excluded: BTreeSet<RelativePath>,
     pub symlinks: usize,
     pub rules: IgnoreRules,
@@ -118,7 +120,12 @@ impl Walk<'_> {
             };
             match self.entry((folder, &child), *kind, is_ignored) {
                 Ok(()) | Err(FileError::Missing) => {}
-                Err(_) => drop(self.scan.unreadable.insert(child)),
+                Err(error) => {
+                    self.scan
+                        .evicted
+                        .extend(matches!(error, FileError::Evicted).then(|| child.clone()));
+                    self.scan.unreadable.insert(child);
+                }
             }
         }
         self.stack.leave(&absolute);
@@ -137,7 +144,7 @@ impl Walk<'_> {
                 self.folder(&open_folder(folder, path.name())?, path, is_ignored)?
             }
             NodeKind::File => {
-                let (_, metadata) = open_file(folder, path.name())?;
+                let (_, metadata) = open_unless_evicted(folder, path.name())?;
                 self.scan.files.insert(path.clone(), Stamp::of(&metadata));
             }
             NodeKind::Symlink => self.scan.symlinks += 1,

@@ -46,7 +46,11 @@ impl<'a> Selection<'a> {
         let causes = [
             (self.too_large.clone(), format!("over {}", format_size(FILE_BYTES))),
             (self.over_limit.clone(), format!("past the {limit} that can be copied")),
-            (Vec::from_iter(&self.scan.unreadable), "unreadable or nested too deeply".into()),
+            (Vec::from_iter(&self.scan.evicted), "in iCloud and not downloaded".into()),
+            (
+                self.scan.unreadable.difference(&self.scan.evicted).collect(),
+                "unreadable or nested too deeply".into(),
+            ),
         ];
         let gaps = Vec::from_iter(causes.iter().filter_map(|(paths, cause)| {
             let last = path_as_subject(paths.last()?);

@@ -70,6 +70,31 @@ impl Rig {
     }
 }
 
+/// Marks files as `evicted.rs` of the files source expects on Linux. A Mac's flag cannot be set.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_evicted_file_gets_no_copy_and_counts_as_neither_deleted_nor_created() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let rig = Rig::new("");
+    let set_mode =
+        |name, mode| fs::set_permissions(rig.top.join(name), PermissionsExt::from_mode(mode));
+    for name in ["away", "evicted-meanwhile"] {
+        File::create(rig.top.join(name)).unwrap().set_len(5000).unwrap();
+    }
+    set_mode("away", 0o1644).unwrap();
+    let (none, cancel) = (Exclusions::default(), Cancel::default());
+    let outlook = rig.history.outlook(&none, &cancel).unwrap();
+    assert_eq!(outlook.cause, "`away` is in iCloud and not downloaded");
+
+    let intent = Intent { audit_id: "run".into(), agent: "a".into() };
+    assert!(rig.history.begin((&intent, &none), Coverage::Whole, &cancel).is_err());
+    let mut run = rig.history.begin((&intent, &none), Coverage::Part, &cancel).unwrap().unwrap();
+    set_mode("away", 0o644).unwrap();
+    set_mode("evicted-meanwhile", 0o1644).unwrap();
+    assert_eq!(run.finish().unwrap().files, 0);
+}
+
 #[test]
 fn tracked_files_are_found_in_each_form_of_the_index() {
     let long = format!("out/{}.log", "x".repeat(200));

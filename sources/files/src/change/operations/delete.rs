@@ -110,6 +110,7 @@ fn copies_of(planner: &mut Planner, deleted: &Subtree) -> Result<Vec<TrashedCopy
     let mut copy = |(path, kind): &(RelativePath, NodeKind)| {
         let read = match kind {
             NodeKind::Folder => return Ok(TrashedCopy { path: path.clone(), file: None }),
+            NodeKind::File if deleted.is_folder() => planner.draft.read_unless_evicted(path),
             NodeKind::File => planner.draft.read(path),
             NodeKind::Symlink => Err(FileError::Symlink),
             NodeKind::Special => Err(FileError::Special),

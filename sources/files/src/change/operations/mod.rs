@@ -115,7 +115,7 @@ fn is_hidden(planner: &Planner, path: &RelativePath, kind: NodeKind) -> bool {
         return false;
     }
     let has_tag = |at: &RelativePath| {
-        let content = draft.read(path).ok().map(|(content, _)| content);
+        let content = draft.read_unless_evicted(path).ok().map(|(content, _)| content);
         filter.hides_note(at, content.as_deref().and_then(valid_text).as_deref())
     };
     let is_hidden_at = |at: &RelativePath| {
@@ -135,6 +135,12 @@ fn take_links(planner: &mut Planner) -> Result<LinkIndex, Failure> {
     if let Some(first) = index.unreadable.first() {
         let (all, first) = (count(index.unreadable.len(), "item"), escape_controls(first));
         planner.warn(format!("The links in {all} were not looked at. {first} cannot be read."));
+    }
+    if let Some(first) = index.evicted.first() {
+        let (all, first) = (count(index.evicted.len(), "note"), escape_controls(first));
+        planner.warn(format!(
+            "The links in {all} were not looked at. {first} is in iCloud and not downloaded."
+        ));
     }
     Ok(index)
 }

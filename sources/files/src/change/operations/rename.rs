@@ -7,7 +7,7 @@ use plexus_kit::{
     fold::{fold, fold_case},
     prelude::*,
 };
-use plexus_markdown::links::{FileNames, key_of, retarget};
+use plexus_markdown::links::{FileNames, holds_links, key_of, retarget};
 use plexus_protocol::capability::SeveralPaths;
 
 use super::{Subtree, is_hidden, take_links};
@@ -54,6 +54,11 @@ impl Operation for Move {
     fn plan(&self, planner: &mut Planner) -> Result<Planned, Failure> {
         let moved = Subtree::find(planner, &self.from.0, "They move with it.")?;
         let to = self.destination(planner, &moved)?;
+        if !moved.is_folder() && holds_links(moved.top.as_str()) {
+            // This downloads an evicted note, whose own links may have to change. If it fails, the
+            // index of links says so.
+            let _ = planner.draft.read(&moved.top);
+        }
         let new_path = |path: &RelativePath| path.rebased(&moved.top, &to);
         let new_paths = Vec::from_iter(moved.files().filter_map(new_path));
         for (old, new) in moved.files().zip(&new_paths) {
@@ -63,6 +68,11 @@ impl Operation for Move {
         let inside = new_paths.iter().filter(|path| !path.name().starts_with('.'));
         inside.for_each(|path| planner.rest_on(path.as_str()));
         let mut index = take_links(planner)?;
+        if !std::mem::take(&mut index.evicted).is_empty() {
+            let warning = "Links in notes that are only in iCloud are not updated, and may break. \
+                           To have them updated, download the folder first.";
+            planner.always_ask("evicted", warning.into());
+        }
         moved.warn_of_mentions(planner, &index, moved.top.name() != to.name());
         let notes =
             index.notes_about(&planner.draft, moved.files().chain(&new_paths), moved.files());
@@ -164,7 +174,7 @@ fn check_arrival(planner: &mut Planner, old: &RelativePath, new: &RelativePath) 
     }
     let filter = &planner.tree.filter;
     let content = (filter.depends_on_tags(old) || filter.depends_on_tags(new))
-        .then(|| planner.draft.read(old).ok().map(|(content, _)| content));
+        .then(|| planner.draft.read_unless_evicted(old).ok().map(|(content, _)| content));
     let text = content.as_ref().and_then(Option::as_deref).and_then(valid_text);
     let [had_tag, has_tag] = [old, new].map(|path| filter.hides_note(path, text.as_deref()));
     if had_tag && !has_tag {

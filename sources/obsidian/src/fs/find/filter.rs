@@ -41,7 +41,7 @@ impl<'a> NoteFilter<'a> {
     pub fn accepts(&self, visible: &VisibleNote) -> Result<bool, &'static str> {
         let VisibleNote { path, modified, note } = visible;
         if self.since.is_some_and(|since| *modified < since)
-            || self.folder.as_ref().is_some_and(|folder| !lies_in(path, folder))
+            || self.folder.as_ref().is_some_and(|folder| !path.is_within(folder))
         {
             return Ok(false);
         }
@@ -96,16 +96,6 @@ fn real_folder(tree: &OpenRoot, folder: &RelativePath) -> Result<RelativePath, F
         PathTarget::Missing(_) => Err(FileError::Missing),
         PathTarget::File(_) | PathTarget::Special => Err(FileError::IsFile),
     }
-}
-
-fn lies_in(path: &RelativePath, folder: &RelativePath) -> bool {
-    // A Mac opens a folder under a name in any case and Unicode form.
-    let is_alike =
-        |(own, wanted): (&str, &str)| own == wanted || fold_case(own) == fold_case(wanted);
-    path.is_within(folder)
-        || (cfg!(target_os = "macos")
-            && path.segments().count() > folder.segments().count()
-            && path.segments().zip(folder.segments()).all(is_alike))
 }
 
 fn most_used<'a>(in_use: impl Iterator<Item = &'a str>) -> String {

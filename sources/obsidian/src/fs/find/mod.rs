@@ -112,7 +112,7 @@ struct Hit {
 }
 
 pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOutput, Failure> {
-    let tree = vault.root.open(context)?;
+    let tree = vault.root.open(context)?.without_downloads();
     let (query, filter) = (input.query()?, NoteFilter::new(&input, &tree)?);
     let view = vault.notes.with(&vault.root, NoteIndexer::new, context.cancel, |index| {
         View::of(index, &tree, &context.call.bounds)
