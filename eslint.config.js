@@ -51,7 +51,7 @@ module.exports = [
     },
   },
   {
-    files: ['worker/launch/src/osascript/prelude.js'],
+    files: ['worker/launch/src/osascript/*.js', 'sources/apple/src/launcher/*/shared.js'],
     rules: { 'no-unused-vars': ['error', { argsIgnorePattern: '^_', vars: 'local' }] },
   },
   {

@@ -6,6 +6,7 @@ const ts = require('typescript');
 
 const SOURCES = path.join(__dirname, '../sources');
 const JXA = path.join(__dirname, '../worker/launch/src/osascript');
+const APPLE = path.join(SOURCES, 'apple/src/launcher');
 const BROWSER = path.join(SOURCES, 'browser-control/src');
 const PAGE = path.join(BROWSER, 'page/scripts');
 
@@ -26,8 +27,24 @@ const OSASCRIPT = {
     subjct: "Application('com.apple.mail').inbox.messages.subjct()",
     'emails.valu': "columns(Application('Contacts').people, ['name', 'emails.valu'])",
     filenam: "columns(Application('Photos').mediaItems, ['filename'])[0].filenam",
-    complete: "Application('Reminders').reminders.whose({ complete: true })",
+    subjet: "Application('Mail').inbox.messages.whose({ subjet: '' })",
   },
+};
+
+/** @type {Runtime} */
+const EVENT_KIT = { ...OSASCRIPT, prelude: [...OSASCRIPT.prelude, path.join(JXA, 'event-kit.js')] };
+
+/** @type {(runtime: Runtime, app: string) => Runtime} */
+const withShared = (runtime, app) => ({
+  ...runtime,
+  prelude: [...runtime.prelude, path.join(APPLE, app, 'shared.js')],
+});
+
+/** @type {Record<string, Runtime>} By the script's folder. */
+const APPS = {
+  [path.join(APPLE, 'calendar')]: EVENT_KIT,
+  [path.join(APPLE, 'reminders')]: withShared(EVENT_KIT, 'reminders'),
+  [path.join(APPLE, 'mail')]: withShared(OSASCRIPT, 'mail'),
 };
 
 /** @type {Runtime} */
@@ -80,7 +97,7 @@ const host = {
 function runtimeOf(script) {
   if (script.startsWith(path.join(PAGE, 'outline'))) return PAGE_OUTLINE;
   if (script.startsWith(PAGE + path.sep)) return PAGE_ACTION;
-  return script.startsWith(BROWSER + path.sep) ? CHROME : OSASCRIPT;
+  return script.startsWith(BROWSER + path.sep) ? CHROME : (APPS[path.dirname(script)] ?? OSASCRIPT);
 }
 
 /** @param {string} script @param {Runtime} runtime */

@@ -14,12 +14,16 @@ pub const CONTACTS_PEOPLE: ScriptId = ScriptId::read("people");
 pub const CONTACTS_CARD: ScriptId = ScriptId::read("card");
 /// The first words of some messages.
 pub const MAIL_EXCERPTS: ScriptId = ScriptId::read("excerpts");
+/// The next few headers of a mailbox.
+pub const MAIL_SLICE: ScriptId = ScriptId::read("slice");
+/// What tells the messages of an excluded mailbox.
+pub const MAIL_MARKS: ScriptId = ScriptId::read("marks");
+/// The titles and dates of all notes.
+pub const NOTES_LISTING: ScriptId = ScriptId::read("listing");
+/// The texts of the next few notes.
+pub const NOTES_SLICE: ScriptId = ScriptId::read("slice");
 /// It writes only into a temporary folder, so a retry is harmless.
 pub const PHOTOS_EXPORT: ScriptId = ScriptId::read("export");
-pub const REMINDERS_LISTS: ScriptId = ScriptId::read("lists");
-pub const REMINDERS_DEFAULT_LIST: ScriptId = ScriptId::read("default-list");
-pub const REMINDERS_ITEMS: ScriptId = ScriptId::read("reminders");
-pub const REMINDERS_FIND: ScriptId = ScriptId::read("find");
 pub const REMINDERS_COMPLETE: ScriptId = ScriptId::write("complete");
 
 #[derive(Serialize, Deserialize)]

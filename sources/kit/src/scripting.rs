@@ -31,8 +31,10 @@ pub struct MacApp {
 pub enum MacPermission {
     /// To send Apple events to the app, which must be open.
     Automation,
-    /// To use EventKit. No app is opened.
+    /// To use EventKit's events. No app is opened.
     Calendars,
+    /// To use EventKit's reminders. No app is opened.
+    Reminders,
 }
 
 impl MacApp {

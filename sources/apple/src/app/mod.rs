@@ -5,6 +5,7 @@ pub mod exclusion;
 pub mod fake;
 pub mod period;
 mod scripts;
+pub mod slices;
 
 use std::path::PathBuf;
 

@@ -18,6 +18,17 @@ use plexus_launch::osascript::{AppScript, Osascript};
 
 use crate::messages::*;
 
+/// A script with its app's `shared.js` in front.
+macro_rules! with_shared {
+    ($app:literal, $file:literal) => {
+        concat!(include_str!(concat!($app, "/shared.js")), include_str!(concat!($app, "/", $file)))
+    };
+}
+
+/// A slice ends by itself much sooner, unless the app hangs. The timeouts of a search's scripts
+/// leave it time to answer before the gateway's deadline.
+const SLICE_TIMEOUT: Duration = Duration::from_secs(30);
+
 /// All that one app's worker may ask for.
 pub struct AppScripts {
     all: &'static [AppScript],
@@ -38,19 +49,27 @@ pub const CONTACTS: AppScripts = AppScripts {
     run: ScriptLauncher::run,
 };
 
-const MAIL_READ: AppScript = AppScript::new(READ, include_str!("mail/read.js"));
+const MAIL_READ: AppScript = AppScript::new(READ, with_shared!("mail", "read.js"));
 pub const MAIL: AppScripts = AppScripts {
     all: &[
         MAIL_READ,
+        AppScript {
+            timeout: SLICE_TIMEOUT,
+            ..AppScript::new(MAIL_SLICE, with_shared!("mail", "slice.js"))
+        },
+        AppScript { id: MAIL_MARKS, timeout: Duration::from_secs(40), ..MAIL_READ },
         // A message's text may need a download, and a search without snippets beats a late one.
         AppScript { id: MAIL_EXCERPTS, timeout: Duration::from_secs(15), ..MAIL_READ },
     ],
     run: ScriptLauncher::run,
 };
 
+const NOTES_READ: AppScript = AppScript::new(READ, include_str!("notes/read.js"));
 pub const NOTES: AppScripts = AppScripts {
     all: &[
-        AppScript::new(READ, include_str!("notes/read.js")),
+        NOTES_READ,
+        AppScript { id: NOTES_LISTING, timeout: Duration::from_secs(80), ..NOTES_READ },
+        AppScript { id: NOTES_SLICE, timeout: SLICE_TIMEOUT, ..NOTES_READ },
         AppScript::new(CREATE, include_str!("notes/create.js")),
     ],
     run: notes::run,
@@ -66,12 +85,9 @@ pub const PHOTOS: AppScripts = AppScripts {
 
 pub const REMINDERS: AppScripts = AppScripts {
     all: &[
-        AppScript::new(REMINDERS_LISTS, include_str!("reminders/lists.js")),
-        AppScript::new(REMINDERS_DEFAULT_LIST, include_str!("reminders/default-list.js")),
-        AppScript::new(REMINDERS_ITEMS, include_str!("reminders/reminders.js")),
-        AppScript::new(REMINDERS_FIND, include_str!("reminders/find.js")),
-        AppScript::new(CREATE, include_str!("reminders/create.js")),
-        AppScript::new(REMINDERS_COMPLETE, include_str!("reminders/complete.js")),
+        AppScript::new(READ, with_shared!("reminders", "read.js")),
+        AppScript::new(CREATE, with_shared!("reminders", "create.js")),
+        AppScript::new(REMINDERS_COMPLETE, with_shared!("reminders", "complete.js")),
     ],
     run: ScriptLauncher::run,
 };

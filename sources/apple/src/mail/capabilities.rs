@@ -1,7 +1,5 @@
 //! List the mailboxes, search one, and read a message.
 
-use std::cmp::Reverse;
-
 use jiff::tz::TimeZone;
 use plexus_kit::{
     dates::{DateInput, iso},
@@ -15,10 +13,16 @@ use super::{
     id::MessageId,
     mailboxes::{SelectedMailbox, select_mailbox},
     scripts::{MailHeader, MailMessage, Mailbox, visible::VisibleMail},
+    search::{Page, Query, Search},
 };
-use crate::app::period::{self, Period};
+use crate::app::{
+    period::{self, Period},
+    slices::{Budget, Coverage, PageKey, unknown_cursor},
+};
 
 const SNIPPET_CHARS: usize = 200;
+const UNSORTED: &str = "This search is incomplete. Mail does not keep this mailbox in order of date, \
+                        so newer matches may follow.";
 
 const LIST: CapabilityInfo = CapabilityInfo {
     name: "mailboxes.list",
@@ -31,7 +35,7 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     label: "Search a mailbox",
     describe: "Finds messages in one Apple Mail mailbox by sender, subject, date and unread state, \
                newest first, with ids and snippets. With no input it gives the latest in the \
-               inbox.",
+               inbox. A `partial` result has not covered the whole mailbox.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
@@ -127,6 +131,8 @@ struct SearchInput {
     limit: Limit<20, 50>,
     /// True for only unread mail, false for only read mail.
     unread: Option<bool>,
+    /// The `nextCursor` of the same search, to go on from there.
+    cursor: Option<NonBlank>,
 }
 
 impl SearchInput {
@@ -145,9 +151,12 @@ impl Input for SearchInput {
 #[derive(Serialize, JsonSchema)]
 struct SearchOutput {
     messages: Vec<MessageHit>,
-    /// How many messages match.
-    total: usize,
+    /// How many messages match. Absent if the search ended before that was known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total: Option<usize>,
     truncated: bool,
+    #[serde(flatten)]
+    coverage: Coverage,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -162,25 +171,37 @@ struct MessageHit {
 }
 
 fn search(mail: &Mail, input: SearchInput, context: &Context) -> Result<SearchOutput, Failure> {
-    let period = input.period(&mail.zone)?;
+    let mut budget = Budget::start();
     let needle = |query: &Option<NonBlank>| query.as_ref().map(|query| Needle::new(query.as_str()));
-    let (sender, subject) = (needle(&input.sender), needle(&input.subject));
+    let query = Query {
+        period: input.period(&mail.zone)?,
+        sender: needle(&input.sender),
+        subject: needle(&input.subject),
+        unread: input.unread,
+        limit: input.limit.get(),
+    };
+    let words = [&input.account, &input.mailbox, &input.sender, &input.subject];
+    let words = words.map(|word| word.as_ref().map(NonBlank::as_str));
+    let key =
+        PageKey::new(context, json!([words, query.period, query.unread]), input.cursor.as_ref());
+    let saved = mail.app.searches.resume(&key)?;
+
     let visible = VisibleMail::of(mail, context)?;
     let selected = select_mailbox(&visible, input.account.as_ref(), input.mailbox.as_ref())?;
+    let parts = visible.parts(selected.address.as_ref())?;
+    let mut search = match saved {
+        Some(search) if search.is_of(&parts) => search,
+        Some(_) => return Err(unknown_cursor()),
+        None => Search::new(parts),
+    };
+    let Page { messages: found, interruption, total } =
+        search.next_page(&visible, &query, &mut budget)?;
 
-    let mut found = visible.headers(selected.address.as_ref())?;
-    found.retain(|each| {
-        period.as_ref().is_none_or(|period| each.received.is_some_and(|at| period.contains(&at)))
-            && input.unread.is_none_or(|unread| each.unread == unread)
-            && sender.as_ref().is_none_or(|needle| needle.is_in(&each.sender))
-            && subject.as_ref().is_none_or(|needle| needle.is_in(&each.subject))
-    });
-    found.sort_by_key(|each| Reverse((each.received, each.id)));
-    found.dedup_by_key(|each| each.id);
-    let total = found.len();
-    found.truncate(input.limit.get());
-
-    let truncated = total > found.len();
+    let gap = interruption.map(|why| why.notice());
+    let gap = gap.or_else(|| search.is_unsorted().then(|| UNSORTED.into()));
+    let back_to = search.searched_back_to().map(|at| iso(at, &mail.zone));
+    let (truncated, ids) = (search.has_more(), found.iter().map(|each| each.id).collect());
+    let next_cursor = truncated.then(|| mail.app.searches.save(&key, &ids, search));
     found.iter().for_each(|each| context.saw_titled(&each.id.to_string(), &each.subject));
     let excerpts = visible.excerpts(selected.address.as_ref(), &found)?;
     let hits = found.into_iter().zip(excerpts).map(|(header, excerpt)| MessageHit {
@@ -188,7 +209,8 @@ fn search(mail: &Mail, input: SearchInput, context: &Context) -> Result<SearchOu
         snippet_unavailable: excerpt.is_none(),
         snippet: snippet(&excerpt.unwrap_or_default()),
     });
-    Ok(SearchOutput { messages: hits.collect(), total, truncated })
+    let coverage = Coverage::new(gap, back_to, next_cursor);
+    Ok(SearchOutput { messages: hits.collect(), total, truncated, coverage })
 }
 
 fn snippet(text: &str) -> String {

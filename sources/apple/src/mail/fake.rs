@@ -3,20 +3,34 @@
 use jiff::tz::TimeZone;
 use plexus_kit::prelude::*;
 
-use crate::app::{
-    AppConfig,
-    fake::{DAY_MILLIS, fake_launcher, millis, repeated, rows, text},
+use crate::{
+    app::{
+        AppConfig,
+        fake::{DAY_MILLIS, fake_launcher, millis, repeated, rows, text},
+    },
+    messages::MAIL_SLICE,
 };
 
 pub const FIXTURE: &str = include_str!("../../../../fixtures/apple/mail.json");
 
 pub fn open(fixture: Value, _: &AppConfig) -> OperationClient {
-    fake_launcher(move |_, input, _| {
+    fake_launcher(move |script, input, _| {
         let messages = messages(&fixture["accounts"], &input["mailbox"]);
         let find = |id: &Value| messages.iter().find(|message| message["header"]["id"] == *id);
+        let headers = Vec::from_iter(messages.iter().map(|message| &message["header"]));
+        let has_inbox = |each: &&Value| rows(&each["mailboxes"]).any(|it| it["inbox"] == true);
         Ok(match text(&input["want"]) {
+            // Every mailbox of a fixture is small enough to be read whole.
+            _ if script == MAIL_SLICE.name => json!({
+                "headers": headers, "count": headers.len(), "ended": true, "shifted": false,
+                "millis": 0,
+            }),
             "accounts" => fixture["accounts"].clone(),
-            "headers" => messages.iter().map(|message| message["header"].clone()).collect(),
+            "inboxes" => {
+                let accounts = rows(&fixture["accounts"]).filter(has_inbox);
+                accounts.map(|account| json!({ "inboxOf": account["id"] })).collect()
+            }
+            "marks" => json!({ "headers": headers, "dates": [] }),
             "excerpts" => rows(&input["ids"]).map(|id| json!(find(id))["content"].take()).collect(),
             _ => json!(find(&input["id"])),
         })
@@ -29,7 +43,8 @@ fn messages(accounts: &Value, address: &Value) -> Vec<Value> {
     for account in rows(accounts) {
         for (index, mailbox) in rows(&account["mailboxes"]).enumerate() {
             let is_here = address["account"] == account["id"] && address["index"] == index;
-            if is_here || (address.is_null() && mailbox["inbox"] == true) {
+            let wants_inbox = address.is_null() || address.get("inboxOf") == Some(&account["id"]);
+            if is_here || (wants_inbox && mailbox["inbox"] == true) {
                 messages.extend(repeated(&mailbox["messages"]).map(message));
             }
         }

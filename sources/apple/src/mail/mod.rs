@@ -5,18 +5,21 @@ mod fake;
 mod id;
 mod mailboxes;
 mod scripts;
+mod search;
 
 use plexus_kit::{prelude::*, scripting::MacApp};
 
 use crate::{
-    app::{AppDef, AppSource, ScriptedApp},
+    app::{AppDef, AppSource, ScriptedApp, slices::SavedSearches},
     launcher,
 };
 
 pub type Mail = AppSource<MailApp>;
 
 #[derive(Default)]
-pub struct MailApp;
+pub struct MailApp {
+    searches: SavedSearches<search::Search>,
+}
 
 impl ScriptedApp for MailApp {
     const DEF: &'static AppDef<Self> = &AppDef {

@@ -1,5 +1,6 @@
 //! The inputs and results of the Mail scripts. None can send, move, flag or delete.
 
+pub mod hidden;
 pub mod visible;
 
 use plexus_kit::prelude::*;
@@ -7,8 +8,11 @@ use plexus_kit::prelude::*;
 use super::Mail;
 use crate::{
     app::diagnosis::DiagnosisSteps,
-    messages::{MAIL_EXCERPTS, READ},
+    messages::{MAIL_EXCERPTS, MAIL_MARKS, MAIL_SLICE, READ},
 };
+
+/// The most messages of which Mail is asked for whole columns. Those take seconds for a thousand.
+const SMALL_MAILBOX: usize = 2000;
 
 #[derive(Clone, Deserialize)]
 pub struct MailAccount {
@@ -31,22 +35,65 @@ pub struct Mailbox {
     pub unread: Option<u64>,
 }
 
-/// A mailbox has no id, and Mail cannot find a nested one by name.
-#[derive(Serialize)]
-pub struct MailboxAddress {
-    account: Option<String>,
-    index: usize,
-    /// The script compares it, in case the index now means another mailbox.
-    name: String,
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum MailboxAddress {
+    /// A mailbox has no id, and Mail cannot find a nested one by name. The script compares `name`,
+    /// in case the index now means another mailbox.
+    Listed { account: Option<String>, index: usize, name: String },
+    /// The part of the unified inbox that belongs to the account with this id.
+    Inbox { inbox_of: String },
 }
 
 impl MailboxAddress {
     pub fn of(account: &MailAccount, mailbox: &Mailbox) -> Self {
-        Self { account: account.id.clone(), index: mailbox.index, name: mailbox.name.clone() }
+        let (index, name) = (mailbox.index, mailbox.name.clone());
+        Self::Listed { account: account.id.clone(), index, name }
+    }
+
+    fn is_in(&self, account: &MailAccount) -> bool {
+        match self {
+            Self::Listed { account: id, .. } => *id == account.id,
+            Self::Inbox { inbox_of } => Some(inbox_of) == account.id.as_ref(),
+        }
     }
 }
 
+/// `slice.js` describes the fields.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SliceRequest<'a> {
+    pub mailbox: Option<&'a MailboxAddress>,
+    pub progress: Option<&'a Value>,
+    pub seen: Vec<u64>,
+    pub since: Option<i64>,
+    pub before: Option<i64>,
+    pub size: usize,
+    pub prefers_whole: bool,
+}
+
 #[derive(Deserialize)]
+pub struct Slice {
+    pub headers: Vec<MailHeader>,
+    /// For the next slice. `None` if the mailbox was read whole.
+    pub progress: Option<Value>,
+    /// Nothing further can match.
+    pub ended: bool,
+    /// Mail came or went during the slice, which may therefore have a gap.
+    pub shifted: bool,
+    /// Of all the mailbox's messages.
+    pub count: usize,
+    pub millis: u64,
+}
+
+/// The messages of an excluded mailbox: their headers, or only the dates of a large one's.
+#[derive(Deserialize)]
+struct Marks {
+    headers: Vec<MailHeader>,
+    dates: Vec<Option<i64>>,
+}
+
+#[derive(Clone, Deserialize)]
 pub struct MailHeader {
     pub id: u64,
     pub sender: String,
@@ -75,13 +122,20 @@ impl Mail {
         Ok(accounts)
     }
 
-    /// Every message, in no order.
-    fn headers(
-        &self,
-        mailbox: Option<&MailboxAddress>,
-        cancel: &Cancel,
-    ) -> Result<Vec<MailHeader>, Failure> {
-        self.run(READ, json!({ "want": "headers", "mailbox": mailbox }), cancel)
+    /// The parts of the unified inbox, or itself if Mail does not name them.
+    fn inboxes(&self, cancel: &Cancel) -> Result<Vec<Option<MailboxAddress>>, Failure> {
+        self.run(READ, json!({ "want": "inboxes" }), cancel)
+    }
+
+    fn slice(&self, request: &SliceRequest, cancel: &Cancel) -> Result<Slice, Failure> {
+        let mut input = json!(request);
+        input["small"] = SMALL_MAILBOX.into();
+        self.run(MAIL_SLICE, input, cancel)
+    }
+
+    fn marks(&self, mailbox: &MailboxAddress, cancel: &Cancel) -> Result<Marks, Failure> {
+        let input = json!({ "want": "marks", "mailbox": mailbox, "small": SMALL_MAILBOX });
+        self.run(MAIL_MARKS, input, cancel)
     }
 
     /// For each id, at least the start of its text, or `None` if Mail cannot give it now.
@@ -123,8 +177,16 @@ pub fn diagnose(source: &Mail, diagnosis: &mut DiagnosisSteps, cancel: &Cancel) 
         let mailboxes: usize = all.iter().map(|account| account.mailboxes.len()).sum();
         format!("{mailboxes} mailboxes in {} accounts", all.len())
     })?;
-    let inbox = source.headers(None, cancel);
-    diagnosis.step("list the inbox", inbox, |all| format!("{} messages", all.len())).map(drop)
+    let newest = source.inboxes(cancel).and_then(|inboxes| {
+        let first = |inbox: &Option<MailboxAddress>| {
+            let request = SliceRequest { mailbox: inbox.as_ref(), size: 1, ..Default::default() };
+            source.slice(&request, cancel).map(|slice| slice.count)
+        };
+        inboxes.iter().map(first).sum::<Result<usize, Failure>>()
+    });
+    diagnosis
+        .step("read each inbox's newest", newest, |count| format!("{count} messages"))
+        .map(drop)
 }
 
 #[cfg(test)]

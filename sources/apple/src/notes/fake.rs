@@ -54,11 +54,19 @@ pub fn open(fixture: Value, _: &AppConfig) -> OperationClient {
         "folders" => Ok(json!(fake.folders)),
         "defaultFolder" => Ok(json!(fake.folders.first())["id"].take()),
         "notes" => Ok(json!(*fake.notes.lock())),
-        _ => Ok(json!(fake.notes.lock().iter().find(|note| note["id"] == input["id"]))),
+        "contents" => {
+            let contents: Value = rows(&input["ids"]).map(|id| fake.note(id)).collect();
+            Ok(json!({ "contents": contents, "millis": 0 }))
+        }
+        _ => Ok(fake.note(&input["id"])),
     })
 }
 
 impl FakeNotes {
+    fn note(&self, id: &Value) -> Value {
+        json!(self.notes.lock().iter().find(|note| note["id"] == *id))
+    }
+
     fn create(&self, input: Value) -> Result<Value, Failure> {
         let draft: NoteDraft = serde_json::from_value(input).map_err(|_| unknown_operation())?;
         let is_chosen =

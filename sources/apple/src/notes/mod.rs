@@ -6,19 +6,22 @@ mod lookup;
 pub mod messages;
 mod read;
 mod scripts;
+mod search;
 mod snippet;
 
 use plexus_kit::{prelude::*, scripting::MacApp};
 
 use crate::{
-    app::{AppDef, AppSource, ScriptedApp},
+    app::{AppDef, AppSource, ScriptedApp, slices::SavedSearches},
     launcher,
 };
 
 pub type Notes = AppSource<NotesApp>;
 
 #[derive(Default)]
-pub struct NotesApp;
+pub struct NotesApp {
+    searches: SavedSearches<search::Search>,
+}
 
 impl ScriptedApp for NotesApp {
     const DEF: &'static AppDef<Self> = &AppDef {

@@ -5,9 +5,10 @@ use plexus_kit::{dates::iso, fold::Needle, format::truncate_chars, prelude::*};
 use super::{
     Notes, lookup,
     messages::NOTE_CHARS,
-    scripts::{Note, NoteDetail, NotesFolder, visible::VisibleNotes},
-    snippet::snippet,
+    scripts::{Note, NotesFolder, visible::VisibleNotes},
+    search::Match,
 };
+use crate::app::slices::{Budget, Coverage, PageKey};
 
 const FOLDERS: CapabilityInfo = CapabilityInfo {
     name: "folders.list",
@@ -19,7 +20,7 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     name: "notes.search",
     label: "Search Notes",
     describe: "Finds Apple Notes whose title or text holds a phrase, the last changed first, with \
-               ids and snippets.",
+               ids and snippets. A `partial` result has not covered every note.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
@@ -54,6 +55,8 @@ struct SearchInput {
     /// The most notes to return.
     #[serde(default)]
     limit: Limit<20, 50>,
+    /// The `nextCursor` of the same search, to go on from there.
+    cursor: Option<NonBlank>,
 }
 
 impl Input for SearchInput {}
@@ -62,6 +65,8 @@ impl Input for SearchInput {}
 struct SearchOutput {
     notes: Vec<NoteHit>,
     truncated: bool,
+    #[serde(flatten)]
+    coverage: Coverage,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -77,21 +82,28 @@ struct NoteHit {
 }
 
 fn search(notes: &Notes, input: SearchInput, context: &Context) -> Result<SearchOutput, Failure> {
-    let needle = Needle::new(input.query.as_str());
-    let all = VisibleNotes::of(notes, context)?.notes(NoteDetail::Texts)?;
-    let mut found = lookup::undeleted_notes(all)
-        .into_iter()
-        .filter(|note| needle.is_in(&note.title) || needle.is_in(&note.text));
-    let hits = found.by_ref().take(input.limit.get()).map(|note| NoteHit {
-        snippet: snippet(&note.text, &needle),
+    let (mut budget, needle) = (Budget::start(), Needle::new(input.query.as_str()));
+    let key = PageKey::new(context, json!(input.query.as_str()), input.cursor.as_ref());
+    let mut search = notes.app.searches.resume(&key)?.unwrap_or_default();
+    let visible = VisibleNotes::of(notes, context)?;
+    let (found, interruption) =
+        search.next_page(&visible, &needle, input.limit.get(), &mut budget)?;
+
+    let back_to = search.reached.map(|at| iso(at, &notes.zone));
+    let (truncated, ids) =
+        (search.has_more(), found.iter().map(|it| it.note.id.as_str()).collect());
+    let next_cursor = truncated.then(|| notes.app.searches.save(&key, &ids, search));
+    let hits = found.into_iter().map(|Match { note, snippet, locked }| NoteHit {
         modified_at: iso(note.modified, &notes.zone),
         id: note.id,
         title: note.title,
         folder: note.folder,
-        locked: note.locked,
+        snippet,
+        locked,
     });
     let hits = hits.inspect(|hit| context.saw_titled(&hit.id, &hit.title));
-    Ok(SearchOutput { notes: hits.collect(), truncated: found.next().is_some() })
+    let coverage = Coverage::new(interruption.map(|why| why.notice()), back_to, next_cursor);
+    Ok(SearchOutput { notes: hits.collect(), truncated, coverage })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -144,13 +156,13 @@ fn read(notes: &Notes, input: ReadInput, context: &Context) -> Result<ReadOutput
     let id = match input.wanted()? {
         NoteSelector::Id(id) => id.to_owned(),
         NoteSelector::Title(title) => {
-            let all = lookup::undeleted_notes(visible.notes(NoteDetail::Titles)?);
+            let all = lookup::undeleted_notes(visible.notes()?.0);
             lookup::note_titled(&all, title)?.id.clone()
         }
     };
-    let Note { entry, created, html } = readable(visible.note(&id)?)?;
+    let Note { entry, content, created, html } = readable(visible.note(&id)?)?;
     context.saw_titled(&entry.id, &entry.title);
-    let (text, text_truncated) = truncate_chars(&entry.text, NOTE_CHARS);
+    let (text, text_truncated) = truncate_chars(&content.text, NOTE_CHARS);
     let (html, html_truncated) = truncate_chars(&html, NOTE_CHARS);
     Ok(ReadOutput {
         id: entry.id,
@@ -171,7 +183,7 @@ fn readable(note: Option<Note>) -> Result<Note, Failure> {
             Reason::NotFound,
             "That note is in Recently Deleted. Ask the owner to restore it in Notes.",
         ),
-        Some(note) if note.entry.locked => (
+        Some(note) if note.content.locked => (
             Reason::PermissionDenied,
             "That note is locked, so it cannot be read. Ask the owner to remove its lock in Notes.",
         ),

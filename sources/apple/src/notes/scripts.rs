@@ -10,14 +10,8 @@ use super::{
 };
 use crate::{
     app::diagnosis::DiagnosisSteps,
-    messages::{CREATE, READ},
+    messages::{CREATE, NOTES_LISTING, NOTES_SLICE, READ},
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum NoteDetail {
-    Titles,
-    Texts,
-}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct NotesFolder {
@@ -34,7 +28,7 @@ pub struct NotesFolder {
 }
 
 /// Times are milliseconds since 1970.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct NoteEntry {
     pub id: String,
     pub title: String,
@@ -43,15 +37,28 @@ pub struct NoteEntry {
     #[serde(rename = "folderIds")]
     folder_ids: Vec<String>,
     pub modified: i64,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct NoteContent {
     pub locked: bool,
-    /// Empty if the note is locked. It may be empty if only titles were asked for.
+    /// Empty if the note is locked.
     pub text: String,
+}
+
+#[derive(Deserialize)]
+pub struct Slice {
+    /// Of the first notes that were asked for. `None` for one that is gone.
+    pub contents: Vec<Option<NoteContent>>,
+    pub millis: u64,
 }
 
 #[derive(Deserialize)]
 pub struct Note {
     #[serde(flatten)]
     pub entry: NoteEntry,
+    #[serde(flatten)]
+    pub content: NoteContent,
     pub created: i64,
     pub html: String,
 }
@@ -65,6 +72,7 @@ pub struct CreatedNote {
 
 /// Enough UTF-16 units for one character more than a read returns, so that truncation shows.
 const NOTE_UNITS: usize = 2 * (NOTE_CHARS + 1);
+const DIAGNOSED_NOTES: usize = 5;
 
 impl Notes {
     /// Every folder at any depth, Recently Deleted included.
@@ -77,8 +85,13 @@ impl Notes {
     }
 
     /// Every note, in no order. An id may come twice.
-    fn notes(&self, detail: NoteDetail, cancel: &Cancel) -> Result<Vec<NoteEntry>, Failure> {
-        self.run(READ, json!({ "want": "notes", "withText": detail == NoteDetail::Texts }), cancel)
+    fn notes(&self, cancel: &Cancel) -> Result<Vec<NoteEntry>, Failure> {
+        self.run(NOTES_LISTING, json!({ "want": "notes" }), cancel)
+    }
+
+    /// With `whole`, the app is asked for the text of every note at once.
+    fn slice(&self, ids: &[&str], whole: bool, cancel: &Cancel) -> Result<Slice, Failure> {
+        self.run(NOTES_SLICE, json!({ "want": "contents", "ids": ids, "whole": whole }), cancel)
     }
 
     fn note(&self, id: &str, cancel: &Cancel) -> Result<Option<Note>, Failure> {
@@ -94,9 +107,14 @@ pub fn diagnose(source: &Notes, diagnosis: &mut DiagnosisSteps, cancel: &Cancel)
     let folders = source.folders(cancel);
     diagnosis.step("list the folders", folders, |all| format!("{} folders", all.len()))?;
     let describe = |all: &Vec<NoteEntry>| {
-        let with_text = all.iter().filter(|note| !note.text.is_empty()).count();
         let in_folder = all.iter().filter(|note| !note.folder.is_empty()).count();
-        format!("{} notes, {with_text} with text, {in_folder} in a folder", all.len())
+        format!("{} notes, {in_folder} in a folder", all.len())
     };
-    diagnosis.step("list the notes", source.notes(NoteDetail::Texts, cancel), describe).map(drop)
+    let notes = diagnosis.step("list the notes", source.notes(cancel), describe)?;
+    let ids: Vec<_> = notes.iter().take(DIAGNOSED_NOTES).map(|note| note.id.as_str()).collect();
+    let describe = |Slice { contents, .. }: &Slice| {
+        let with_text = contents.iter().flatten().filter(|each| !each.text.is_empty()).count();
+        format!("{with_text} of {} with text", contents.len())
+    };
+    diagnosis.step("read a few notes", source.slice(&ids, false, cancel), describe).map(drop)
 }

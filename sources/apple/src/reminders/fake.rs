@@ -10,9 +10,7 @@ use crate::{
         AppConfig,
         fake::{fake_launcher, millis, rows, text, unknown_id},
     },
-    messages::{
-        CREATE, REMINDERS_COMPLETE, REMINDERS_DEFAULT_LIST, REMINDERS_ITEMS, REMINDERS_LISTS,
-    },
+    messages::{CREATE, REMINDERS_COMPLETE},
 };
 
 pub const FIXTURE: &str = include_str!("../../../../fixtures/apple/reminders.json");
@@ -30,11 +28,11 @@ pub fn open(fixture: Value, config: &AppConfig) -> OperationClient {
         let mut store = store.lock();
         let lists = input["lists"].as_array();
         let is_in_lists = |each: &Value| lists.is_none_or(|ids| ids.contains(&each["listId"]));
-        if script == REMINDERS_LISTS.name {
+        if input["want"] == "lists" {
             Ok(fixture["lists"].clone())
-        } else if script == REMINDERS_DEFAULT_LIST.name {
+        } else if input["want"] == "defaultList" {
             Ok(fixture["lists"][0]["id"].clone())
-        } else if script == REMINDERS_ITEMS.name {
+        } else if input["want"] == "reminders" {
             let found = store.iter().filter(|each| each["completed"] == input["completed"]);
             let found = found.filter(|each| is_in_lists(each));
             Ok(found.cloned().collect())

@@ -1,15 +1,16 @@
 //! The owner's reminders, which agents may read, add to and complete.
 
-mod cache;
 mod due;
 mod fake;
 mod reading;
 mod scripts;
 mod writing;
 
-use plexus_kit::{prelude::*, scripting::MacApp};
+use plexus_kit::{
+    prelude::*,
+    scripting::{MacApp, MacPermission},
+};
 
-use self::cache::ReminderCache;
 use crate::{
     app::{AppDef, AppSource, ScriptedApp},
     launcher,
@@ -18,15 +19,17 @@ use crate::{
 pub type Reminders = AppSource<RemindersApp>;
 
 #[derive(Default)]
-pub struct RemindersApp {
-    cache: ReminderCache,
-}
+pub struct RemindersApp;
 
 impl ScriptedApp for RemindersApp {
     const DEF: &'static AppDef<Self> = &AppDef {
         name: "apple-reminders",
         label: "Apple Reminders",
-        app: MacApp::automated("Reminders", "com.apple.reminders"),
+        app: MacApp {
+            name: "Reminders",
+            bundle_id: "com.apple.reminders",
+            permission: MacPermission::Reminders,
+        },
         skills: &[Skill {
             name: "skill.how-to-use",
             label: "How to use reminders",

@@ -4,7 +4,7 @@ use plexus_kit::{fold::fold_case, look_alike, prelude::*};
 
 use super::{
     Reminders, due,
-    scripts::{ReminderList, ReminderStatus, visible::VisibleReminders},
+    scripts::{ReminderList, visible::VisibleReminders},
 };
 
 const MAX_REMINDERS: usize = 500;
@@ -55,7 +55,7 @@ pub fn list_ids(visible: &VisibleReminders, wanted: &str) -> Result<Vec<String>,
 
 #[derive(Deserialize, JsonSchema)]
 struct RemindersInput {
-    /// A list's name or id. Leave it out for all lists, which is slower.
+    /// A list's name or id. Leave it out for all lists.
     list: Option<NonBlank>,
     /// True for the completed reminders in place of the open ones.
     #[serde(default)]
@@ -93,11 +93,7 @@ fn reminders(
     found.sort_by_cached_key(|each| (each.due.unwrap_or(i64::MAX), each.list.clone()));
     let truncated = found.len() > MAX_REMINDERS;
     found.truncate(MAX_REMINDERS);
-    for each in &found {
-        context.saw_titled(&each.id, &each.title);
-        let (list, title) = (Some(each.list.clone()), each.title.clone());
-        source.app.cache.insert(&each.id, ReminderStatus { list, title, due: each.due, completed });
-    }
+    found.iter().for_each(|each| context.saw_titled(&each.id, &each.title));
     let rows = found.into_iter().map(|reminder| ListedReminder {
         id: reminder.id,
         list: reminder.list,

@@ -7,10 +7,7 @@ use plexus_kit::{dates::DateInput, prelude::*};
 use super::Reminders;
 use crate::{
     app::diagnosis::DiagnosisSteps,
-    messages::{
-        CREATE, REMINDERS_COMPLETE, REMINDERS_DEFAULT_LIST, REMINDERS_FIND, REMINDERS_ITEMS,
-        REMINDERS_LISTS,
-    },
+    messages::{CREATE, READ, REMINDERS_COMPLETE},
 };
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -27,15 +24,6 @@ pub struct Reminder {
     pub title: String,
     pub notes: Option<String>,
     /// Milliseconds since 1970.
-    pub due: Option<i64>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-pub struct ReminderStatus {
-    /// The list's name, which a look-up by id does not give.
-    #[serde(skip)]
-    pub list: Option<String>,
-    pub title: String,
     pub due: Option<i64>,
     pub completed: bool,
 }
@@ -58,7 +46,7 @@ pub struct AddedReminder {
 
 impl Reminders {
     fn lists(&self, cancel: &Cancel) -> Result<Vec<ReminderList>, Failure> {
-        self.run(REMINDERS_LISTS, json!({}), cancel)
+        self.run(READ, json!({ "want": "lists" }), cancel)
     }
 
     /// The open or the completed reminders. `lists` holds ids; `None` is all.
@@ -68,11 +56,15 @@ impl Reminders {
         completed: bool,
         cancel: &Cancel,
     ) -> Result<Vec<Reminder>, Failure> {
-        self.run(REMINDERS_ITEMS, json!({ "lists": lists, "completed": completed }), cancel)
+        self.run(
+            READ,
+            json!({ "want": "reminders", "lists": lists, "completed": completed }),
+            cancel,
+        )
     }
 
     fn default_list(&self, cancel: &Cancel) -> Result<String, Failure> {
-        self.run(REMINDERS_DEFAULT_LIST, json!({}), cancel)
+        self.run(READ, json!({ "want": "defaultList" }), cancel)
     }
 
     /// Looks in the lists with these ids, or else in all.
@@ -81,8 +73,8 @@ impl Reminders {
         id: &str,
         lists: Option<&[String]>,
         cancel: &Cancel,
-    ) -> Result<Option<ReminderStatus>, Failure> {
-        self.run_by_id(REMINDERS_FIND, json!({ "id": id, "lists": lists }), cancel)
+    ) -> Result<Option<Reminder>, Failure> {
+        self.run_by_id(READ, json!({ "want": "reminder", "id": id, "lists": lists }), cancel)
     }
 
     fn create(&self, draft: &ReminderDraft, cancel: &Cancel) -> Result<AddedReminder, Failure> {

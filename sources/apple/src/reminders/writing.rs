@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{
     Reminders, due,
     reading::list_ids,
-    scripts::{ReminderDraft, ReminderStatus, visible::VisibleReminders},
+    scripts::{Reminder, ReminderDraft, visible::VisibleReminders},
 };
 
 const TITLE_CHARS: usize = 1000;
@@ -113,9 +113,6 @@ fn create(
     };
     let added = visible.create(&draft)?;
     context.audit("reminderId", added.id.as_str());
-    let due = draft.due.map(|date| date.start(&source.zone).as_millisecond());
-    let (list, title) = (Some(added.list.clone()), draft.title.clone());
-    source.app.cache.insert(&added.id, ReminderStatus { list, title, due, completed: false });
     Ok(CreateOutput { id: added.id, list: added.list, title: draft.title, completed: false })
 }
 
@@ -146,19 +143,18 @@ struct CompleteOutput {
     completed: bool,
 }
 
-/// An id tells the owner nothing. The app can be slow, so it is asked only as a last resort.
+/// An id tells the owner nothing.
 fn preview_complete(
     source: &Reminders,
     input: CompleteInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
     let (id, visible) = (input.id.as_str(), VisibleReminders::of(source, context)?);
-    let status = visible.cached(id).map_or_else(|| look_up(source, &visible, id), Ok)?;
+    let status = look_up(&visible, id)?;
     let due = status.due.map_or("No date".into(), |due| due::text(due, &source.zone));
-    let list = status.list.as_ref().map(|name| fact("List", name));
     let preview = Preview {
         summary: format!("Complete the reminder “{}”", status.title),
-        facts: list.into_iter().chain([fact("Due", due)]).collect(),
+        facts: vec![fact("List", status.list.as_str()), fact("Due", due)],
         warnings: Vec::from_iter(status.completed.then(|| "It is completed already.".into())),
         ..Preview::default()
     };
@@ -171,29 +167,17 @@ fn complete(
     context: &Context,
 ) -> Result<CompleteOutput, Failure> {
     let (id, visible) = (input.id.as_str(), VisibleReminders::of(source, context)?);
-    context
-        .check_fingerprint("The reminder", || Ok(fingerprint(&look_up(source, &visible, id)?)))?;
-    // A repeating reminder moves on to its next date, so what it becomes is not known here.
-    source.app.cache.remove(id);
+    context.check_fingerprint("The reminder", || Ok(fingerprint(&look_up(&visible, id)?)))?;
     let title = visible.complete(id)?.ok_or_else(unknown_id)?;
     Ok(CompleteOutput { id: id.into(), title, completed: true })
 }
 
-/// Asks the app and updates the cache, so that the preview after a refusal is not stale again.
-fn look_up(
-    source: &Reminders,
-    visible: &VisibleReminders,
-    id: &str,
-) -> Result<ReminderStatus, Failure> {
-    let found = visible.find(id)?;
-    source.app.cache.remove(id);
-    let status = found.ok_or_else(unknown_id)?;
-    source.app.cache.insert(id, status.clone());
-    Ok(status)
+fn look_up(visible: &VisibleReminders, id: &str) -> Result<Reminder, Failure> {
+    visible.find(id)?.ok_or_else(unknown_id)
 }
 
 /// In whole seconds, since the app keeps no more of a date that it is given.
-fn fingerprint(status: &ReminderStatus) -> String {
+fn fingerprint(status: &Reminder) -> String {
     let due = status.due.map(|due| due.div_euclid(1000));
     hex::encode(Sha256::digest(serde_json::json!([status.title, due]).to_string()))
 }

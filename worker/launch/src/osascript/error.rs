@@ -175,6 +175,9 @@ fn permission_advice(app: &MacApp) -> String {
         MacPermission::Calendars => {
             format!("The owner must open {PRIVACY} > Calendars and give Full Access to {ROW}.")
         }
+        MacPermission::Reminders => {
+            format!("The owner must open {PRIVACY} > Reminders and turn on {ROW}.")
+        }
     }
 }
 

@@ -7,7 +7,6 @@ import type { Contacts as ContactsWords } from '@jxa/types/src/core/Contacts';
 import type { Mail as MailWords } from '@jxa/types/src/core/Mail';
 import type { Notes as NotesWords } from '@jxa/types/src/core/Notes';
 import type { Photos as PhotosWords } from '@jxa/types/src/core/Photos';
-import type { Reminders as RemindersWords } from '@jxa/types/src/core/Reminders';
 import type { Safari as SafariWords } from '@jxa/types/src/core/Safari';
 
 interface Running {
@@ -81,24 +80,6 @@ declare global {
       interface Note extends NotesWords.Note {
         plaintext(): string;
         passwordProtected(): boolean;
-      }
-    }
-
-    namespace Reminders {
-      interface App extends Running {
-        accounts: Many<RemindersWords.Account>;
-        lists: Many<List>;
-        reminders: Many<Reminder>;
-        defaultList: Reference<List>;
-        Reminder(properties: { [K in keyof Reminder]?: ReturnType<Reminder[K]> }): Reminder;
-      }
-      interface List extends RemindersWords.List {
-        reminders: Many<Reminder>;
-      }
-      interface Reminder extends Omit<RemindersWords.Reminder, 'completed'> {
-        get completed(): RemindersWords.Reminder['completed'];
-        set completed(value: boolean);
-        alldayDueDate(): Date | null;
       }
     }
 
@@ -189,7 +170,6 @@ declare global {
   }
 
   function Application(name: 'Notes' | 'com.apple.Notes'): Jxa.Notes.App;
-  function Application(name: 'Reminders' | 'com.apple.reminders'): Jxa.Reminders.App;
   function Application(name: 'Mail' | 'com.apple.mail'): Jxa.Mail.App;
   function Application(name: 'Contacts' | 'com.apple.AddressBook'): Jxa.Contacts.App;
   function Application(name: 'Photos' | 'com.apple.Photos'): Jxa.Photos.App;

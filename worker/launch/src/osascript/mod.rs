@@ -16,6 +16,7 @@ use self::error::{SCRIPT_THREW, ScriptError};
 use crate::programs::{self, ProgramEnd, ProgramExt};
 
 const PRELUDE: &str = include_str!("prelude.js");
+const EVENT_KIT: &str = include_str!("event-kit.js");
 /// The prelude reports a closed app, so this script has nothing to do.
 const IS_OPEN: AppScript = AppScript::new(ScriptId::read("is-open"), "function main() {}");
 
@@ -25,7 +26,8 @@ const WRITE_MARGIN: Duration = Duration::from_secs(5);
 const APP_START_POLL: Duration = Duration::from_millis(200);
 const LOGGED_CHARS: usize = 300;
 
-/// A fixed script. It defines `main(input)`, and may use what `prelude.js` defines.
+/// A fixed script. It defines `main(input)`, and may use what `prelude.js` defines, and
+/// `event-kit.js` if its app is reached through EventKit.
 pub struct AppScript {
     pub id: ScriptId,
     pub text: &'static str,
@@ -110,10 +112,11 @@ impl AppSession<'_> {
             return Err(ScriptError::TooLate);
         }
         let mut command = self.settings.osascript.command().ok_or(ScriptError::NotStarted)?;
-        // The first line tells a reader of `ps` which script this is.
-        let text = format!("// {}\n{PRELUDE}\n{}", script.id.name, script.text);
-        command.args(["-l", "JavaScript", "-e", &text]);
         let must_be_open = self.app.permission == MacPermission::Automation;
+        let helpers = if must_be_open { "" } else { EVENT_KIT };
+        // The first line tells a reader of `ps` which script this is.
+        let text = format!("// {}\n{PRELUDE}\n{helpers}\n{}", script.id.name, script.text);
+        command.args(["-l", "JavaScript", "-e", &text]);
         let request = stdio::request(must_be_open.then_some(self.app.bundle_id), data);
         let ran = programs::run(command, request.as_bytes(), self.deadline, self.cancel)
             .map_err(|_| ScriptError::NotStarted)?;

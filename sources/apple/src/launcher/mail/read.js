@@ -1,13 +1,9 @@
-// Everything that the source asks of Mail. Only the messages that are returned cost an event each.
-
-/** @typedef {{account: string | null, index: number, name: string} | null} Address */
+// All that the source asks of Mail, but for the slices of a search.
 
 const MAX_MAILBOX_DEPTH = 32;
 const EXCERPT_UNITS = 4000;
 /** Less than the launcher's timeout, so that slow downloads keep the snippets read so far. */
 const EXCERPTS_MILLIS = 10000;
-/** Mail has no such value. A refusal, a timeout or a lost app has another number. */
-const NO_VALUE = [-1728, -1700, -10000];
 
 /**
  * Above a top mailbox there is nothing, or else its account.
@@ -52,27 +48,26 @@ function allAccounts(app) {
 }
 
 /**
- * By index, because Mail finds neither a nested mailbox nor a Gmail label by name.
+ * The unified inbox has no order of its own, so a search goes through each account's part.
  * @param {Jxa.Mail.App} app
- * @param {Address} address
+ * @returns {Address[]}
  */
-function messagesAt(app, address) {
-  if (address === null) return app.inbox.messages;
-  const owner = address.account === null ? app : app.accounts.byId(address.account);
-  const mailbox = owner.mailboxes[address.index];
-  if (mailbox.name() !== address.name) fail('upstream', 'The mailboxes just changed. Try again.');
-  return mailbox.messages;
+function inboxes(app) {
+  const accounts = inboxAccounts(app);
+  const isSplit = accounts.length > 0 && new Set(accounts).size === accounts.length;
+  if (!isSplit || accounts.includes(null)) return [null];
+  return accounts.map((account) => ({ inboxOf: String(account) }));
 }
 
-/** @param {Record<string, any>} row */
-function header({ id, sender, subject, dateReceived, readStatus }) {
-  const received = dateReceived ? Number(dateReceived) : null;
-  return { id, sender: sender || '', subject: subject || '', received, unread: readStatus === false };
-}
-
-/** @param {Jxa.Many<Jxa.Mail.Message>} messages */
-function headers(messages) {
-  return columns(messages, ['sender', 'subject', 'dateReceived', 'readStatus']).map(header);
+/**
+ * What tells the messages of an excluded mailbox. All of it must be read, so of a large one that
+ * is a single column.
+ * @param {Jxa.Many<Jxa.Mail.Message>} messages
+ * @param {number} small
+ */
+function marks(messages, small) {
+  if (messages.length <= small) return { headers: headers(messages), dates: [] };
+  return { headers: [], dates: messages.dateReceived().map((date) => (date ? Number(date) : null)) };
 }
 
 /**
@@ -100,18 +95,13 @@ function excerpts(messages, ids) {
  * @param {number} id
  */
 function oneMessage(messages, id) {
-  const message = messages.byId(id);
-  const subject = orNull(() => message.subject() || '');
-  if (subject === null) return null;
-  const [sender, dateReceived] = [message.sender(), message.dateReceived()];
-  return {
-    header: header({ id, subject, sender, dateReceived, readStatus: message.readStatus() }),
-    content: contentOf(message),
-  };
+  // `byId` alone may find it in any mailbox. Mail has an index for this filter.
+  const found = messages.whose({ id }).length > 0 && headerWithId(messages, id);
+  return found ? { header: found, content: contentOf(messages.byId(id)) } : null;
 }
 
 /**
- * @param {{want: 'accounts'} | {want: 'headers', mailbox: Address}
+ * @param {{want: 'accounts' | 'inboxes'} | {want: 'marks', mailbox: Address, small: number}
  *   | {want: 'excerpts', mailbox: Address, ids: number[]}
  *   | {want: 'message', mailbox: Address, id: number}} input
  */
@@ -120,8 +110,10 @@ function main(input) {
   switch (input.want) {
     case 'accounts':
       return allAccounts(app);
-    case 'headers':
-      return headers(messagesAt(app, input.mailbox));
+    case 'inboxes':
+      return inboxes(app);
+    case 'marks':
+      return marks(messagesAt(app, input.mailbox), input.small);
     case 'excerpts':
       return excerpts(messagesAt(app, input.mailbox), input.ids);
     case 'message':

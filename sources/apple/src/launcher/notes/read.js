@@ -1,4 +1,9 @@
-// Everything that only reads Notes. No event is sent per note.
+// Everything that only reads Notes.
+
+/** After this, a slice of texts ends with what it has. */
+const SLICE_MILLIS = 5000;
+/** How a locked note's content may fail. */
+const NO_TEXT = [-10000, -1728];
 
 /**
  * @typedef {{id: string, name: string, account: string, accountId: string, parent: string | null,
@@ -56,33 +61,52 @@ function places(app) {
 }
 
 /**
+ * Notes promises no order, so only the dates of all tell which are the newest.
  * @param {Jxa.Notes.App} app
- * @returns {Map<string, string>} A note's text by its id.
  */
-function texts(app) {
-  /** @type {(notes: Jxa.Many<Jxa.Notes.Note>) => Map<string, string>} */
-  const read = (notes) => new Map(columns(notes, ['plaintext']).map((n) => [n.id, n.plaintext]));
-  // One locked note may fail the whole column. The filter is slow, so it comes second.
-  const all = orNull(() => read(app.notes), [-10000, -1728]);
-  return all || read(app.notes.whose({ passwordProtected: false }));
-}
-
-/**
- * @param {Jxa.Notes.App} app
- * @param {boolean} withText
- */
-function allNotes(app, withText) {
-  const rows = columns(app.notes, ['name', 'modificationDate', 'passwordProtected']);
-  const text = withText ? texts(app) : new Map();
+function allNotes(app) {
+  const rows = columns(app.notes, ['name', 'modificationDate']);
   const placeOf = places(app);
   return rows.map((row) => ({
     id: row.id,
     title: row.name || '',
     ...placeOf(row.id),
     modified: Number(row.modificationDate),
-    locked: Boolean(row.passwordProtected),
-    text: (!row.passwordProtected && text.get(row.id)) || '',
   }));
+}
+
+/**
+ * `null` if the note is gone.
+ * @param {Jxa.Notes.Note} note
+ * @param {string | null} [known] Its text, if a column gave it.
+ */
+function contentOf(note, known) {
+  const text = known === undefined ? orNull(() => note.plaintext() || '', NO_TEXT) : known;
+  if (text) return { text, locked: false };
+  const locked = orNull(() => Boolean(note.passwordProtected()));
+  if (locked === null) return null;
+  // A failure that no lock explains must not read as an empty note.
+  return { text: locked ? '' : note.plaintext() || '', locked };
+}
+
+/**
+ * The contents of the first of `ids`: as many as there is time for, and one at least.
+ * @param {Jxa.Notes.App} app
+ * @param {string[]} ids
+ * @param {boolean} whole Whether to fetch the column, which is quicker where there are few notes.
+ */
+function contents(app, ids, whole) {
+  const started = Date.now();
+  // One locked note may fail the whole column.
+  const rows = (whole && orNull(() => columns(app.notes, ['plaintext']), NO_TEXT)) || [];
+  const known = new Map(rows.map((row) => [row.id, row.plaintext]));
+  const deadline = Date.now() + SLICE_MILLIS;
+  const found = [];
+  for (const id of ids) {
+    if (!known.get(id) && found.length > 0 && Date.now() > deadline) break;
+    found.push(contentOf(app.notes.byId(id), known.get(id)));
+  }
+  return { contents: found, millis: Date.now() - started };
 }
 
 /**
@@ -109,7 +133,8 @@ function oneNote(app, id, units) {
 }
 
 /**
- * @param {{want: 'folders' | 'defaultFolder'} | {want: 'notes', withText: boolean}
+ * @param {{want: 'folders' | 'defaultFolder' | 'notes'}
+ *   | {want: 'contents', ids: string[], whole: boolean}
  *   | {want: 'note', id: string, units: number}} input
  */
 function main(input) {
@@ -126,7 +151,9 @@ function main(input) {
     case 'defaultFolder':
       return app.defaultAccount().defaultFolder().id();
     case 'notes':
-      return allNotes(app, input.withText);
+      return allNotes(app);
+    case 'contents':
+      return contents(app, input.ids, input.whole);
     case 'note':
       return oneNote(app, input.id, input.units);
     default:

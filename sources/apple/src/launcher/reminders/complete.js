@@ -2,8 +2,9 @@
 
 /** @param {{id: string}} input */
 function main({ id }) {
-  const reminder = Application('com.apple.reminders').reminders.byId(id);
-  const title = orNotFound(() => reminder.name(), 'No reminder has that id.');
+  const { store } = openStore('reminders');
+  const reminder = reminderWithId(store, id);
   reminder.completed = true;
-  return { title: title || '' };
+  save(store, reminder);
+  return { title: text(reminder.title) || '' };
 }

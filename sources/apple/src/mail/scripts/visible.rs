@@ -1,15 +1,25 @@
 //! Mail as one call may see it: without the excluded mailboxes and accounts, and their messages.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use plexus_kit::prelude::*;
 
-use super::{Mail, MailAccount, MailHeader, MailMessage, Mailbox, MailboxAddress};
+use super::{
+    Mail, MailAccount, MailHeader, MailMessage, Mailbox, MailboxAddress, Slice, SliceRequest,
+    hidden::HiddenMail,
+};
 use crate::app::exclusion::{Filtered, visible_items};
+
+/// Later in a call than this, no excluded mailbox is begun.
+const LATEST_MARKS: Duration = Duration::from_secs(60);
 
 pub struct VisibleMail<'a> {
     source: &'a Mail,
     cancel: &'a Cancel,
+    started: Instant,
     /// `None` if nothing is excluded.
     filtered: Option<Filtered<Vec<MailAccount>>>,
 }
@@ -49,9 +59,9 @@ fn as_items(accounts: &[MailAccount]) -> Vec<Item> {
 /// Where `mailbox` is `None`, it means the unified inbox.
 impl<'a> VisibleMail<'a> {
     pub fn of(source: &'a Mail, context: &Context<'a>) -> Result<Self, Failure> {
-        let cancel = context.cancel;
+        let (cancel, started) = (context.cancel, Instant::now());
         let filtered = Filtered::read(context, || source.accounts(cancel), |all| as_items(all))?;
-        Ok(Self { source, cancel, filtered })
+        Ok(Self { source, cancel, started, filtered })
     }
 
     pub fn accounts(&self) -> Result<Vec<MailAccount>, Failure> {
@@ -70,12 +80,61 @@ impl<'a> VisibleMail<'a> {
         Ok(visible.filter(|each| each.id.is_some() || !each.mailboxes.is_empty()).collect())
     }
 
-    pub fn headers(&self, mailbox: Option<&MailboxAddress>) -> Result<Vec<MailHeader>, Failure> {
-        // These come first, so that what arrives meanwhile is among the hidden ones too.
-        let mut headers = self.source.headers(mailbox, self.cancel)?;
-        let Some(Filtered { all, filter }) = &self.filtered else { return Ok(headers) };
-        let may_share = |each: &&MailAccount| mailbox.is_none_or(|it| it.account == each.id);
-        for account in all.iter().filter(may_share) {
+    pub fn has_exclusions(&self) -> bool {
+        self.filtered.is_some()
+    }
+
+    /// What a search of `mailbox` goes through, less the hidden parts of the unified inbox.
+    pub fn parts(
+        &self,
+        mailbox: Option<&MailboxAddress>,
+    ) -> Result<Vec<Option<MailboxAddress>>, Failure> {
+        if mailbox.is_some() {
+            return Ok(vec![mailbox.cloned()]);
+        }
+        let mut inboxes = self.source.inboxes(self.cancel)?;
+        if let Some(Filtered { all, filter }) = &self.filtered {
+            let shows_inbox = |account: &MailAccount| {
+                let is_shown = |each: &Mailbox| !filter.hides(&mailbox_id(account, each));
+                let is_named = account.mailboxes.iter().any(Mailbox::is_inbox);
+                account
+                    .mailboxes
+                    .iter()
+                    .any(|each| is_shown(each) && (each.is_inbox() || !is_named))
+            };
+            inboxes.retain(|inbox| {
+                inbox.as_ref().is_none_or(|it| all.iter().any(|a| it.is_in(a) && shows_inbox(a)))
+            });
+        }
+        Ok(inboxes)
+    }
+
+    /// The slice without its hidden messages. `hidden` keeps them for the call's later slices, and
+    /// `count` is that of the slice before.
+    pub fn slice(
+        &self,
+        request: &SliceRequest,
+        count: usize,
+        hidden: &mut Option<HiddenMail>,
+    ) -> Result<Slice, Failure> {
+        // This comes first, so that what arrives meanwhile is among the hidden ones too.
+        let mut slice = self.source.slice(request, self.cancel)?;
+        if slice.shifted || slice.count != count {
+            *hidden = None;
+        }
+        if !slice.headers.is_empty() {
+            let known = hidden.take().map_or_else(|| self.hidden(request.mailbox), Ok)?;
+            slice.headers.retain(|header| !known.hides(header));
+            *hidden = Some(known);
+        }
+        Ok(slice)
+    }
+
+    /// The excluded messages that may show in `mailbox` too.
+    pub fn hidden(&self, mailbox: Option<&MailboxAddress>) -> Result<HiddenMail, Failure> {
+        let mut messages = HiddenMail::default();
+        let Some(Filtered { all, filter }) = &self.filtered else { return Ok(messages) };
+        for account in all.iter().filter(|each| mailbox.is_none_or(|it| it.is_in(each))) {
             let is_hidden = |each: &&Mailbox| filter.hides(&mailbox_id(account, each));
             let mut hidden = Vec::from_iter(account.mailboxes.iter().filter(is_hidden));
             let is_wholly_hidden = hidden.len() == account.mailboxes.len();
@@ -84,17 +143,14 @@ impl<'a> VisibleMail<'a> {
                 hidden.retain(|each| each.is_inbox());
             }
             for each in hidden {
-                let address = MailboxAddress::of(account, each);
-                let private = self.source.headers(Some(&address), self.cancel)?;
-                let ids: HashSet<_> = private.iter().map(|header| header.id).collect();
-                headers.retain(|header| !ids.contains(&header.id));
-                if !is_wholly_hidden {
-                    let copies: HashSet<_> = private.iter().map(likeness).collect();
-                    headers.retain(|header| !copies.contains(&likeness(header)));
+                if self.started.elapsed() > LATEST_MARKS {
+                    return Err(Failure::new(Reason::Timeout, "Mail did not answer in time."));
                 }
+                let marks = self.source.marks(&MailboxAddress::of(account, each), self.cancel)?;
+                messages.add(marks, !is_wholly_hidden);
             }
         }
-        Ok(headers)
+        Ok(messages)
     }
 
     /// For each of the `found` headers, at least the start of its text, if Mail can give it now.
@@ -112,14 +168,15 @@ impl<'a> VisibleMail<'a> {
         mailbox: Option<&MailboxAddress>,
         id: u64,
     ) -> Result<Option<MailMessage>, Failure> {
-        if self.filtered.is_some() && !self.headers(mailbox)?.iter().any(|each| each.id == id) {
-            return Ok(None);
+        if !self.has_exclusions() {
+            return self.source.message(mailbox, id, self.cancel);
         }
-        self.source.message(mailbox, id, self.cancel)
+        for part in self.parts(mailbox)? {
+            if let Some(message) = self.source.message(part.as_ref(), id, self.cancel)? {
+                let is_hidden = self.hidden(part.as_ref())?.hides(&message.header);
+                return Ok((!is_hidden).then_some(message));
+            }
+        }
+        Ok(None)
     }
-}
-
-/// A message with several labels is in a mailbox for each, and may have another id in each.
-fn likeness(header: &MailHeader) -> (&str, &str, Option<i64>) {
-    (&header.sender, &header.subject, header.received)
 }

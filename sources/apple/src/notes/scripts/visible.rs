@@ -4,11 +4,14 @@ use std::collections::HashSet;
 
 use plexus_kit::prelude::*;
 
-use super::{CreatedNote, Note, NoteDetail, NoteDraft, NoteEntry, Notes, NotesFolder};
+use super::{CreatedNote, Note, NoteDraft, NoteEntry, Notes, NotesFolder, Slice};
 use crate::{
     app::exclusion::{Filtered, visible_items},
     notes::lookup::is_recently_deleted,
 };
+
+/// The texts of these take about ten seconds.
+const FEW_NOTES: usize = 1000;
 
 pub struct VisibleNotes<'a> {
     source: &'a Notes,
@@ -63,10 +66,22 @@ impl<'a> VisibleNotes<'a> {
         self.only.clone().map_or_else(|| self.source.folders(self.cancel), Ok)
     }
 
-    pub fn notes(&self, detail: NoteDetail) -> Result<Vec<NoteEntry>, Failure> {
-        let mut notes = self.source.notes(detail, self.cancel)?;
+    pub fn has_exclusions(&self) -> bool {
+        self.only.is_some()
+    }
+
+    /// With whether Notes holds so few, hidden ones included, that all texts can be read at once.
+    pub fn notes(&self) -> Result<(Vec<NoteEntry>, bool), Failure> {
+        let mut notes = self.source.notes(self.cancel)?;
+        let are_few = notes.len() <= FEW_NOTES;
         notes.retain(|note| self.shows(note));
-        Ok(notes)
+        Ok((notes, are_few))
+    }
+
+    /// `notes` come from [`Self::notes`].
+    pub fn slice(&self, notes: &[NoteEntry], whole: bool) -> Result<Slice, Failure> {
+        let ids: Vec<_> = notes.iter().map(|note| note.id.as_str()).collect();
+        self.source.slice(&ids, whole, self.cancel)
     }
 
     pub fn note(&self, id: &str) -> Result<Option<Note>, Failure> {

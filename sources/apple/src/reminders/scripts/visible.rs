@@ -2,7 +2,7 @@
 
 use plexus_kit::prelude::*;
 
-use super::{AddedReminder, Reminder, ReminderDraft, ReminderList, ReminderStatus, Reminders};
+use super::{AddedReminder, Reminder, ReminderDraft, ReminderList, Reminders};
 use crate::app::exclusion::{Filtered, visible_items};
 
 pub struct VisibleReminders<'a> {
@@ -48,12 +48,7 @@ impl<'a> VisibleReminders<'a> {
         self.source.reminders(chosen.or_else(|| self.only_ids()).as_deref(), completed, self.cancel)
     }
 
-    /// The cache is shared between agents, and cannot know that a reminder has moved to another list.
-    pub fn cached(&self, id: &str) -> Option<ReminderStatus> {
-        self.source.app.cache.get(id).filter(|_| self.only.is_none())
-    }
-
-    pub fn find(&self, id: &str) -> Result<Option<ReminderStatus>, Failure> {
+    pub fn find(&self, id: &str) -> Result<Option<Reminder>, Failure> {
         self.source.find(id, self.only_ids().as_deref(), self.cancel)
     }
 

@@ -1,5 +1,0 @@
-// The reminder lists of every account.
-
-function main() {
-  return columns(Application('com.apple.reminders').lists, ['id', 'name']);
-}
