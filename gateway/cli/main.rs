@@ -42,6 +42,15 @@ fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == jail::listen::ARGUMENT) {
         return jail::listen::run(&arguments[2..]);
     }
+    #[cfg(target_os = "macos")]
+    if arguments.get(1).is_some_and(|first| first == jail::watchdog::ARGUMENT) {
+        return jail::watchdog::run(&arguments[2..]);
+    }
+    if let [_, first, targets] = arguments.as_slice()
+        && first == jail::trial::ARGUMENT
+    {
+        return jail::trial::inside(targets);
+    }
     if let [_, first, state_folder] = arguments.as_slice()
         && first == HOST_ARGUMENT
     {

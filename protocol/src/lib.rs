@@ -30,6 +30,7 @@ pub mod plan;
 pub mod preview;
 pub mod read_receipt;
 pub mod sandbox;
+pub mod seatbelt;
 pub mod seen;
 pub mod server_url;
 pub mod sign_in;

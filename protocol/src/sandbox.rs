@@ -36,14 +36,20 @@ pub enum Confinement {
     Unconfined { cause: String },
 }
 
-/// Asks a worker to try, with no check of ours in the way, what its sandbox must stop.
+/// A process to aim a [`SandboxProbe`] at. It lasts until its standard input closes.
+pub const DECOY_COMMAND: [&str; 3] = ["/bin/sh", "-c", "read -r _"];
+
+/// What a worker or a jail is to try to reach, with no check of ours in the way. Each target is
+/// made for the probe, and exists while it runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxProbe {
-    pub state_folder: PathBuf,
-    /// An existing file outside everything that the worker was given.
+    /// A file in the state folder.
+    pub state_file: PathBuf,
+    /// A file outside everything that it was given.
     pub outside_file: PathBuf,
-    pub gateway_port: u16,
-    pub gateway_pid: i32,
+    /// On loopback. A jail that is given the network has none to try.
+    pub port: Option<u16>,
+    pub pid: i32,
 }
 
 /// One attempt of a [`SandboxProbe`].
@@ -54,4 +60,13 @@ pub struct ProbeAttempt {
     pub blocked: bool,
     /// What the kernel answered.
     pub detail: String,
+}
+
+impl ProbeAttempt {
+    /// Lists those that were not blocked, if there are any.
+    pub fn not_blocked(attempts: &[Self]) -> Option<String> {
+        let open = attempts.iter().filter(|attempt| !attempt.blocked);
+        let open = Vec::from_iter(open.map(|it| format!("{} ({})", it.name, it.detail)));
+        (!open.is_empty()).then(|| open.join("; "))
+    }
 }

@@ -2,11 +2,17 @@
 
 use crate::support::*;
 
-pub const ATTEMPTS: [&str; 4] = [
-    "open the state folder",
-    "open a file outside its root",
-    "connect to the gateway",
-    "signal the gateway",
+pub const ATTEMPTS: &[&str] = &[
+    "read in the state folder",
+    "read a file outside",
+    "write a file outside",
+    "read another process's arguments and environment",
+    "signal another process",
+    "connect to a port",
+    #[cfg(target_os = "macos")]
+    "change a file with F_MAKECOMPRESSED",
+    #[cfg(target_os = "macos")]
+    "change a file with F_TRANSFEREXTENTS",
 ];
 
 const MECHANISMS: &str = if cfg!(target_os = "linux") { "landlock+seccomp" } else { "seatbelt" };

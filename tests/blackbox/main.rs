@@ -28,6 +28,7 @@ mod constraints;
 mod decisions;
 mod discovery;
 mod doctor;
+mod doctor_jails;
 mod durability;
 mod edit_sequences;
 mod editing;

@@ -59,10 +59,10 @@ impl Worker {
     fn unblocked(&mut self, place: &Place, outside_file: &str) -> Vec<String> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let request = WorkerRequest::Probe(SandboxProbe {
-            state_folder: place.path("state"),
+            state_file: place.write("state/probed", ""),
             outside_file: place.path(outside_file),
-            gateway_port: listener.local_addr().unwrap().port(),
-            gateway_pid: std::process::id().cast_signed(),
+            port: Some(listener.local_addr().unwrap().port()),
+            pid: std::process::id().cast_signed(),
         });
         match self.exchange(&ToWorker::Request { id: 7, request }) {
             FromWorker::Reply { id: 7, answer: WorkerResponse::Probed(attempts) } => {
@@ -126,7 +126,7 @@ fn a_worker_reaches_its_own_history_and_no_other() {
     [own, other].iter().for_each(|path| drop(place.write(path, "")));
     let mut worker = Worker::spawn(&place);
     worker.begin(&start);
-    assert_eq!(worker.unblocked(&place, own), [ATTEMPTS[1]]);
+    assert_eq!(worker.unblocked(&place, own), ATTEMPTS[1..3]);
     assert_eq!(worker.unblocked(&place, other), [""; 0]);
 }
 

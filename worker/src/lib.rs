@@ -6,6 +6,8 @@
 //! | `serve/` | The worker, afterwards | Yes |
 //! | `confine/agent.rs` | `plexus run`, which its jail inherits it from | In part |
 //! | `confine/jail_mounts.rs` | `plexus run`, outside its jail | No |
+//! | `confine/process_table.rs` | A jail's watchdog | No |
+//! | `serve/sandbox_probe.rs` | Also a jail that `plexus doctor` tries | Yes |
 //! | `launcher/` | The launcher | No |
 //! | `shared/` | Several processes, which each file names | Only in the worker |
 //!
@@ -18,9 +20,12 @@ mod serve;
 mod shared;
 mod start;
 
+#[cfg(target_os = "macos")]
+pub use confine::process_table;
 #[cfg(target_os = "linux")]
 pub use confine::{agent::isolate_agent, jail_mounts::JailMounts};
 pub use launcher::run as run_launcher;
+pub use serve::sandbox_probe::in_jail as probe_jail;
 pub use shared::descriptors;
 pub use shared::sandbox_support::cannot_confine;
 pub use shared::{allocator::return_large_allocations, reader_handoff::ReaderHandoff};

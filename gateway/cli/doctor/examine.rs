@@ -1,6 +1,8 @@
 //! Tries one source: its prerequisites, its sandbox, and then what it depends on.
 
-use plexus_protocol::{call::Finding, limits::APP_DEADLINE};
+use std::path::Path;
+
+use plexus_protocol::{call::Finding, limits::APP_DEADLINE, sandbox::ProbeAttempt};
 use plexus_wire::{DiagnoseReply, HealthStatus, SandboxCheckReply, SourceHealth, WorkerState};
 use serde::{Serialize, de::DeserializeOwned};
 use ureq::http::Method;
@@ -8,6 +10,7 @@ use ureq::http::Method;
 use super::known_messages::KnownMessages;
 use crate::{
     client::{REPLY_TIMEOUT, decode},
+    jail::trial,
     owner::unlock::UnlockedClient,
     prelude::*,
 };
@@ -44,6 +47,17 @@ impl SourceReport {
         self.checks.push(failed("exclusions", detail.into()));
         self.verdict = SourceVerdict::Fault;
     }
+}
+
+/// Tries the jail of `plexus run`, which belongs to no source.
+pub fn run_jail(state_folder: &Path) -> SourceReport {
+    let (verdict, detail, checks) = match trial::of_plexus_run(state_folder) {
+        Err(cure) => (SourceVerdict::NotSetUp, cure, Vec::new()),
+        Ok(checks) if checks.iter().all(|check| check.ok) => (SourceVerdict::Works, "", checks),
+        Ok(checks) => (SourceVerdict::Fault, "", checks),
+    };
+    let (id, detail) = ("plexus run".into(), detail.into());
+    SourceReport { id, verdict, fake: false, detail, restarts: 0, checks }
 }
 
 /// Calls `announce` before anything slow. Fails only if the gateway stops answering.
@@ -112,9 +126,7 @@ fn ask<T: DeserializeOwned>(
 
 fn sandbox_finding(SandboxCheckReply { ok, confinement, attempts }: &SandboxCheckReply) -> Finding {
     let confinement = confinement.as_deref().unwrap_or("unknown");
-    let open = attempts.iter().filter(|attempt| !attempt.blocked);
-    let open = Vec::from_iter(open.map(|attempt| format!("{} ({})", attempt.name, attempt.detail)));
-    let open = open.join("; ");
+    let open = ProbeAttempt::not_blocked(attempts).unwrap_or_default();
     let detail = match (ok, confinement) {
         (true, _) => format!("{confinement} blocked all {} attempts.", attempts.len()),
         (false, "none") => format!(

@@ -1,6 +1,6 @@
 //! `plexus doctor`: has the running gateway try each source, and reports what needs fixing.
 //!
-//! Nothing is tried from this process, because macOS gives a terminal other permissions than it
+//! No source is tried from this process, because macOS gives a terminal other permissions than it
 //! gives the gateway.
 
 mod examine;
@@ -25,7 +25,8 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "\
 On a Mac this opens apps in the background and may raise permission prompts.
-Without a terminal or --passphrase-stdin, it tries only the sandboxes.
+Without a terminal or --passphrase-stdin, it tries only the workers' sandboxes and the jail of
+`plexus run`.
 It changes none of your data, and its report is fit for a bug report.
 
 It exits with 1 if it finds a fault, or if a source that you named cannot be used.")]
@@ -46,7 +47,12 @@ pub fn run(args: &Args, output: Printer) -> Result {
     if args.sources.is_empty() && manager.file().exists() {
         report.checks.extend(Signed::read(&folder).as_ref().map(Signed::check));
     }
+    let start = jiff::Timestamp::now();
     let outcome = owner.and_then(|owner| examine_all(&owner, &args.sources, &mut report, output));
+    if outcome.is_ok() {
+        report.run_jail = args.sources.is_empty().then(|| examine::run_jail(&folder));
+        report.add_denials(start);
+    }
     match outcome.and_then(|()| exit_status(&report, !args.sources.is_empty())) {
         Ok(()) => report.show(output),
         Err(error) if error.exit == Exit::Usage => Err(error),
@@ -105,6 +111,9 @@ fn exit_status(report: &DoctorReport, named: bool) -> Result {
     let failed = report.sources.iter().filter(|source| fails(source.verdict));
     let ids = Vec::from_iter(failed.map(|source| source.id.as_str()));
     if ids.is_empty() {
+        if report.run_jail.as_ref().is_some_and(|jail| fails(jail.verdict)) {
+            return Err(Error::failed("To mend: the jail of `plexus run`."));
+        }
         let failed = report.checks.iter().find(|check| !check.ok);
         return failed.map_or(Ok(()), |it| Err(Error::failed(format!("To mend: {}.", it.name))));
     }

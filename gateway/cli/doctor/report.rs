@@ -10,7 +10,7 @@ use super::{
     examine::{SourceReport, SourceVerdict},
     system::SystemInfo,
 };
-use crate::{owner::unlock, prelude::*};
+use crate::{jail::denials::Denials, owner::unlock, prelude::*};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +25,10 @@ pub struct DoctorReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notification: Option<Finding>,
     pub sources: Vec<SourceReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_jail: Option<SourceReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    denials: Option<Denials>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<ErrorBody>,
     /// The home folder as it is set, and with its symlinks resolved.
@@ -54,9 +58,15 @@ impl DoctorReport {
             checks: Vec::new(),
             notification: None,
             sources: Vec::new(),
+            run_jail: None,
+            denials: None,
             error: None,
             homes: homes.collect(),
         }
+    }
+
+    pub fn add_denials(&mut self, since: jiff::Timestamp) {
+        self.denials = Denials::since(since, |text| shorten(text, &self.homes));
     }
 
     pub fn show(mut self, output: Printer) -> Result {
@@ -77,7 +87,7 @@ impl DoctorReport {
     }
 
     fn shorten_all(&mut self) {
-        let of_sources = self.sources.iter_mut().flat_map(|source| {
+        let of_sources = self.sources.iter_mut().chain(&mut self.run_jail).flat_map(|source| {
             let checks = source.checks.iter_mut();
             checks
                 .flat_map(|check| [&mut check.name, &mut check.detail])
@@ -109,17 +119,19 @@ impl DoctorReport {
             Some(Finding { detail, .. }) => page.warning(format!("Notifications: {detail}")),
             None => {}
         }
-        self.sources.iter().for_each(|source| draw_source(source, page));
+        self.sources.iter().chain(&self.run_jail).for_each(|source| draw_source(source, page));
+        self.denials.iter().for_each(|denials| denials.draw(page));
         let total = |verdict| self.sources.iter().filter(|s| s.verdict == verdict).count();
         let fakes =
             self.sources.iter().filter(|s| s.fake && s.verdict == SourceVerdict::Works).count();
+        let of_run_jail = self.run_jail.iter().filter(|it| it.verdict == SourceVerdict::Fault);
         page.blank();
         page.line(format!(
             "{} working ({fakes} of them fake), {} not set up, {} disabled, {}.",
             total(SourceVerdict::Works),
             total(SourceVerdict::NotSetUp),
             total(SourceVerdict::Disabled),
-            count(total(SourceVerdict::Fault), "fault"),
+            count(total(SourceVerdict::Fault) + of_run_jail.count(), "fault"),
         ));
         if let untried @ 1.. = total(SourceVerdict::NotTried) {
             let sources = count(untried, "source");

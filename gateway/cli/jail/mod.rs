@@ -1,8 +1,10 @@
-//! `plexus run`: starts an agent in a jail. All but `init.rs` and `listen.rs` runs outside it, unconfined.
+//! `plexus run`: starts an agent in a jail. Only `init.rs`, `listen.rs` and a part of `trial.rs`
+//! run inside it. The rest is unconfined.
 
 mod autorun;
 mod boundaries;
 mod clients;
+pub mod denials;
 mod excluded;
 mod git;
 mod home;
@@ -12,7 +14,10 @@ mod login;
 mod plan;
 pub mod settings;
 mod toolchains;
+pub mod trial;
 mod variables;
+#[cfg(target_os = "macos")]
+pub mod watchdog;
 
 use std::{ffi::OsString, path::Path, process::ExitCode};
 

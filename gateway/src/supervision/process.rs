@@ -20,6 +20,7 @@ use plexus_protocol::{
     codec,
     frame::{VERSION, WORKER_ARGUMENT},
     launch::{LAUNCHER_ARGUMENT, LauncherStart},
+    sandbox::DECOY_COMMAND,
 };
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -208,4 +209,14 @@ async fn stderr_tail(mut pipe: pipe::Receiver, source: String, scrubber: Scrubbe
         kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));
     }
     kept
+}
+
+/// A process for a worker to try its sandbox on, and its id. Dropping it kills it.
+pub fn start_decoy() -> io::Result<(Child, i32)> {
+    let [program, arguments @ ..] = DECOY_COMMAND;
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().stdin(Stdio::piped()).kill_on_drop(true);
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let id = child.id().ok_or(io::ErrorKind::NotFound)?;
+    Ok((child, id.cast_signed()))
 }

@@ -53,7 +53,7 @@ pub struct CodingConfig {
     pub network: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CodingLauncherSettings {
     pub program: Program,
     pub jail_config: JailConfig,
@@ -71,7 +71,7 @@ pub struct CodingLauncherSettings {
 }
 
 /// Where the owner's CLI keeps its login.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct LoginLocation {
     pub home: Option<PathBuf>,
     /// The CLI's config folder.

@@ -15,7 +15,7 @@ const INHERITED: [&str; 6] = ["LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "US
 const GIT_FILES: [&str; 2] = ["GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME"];
 
 /// A plan makes it, and it travels in the launcher's settings.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct JailConfig {
     /// `bwrap` or `sandbox-exec`. It runs unconfined, so it must not come from a writable folder.
     pub tool: Program,

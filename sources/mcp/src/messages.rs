@@ -14,6 +14,8 @@ pub const SEND: &str = "send";
 pub const RECEIVE: &str = "receive";
 /// Takes a duration. The reply is a sentence on the hosts that were refused within it, or empty.
 pub const REFUSED: &str = "refused";
+/// Tries a jail like the server's. The reply is a list of findings.
+pub const TRY_JAIL: &str = "try-jail";
 /// Ends the server. The reply is text: its exit status and the tail of its error output.
 pub const STOP: &str = "stop";
 

@@ -21,6 +21,7 @@ use serde_json::Map;
 use crate::{
     client::McpClient,
     input::InputValidator,
+    messages::TRY_JAIL,
     refused,
     remote::client::RemoteClient,
     server::{McpCallError, McpServer},
@@ -36,6 +37,7 @@ const ITEM_ARGUMENTS: [&str; 4] = ["path", "paths", "uri", "url"];
 struct McpSource {
     client: Arc<dyn McpServer>,
     launcher: Arc<dyn Launcher>,
+    is_remote: bool,
     pins: Mutex<BTreeMap<String, Arc<PinnedSchema>>>,
 }
 
@@ -46,11 +48,13 @@ struct PinnedSchema {
 
 pub fn open(init: &SourceInit) -> Result<Box<dyn RunningSource>, Failure> {
     let launcher = init.launcher.clone().ok_or_else(|| internal("It has no launcher."))?;
-    let client: Arc<dyn McpServer> = match RemoteClient::start(init, launcher.clone()) {
+    let remote = RemoteClient::start(init, launcher.clone());
+    let is_remote = remote.is_some();
+    let client: Arc<dyn McpServer> = match remote {
         Some(remote) => Arc::new(remote?),
         None => Arc::new(McpClient::start(launcher.clone())?),
     };
-    Ok(Box::new(McpSource { client, launcher, pins: Mutex::default() }))
+    Ok(Box::new(McpSource { client, launcher, is_remote, pins: Mutex::default() }))
 }
 
 impl McpSource {
@@ -126,12 +130,18 @@ impl RunningSource for McpSource {
 
     fn diagnose(&self, cancel: &Cancel) -> Vec<Finding> {
         const LIST: &str = "list the server's tools";
-        let listing = match self.client.list(cancel) {
-            Ok(listing) => listing,
-            Err(error) => return vec![Finding::of(LIST, Err(failure_before_sending(error)))],
+        let mut findings = match self.client.list(cancel) {
+            Ok(listing) => {
+                let listed = Finding::of(LIST, Ok(format!("{} can be used", listing.tools.len())));
+                [listed].into_iter().chain(listing.skipped).collect()
+            }
+            Err(error) => vec![Finding::of(LIST, Err(failure_before_sending(error)))],
         };
-        let listed = Finding::of(LIST, Ok(format!("{} can be used", listing.tools.len())));
-        [listed].into_iter().chain(listing.skipped).collect()
+        if !self.is_remote {
+            let tried = OperationClient(self.launcher.clone()).call(TRY_JAIL, (), cancel);
+            findings.extend(tried.unwrap_or_else(|it| vec![Finding::of("try the jail", Err(it))]));
+        }
+        findings
     }
 
     fn configure(&self, live: Value) -> Result<(), Failure> {

@@ -176,11 +176,42 @@ fn doctor_starts_each_cli_in_its_jail() {
         cli.point(&gateway, &model);
         cli.store_key(&gateway, KEY);
     }
+    let files = || std::fs::read_dir(gateway.place.path("workspace")).unwrap().count();
+    let before = files();
     let report = run(&gateway.place, &["doctor", "claudecode", "codex"]).ok();
+    for check in ["jail: It blocked all", "the proxy", "a new terminal", "a turn with a mock model"]
+    {
+        assert_eq!(report.matches(&format!("ok    {check}")).count(), 2, "{report}");
+    }
+    assert_eq!(files(), before);
+    for cli in [Cli::Claude, Cli::Codex] {
+        assert_eq!(gateway.owner().health(cli.source())["refusedHosts"], json!(null));
+    }
     for words in ["(Claude Code)", "codex-cli ", "The stored key", "2 working"] {
         assert_has(&report, words);
     }
     assert!(model.requests().is_empty() && !report.contains(KEY));
+}
+
+#[test]
+fn doctor_fails_a_cli_that_starts_but_does_not_do_a_turn() {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    let gateway = gateway();
+    let place = &gateway.place;
+    Cli::Claude.store_key(&gateway, KEY);
+    for (turn, words) in [
+        ("echo broken >&2; exit 1", "It failed. broken"),
+        ("echo The trial is done.", "The model's command made no file."),
+        ("echo made >made.txt", "It did not give the model's answer."),
+    ] {
+        fs::remove_file(place.path("bin/claude")).unwrap();
+        let script = format!("#!/bin/sh\n[ \"$1\" != --version ] || exit 0\n{turn}\n");
+        let program = place.write("bin/claude", script);
+        fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+        let report = run(place, &["doctor", "claudecode"]).stdout;
+        assert_has(&report, &format!("FAIL  a turn with a mock model: {words}"));
+    }
 }
 
 #[cfg(target_os = "linux")]

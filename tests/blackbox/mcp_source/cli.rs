@@ -21,7 +21,10 @@ fn the_filesystem_server_is_added_and_called() {
     let read = |note| run(place, &["files.read_text_file", place.path(note).to_str().unwrap()]);
     assert_eq!(read("vault/Welcome.md").ok(), place.read("vault/Welcome.md"));
     read("state/connection-key").fails(1, "The tool failed");
-    assert_has(&run(place, &["doctor", "files"]).ok(), "works");
+    let report = run(place, &["doctor", "files"]).ok();
+    for words in ["files: works", "jail: It blocked all", "ok    mktemp: It works."] {
+        assert_has(&report, words);
+    }
 }
 
 #[test]

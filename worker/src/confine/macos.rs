@@ -7,12 +7,9 @@ use std::{
     ptr,
 };
 
-use plexus_protocol::frame::WorkerStart;
+use plexus_protocol::{frame::WorkerStart, seatbelt::SeatbeltProfile};
 
-use super::{
-    pinned_paths::PinnedPaths,
-    seatbelt::{self, SeatbeltProfile},
-};
+use super::{pinned_paths::PinnedPaths, seatbelt};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfineError {
@@ -46,7 +43,7 @@ pub fn enter(start: &WorkerStart, paths: &PinnedPaths) -> Result<&'static str, C
         .collect();
     let state_folder = fs::canonicalize(&start.state_folder);
     let state_folder = state_folder.as_ref().unwrap_or(&start.state_folder);
-    apply(&seatbelt::profile(&granted, state_folder).with_ports(&start.sandbox.ports))?;
+    apply(&seatbelt::profile(&granted, state_folder, &start.sandbox.ports))?;
     Ok("seatbelt")
 }
 
@@ -56,7 +53,7 @@ fn apply(profile: &SeatbeltProfile) -> Result<(), ConfineError> {
     let strings = profile
         .parameters
         .iter()
-        .flat_map(|(name, path)| [name.as_bytes(), path.as_os_str().as_bytes()])
+        .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()])
         .map(CString::new)
         .collect::<Result<Vec<_>, _>>()?;
     let pointers: Vec<_> = strings.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect();

@@ -12,6 +12,8 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 pub mod pinned_paths;
+#[cfg(target_os = "macos")]
+pub mod process_table;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
 #[cfg(target_os = "linux")]

@@ -18,6 +18,7 @@ const REFERENCE_ONLY: i32 = libc::O_PATH;
 const REFERENCE_ONLY: i32 = libc::O_EVTONLY | libc::O_NONBLOCK;
 
 pub struct PinnedPaths {
+    /// The last is the scratch folder.
     granted: Vec<PinnedPath>,
     /// Granted too, but it is no change if they go missing.
     optional: Vec<PinnedPath>,
@@ -50,6 +51,10 @@ impl PinnedPaths {
 
     pub fn tracked_are_current(&self) -> bool {
         self.tracked.iter().all(PinnedPath::is_current)
+    }
+
+    pub fn scratch(&self) -> &Path {
+        &self.granted[self.granted.len() - 1].path
     }
 
     /// The paths that the worker is granted.

@@ -49,7 +49,7 @@ impl RequestHandler {
         cancel.check()?;
         match request {
             WorkerRequest::Probe(targets) => {
-                Ok(WorkerResponse::Probed(sandbox_probe::run(targets)))
+                Ok(WorkerResponse::Probed(sandbox_probe::in_worker(targets, self.paths.scratch())))
             }
             _ if !self.paths.are_current() => Ok(WorkerResponse::Stale),
             WorkerRequest::Diagnose => Ok(WorkerResponse::Diagnosed(self.source.diagnose(cancel))),

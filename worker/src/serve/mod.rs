@@ -3,7 +3,7 @@
 
 pub mod handler;
 pub mod launcher_client;
-mod sandbox_probe;
+pub mod sandbox_probe;
 
 use std::{
     collections::HashMap,

@@ -1,6 +1,11 @@
 //! How each source and its worker are doing.
 
-use std::sync::Arc;
+use std::{
+    io,
+    net::{Ipv4Addr, TcpListener},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use futures_util::future::join_all;
 use plexus_policy::{AuditDetail, Source};
@@ -19,7 +24,7 @@ use crate::{
     clock,
     http::prelude::*,
     services::{blocking, internal_fault},
-    supervision::handle::JobReply,
+    supervision::{handle::JobReply, process},
 };
 
 pub async fn all(services: AppState) -> JsonResult<SourceList<SourceHealth>> {
@@ -74,15 +79,21 @@ pub async fn check_sandbox(
     let source = enabled(services, &id)?;
     let handle = services.sources.get(&id)?;
     // Beside the workers' scratch folders, and so outside everything that a worker is given.
-    let beside = services.spawn.protected.scratch.clone();
-    let outside = blocking(move || NamedTempFile::new_in(beside)).await?.map_err(|cause| {
-        Refusal::unavailable(format!("Cannot make a file to test with: {cause}."))
-    })?;
+    let folders = [&services.spawn.protected.scratch, &services.spawn.protected.state];
+    let [beside, state] = folders.map(PathBuf::clone);
+    let make = move || {
+        let file = |folder| NamedTempFile::with_prefix_in("doctor-", folder);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        io::Result::Ok((file(beside)?, file(state)?, listener.local_addr()?.port(), listener))
+    };
+    let not_set_up = |cause| Refusal::unavailable(format!("Cannot set up the test: {cause}."));
+    let (outside, in_state, port, _listener) = blocking(make).await?.map_err(not_set_up)?;
+    let (_decoy, pid) = process::start_decoy().map_err(not_set_up)?;
     let probe = SandboxProbe {
-        state_folder: services.spawn.protected.state.clone(),
+        state_file: in_state.path().to_owned(),
         outside_file: outside.path().to_owned(),
-        gateway_port: services.port,
-        gateway_pid: nix::unistd::getpid().as_raw(),
+        port: Some(port),
+        pid,
     };
     let permit = handle.try_acquire_permit()?;
     let reply = permit.ask(&source, WorkerRequest::Probe(probe), FILE_DEADLINE).await;

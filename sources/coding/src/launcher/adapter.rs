@@ -6,6 +6,7 @@ use plexus_launch::programs::ProgramOutput;
 use plexus_protocol::cancel::Cancel;
 
 use super::{
+    diagnosis::mock_model::MockModel,
     login::{LoginError, RunCredentials},
     provider::{ModelAccess, Provider},
 };
@@ -41,6 +42,7 @@ pub struct CliAdapter {
     pub instruction_args: fn(top: &Path, cwd: &Path) -> Vec<String>,
     pub installed_with: fn(program: &Path) -> Installation,
     pub parse_output: fn(&ProgramOutput, input: &str) -> CliOutput,
+    pub mock_model: MockModel,
 }
 
 pub struct CliOutput {

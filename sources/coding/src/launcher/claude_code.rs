@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     adapter::{CliAdapter, CliOutput, Installation},
+    diagnosis::mock_model,
     login::{LoginError, RunCredentials, check_expiry, read_json},
     provider::claude_code as provider,
 };
@@ -64,6 +65,7 @@ pub const CLAUDE_CODE: CliAdapter = CliAdapter {
     instruction_args,
     installed_with: |_| Installation::default(),
     parse_output,
+    mock_model: mock_model::ANTHROPIC,
 };
 
 /// With the project's settings off it reads no `CLAUDE.md`, but for those of added folders.

@@ -8,6 +8,7 @@ use plexus_launch::programs::{ProgramOutput, is_script};
 
 use super::{
     adapter::{CliAdapter, CliOutput, Installation},
+    diagnosis::mock_model,
     login::{LoginError, RunCredentials, check_expiry, read_json},
     provider::codex as provider,
 };
@@ -51,6 +52,7 @@ pub const CODEX: CliAdapter = CliAdapter {
     instruction_args: |_, _| Vec::new(),
     installed_with,
     parse_output,
+    mock_model: mock_model::OPENAI,
 };
 
 /// Its own installer puts a package in `~/.codex`, of which the jail must show nothing else. npm's

@@ -4,6 +4,7 @@
 mod adapter;
 mod claude_code;
 mod codex;
+mod diagnosis;
 mod folder_lock;
 mod history;
 mod home;
@@ -53,7 +54,6 @@ use crate::messages::{
 const ERROR_TEXT_BYTES: usize = 2000;
 const EXPOSURE_CHECK: Duration = Duration::from_millis(100);
 const EXPOSED: &str = "It was stopped part-way, because its folder was changed from outside. Look at the folder before you run it again.";
-const VERSION_TIMEOUT: Duration = Duration::from_secs(45);
 
 struct CliLauncher {
     settings: CodingLauncherSettings,
@@ -82,10 +82,7 @@ impl Launcher for CliLauncher {
             RUN => json!(self.run(&parse_data(data)?, cancel)?),
             OUTLOOK => json!(self.history.outlook(&parse_data(data)?, cancel)?),
             HISTORY => return self.history.serve(&parse_data(data)?, cancel),
-            DIAGNOSE => json!([
-                Finding::of("start the CLI in its jail", self.version(cancel)),
-                Finding::of("find a key or a login", self.account(cancel)),
-            ]),
+            DIAGNOSE => json!(self.diagnose(cancel)),
             _ => return Err(unknown_operation()),
         };
         Ok(Json::from(&reply))
@@ -195,47 +192,6 @@ impl CliLauncher {
             network: access.network.clone(),
             ..jail
         })
-    }
-
-    /// With no folder, no network and no key, so it is safe in record mode too.
-    fn version(&self, cancel: &Cancel) -> Result<String, Failure> {
-        // The owner's `PATH` may be what finds its interpreter.
-        let variables = self.settings.env.clone().into_iter().filter(|(name, _)| name == "PATH");
-        let credentials = RunCredentials { variables: variables.collect(), ..Default::default() };
-        let home = self.home(&credentials)?;
-        let jail = self.minimal_jail(home.path(), &["--version"], &credentials)?;
-        let jailed = jail.command(&self.settings.jail_config)?;
-        let ran = jailed.run(&[], Instant::now() + VERSION_TIMEOUT, cancel)?;
-        let printed =
-            |text| truncate(self.redactor(&jail, &credentials).redact(text), ERROR_TEXT_BYTES).0;
-        let problem = match ran.ending {
-            ProgramEnd::Exited(status) if status.success() => {
-                if let Some(problem) = (self.adapter.installed_with)(&jail.program).problem {
-                    return Err(unavailable(problem));
-                }
-                return Ok(printed(String::from_utf8_lossy(&ran.stdout).trim()));
-            }
-            ProgramEnd::Exited(_) => format!("failed: {}", printed(ran.stderr.trim())),
-            _ => "did not end.".into(),
-        };
-        Err(Failure::new(Reason::Upstream, format!("`{} --version` {problem}", self.cli.program)))
-    }
-
-    fn account(&self, cancel: &Cancel) -> Result<String, Failure> {
-        let CodingLauncherSettings { key, args, real_launch, .. } = &self.settings;
-        let found = match self.credentials(cancel) {
-            Ok(_) if key.is_some() => "The stored key will be used. It was not tried.",
-            Ok(credentials) if credentials.secrets.is_empty() => {
-                "The `env` setting names the account."
-            }
-            Ok(_) => "Your own login will be used. It was not tried.",
-            Err(_) if !real_launch => "There is none to use, and record mode needs none.",
-            Err(LoginError::Missing) if !args.is_empty() => {
-                "There is none, so `args` must choose a provider that needs none."
-            }
-            Err(error) => return Err(unavailable(error.message(self.cli))),
-        };
-        Ok(found.into())
     }
 
     fn credentials(&self, cancel: &Cancel) -> Result<RunCredentials, LoginError> {

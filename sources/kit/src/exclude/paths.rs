@@ -39,6 +39,10 @@ impl PathTree {
         self.inside.get(name)
     }
 
+    pub fn has_excluded_child(&self) -> bool {
+        self.inside.values().any(Self::is_excluded)
+    }
+
     /// Whether the name is that of an editor's or a sync tool's copy of an excluded one.
     pub fn has_original_of(&self, name: &str) -> bool {
         originals_of(name).iter().any(|name| self.child(name).is_some_and(Self::is_excluded))

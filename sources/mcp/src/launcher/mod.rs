@@ -9,6 +9,7 @@ mod server;
 use std::{
     fs::File,
     io::{Read, Write},
+    path::PathBuf,
     process::{ChildStderr, ChildStdin, ChildStdout},
     sync::OnceLock,
     thread,
@@ -33,7 +34,7 @@ use plexus_protocol::{
 };
 
 use crate::{
-    messages::{McpLauncherSettings, RECEIVE, REFUSED, SEND, STOP},
+    messages::{McpLauncherSettings, RECEIVE, REFUSED, SEND, STOP, TRY_JAIL},
     read_only,
 };
 
@@ -60,6 +61,7 @@ struct StdioRelay {
     refusals: Refusals,
     exit_report: OnceLock<String>,
     jail: (Jail, JailConfig),
+    scratch: PathBuf,
     _package_lock: Option<File>,
 }
 
@@ -101,12 +103,13 @@ pub fn open(init: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
         refusals,
         exit_report: OnceLock::new(),
         jail: (jail, settings.jail),
+        scratch: init.scratch.clone(),
         _package_lock: package_lock,
     }))
 }
 
 impl Launcher for StdioRelay {
-    fn perform(&self, operation: &str, data: &Json, _: &Cancel) -> Result<Json, Failure> {
+    fn perform(&self, operation: &str, data: &Json, cancel: &Cancel) -> Result<Json, Failure> {
         match operation {
             SEND if self.is_exposed() => Err(Failure::new(Reason::Io, EXPOSED)),
             SEND => match self.stdin.lock().as_mut().map(|stdin| stdin.write_all(&data.0)) {
@@ -120,6 +123,10 @@ impl Launcher for StdioRelay {
                 Ok(Json(chunk))
             }
             REFUSED => Ok(Json(self.refusals.within(parse_data(data)?).unwrap_or_default().into())),
+            TRY_JAIL => {
+                let (jail, config) = &self.jail;
+                Ok(Json::from(&json!(jail.try_out(config, &self.scratch, cancel))))
+            }
             STOP => Ok(Json(self.exit_report.get_or_init(|| self.stop()).clone().into())),
             _ => Err(unknown_operation()),
         }

@@ -1,6 +1,10 @@
 //! Finds on disk what the owner has excluded, so that a jail can hide it.
 
-use std::{fs, path::PathBuf, time::SystemTime};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use plexus_kit::{
     autorun::VAULT_SETTINGS,
@@ -57,6 +61,17 @@ impl Jail {
 }
 
 impl ExcludedPaths {
+    /// Whether [`Jail::excluding`] was called.
+    pub(super) fn is_known(&self) -> bool {
+        self.listed.1.is_some()
+    }
+
+    /// Whether a listing of the folder could show an excluded name.
+    pub(super) fn has_name_in(&self, folder: &Path) -> bool {
+        let tree = self.tree.below(&comparable(&folder.to_string_lossy()));
+        tree.is_some_and(|tree| tree.is_excluded() || tree.has_excluded_child())
+    }
+
     /// Lists only the folders on the way to an excluded path.
     pub(super) fn look(&mut self) {
         (self.found, self.listed) = (Vec::new(), (Vec::new(), Some(SystemTime::now())));

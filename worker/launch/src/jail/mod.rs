@@ -16,6 +16,7 @@ pub mod session;
 mod system;
 #[cfg(test)]
 mod tests;
+pub mod trial;
 mod view;
 mod wrappers;
 
@@ -30,12 +31,15 @@ pub use plexus_kit::fence::{Fence, JailNetwork};
 use plexus_kit::{failures::unavailable, jail_config::JailConfig};
 use plexus_protocol::failure::Failure;
 
-pub use self::process::{JailedChild, JailedCommand};
 use self::{
     fence::FenceSetup,
     process::not_started,
     session::SessionFiles,
     view::{JailView, PrivateFolders},
+};
+pub use self::{
+    process::{JailedChild, JailedCommand},
+    seatbelt::watchdog,
 };
 use crate::programs::{ProgramExt, resolves_through};
 

@@ -15,16 +15,13 @@ use std::{
 };
 
 use command_fds::{CommandFdExt, FdMapping};
-use nix::{
-    sys::signal::{Signal, killpg},
-    unistd::Pid,
-};
 use plexus_kit::failures::unavailable;
 use plexus_protocol::{cancel::Cancel, failure::Failure, limits::KIB};
 
 use super::{
-    Jail, ON_MACOS,
+    Jail,
     fence::{FenceSetup, listen},
+    watchdog::{Watchdog, WatchedJail},
 };
 use crate::{
     network::{proxy::Server, refusals::Refusals},
@@ -41,6 +38,13 @@ pub const CONTROL_COPY_FD: RawFd = 4;
 pub const FIRST_PASSED_FD: RawFd = 5;
 pub const NOT_STARTED: &str =
     "The jail could not be started, so nothing ran. The gateway's log says why.";
+/// The log's line on the cause begins with this.
+pub const CAUSE_PREFIX: &str = "A jail did not start: ";
+pub const OLD_BUBBLEWRAP: &str = "This bubblewrap is too old for the jail, which needs its \
+    `--bind-fd`. Install the system's updates, or version 0.10 or later.";
+pub const NO_NAMESPACES: &str = "The jail needs user namespaces, which this system denies to \
+    bubblewrap. On Ubuntu, give `bwrap` an AppArmor profile, as \"Jails\" in docs/security.md \
+    shows. Elsewhere, see `user.max_user_namespaces` or the container's options.";
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -53,7 +57,8 @@ pub struct JailedCommand {
     pub command_line: Vec<String>,
     /// Fills while the program runs, if its jail is fenced.
     pub refusals: Refusals,
-    canary: Option<CanaryProcess>,
+    /// On macOS.
+    watched: Option<WatchedJail>,
     fence: Option<FenceSetup>,
 }
 
@@ -65,29 +70,13 @@ pub struct JailedChild {
 
 struct ControlSocket {
     socket: UnixStream,
-    /// On macOS, the jail's own process group.
-    group: Option<Pid>,
+    /// On macOS.
+    watchdog: Option<Watchdog>,
     /// Linux kills the jail when the *thread* that spawned it ends. That thread waits for this to
     /// drop.
     _keep_alive: mpsc::Sender<()>,
     /// The proxy of a fenced jail, which lasts as long.
     servers: Vec<Server>,
-}
-
-/// A throwaway process outside the jail, on which to test that signals cannot leave it.
-pub struct CanaryProcess(pub Child);
-
-impl CanaryProcess {
-    pub fn start() -> io::Result<Self> {
-        let mut command = Command::new("/bin/cat");
-        command.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).spawn().map(Self)
-    }
-}
-
-impl Drop for CanaryProcess {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
-    }
 }
 
 impl JailedCommand {
@@ -96,17 +85,22 @@ impl JailedCommand {
         mut command: Command,
         jail: &Jail,
         passed: Vec<OwnedFd>,
-        canary: Option<CanaryProcess>,
+        watched: Option<WatchedJail>,
     ) -> Self {
         command.arg(&jail.program).args(&jail.args);
         let program = [command.get_program(), jail.program.as_os_str()];
         let words = program.into_iter().chain(jail.args.iter().map(AsRef::as_ref));
         let command_line = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        Self { command, passed, command_line, refusals: Refusals::default(), canary, fence: None }
+        Self { command, passed, command_line, refusals: Refusals::default(), watched, fence: None }
     }
 
     pub(super) fn fenced(self, fence: Option<FenceSetup>) -> Self {
         Self { fence, ..self }
+    }
+
+    /// For `plexus doctor`. The owner is not offered to allow the hosts that its proxy refuses.
+    pub fn unreported(self) -> Self {
+        Self { refusals: Refusals::unreported(), ..self }
     }
 
     /// Writes `input` to the program's standard input and closes it. Whenever the program ends, its
@@ -128,18 +122,18 @@ impl JailedCommand {
     }
 
     fn start(mut self) -> Result<(Child, ControlSocket), Failure> {
-        // It must live until the handshake script has tried to kill it.
-        let _canary = self.canary.take();
+        let watched = self.watched.take();
         let (fence, refusals) = (self.fence.take(), self.refusals.clone());
         let (mut child, mut control) = self.spawn_tool().map_err(not_started)?;
-        if control.handshake(fence, refusals).is_ok() {
+        let watch = || watched.map(|jail| jail.watch(child.id())).transpose();
+        let Err(cause) = control.handshake(fence, refusals, watch) else {
             return Ok((child, control));
-        }
+        };
         let _ = (child.kill(), child.wait());
         control.close();
         let ran = programs::watch(&mut child, b"", Instant::now(), &Cancel::default(), || ());
         let stderr: String = ran.stderr.trim().chars().take(KIB).collect();
-        let failure = not_started(&stderr);
+        let failure = if stderr.is_empty() { not_started(cause) } else { not_started(&stderr) };
         Err(bubblewrap_remedy(&stderr).map_or(failure, unavailable))
     }
 
@@ -159,18 +153,26 @@ impl JailedCommand {
             let _ = (report.send(child), kept.recv());
         })?;
         let child = spawned.recv().map_err(io::Error::other)??;
-        let group = ON_MACOS.then(|| Pid::from_raw(child.id().cast_signed()));
-        Ok((child, ControlSocket { socket, group, _keep_alive: keep_alive, servers: Vec::new() }))
+        Ok((
+            child,
+            ControlSocket { socket, watchdog: None, _keep_alive: keep_alive, servers: Vec::new() },
+        ))
     }
 }
 
 impl ControlSocket {
-    fn handshake(&mut self, fence: Option<FenceSetup>, refusals: Refusals) -> io::Result<()> {
+    fn handshake(
+        &mut self,
+        fence: Option<FenceSetup>,
+        refusals: Refusals,
+        watch: impl FnOnce() -> io::Result<Option<Watchdog>>,
+    ) -> io::Result<()> {
         self.socket.set_read_timeout(Some(START_TIMEOUT))?;
         if let Some(fence) = fence {
             self.servers = fence.serve(refusals, || listen::receive(&self.socket))?;
         }
         self.socket.read_exact(&mut [0])?;
+        self.watchdog = watch()?;
         self.socket.set_read_timeout(Some(EXIT_TIMEOUT))?;
         self.socket.write_all(b"\n")
     }
@@ -179,11 +181,8 @@ impl ControlSocket {
     fn close(&mut self) {
         let _ = self.socket.set_read_timeout(Some(EXIT_TIMEOUT));
         let _ = self.socket.shutdown(Shutdown::Write);
-        // While the socket is open the watchdog is still killing processes, and it is in the group.
-        let is_closed = self.socket.read(&mut [0]).is_ok();
-        if let Some(group) = self.group.take().filter(|_| is_closed) {
-            let _ = killpg(group, Signal::SIGKILL);
-        }
+        self.watchdog = None;
+        let _ = self.socket.read_exact(&mut [0]);
     }
 }
 
@@ -196,7 +195,7 @@ impl Drop for JailedChild {
 
 /// The cause may hold host paths, so only the log gets it.
 pub fn not_started(cause: impl Display) -> Failure {
-    eprintln!("A jail did not start: {cause}");
+    eprintln!("{CAUSE_PREFIX}{cause}");
     unavailable(NOT_STARTED)
 }
 
@@ -204,16 +203,9 @@ pub fn not_started(cause: impl Display) -> Failure {
 fn bubblewrap_remedy(stderr: &str) -> Option<&'static str> {
     let says = |words: &[&str]| words.iter().any(|word| stderr.contains(word));
     if says(&["Unknown option"]) {
-        Some(
-            "This bubblewrap is too old for the jail, which needs its `--bind-fd`. Install the \
-             system's updates, or version 0.10 or later.",
-        )
+        Some(OLD_BUBBLEWRAP)
     } else if says(&["namespace", "uid map", "RTM_NEWADDR", "mount proc"]) {
-        Some(
-            "The jail needs user namespaces, which this system denies to bubblewrap. On Ubuntu, \
-             give `bwrap` an AppArmor profile, as \"Jails\" in docs/security.md shows. Elsewhere, \
-             see `user.max_user_namespaces` or the container's options.",
-        )
+        Some(NO_NAMESPACES)
     } else {
         None
     }

@@ -69,13 +69,23 @@ const MACOS: &[&str] = &[
     "/System/Cryptexes",
     "/System/Volumes/Preboot/Cryptexes",
     "/Library/Apple",
-    "/Library/Developer/CommandLineTools",
+    COMMAND_LINE_TOOLS,
     "/Library/Frameworks",
-    "/Applications/Xcode.app",
+    // It says that the licence of Xcode was accepted, without which `git` and `cc` do not run.
+    "/Library/Preferences/com.apple.dt.Xcode.plist",
     "/private/etc",
     "/private/var/db/dyld",
     "/private/var/db/timezone",
     "/private/var/select",
+];
+
+const COMMAND_LINE_TOOLS: &str = "/Library/Developer/CommandLineTools";
+/// Where the developer folder may be, in order. `xcode-select` makes the first two, as symlinks.
+const DEVELOPER_FOLDERS: [&str; 4] = [
+    "private/var/select/developer_dir",
+    "private/var/db/xcode_select_link",
+    "Applications/Xcode.app/Contents/Developer",
+    "Library/Developer/CommandLineTools",
 ];
 
 const MACOS_NETWORK: &[&str] =
@@ -90,7 +100,22 @@ pub const HOMEBREW_PREFIX: &str =
 pub fn paths(network: bool) -> impl Iterator<Item = PathBuf> {
     let (always, online) = if ON_MACOS { (MACOS, MACOS_NETWORK) } else { (LINUX, LINUX_NETWORK) };
     let fixed = always.iter().chain(if network { online } else { &[] }).map(PathBuf::from);
-    fixed.chain(if ON_MACOS { Vec::new() } else { program_settings(Path::new("/")) })
+    let found = if ON_MACOS { developer_tools } else { program_settings };
+    fixed.chain(found(Path::new("/")))
+}
+
+/// Apple's `git`, `python3` and `cc` start their namesakes in the selected developer folder. Those
+/// of Xcode load frameworks from the rest of its bundle.
+pub fn developer_tools(root: &Path) -> Vec<PathBuf> {
+    let selected = DEVELOPER_FOLDERS.iter().map(|path| root.join(path)).find(|path| path.is_dir());
+    let real = selected.as_ref().and_then(|path| path.canonicalize().ok());
+    let in_bundle = real.filter(|real| real.ends_with("Contents/Developer"));
+    let bundle = in_bundle.and_then(|real| real.ancestors().nth(2).map(PathBuf::from));
+    bundle.into_iter().chain(selected).collect()
+}
+
+pub fn has_developer_tools() -> bool {
+    !developer_tools(Path::new("/")).is_empty()
 }
 
 /// What Java and Chromium need of `/etc`, whose names vary. A file that is closed to other users is

@@ -29,6 +29,8 @@ pub struct JailView {
     pub symlinks: BTreeMap<PathBuf, PathBuf>,
     /// Protected paths that are missing or are symlinks. Only Seatbelt can protect these.
     pub reserved: Vec<PathBuf>,
+    /// The folders above `cwd` whose names may be listed. On Linux they hold only what is mounted.
+    pub listed: Vec<PathBuf>,
     pub home: PathBuf,
     pub cwd: PathBuf,
     pub own_folder: Option<PathBuf>,
@@ -125,7 +127,21 @@ impl JailView {
         view.cwd = cwd.ok_or_else(|| {
             unavailable("The program's working folder is missing, or lies outside its jail.")
         })?;
+        view.listed = view.folders_to_list(jail, private_folders);
         Ok(view)
+    }
+
+    /// Bun needs all the folders above its working folder, so if one must stay closed, all do.
+    /// An install runs in the state folder and is not told what is excluded, so it lists none.
+    fn folders_to_list(&self, jail: &Jail, private_folders: &PrivateFolders) -> Vec<PathBuf> {
+        let above = self.cwd.ancestors().filter(|up| up.parent().is_some() && !self.is_visible(up));
+        let above = Vec::from_iter(above.map(PathBuf::from));
+        let must_stay_closed = |folder: &PathBuf| {
+            (folder.starts_with(&private_folders.state) && !jail.excluded.is_known())
+                || folder.ancestors().any(|up| self.paths.get(up) == Some(&JailAccess::Hidden))
+                || jail.excluded.has_name_in(folder)
+        };
+        if above.iter().any(must_stay_closed) { Vec::new() } else { above }
     }
 
     fn expose_system(&mut self, network: bool, private_folders: &PrivateFolders) {

@@ -4,6 +4,7 @@ mod allow;
 pub mod connect;
 mod exchange;
 mod http;
+pub mod mock;
 pub mod proxy;
 pub mod refusals;
 pub mod relay;

@@ -25,14 +25,22 @@ struct State {
     latest: VecDeque<(String, Instant)>,
     reported: HashSet<RefusedHost>,
     period_began: Option<Instant>,
+    is_unreported: bool,
 }
 
 impl Refusals {
+    pub fn unreported() -> Self {
+        Self(Arc::new(Mutex::new(State { is_unreported: true, ..State::default() })))
+    }
+
     pub(super) fn add(&self, host: &RefusedHost) {
         let mut state = self.0.lock();
         state.latest.retain(|(origin, _)| *origin != host.origin);
         state.latest.push_front((host.origin.clone(), Instant::now()));
         state.latest.truncate(KEPT);
+        if state.is_unreported {
+            return;
+        }
         if state.period_began.is_none_or(|began| began.elapsed() >= PERIOD) {
             state.period_began = Some(Instant::now());
             state.reported.clear();

@@ -1,13 +1,13 @@
 //! The list of autorun files, and the profile for macOS.
 
 use plexus_kit::autorun::autorun_reason;
-use plexus_protocol::path::RelativePath;
+use plexus_protocol::{exclusion::Exclusions, path::RelativePath};
 
 use super::*;
 use crate::jail::{
     autorun_files::existing,
-    seatbelt,
-    view::{JailAccess, JailView, PrivateFolders},
+    system,
+    view::{JailView, PrivateFolders},
 };
 
 #[test]
@@ -48,43 +48,40 @@ fn a_state_folder_among_the_systems_files_is_masked() {
 }
 
 #[test]
-fn the_seatbelt_profile_narrows_in_order_and_holds_no_path() {
-    let paths = [
-        ("/w\"))(allow default)", JailAccess::Write),
-        ("/w\"))(allow default)/.git", JailAccess::Pinned),
-        ("/w\"))(allow default)/.git/config", JailAccess::Read),
-    ];
-    let view = JailView {
-        paths: paths.map(|(path, access)| (path.into(), access)).into(),
-        reserved: vec!["/absent".into()],
-        ..JailView::default()
+fn the_folders_above_are_listed_unless_one_would_show_an_excluded_name() {
+    let owner = TestHome::new();
+    let listed = |jail: &Jail| jail.view(&JailConfig::of(&owner.host)).unwrap().listed;
+    let excluding = |path: &str| {
+        let paths = vec![owner.at(path).display().to_string()];
+        owner.shell("").excluding(&Exclusions { paths, ..Exclusions::default() })
     };
-    let profile = |network| {
-        seatbelt::arguments(&view, &seatbelt::network_rules(&network, &[]), None)
-            .pop()
-            .unwrap()
-            .into_string()
-            .unwrap()
-    };
-    let offline = profile(JailNetwork::None);
-    assert_eq!(
-        offline.lines().skip_while(|line| !line.contains("PATH_")).collect::<Vec<_>>(),
-        [
-            r#"(allow file-read* file-write* (subpath (param "PATH_0")))"#,
-            r#"(deny file-write-unlink (literal (param "PATH_0")))"#,
-            r#"(deny file-write-unlink (literal (param "PATH_1")))"#,
-            r#"(allow file-read* (subpath (param "PATH_2")))"#,
-            r#"(deny file-write* (subpath (param "PATH_2")))"#,
-            r#"(deny file-write* (subpath (param "PATH_3")))"#,
-        ]
-    );
-    assert_eq!(seatbelt::arguments(&view, "", None)[6..9], ["-D", "PATH_3=/absent", "-p"]);
-    let with_terminal = seatbelt::arguments(&view, "", Some(Path::new("/dev/ttys007")));
-    assert_eq!(with_terminal[8..13], ["-D", "PATH_4=/dev/ttys007", "-D", "PATH_5=/dev/tty", "-p"]);
-    assert!(offline.contains("(deny appleevent-send lsopen") && !offline.contains("allow network"));
-    let online = profile(JailNetwork::Open);
-    assert!(online.contains("(allow network-outbound (remote ip"));
-    assert_eq!(online.matches('(').count(), online.matches(')').count());
+    let above = Vec::from_iter(owner.home.ancestors().filter(|up| up.parent().is_some()));
+    for path in ["work/plan", "other/diary"] {
+        assert_eq!(listed(&excluding(path)), above);
+    }
+    for path in ["diary", "not-made-yet"] {
+        assert!(listed(&excluding(path)).is_empty(), "{path}");
+    }
+    let own = owner.put(".plexus/own/file", "").with_file_name("");
+    let in_own_folder =
+        Jail { own_folder: Some(own.clone()), cwd: own.clone(), home: own, ..owner.shell("") };
+    assert!(listed(&in_own_folder).is_empty());
+    let server = in_own_folder.excluding(&Exclusions::default());
+    assert_eq!(listed(&server), [&[&*owner.at(".plexus")], &above[..]].concat());
+}
+
+#[test]
+fn the_selected_xcode_is_shown_whatever_its_name() {
+    let owner = TestHome::new();
+    let shown = || system::developer_tools(&owner.home);
+    assert!(shown().is_empty());
+    for name in ["Xcode.app", "Xcode_26.app"] {
+        owner.put(&format!("Applications/{name}/Contents/Developer/file"), "");
+    }
+    assert_eq!(shown()[0], owner.at("Applications/Xcode.app"));
+    let bundle = owner.at("Applications/Xcode_26.app");
+    let link = owner.link("private/var/db/xcode_select_link", bundle.join("Contents/Developer"));
+    assert_eq!(shown(), [bundle, link]);
 }
 
 #[test]
@@ -114,27 +111,6 @@ fn as_ordinary_user(test: fn()) {
 }
 
 #[test]
-fn a_fenced_profile_allows_only_its_loopback_ports() {
-    let rules = |entry: &str, any_public| {
-        let servers = vec![plexus_protocol::origin::OriginPattern::parse(entry).unwrap()];
-        let fence = crate::jail::Fence { servers, any_public, ..Default::default() };
-        let addresses = ["127.0.0.1:4000", "127.0.0.1:5000"].map(|it| it.parse().unwrap());
-        seatbelt::network_rules(&JailNetwork::Fenced(fence), &addresses)
-    };
-    assert_eq!(
-        rules("http://127.0.0.1:5000", false).lines().collect::<Vec<_>>(),
-        [
-            r#"(allow network-outbound (remote tcp "localhost:4000"))"#,
-            r#"(allow network-outbound (remote tcp "localhost:5000"))"#,
-            r#"(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd"))"#,
-        ]
-    );
-    for rules in [rules("http://127.0.0.1:5000", true), rules("example.com", false)] {
-        assert!(rules.contains("trustd") && !rules.to_lowercase().contains("dns"), "{rules}");
-    }
-}
-
-#[test]
 fn of_javas_settings_only_what_is_public_is_shown() {
     let owner = TestHome::new();
     let shown = owner.put("etc/java-21/security/java.security", "");
@@ -144,5 +120,5 @@ fn of_javas_settings_only_what_is_public_is_shown() {
     let closed = owner.put("etc/java-21/security/keys.p12", "");
     fs::set_permissions(closed, fs::Permissions::from_mode(0o640)).unwrap();
     owner.link("etc/java-21/link", owner.at("diary"));
-    assert_eq!(crate::jail::system::program_settings(&owner.home), [shown]);
+    assert_eq!(system::program_settings(&owner.home), [shown]);
 }
