@@ -1,6 +1,8 @@
 //! Mail: one contract for both providers, then what only the app can show.
 
 mod exclusions;
+#[cfg(not(target_os = "macos"))]
+mod large;
 
 use crate::{
     mac::{Provider, contract},
@@ -158,8 +160,10 @@ fn an_input_that_could_never_run_is_refused_by_its_field() {
 
 #[cfg(not(target_os = "macos"))]
 mod app {
+    use std::thread;
+
     use super::*;
-    use crate::mac::{StandIn, events_during};
+    use crate::mac::{StandIn, hung_osascript};
 
     #[test]
     fn a_refusal_in_any_language_names_automation_and_is_no_empty_list() {
@@ -176,12 +180,27 @@ mod app {
     }
 
     #[test]
-    fn a_search_sends_as_many_events_for_ten_times_the_messages() {
+    fn a_call_waits_for_the_permission_prompt_and_other_apps_go_on() {
         let (gateway, agent) = start(Provider::Real);
-        let total = |count| assert_eq!(agent.invoke(SEARCH, json!({})).output()["total"], count);
-        let few = events_during(&gateway, || total(61));
-        StandIn::of(&gateway, "mail").set("scale", 10);
-        assert_eq!(events_during(&gateway, || total(556)), few);
+        let other = gateway.agent("other", &["apple-notes.folders.list"]);
+        let mail = StandIn::of(&gateway, "mail");
+        mail.set("prompt", true);
+        thread::scope(|scope| {
+            let search = scope.spawn(|| assert_finds(&agent, json!({ "limit": 1 }), &["201"]));
+            hung_osascript(&gateway);
+            other.invoke("apple-notes.folders.list", json!({})).output();
+            assert!(!search.is_finished());
+            mail.set("prompt", false);
+        });
+    }
+
+    #[test]
+    fn an_inbox_that_does_not_name_its_parts_gives_the_same_messages() {
+        let (gateway, agent) = start(Provider::Real);
+        let newest = || agent.invoke(SEARCH, json!({ "limit": 50 })).output()["messages"].take();
+        let by_parts = newest();
+        StandIn::of(&gateway, "mail").set("flatInbox", true);
+        assert_eq!(newest(), by_parts);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Notes: one contract for both providers, then what only the app can show.
 
 mod exclusions;
+#[cfg(not(target_os = "macos"))]
+mod large;
 
 use crate::{
     mac::{Provider, contract},

@@ -169,7 +169,7 @@ fn a_write_that_could_not_run_names_its_field(provider: Provider) {
 #[cfg(not(target_os = "macos"))]
 mod app {
     use super::*;
-    use crate::mac::{StandIn, events_during, runs, writes};
+    use crate::mac::{StandIn, cost_of, runs, writes};
 
     fn previewed(owner: &Owner, agent: &Agent, id: &str, input: &Value) -> (String, Value) {
         let pending = agent.invoke(id, input.clone()).pending();
@@ -184,34 +184,56 @@ mod app {
     }
 
     #[test]
-    fn a_bare_date_is_stored_as_all_day_and_read_from_either_property() {
+    fn a_bare_date_is_stored_as_all_day_and_a_time_gets_an_alert() {
         let (gateway, agent) = start(Provider::Real);
-        let app = StandIn::of(&gateway, "reminders");
-        agent.invoke(CREATE, json!({ "title": "Bins", "dueDate": "2026-01-16" })).output();
-        assert_eq!(app.data()["lists"][0]["reminders"].find("title", "Bins")["due"], "2026-01-16");
-        let with_both = open_in(&agent, "Reminders");
-        app.set("oneDueDate", true);
-        assert_eq!(open_in(&agent, "Reminders"), with_both);
+        // The clocks go back that night, so 02:30 comes twice.
+        for (due, stored, alarm) in [
+            ("2026-01-16", "2026-01-16", false),
+            ("2026-10-25T02:30:00+02:00", "2026-10-25T00:30:00.000Z", true),
+            ("2026-10-25T02:30:00+01:00", "2026-10-25T01:30:00.000Z", true),
+        ] {
+            agent.invoke(CREATE, json!({ "title": due, "dueDate": due })).output();
+            let data = StandIn::of(&gateway, "reminders").data();
+            let row = data["lists"][0]["reminders"].find("title", due);
+            assert_eq!((row["due"].text(), row["alarm"] == stored), (stored, alarm));
+            assert_eq!(open_in(&agent, "Reminders").find("title", due)["dueDate"], due);
+        }
     }
 
     #[test]
-    fn more_reminders_cost_no_more_events() {
+    fn two_thousand_reminders_take_one_script_and_no_apple_event() {
         let (gateway, agent) = start(Provider::Real);
-        let list = || agent.invoke(REMINDERS, json!({ "completed": true })).output();
-        let few = events_during(&gateway, list);
         StandIn::of(&gateway, "reminders").set("scale", 4);
-        assert_eq!(events_during(&gateway, list), few);
-        assert!((1..=20).contains(&few), "{few}");
+        let list = || agent.invoke(REMINDERS, json!({ "completed": true })).output();
+        let (found, cost) = cost_of(&gateway, list);
+        assert_eq!((found["reminders"].items().len(), cost.events, cost.items), (500, 0, 2041));
+        assert_eq!(runs(&gateway, "osascript").len(), 1);
     }
 
     #[test]
-    fn a_slow_read_is_a_timeout_and_never_an_empty_list() {
+    fn a_read_that_is_slow_fails_or_is_refused_is_never_an_empty_list() {
         let (gateway, agent) = impatient();
-        let app = StandIn::of(&gateway, "reminders");
-        app.set("error", -1712);
-        agent.invoke(REMINDERS, json!({})).failed("timeout");
-        app.set("error", false).set("hang", true);
-        agent.invoke(REMINDERS, json!({})).failed("timeout");
+        let (app, list) =
+            (StandIn::of(&gateway, "reminders"), || agent.invoke(REMINDERS, json!({})));
+        app.set("fetch", "silent");
+        list().failed("timeout");
+        app.set("fetch", "nil");
+        list().failed("upstream");
+        app.set("fetch", false).set("access", 2);
+        list().failed("permission_denied")["message"].assert_mentions("Security > Reminders");
+        app.set("access", 0).set("answer", 3);
+        assert_eq!(list().output()["reminders"].items().len(), 6);
+        app.set("hang", true);
+        list().failed("timeout");
+    }
+
+    #[test]
+    fn a_read_only_list_takes_nothing_and_says_so() {
+        let (gateway, agent) = start(Provider::Real);
+        let list = json!({ "id": "A", "name": "Shared", "readOnly": true, "reminders": [] });
+        StandIn::of(&gateway, "reminders").set_data(&json!({ "lists": [list] }));
+        let error = agent.invoke(CREATE, json!({ "title": "Tea" })).failed("upstream");
+        error["message"].assert_mentions("read-only");
     }
 
     #[test]
@@ -244,35 +266,17 @@ mod app {
     }
 
     #[test]
-    fn the_card_for_a_listed_or_created_reminder_does_not_ask_the_app() {
-        let (gateway, trusted) = start(Provider::Real);
+    fn a_reminder_postponed_since_its_card_needs_a_new_one() {
+        let (gateway, _) = start(Provider::Real);
         let (owner, agent) = (gateway.owner(), gateway.agent("asking", ALL));
-        open_in(&trusted, "Groceries");
-        let bins = json!({ "title": "Bins", "dueDate": "2026-01-16" });
-        let bins = trusted.invoke(CREATE, bins).output();
-        for (id, facts) in
-            [(MILK, ["Groceries", "No date"]), (bins["id"].text(), ["Reminders", "2026-01-16"])]
-        {
-            let (input, before) = (json!({ "id": id }), runs(&gateway, "osascript").len());
-            let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
-            assert_eq!(preview["facts"].column("value"), facts);
-            assert_eq!(runs(&gateway, "osascript").len(), before);
-            owner.approve(&pending);
-            assert_eq!(agent.invoke(COMPLETE, input).output()["completed"], true);
-        }
-    }
-
-    #[test]
-    fn a_reminder_postponed_since_it_was_listed_needs_a_new_card() {
-        let (gateway, trusted) = start(Provider::Real);
-        let (owner, agent) = (gateway.owner(), gateway.agent("asking", ALL));
-        open_in(&trusted, "Groceries");
+        let input = json!({ "id": MILK });
+        let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
+        assert_eq!(preview["facts"].column("value"), ["Groceries", "No date"]);
         let postponed = json!([{ "id": MILK, "title": "Oat milk", "due": "2026-02-01" }]);
         let lists = json!([{ "id": "A", "name": "Groceries", "reminders": postponed }]);
         StandIn::of(&gateway, "reminders").set_data(&json!({ "lists": lists }));
 
-        let input = json!({ "id": MILK });
-        owner.approve(&previewed(&owner, &agent, COMPLETE, &input).0);
+        owner.approve(&pending);
         agent.invoke(COMPLETE, input.clone()).failed("changed_since_approval");
         assert_eq!(writes(&gateway), 0);
 

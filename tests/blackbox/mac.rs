@@ -154,18 +154,44 @@ pub fn runs(gateway: &Gateway, program: &str) -> Vec<Value> {
 
 /// How many Apple events were sent while `work` ran.
 pub fn events_during<T>(gateway: &Gateway, work: impl FnOnce() -> T) -> u64 {
-    let before = total(gateway, "events");
-    work();
-    total(gateway, "events") - before
+    cost_of(gateway, work).1.events
+}
+
+/// What the scripts would have cost the real apps.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Cost {
+    pub events: u64,
+    /// How many items an app had to look at.
+    pub items: u64,
+    /// Of the slowest script.
+    pub longest_millis: u64,
+}
+
+pub fn cost_of<T>(gateway: &Gateway, work: impl FnOnce() -> T) -> (T, Cost) {
+    let before = runs(gateway, "osascript").len();
+    let result = work();
+    let runs = runs(gateway, "osascript").split_off(before);
+    let each = |count| runs.iter().map(move |run: &Value| run[count].as_f64().unwrap() as u64);
+    let (events, items) = (each("events").sum(), each("items").sum());
+    (result, Cost { events, items, longest_millis: each("millis").max().unwrap() })
+}
+
+/// Follows `nextCursor` to the end.
+#[track_caller]
+pub fn all_pages(agent: &Agent, capability: &str, mut input: Value) -> Vec<Value> {
+    let mut pages = Vec::new();
+    while pages.is_empty() || !input["cursor"].is_null() {
+        assert!(pages.len() < 10, "the search does not get on: {pages:?}");
+        let page = agent.invoke(capability, input.clone()).output();
+        input["cursor"] = page["nextCursor"].clone();
+        pages.push(page);
+    }
+    pages
 }
 
 /// How many changes the apps have kept so far.
 pub fn writes(gateway: &Gateway) -> u64 {
-    total(gateway, "writes")
-}
-
-fn total(gateway: &Gateway, count: &str) -> u64 {
-    runs(gateway, "osascript").iter().map(|run| run[count].as_u64().unwrap()).sum()
+    runs(gateway, "osascript").iter().map(|run| run["writes"].as_u64().unwrap()).sum()
 }
 
 /// Waits until an osascript hangs.

@@ -42,6 +42,8 @@ mod finding;
 mod grants;
 mod guards;
 mod jailed_agent;
+#[cfg(not(target_os = "macos"))]
+mod javascriptcore;
 mod launcher;
 mod limits;
 #[cfg_attr(target_os = "macos", expect(dead_code, reason = "a Mac has no use for stand-ins"))]

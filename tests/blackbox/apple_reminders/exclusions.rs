@@ -8,7 +8,6 @@ contract!(an_excluded_list_is_not_there, an_excluded_default_list_takes_nothing)
 fn an_excluded_list_is_not_there(provider: Provider) {
     let (gateway, other) = start(provider);
     let agent = agent_without(&gateway, ALL, &["groceries"]);
-    // This also puts them in the cache.
     let groceries = open_in(&other, "Groceries");
     assert_eq!(agent.invoke(LISTS, json!({})).output()["lists"].column("name"), ["Reminders"]);
     assert_eq!(

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The most messages of which Mail is asked for whole columns. Those take seconds for a thousand.
-const SMALL_MAILBOX: usize = 2000;
+pub const SMALL_MAILBOX: usize = 2000;
 
 #[derive(Clone, Deserialize)]
 pub struct MailAccount {
@@ -69,6 +69,7 @@ pub struct SliceRequest<'a> {
     pub since: Option<i64>,
     pub before: Option<i64>,
     pub size: usize,
+    pub small: usize,
     pub prefers_whole: bool,
 }
 
@@ -128,9 +129,7 @@ impl Mail {
     }
 
     fn slice(&self, request: &SliceRequest, cancel: &Cancel) -> Result<Slice, Failure> {
-        let mut input = json!(request);
-        input["small"] = SMALL_MAILBOX.into();
-        self.run(MAIL_SLICE, input, cancel)
+        self.run(MAIL_SLICE, json!(request), cancel)
     }
 
     fn marks(&self, mailbox: &MailboxAddress, cancel: &Cancel) -> Result<Marks, Failure> {

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, collections::HashSet};
 use plexus_kit::{fold::Needle, prelude::*};
 
 use super::scripts::{
-    MailHeader, MailboxAddress, SliceRequest, hidden::HiddenMail, visible::VisibleMail,
+    MailHeader, MailboxAddress, SMALL_MAILBOX, SliceRequest, hidden::HiddenMail,
+    visible::VisibleMail,
 };
 use crate::app::{
     period::Period,
@@ -57,6 +58,8 @@ struct Part {
     reached: Option<i64>,
     count: usize,
     ended: bool,
+    /// A slice timed out, so Mail is not asked for whole columns again.
+    is_slow: bool,
 }
 
 pub struct Page {
@@ -100,6 +103,7 @@ impl Search {
             match self.parts[next].read_slice(mail, query, &mut hidden[next]) {
                 Ok(millis) => budget.charge(millis),
                 Err(failure) => {
+                    self.parts[next].is_slow = true;
                     interruption = Some(Interruption::from_timeout(failure)?);
                     break;
                 }
@@ -125,7 +129,7 @@ impl Search {
         self.parts.iter_mut().map(check).collect()
     }
 
-    /// The part that may hold the newest unread message. `None` once nothing there could get onto
+    /// The part that may hold the newest message not yet looked at. `None` once nothing there could get onto
     /// the page, and it is known whether another page follows.
     fn next_part(&self, limit: usize) -> Option<usize> {
         let open = self.parts.iter().enumerate().filter(|(_, part)| !part.ended);
@@ -195,6 +199,7 @@ impl Part {
             since: query.period.as_ref().map(|it| it.start).filter(|&at| at > i64::MIN),
             before: query.period.as_ref().map(|it| it.end).filter(|&at| at < i64::MAX),
             size: if is_listing { missing } else { SLICE_MESSAGES },
+            small: if self.is_slow { 0 } else { SMALL_MAILBOX },
             prefers_whole: !is_listing,
         };
         let slice = mail.slice(&request, self.count, hidden)?;

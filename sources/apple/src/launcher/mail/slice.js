@@ -101,7 +101,7 @@ function walk(messages, count, request, isLate) {
   }
   progress.seekEnd = 0;
 
-  // Deletions have moved unread messages in front of the position, so it goes back over them.
+  // Deletions have moved unseen messages in front of the position, so it goes back over them.
   progress.position = Math.min(progress.position, count);
   let anchor = null;
   while (progress.position > 0) {
