@@ -99,7 +99,7 @@ mod linux {
         let gateway = Setup::default().start_in(Place::new(), &[]);
         let place = &gateway.place;
         for (bwrap, words) in [
-            (r#"until [ "$1" = -- ]; do shift; done; shift; exec "$@""#, "jail: It did not block"),
+            (r#"until [ "$1" = -- ]; do shift; done; shift; "$@"; exit"#, "jail: It did not block"),
             (
                 "echo broken >&2; exit 1",
                 "try the jail: It did not do its work (exit status: 1). broken",

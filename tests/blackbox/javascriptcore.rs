@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use crate::{
+    browser::profiles,
     mac::{Provider, StandIn, runs},
     support::*,
 };
@@ -21,7 +22,9 @@ fn scripts_in(folder: &Path) -> Vec<String> {
 
 #[test]
 fn every_script_gives_the_real_engine_the_same_result_as_node() {
-    let gateway = Provider::Real.start_with(&[("TZ", "Europe/Berlin")]);
+    let place = Place::new();
+    profiles::write_all(&place);
+    let gateway = Provider::Real.setup().variable("TZ", "Europe/Berlin").start_in(place, &[]);
     StandIn::of(&gateway, "osascript").set("javaScriptCore", true);
     StandIn::of(&gateway, "mail").set("generated", json!({ "Archive": 3000 }));
     let text = "-e \"'\\ \u{2028} 买菜 🥬";

@@ -1,4 +1,4 @@
-//! The launcher, which runs osascript for a sandboxed worker. Reminders stands for all the apps.
+//! The launcher, which runs osascript for a sandboxed worker. Notes stands for all the apps.
 
 // A Mac ignores the stand-ins, and would reach the owner's own apps.
 #![cfg(target_os = "linux")]
@@ -32,25 +32,25 @@ const APPLE_SOURCES: [(&str, &str); 6] = [
     ("apple-calendar", "Calendar"),
     ("apple-contacts", "Contacts"),
     ("apple-mail", "Mail"),
-    ("apple-notes", "Notes"),
+    (SOURCE, "Notes"),
     ("apple-photos", "Photos"),
-    (SOURCE, "Reminders"),
+    ("apple-reminders", "Reminders"),
 ];
-const SOURCE: &str = "apple-reminders";
-const LISTS: &str = "apple-reminders.lists.list";
-const CREATE: &str = "apple-reminders.reminders.create";
+const SOURCE: &str = "apple-notes";
 const FOLDERS: &str = "apple-notes.folders.list";
+const CREATE: &str = "apple-notes.notes.create";
+const MAILBOXES: &str = "apple-mail.mailboxes.list";
 
 fn agent(gateway: &Gateway) -> Agent {
-    gateway.trusted_agent("a", &[LISTS, CREATE, FOLDERS])
+    gateway.trusted_agent("a", &[FOLDERS, CREATE, MAILBOXES])
 }
 
-fn reminders(gateway: &Gateway) -> StandIn<'_> {
-    StandIn::of(gateway, "reminders")
+fn notes(gateway: &Gateway) -> StandIn<'_> {
+    StandIn::of(gateway, "notes")
 }
 
-fn lists(agent: &Agent) -> Reply {
-    agent.invoke(LISTS, json!({}))
+fn folders(agent: &Agent) -> Reply {
+    agent.invoke(FOLDERS, json!({}))
 }
 
 fn create(agent: &Agent, title: &str) -> Reply {
@@ -66,15 +66,15 @@ fn parent(child: Process) -> Process {
 fn a_hung_osascript_is_killed_and_the_next_call_works() {
     let gateway = Provider::Real.start_with(&[("PLEXUS_APPLE_TIMEOUT", "5")]);
     let agent = agent(&gateway);
-    reminders(&gateway).set("hang", true);
-    let error = lists(&agent).failed("timeout");
+    notes(&gateway).set("hang", true);
+    let error = folders(&agent).failed("timeout");
     error["message"].assert_mentions("consent is needed again after an upgrade");
     let runs = mac::runs(&gateway, "osascript");
     assert_eq!(runs.len(), 1);
     assert!(Process(runs[0]["pid"].as_u64().unwrap().try_into().unwrap()).is_gone());
 
-    reminders(&gateway).set("hang", false);
-    lists(&agent).output();
+    notes(&gateway).set("hang", false);
+    folders(&agent).output();
     assert_eq!(gateway.owner().health(SOURCE)["worker"]["restarts"], 0);
 }
 
@@ -82,28 +82,28 @@ fn a_hung_osascript_is_killed_and_the_next_call_works() {
 fn a_killed_launcher_replaces_only_its_worker() {
     let gateway = Provider::Real.start();
     let (owner, agent) = (gateway.owner(), agent(&gateway));
-    reminders(&gateway).set("hangAfterWrite", true);
+    notes(&gateway).set("hangAfterWrite", true);
     let call = agent.begin_invoke(&gateway, CREATE, json!({ "title": "Once" }));
     let osascript = mac::hung_osascript(&gateway);
-    agent.invoke(FOLDERS, json!({})).output();
-    let (victim, bystander) = (owner.worker(SOURCE), owner.worker("apple-notes"));
+    agent.invoke(MAILBOXES, json!({})).output();
+    let (victim, bystander) = (owner.worker(SOURCE), owner.worker("apple-mail"));
 
     parent(osascript).signal(Signal::SIGKILL);
-    agent.invoke(FOLDERS, json!({})).output();
+    agent.invoke(MAILBOXES, json!({})).output();
     call.reply().failed("outcome_unknown");
     osascript.wait_until_gone();
     victim.wait_until_gone();
-    lists(&agent).output();
+    folders(&agent).output();
     assert_ne!(owner.worker(SOURCE), victim);
-    assert_eq!(owner.worker("apple-notes"), bystander);
+    assert_eq!(owner.worker("apple-mail"), bystander);
     assert_eq!(mac::writes(&gateway), 1);
 }
 
 #[test]
 fn nothing_survives_the_gateway_even_a_hung_osascript() {
     let mut gateway = Provider::Real.start();
-    reminders(&gateway).set("hang", true);
-    let _call = agent(&gateway).begin_invoke(&gateway, LISTS, json!({}));
+    notes(&gateway).set("hang", true);
+    let _call = agent(&gateway).begin_invoke(&gateway, FOLDERS, json!({}));
     let osascript = mac::hung_osascript(&gateway);
     let family = [osascript, parent(osascript), gateway.owner().worker(SOURCE)];
     gateway.stop(Signal::SIGKILL);
@@ -119,7 +119,7 @@ fn health_starts_no_program() {
         assert!(health["detail"].is_null(), "{health}");
     }
     assert!(!gateway.place.has("home/stand-ins"));
-    lists(&agent(&gateway)).output();
+    folders(&agent(&gateway)).output();
     gateway.owner().health(SOURCE);
     assert_eq!(mac::runs(&gateway, "osascript").len(), 1);
 }
@@ -144,10 +144,10 @@ fn on_plain_linux_the_apple_sources_are_listed_and_say_that_they_need_macos() {
         assert!(!health["capabilities"].items().is_empty());
     }
     let agent = agent(&gateway);
-    agent.entries().find("id", LISTS);
-    let error = &lists(&agent).body["error"];
+    agent.entries().find("id", FOLDERS);
+    let error = &folders(&agent).body["error"];
     assert_eq!(error["code"], "source_unavailable");
-    error["message"].assert_mentions("Reminders needs macOS");
+    error["message"].assert_mentions("Notes needs macOS");
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn the_workers_are_confined_and_their_scripts_are_not() {
 fn the_stand_in_does_refuse_a_sandboxed_sender() {
     let place = Place::new();
     let mut command = Command::new("osascript");
-    command.args(["-l", "JavaScript", "-e", "Application('Reminders').lists.length"]);
+    command.args(["-l", "JavaScript", "-e", "Application('Notes').folders.length"]);
     command.env("PATH", mac::stand_in_path()).env("HOME", place.path("home"));
     assert!(command.output().unwrap().status.success());
 
@@ -205,7 +205,7 @@ fn an_app_gets_one_call_at_a_time() {
     let agent = agent(&gateway);
     thread::scope(|scope| {
         for _ in 0..6 {
-            scope.spawn(|| lists(&agent).output());
+            scope.spawn(|| folders(&agent).output());
         }
     });
     // Runs that overlapped would have mixed their lines.
@@ -220,16 +220,16 @@ fn an_app_gets_one_call_at_a_time() {
 fn a_closed_app_is_opened_in_the_background_before_a_read_or_a_write() {
     let gateway = Provider::Real.start();
     let agent = agent(&gateway);
-    reminders(&gateway).set("closed", true);
-    lists(&agent).output();
-    reminders(&gateway).set("closed", true);
+    notes(&gateway).set("closed", true);
+    folders(&agent).output();
+    notes(&gateway).set("closed", true);
     create(&agent, "Once").output();
     assert_eq!(mac::writes(&gateway), 1);
     let opened: Vec<_> =
         mac::runs(&gateway, "open").iter().map(|run| run["argv"].clone()).collect();
-    assert_eq!(opened, vec![json!(["-g", "-j", "-b", "com.apple.reminders"]); 2]);
+    assert_eq!(opened, vec![json!(["-g", "-j", "-b", "com.apple.Notes"]); 2]);
 
-    reminders(&gateway).set("closed", true).set("wontOpen", true);
+    notes(&gateway).set("closed", true).set("wontOpen", true);
     let error = &create(&agent, "Never").body["error"];
     assert_eq!(error["code"], "source_unavailable");
     error["message"].assert_mentions("did not open");
@@ -239,14 +239,14 @@ fn a_closed_app_is_opened_in_the_background_before_a_read_or_a_write() {
 fn when_the_app_goes_away_a_read_is_retried_once_and_a_write_never() {
     let gateway = Provider::Real.start();
     let agent = agent(&gateway);
-    reminders(&gateway).set("quitting", true);
-    lists(&agent).output();
+    notes(&gateway).set("quitting", true);
+    folders(&agent).output();
 
-    reminders(&gateway).set("error", -609);
-    let refused = || assert_eq!(lists(&agent).body["error"]["code"], "source_unavailable");
+    notes(&gateway).set("error", -609);
+    let refused = || assert_eq!(folders(&agent).body["error"]["code"], "source_unavailable");
     assert_eq!(mac::events_during(&gateway, refused), 2);
 
-    reminders(&gateway).set("error", false).set("errorAfterWrite", -609);
+    notes(&gateway).set("error", false).set("errorAfterWrite", -609);
     create(&agent, "Once").failed("outcome_unknown");
     assert_eq!(mac::writes(&gateway), 1);
 }
@@ -256,9 +256,9 @@ fn a_refusal_in_any_language_names_the_pane_and_quotes_nothing() {
     let gateway = Provider::Real.start();
     let agent = agent(&gateway);
     for on_stderr_alone in [false, true] {
-        reminders(&gateway).set("deny", true).set("bareErrors", on_stderr_alone);
-        let error = lists(&agent).failed("permission_denied");
-        error["message"].assert_mentions("Privacy & Security > Automation and turn on Reminders");
+        notes(&gateway).set("deny", true).set("bareErrors", on_stderr_alone);
+        let error = folders(&agent).failed("permission_denied");
+        error["message"].assert_mentions("Privacy & Security > Automation and turn on Notes");
         assert!(!error.to_string().contains("Berechtigung"), "{error}");
     }
 }
@@ -267,8 +267,8 @@ fn a_refusal_in_any_language_names_the_pane_and_quotes_nothing() {
 fn an_osascript_that_dies_is_a_fault_for_a_read_and_unknown_for_a_write() {
     let gateway = Provider::Real.start();
     let agent = agent(&gateway);
-    reminders(&gateway).set("crash", true);
-    lists(&agent).failed("upstream");
+    notes(&gateway).set("crash", true);
+    folders(&agent).failed("upstream");
     create(&agent, "Perhaps").failed("outcome_unknown");
 }
 
@@ -276,22 +276,22 @@ fn an_osascript_that_dies_is_a_fault_for_a_read_and_unknown_for_a_write() {
 fn an_edit_between_two_columns_does_not_mix_up_the_rows() {
     let gateway = Provider::Real.start();
     let agent = agent(&gateway);
-    let steady = lists(&agent).output()["lists"].take();
+    let steady = folders(&agent).output()["folders"].take();
     // The count and the ids come first, and then the names.
-    reminders(&gateway).set("reorderAfter", 2);
-    let edited = lists(&agent).output()["lists"].take();
+    notes(&gateway).set("reorderAfter", 2);
+    let edited = folders(&agent).output()["folders"].take();
     assert!(steady.items().len() > 1);
-    for list in steady.items() {
-        assert_eq!(edited.find("id", list["id"].text()), list);
+    for folder in steady.items() {
+        assert_eq!(edited.find("id", folder["id"].text()), folder);
     }
 }
 
 #[test]
 fn half_an_emoji_does_not_spoil_the_answer() {
     let gateway = Provider::Real.start();
-    let data = r#"{"lists": [{"id": "L", "name": "🍅 \ud83c", "reminders": []}]}"#;
-    gateway.place.write("home/stand-ins/reminders.data.json", data);
-    assert_eq!(lists(&agent(&gateway)).output()["lists"].column("name"), ["🍅 \u{fffd}"]);
+    let data = r#"{"store": "S", "folders": [{"name": "🍅 \ud83c", "account": "A", "notes": []}]}"#;
+    gateway.place.write("home/stand-ins/notes.data.json", data);
+    assert_eq!(folders(&agent(&gateway)).output()["folders"].column("name"), ["🍅 \u{fffd}"]);
 }
 
 /// `plexus __launcher`, driven with frames as its gateway and its worker would drive it.
@@ -353,23 +353,23 @@ impl Drop for Launcher {
 fn the_launcher_refuses_an_operation_that_is_not_its_sources() {
     let place = Place::new();
     let mut launcher = Launcher::spawn(&place);
-    for operation in ["", "delete", "is-open", "lists.js", "function main() {}"] {
+    for operation in ["", "delete", "is-open", "read.js", "function main() {}"] {
         launcher.begin(1, operation, &json!({}));
         assert_eq!(launcher.answer(1).unwrap_err().message, "The launcher has no such operation.");
     }
     assert!(!place.has("home/stand-ins"));
-    launcher.begin(1, "lists", &json!({}));
+    launcher.begin(1, "read", &json!({ "want": "folders" }));
     launcher.answer(1).unwrap();
 }
 
 #[test]
 fn a_cancelled_write_is_unknown_only_once_it_has_started() {
     let place = Place::new();
-    place.write("home/stand-ins/reminders.json", json!({ "hangAfterWrite": true }).to_string());
+    place.write("home/stand-ins/notes.json", json!({ "hangAfterWrite": true }).to_string());
     let mut launcher = Launcher::spawn(&place);
-    let draft = json!({ "list": null, "title": "Once", "notes": null });
+    let draft = json!({ "title": "Once", "body": "" });
     launcher.begin(1, "create", &draft);
-    wait_until("the write", || place.has("home/stand-ins/reminders.data.json"));
+    wait_until("the write", || place.has("home/stand-ins/notes.data.json"));
     launcher.begin(2, "create", &draft);
     for (id, reason) in [(2, Reason::Cancelled), (1, Reason::OutcomeUnknown)] {
         launcher.send(&ToLauncher::Cancel { id });

@@ -177,7 +177,7 @@ fn a_missing_target_proves_nothing() {
     let place = Place::new();
     let mut worker = Worker::spawn(&place);
     worker.begin(&vault_start(&place));
-    assert_eq!(worker.unblocked(&place, "home/absent.txt"), [ATTEMPTS[1]]);
+    assert_eq!(worker.unblocked(&place, "home/absent.txt"), ATTEMPTS[1..3]);
 }
 
 #[test]

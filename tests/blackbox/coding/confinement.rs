@@ -128,8 +128,8 @@ fn what_is_excluded_is_neither_read_nor_written_nor_moved(cli: Cli) {
     let warnings = owner.put("/agents/a/subset", exclude).ok()["warnings"].take();
     assert!(warnings.to_string().contains("#health"), "{warnings}");
     rig.shell(
-        "cat books/open.txt books/Taxes/* keys.env .git/objects/*; echo x > books/Taxes/new; \
-         echo x > keys.env; mv books/Taxes out; mv books moved; echo ended",
+        "cat books/open.txt keys.env; cat books/Taxes/*; cat .git/objects/*; \
+         echo x > books/Taxes/new; echo x > keys.env; mv books/Taxes out; mv books moved; echo ended",
     );
     let result = &rig.model.results()[0];
     assert!(result.contains("parsley") && !result.contains("tomatoes"), "{result}");

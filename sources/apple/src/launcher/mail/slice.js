@@ -26,7 +26,7 @@
 
 /** After this, a slice ends with what it has. */
 const SLICE_MILLIS = 5000;
-const ORDER_SAMPLES = 5;
+const ORDER_SAMPLES = 9;
 const ANCHORS = 200;
 /** One message older than `since` may only be out of place. */
 const PAST_TO_END = 3;
