@@ -171,7 +171,7 @@ pub fn cost_of<T>(gateway: &Gateway, work: impl FnOnce() -> T) -> (T, Cost) {
     let before = runs(gateway, "osascript").len();
     let result = work();
     let runs = runs(gateway, "osascript").split_off(before);
-    let each = |count| runs.iter().map(move |run: &Value| run[count].as_f64().unwrap() as u64);
+    let each = |count| runs.iter().map(move |run: &Value| run[count].as_u64().unwrap());
     let (events, items) = (each("events").sum(), each("items").sum());
     (result, Cost { events, items, longest_millis: each("millis").max().unwrap() })
 }

@@ -1,14 +1,14 @@
 //! A model that runs one command and then gives a fixed answer, in each CLI's own API.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
+
+use crate::launcher::provider::Variables;
 
 pub const ANSWER: &str = "The trial is done.";
 
 pub struct MockModel {
     /// The `env` and `args` that send the CLI to a URL, with no retries.
-    pub settings: fn(url: &str) -> (BTreeMap<String, String>, Vec<String>),
+    pub settings: fn(url: &str) -> (Variables, Vec<String>),
     route: &'static str,
     events: fn(request: &Value, command: &str) -> Vec<Value>,
 }
@@ -28,7 +28,7 @@ pub const OPENAI: MockModel = MockModel {
             "model_providers.mock={{name='mock',base_url='{url}/v1',wire_api='responses',\
              requires_openai_auth=true,request_max_retries=0,stream_max_retries=0}}"
         );
-        (BTreeMap::new(), ["-c", "model_provider=mock", "-c", &provider].map(String::from).into())
+        (Variables::new(), ["-c", "model_provider=mock", "-c", &provider].map(String::from).into())
     },
     route: "/v1/responses",
     events: responses,
