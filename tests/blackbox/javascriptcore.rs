@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use crate::{
     browser::profiles,
-    mac::{Provider, StandIn, runs},
+    mac::{Provider, StandIn, agent_without, runs},
     support::*,
 };
 
@@ -60,6 +60,8 @@ fn every_script_gives_the_real_engine_the_same_result_as_node() {
     for (id, input) in calls {
         agent.invoke(id, input).output();
     }
+    let limited = agent_without(&gateway, &["apple-mail.messages.search"], &["iCloud/Archive"]);
+    limited.invoke("apple-mail.messages.search", json!({})).output();
 
     let runs = runs(&gateway, "osascript");
     for run in &runs {

@@ -16,8 +16,8 @@ pub const CONTACTS_CARD: ScriptId = ScriptId::read("card");
 pub const MAIL_EXCERPTS: ScriptId = ScriptId::read("excerpts");
 /// The next few headers of a mailbox.
 pub const MAIL_SLICE: ScriptId = ScriptId::read("slice");
-/// What tells the messages of an excluded mailbox.
-pub const MAIL_MARKS: ScriptId = ScriptId::read("marks");
+/// The headers of the messages that were received at given times.
+pub const MAIL_RECEIVED_AT: ScriptId = ScriptId::read("received-at");
 /// The titles and dates of all notes.
 pub const NOTES_LISTING: ScriptId = ScriptId::read("listing");
 /// The texts of the next few notes.

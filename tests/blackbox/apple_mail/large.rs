@@ -24,7 +24,7 @@ fn the_newest_twenty_cost_the_same_as_in_a_small_mailbox_whichever_end_they_are_
     let (gateway, agent) = large_inbox();
     let mail = StandIn::of(&gateway, "mail");
     for order in ["newest", "oldest"] {
-        let [small, large] = [100, LARGE].map(|count| {
+        let [small, large] = [500, LARGE].map(|count| {
             mail.set("order", order).set("generated", json!({ "INBOX": count }));
             let (found, cost) = cost_of(&gateway, || agent.invoke(SEARCH, json!({})).output());
             assert_eq!(numbers([&found]), Vec::from_iter(1..=20));
@@ -90,13 +90,38 @@ fn pages_skip_and_repeat_nothing_while_mail_comes_and_goes() {
 }
 
 #[test]
+fn a_few_messages_out_of_place_lose_nothing_and_do_not_prolong_the_search() {
+    let (gateway, agent) = large_inbox();
+    for moved in [json!([[900, 5], [901, 6], [902, 7]]), json!([[3, 3]]), json!([[48, 49], [1, 1]])]
+    {
+        StandIn::of(&gateway, "mail").set("moved", moved.clone());
+        let input = json!({ "account": "iCloud", "since": "2026-05-30", "limit": 50 });
+        let found = agent.invoke(SEARCH, input).output();
+        assert_eq!(
+            (numbers([&found]), &found["total"]),
+            (Vec::from_iter(1..=48), &json!(48)),
+            "{moved}"
+        );
+        let found = agent.invoke(SEARCH, json!({})).output();
+        assert_eq!((numbers([&found]), &found["partial"]), (Vec::from_iter(1..=20), &Value::Null));
+    }
+}
+
+#[test]
+fn a_large_inbox_that_does_not_name_its_parts_is_not_taken_for_sorted() {
+    let (gateway, agent) = large_inbox();
+    StandIn::of(&gateway, "mail").set("flatInbox", true);
+    assert_eq!(agent.invoke(SEARCH, json!({ "since": "2026-05-31" })).output()["partial"], true);
+}
+
+#[test]
 fn a_mailbox_out_of_order_is_read_whole_if_it_is_small_and_else_called_partial() {
     let (gateway, agent) = large_inbox();
     let mail = StandIn::of(&gateway, "mail");
     mail.set("order", "none");
     let found = agent.invoke(SEARCH, json!({})).output();
     assert_eq!((&found["partial"], &found["searchedBackTo"]), (&json!(true), &Value::Null));
-    mail.set("generated", json!({ "INBOX": 1500 }));
+    mail.set("generated", json!({ "INBOX": 900 }));
     let found = agent.invoke(SEARCH, json!({})).output();
     assert_eq!((numbers([&found]), &found["partial"]), (Vec::from_iter(1..=20), &Value::Null));
 }
@@ -105,8 +130,8 @@ fn a_mailbox_out_of_order_is_read_whole_if_it_is_small_and_else_called_partial()
 fn a_mailbox_that_is_too_slow_to_read_whole_is_then_read_singly() {
     let (gateway, agent) = large_inbox();
     let mail = StandIn::of(&gateway, "mail");
-    mail.set("generated", json!({ "INBOX": 1500 })).set("timeOutAtItems", 1500);
-    let input = json!({ "account": "iCloud", "subject": "Message 3.", "since": "2026-05-31" });
+    mail.set("generated", json!({ "INBOX": 300 })).set("timeOutAtItems", 600);
+    let input = json!({ "account": "iCloud", "subject": "Message 3." });
     let pages = all_pages(&agent, SEARCH, input);
     assert_eq!(pages[0]["partial"], true);
     pages[0]["notice"].assert_mentions("Mail");
@@ -129,16 +154,39 @@ fn a_cursor_serves_only_its_agent_and_its_search() {
 }
 
 #[test]
-fn copies_of_a_large_excluded_mailbox_are_hidden_and_not_counted() {
+fn copies_in_a_large_excluded_mailbox_are_hidden_without_reading_all_of_it() {
     let gateway = Provider::Real.start();
     let mail = StandIn::of(&gateway, "mail");
-    mail.set("generated", json!({ "INBOX": LARGE, "Archive": 2500 }));
+    // The two mailboxes share their first 40,000 messages.
+    mail.set("generated", json!({ "INBOX": LARGE, "Archive": 40_000 }));
     let agent = agent_without(&gateway, &[SEARCH, READ], &["iCloud/Archive"]);
-    // The two mailboxes share their first 2,500 messages.
-    let input = json!({ "account": "iCloud", "before": "2026-02-17", "limit": 3 });
-    let found = agent.invoke(SEARCH, input).output();
-    assert_eq!((numbers([&found]), &found["total"]), (vec![2501, 2502, 2503], &Value::Null));
-    for id in [FIRST_ID + 2500, 2 * FIRST_ID + 1] {
-        agent.invoke(READ, json!({ "id": id })).failed("not_found");
+    let input = json!({ "account": "iCloud", "before": "2021-11-08", "limit": 3 });
+    for (order, moved) in [("newest", json!([])), ("oldest", json!([[39_995, 39_995]]))] {
+        mail.set("order", order).set("moved", moved);
+        let (found, cost) = cost_of(&gateway, || {
+            for id in [FIRST_ID + 40_000, 2 * FIRST_ID + 1] {
+                agent.invoke(READ, json!({ "id": id })).failed("not_found");
+            }
+            agent.invoke(READ, json!({ "id": FIRST_ID + 40_001 })).output();
+            agent.invoke(SEARCH, input.clone()).output()
+        });
+        assert_eq!(numbers([&found]), [40_001, 40_002, 40_003]);
+        assert!(found["total"].is_null() && cost.longest_millis < 15_000, "{cost:?}");
     }
+
+    mail.set("order", "none").set("generated", json!({ "INBOX": 3000, "Archive": 3000 }));
+    for n in [1, 1500, 3000] {
+        agent.invoke(READ, json!({ "id": FIRST_ID + n })).failed("not_found");
+    }
+}
+
+#[test]
+fn a_page_holds_nothing_that_was_excluded_since_the_last_one() {
+    let (gateway, agent) = large_inbox();
+    StandIn::of(&gateway, "mail").set("generated", json!({ "INBOX": 100, "Archive": 30 }));
+    let mut input = json!({ "account": "iCloud", "subject": "Message", "limit": 5 });
+    input["cursor"] = agent.invoke(SEARCH, input.clone()).output()["nextCursor"].take();
+    let exclude = json!({ "exclude": ["iCloud/Archive"] });
+    gateway.owner().put("/source-settings/apple-mail", exclude).ok();
+    assert_eq!(numbers([&agent.invoke(SEARCH, input).output()]), Vec::from_iter(31..=35));
 }

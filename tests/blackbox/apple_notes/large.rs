@@ -24,15 +24,35 @@ fn a_search_stops_once_its_page_is_full() {
 fn a_long_search_says_how_far_it_got_and_goes_on_from_there() {
     let (gateway, agent) = many_notes(5000);
     let mut input = json!({ "query": "Text 400." });
-    let (first, cost) = cost_of(&gateway, || agent.invoke(SEARCH, input.clone()).output());
+    let first = agent.invoke(SEARCH, input.clone()).output();
     assert_eq!((&first["notes"], &first["partial"]), (&json!([]), &json!(true)));
     first["notice"].assert_mentions("`nextCursor`");
-    assert!(cost.longest_millis < 80_000, "{cost:?}");
 
     input["cursor"] = first["nextCursor"].clone();
-    let second = agent.invoke(SEARCH, input).output();
+    let (second, cost) = cost_of(&gateway, || agent.invoke(SEARCH, input).output());
+    assert!(cost.longest_millis < 6000, "{cost:?}");
     assert_eq!(second["notes"].column("title"), ["Note 400"]);
     assert!(second["searchedBackTo"].text() < first["searchedBackTo"].text());
+}
+
+#[test]
+fn an_old_note_whose_title_matches_is_on_the_first_page() {
+    let (_gateway, agent) = many_notes(5000);
+    let found = agent.invoke(SEARCH, json!({ "query": "note 4321" })).output();
+    assert_eq!(
+        (found["notes"].column("title"), &found["partial"]),
+        (vec!["Note 4321"], &json!(true))
+    );
+}
+
+#[test]
+fn a_page_holds_nothing_that_was_excluded_since_the_last_one() {
+    let (gateway, agent) = many_notes(100);
+    let mut input = json!({ "query": "Text " });
+    input["cursor"] = agent.invoke(SEARCH, input.clone()).output()["nextCursor"].take();
+    let exclude = json!({ "exclude": ["iCloud/Notes"] });
+    gateway.owner().put("/source-settings/apple-notes", exclude).ok();
+    assert_eq!(agent.invoke(SEARCH, input).output(), json!({ "notes": [], "truncated": false }));
 }
 
 #[test]

@@ -9,20 +9,28 @@ use parking_lot::Mutex;
 use plexus_kit::prelude::*;
 use sha2::{Digest, Sha256};
 
-/// After this, a call starts no further slice.
+/// After this much of slices, a call starts no further one.
 const SEARCH_TIME: Duration = Duration::from_secs(25);
+/// Nor later in the call than this, so that the last one ends before the gateway's deadline.
+const LATEST_SLICE: Duration = Duration::from_secs(70);
 const SAVED_SEARCHES: usize = 32;
 
 /// The time that a call has spent.
 pub struct Budget {
     started: Instant,
+    /// What came before the first slice, such as a listing.
+    prepared: Duration,
     /// By the scripts' own clocks.
     reported: Duration,
 }
 
 impl Budget {
     pub fn start() -> Self {
-        Self { started: Instant::now(), reported: Duration::ZERO }
+        Self { started: Instant::now(), prepared: Duration::ZERO, reported: Duration::ZERO }
+    }
+
+    pub fn begin_slices(&mut self) {
+        self.prepared = self.started.elapsed();
     }
 
     pub fn charge(&mut self, millis: u64) {
@@ -30,7 +38,9 @@ impl Budget {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.started.elapsed().max(self.reported) >= SEARCH_TIME
+        let elapsed = self.started.elapsed();
+        elapsed.saturating_sub(self.prepared).max(self.reported) >= SEARCH_TIME
+            || elapsed >= LATEST_SLICE
     }
 }
 

@@ -57,7 +57,10 @@ pub const MAIL: AppScripts = AppScripts {
             timeout: SLICE_TIMEOUT,
             ..AppScript::new(MAIL_SLICE, with_shared!("mail", "slice.js"))
         },
-        AppScript { id: MAIL_MARKS, timeout: Duration::from_secs(40), ..MAIL_READ },
+        AppScript {
+            timeout: SLICE_TIMEOUT,
+            ..AppScript::new(MAIL_RECEIVED_AT, with_shared!("mail", "received-at.js"))
+        },
         // A message's text may need a download, and a search without snippets beats a late one.
         AppScript { id: MAIL_EXCERPTS, timeout: Duration::from_secs(15), ..MAIL_READ },
     ],

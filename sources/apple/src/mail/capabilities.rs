@@ -21,6 +21,7 @@ use crate::app::{
 };
 
 const SNIPPET_CHARS: usize = 200;
+const BY_DATE: &str = "To reach older mail at once, give its likely dates as `since` and `before`.";
 const UNSORTED: &str = "This search is incomplete. Mail does not keep this mailbox in order of date, \
                         so newer matches may follow.";
 
@@ -35,7 +36,7 @@ const SEARCH: CapabilityInfo = CapabilityInfo {
     label: "Search a mailbox",
     describe: "Finds messages in one Apple Mail mailbox by sender, subject, date and unread state, \
                newest first, with ids and snippets. With no input it gives the latest in the \
-               inbox. A `partial` result has not covered the whole mailbox.",
+               inbox. A `partial` result has not covered the whole mailbox: for old mail, give dates.",
 };
 
 const READ: CapabilityInfo = CapabilityInfo {
@@ -197,9 +198,9 @@ fn search(mail: &Mail, input: SearchInput, context: &Context) -> Result<SearchOu
     let Page { messages: found, interruption, total } =
         search.next_page(&visible, &query, &mut budget)?;
 
-    let gap = interruption.map(|why| why.notice());
+    let gap = interruption.map(|why| format!("{} {BY_DATE}", why.notice()));
     let gap = gap.or_else(|| search.is_unsorted().then(|| UNSORTED.into()));
-    let back_to = search.searched_back_to().map(|at| iso(at, &mail.zone));
+    let back_to = search.searched_back_to(&visible).map(|at| iso(at, &mail.zone));
     let (truncated, ids) = (search.has_more(), found.iter().map(|each| each.id).collect());
     let next_cursor = truncated.then(|| mail.app.searches.save(&key, &ids, search));
     found.iter().for_each(|each| context.saw_titled(&each.id.to_string(), &each.subject));

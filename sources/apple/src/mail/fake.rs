@@ -8,7 +8,7 @@ use crate::{
         AppConfig,
         fake::{DAY_MILLIS, fake_launcher, millis, repeated, rows, text},
     },
-    messages::MAIL_SLICE,
+    messages::{MAIL_RECEIVED_AT, MAIL_SLICE},
 };
 
 pub const FIXTURE: &str = include_str!("../../../../fixtures/apple/mail.json");
@@ -22,15 +22,14 @@ pub fn open(fixture: Value, _: &AppConfig) -> OperationClient {
         Ok(match text(&input["want"]) {
             // Every mailbox of a fixture is small enough to be read whole.
             _ if script == MAIL_SLICE.name => json!({
-                "headers": headers, "count": headers.len(), "ended": true, "shifted": false,
-                "millis": 0,
+                "headers": headers, "count": headers.len(), "ended": true, "millis": 0,
             }),
+            _ if script == MAIL_RECEIVED_AT.name => json!(headers),
             "accounts" => fixture["accounts"].clone(),
             "inboxes" => {
                 let accounts = rows(&fixture["accounts"]).filter(has_inbox);
                 accounts.map(|account| json!({ "inboxOf": account["id"] })).collect()
             }
-            "marks" => json!({ "headers": headers, "dates": [] }),
             "excerpts" => rows(&input["ids"]).map(|id| json!(find(id))["content"].take()).collect(),
             _ => json!(find(&input["id"])),
         })

@@ -1,18 +1,16 @@
 //! The inputs and results of the Mail scripts. None can send, move, flag or delete.
 
-pub mod hidden;
 pub mod visible;
+
+use std::collections::BTreeSet;
 
 use plexus_kit::prelude::*;
 
 use super::Mail;
 use crate::{
     app::diagnosis::DiagnosisSteps,
-    messages::{MAIL_EXCERPTS, MAIL_MARKS, MAIL_SLICE, READ},
+    messages::{MAIL_EXCERPTS, MAIL_RECEIVED_AT, MAIL_SLICE, READ},
 };
-
-/// The most messages of which Mail is asked for whole columns. Those take seconds for a thousand.
-pub const SMALL_MAILBOX: usize = 2000;
 
 #[derive(Clone, Deserialize)]
 pub struct MailAccount {
@@ -80,18 +78,11 @@ pub struct Slice {
     pub progress: Option<Value>,
     /// Nothing further can match.
     pub ended: bool,
-    /// Mail came or went during the slice, which may therefore have a gap.
-    pub shifted: bool,
+    /// The newest date that is still to come, if the slice could tell.
+    pub reached: Option<i64>,
     /// Of all the mailbox's messages.
     pub count: usize,
     pub millis: u64,
-}
-
-/// The messages of an excluded mailbox: their headers, or only the dates of a large one's.
-#[derive(Deserialize)]
-struct Marks {
-    headers: Vec<MailHeader>,
-    dates: Vec<Option<i64>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -132,9 +123,15 @@ impl Mail {
         self.run(MAIL_SLICE, json!(request), cancel)
     }
 
-    fn marks(&self, mailbox: &MailboxAddress, cancel: &Cancel) -> Result<Marks, Failure> {
-        let input = json!({ "want": "marks", "mailbox": mailbox, "small": SMALL_MAILBOX });
-        self.run(MAIL_MARKS, input, cancel)
+    /// The messages of `mailbox` that were received when one of `others` was.
+    fn received_with(
+        &self,
+        mailbox: &MailboxAddress,
+        others: &[MailHeader],
+        cancel: &Cancel,
+    ) -> Result<Vec<MailHeader>, Failure> {
+        let dates = BTreeSet::from_iter(others.iter().map(|header| header.received));
+        self.run(MAIL_RECEIVED_AT, json!({ "mailbox": mailbox, "dates": dates }), cancel)
     }
 
     /// For each id, at least the start of its text, or `None` if Mail cannot give it now.

@@ -4,16 +4,17 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use plexus_kit::{fold::Needle, prelude::*};
 
-use super::scripts::{
-    MailHeader, MailboxAddress, SMALL_MAILBOX, SliceRequest, hidden::HiddenMail,
-    visible::VisibleMail,
-};
+use super::scripts::{MailHeader, MailboxAddress, SliceRequest, visible::VisibleMail};
 use crate::app::{
     period::Period,
     slices::{Budget, Interruption},
 };
 
 const SLICE_MESSAGES: usize = 200;
+const FEWEST_IN_SLICE: usize = 10;
+/// The most messages of which Mail is asked for whole columns, which takes about ten seconds.
+const SMALL_MAILBOX: usize = 1000;
+const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 
 pub struct Query {
     pub period: Period,
@@ -31,11 +32,12 @@ impl Query {
             && self.subject.as_ref().is_none_or(|needle| needle.is_in(&header.subject))
     }
 
+    fn goes_by_date_alone(&self) -> bool {
+        self.unread.is_none() && self.sender.is_none() && self.subject.is_none()
+    }
+
     fn matches_all(&self) -> bool {
-        self.period.is_none()
-            && self.unread.is_none()
-            && self.sender.is_none()
-            && self.subject.is_none()
+        self.period.is_none() && self.goes_by_date_alone()
     }
 }
 
@@ -51,10 +53,11 @@ pub struct Search {
 struct Part {
     mailbox: Option<MailboxAddress>,
     progress: Option<Value>,
+    /// The ids of all matches so far.
     seen: HashSet<u64>,
     /// The matches that no page has held yet.
     found: Vec<MailHeader>,
-    /// The date of the oldest visible message, down to which none was skipped.
+    /// Every message that is newer has been looked at.
     reached: Option<i64>,
     count: usize,
     ended: bool,
@@ -85,13 +88,8 @@ impl Search {
         query: &Query,
         budget: &mut Budget,
     ) -> Result<Page, Failure> {
-        let mut hidden = match self.drop_newly_hidden(mail) {
-            Ok(hidden) => hidden,
-            Err(failure) => {
-                let interruption = Some(Interruption::from_timeout(failure)?);
-                return Ok(Page { messages: Vec::new(), interruption, total: None });
-            }
-        };
+        self.parts.iter_mut().try_for_each(|part| part.drop_newly_hidden(mail, query.limit))?;
+        budget.begin_slices();
         let mut interruption = None;
         let mut is_first = true;
         while let Some(next) = self.next_part(query.limit) {
@@ -100,7 +98,7 @@ impl Search {
                 break;
             }
             is_first = false;
-            match self.parts[next].read_slice(mail, query, &mut hidden[next]) {
+            match self.parts[next].read_slice(mail, query) {
                 Ok(millis) => budget.charge(millis),
                 Err(failure) => {
                     self.parts[next].is_slow = true;
@@ -111,22 +109,6 @@ impl Search {
         }
         let total = self.total(mail, query);
         Ok(Page { messages: self.take_newest(query.limit), interruption, total })
-    }
-
-    /// The owner may have excluded something since the last page.
-    fn drop_newly_hidden(
-        &mut self,
-        mail: &VisibleMail,
-    ) -> Result<Vec<Option<HiddenMail>>, Failure> {
-        let check = |part: &mut Part| {
-            if part.found.is_empty() {
-                return Ok(None);
-            }
-            let hidden = mail.hidden(part.mailbox.as_ref())?;
-            part.found.retain(|header| !hidden.hides(header));
-            Ok(Some(hidden))
-        };
-        self.parts.iter_mut().map(check).collect()
     }
 
     /// The part that may hold the newest message not yet looked at. `None` once nothing there could get onto
@@ -145,7 +127,7 @@ impl Search {
 
     fn take_newest(&mut self, limit: usize) -> Vec<MailHeader> {
         let mut page: Vec<_> = self.found().cloned().collect();
-        page.sort_by_key(|each| Reverse((each.received, each.id)));
+        page.sort_by_key(newest_first);
         page.dedup_by_key(|each| each.id);
         page.truncate(limit);
         for part in &mut self.parts {
@@ -176,41 +158,51 @@ impl Search {
     }
 
     /// Every message that is newer has been looked at.
-    pub fn searched_back_to(&self) -> Option<i64> {
+    pub fn searched_back_to(&self, mail: &VisibleMail) -> Option<i64> {
         let reached = self.parts.iter().filter(|part| !part.ended).map(|part| part.reached);
-        reached.collect::<Option<Vec<_>>>()?.into_iter().max().filter(|_| !self.is_unsorted())
+        let newest = reached.collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        // The exact time may be a hidden message's.
+        let next_day = (newest.div_euclid(DAY_MILLIS) + 1) * DAY_MILLIS;
+        (!self.is_unsorted()).then_some(if mail.has_exclusions() { next_day } else { newest })
     }
 }
 
+fn newest_first(header: &MailHeader) -> Reverse<(Option<i64>, u64)> {
+    Reverse((header.received, header.id))
+}
+
 impl Part {
+    /// The owner may have excluded something since the last page. Only the newest `limit` matches
+    /// can get onto this one.
+    fn drop_newly_hidden(&mut self, mail: &VisibleMail, limit: usize) -> Result<(), Failure> {
+        self.found.sort_by_key(newest_first);
+        let mut visible = Vec::new();
+        while visible.len() < limit && !self.found.is_empty() {
+            let next = self.found.drain(..limit.min(self.found.len())).collect();
+            visible.extend(mail.without_hidden(self.mailbox.as_ref(), next)?);
+        }
+        self.found.append(&mut visible);
+        Ok(())
+    }
+
     /// Gives the milliseconds that it took.
-    fn read_slice(
-        &mut self,
-        mail: &VisibleMail,
-        query: &Query,
-        hidden: &mut Option<HiddenMail>,
-    ) -> Result<u64, Failure> {
+    fn read_slice(&mut self, mail: &VisibleMail, query: &Query) -> Result<u64, Failure> {
         let is_listing = query.matches_all() && !mail.has_exclusions();
-        let missing = (query.limit + 1).saturating_sub(self.found.len()).max(1);
+        let missing = (query.limit + 1).saturating_sub(self.found.len()).max(FEWEST_IN_SLICE);
+        let since = query.period.as_ref().map(|it| it.start).filter(|&at| at > i64::MIN);
         let request = SliceRequest {
             mailbox: self.mailbox.as_ref(),
             progress: self.progress.as_ref(),
             seen: self.seen.iter().copied().collect(),
-            since: query.period.as_ref().map(|it| it.start).filter(|&at| at > i64::MIN),
+            since,
             before: query.period.as_ref().map(|it| it.end).filter(|&at| at < i64::MAX),
             size: if is_listing { missing } else { SLICE_MESSAGES },
             small: if self.is_slow { 0 } else { SMALL_MAILBOX },
-            prefers_whole: !is_listing,
+            prefers_whole: !query.goes_by_date_alone() && since.is_none(),
         };
-        let slice = mail.slice(&request, self.count, hidden)?;
-        for header in slice.headers {
-            if !slice.shifted {
-                self.reached = self.reached.into_iter().chain(header.received).min();
-            }
-            if self.seen.insert(header.id) && query.matches(&header) {
-                self.found.push(header);
-            }
-        }
+        let slice = mail.slice(&request, |header| query.matches(header))?;
+        self.found.extend(slice.headers.into_iter().filter(|header| self.seen.insert(header.id)));
+        self.reached = slice.reached.or(self.reached);
         (self.progress, self.ended, self.count) = (slice.progress, slice.ended, slice.count);
         Ok(slice.millis)
     }

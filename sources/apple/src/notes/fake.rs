@@ -53,7 +53,7 @@ pub fn open(fixture: Value, _: &AppConfig) -> OperationClient {
         _ if script == CREATE.name => fake.create(input),
         "folders" => Ok(json!(fake.folders)),
         "defaultFolder" => Ok(json!(fake.folders.first())["id"].take()),
-        "notes" => Ok(json!(*fake.notes.lock())),
+        "notes" | "places" => Ok(json!(*fake.notes.lock())),
         "contents" => {
             let contents: Value = rows(&input["ids"]).map(|id| fake.note(id)).collect();
             Ok(json!({ "contents": contents, "millis": 0 }))

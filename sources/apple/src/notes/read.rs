@@ -89,7 +89,7 @@ fn search(notes: &Notes, input: SearchInput, context: &Context) -> Result<Search
     let (found, interruption) =
         search.next_page(&visible, &needle, input.limit.get(), &mut budget)?;
 
-    let back_to = search.reached.map(|at| iso(at, &notes.zone));
+    let back_to = search.searched_back_to().map(|at| iso(at, &notes.zone));
     let (truncated, ids) =
         (search.has_more(), found.iter().map(|it| it.note.id.as_str()).collect());
     let next_cursor = truncated.then(|| notes.app.searches.save(&key, &ids, search));

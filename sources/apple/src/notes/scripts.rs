@@ -39,6 +39,13 @@ pub struct NoteEntry {
     pub modified: i64,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NotePlace {
+    id: String,
+    folder_ids: Vec<String>,
+}
+
 #[derive(Clone, Deserialize)]
 pub struct NoteContent {
     pub locked: bool,
@@ -87,6 +94,10 @@ impl Notes {
     /// Every note, in no order. An id may come twice.
     fn notes(&self, cancel: &Cancel) -> Result<Vec<NoteEntry>, Failure> {
         self.run(NOTES_LISTING, json!({ "want": "notes" }), cancel)
+    }
+
+    fn places(&self, cancel: &Cancel) -> Result<Vec<NotePlace>, Failure> {
+        self.run(NOTES_LISTING, json!({ "want": "places" }), cancel)
     }
 
     /// With `whole`, the app is asked for the text of every note at once.

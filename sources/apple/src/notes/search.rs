@@ -1,7 +1,5 @@
 //! Goes through the notes' texts in slices, the last changed first.
 
-use std::collections::HashSet;
-
 use plexus_kit::{fold::Needle, prelude::*};
 
 use super::{
@@ -16,14 +14,12 @@ const SLICE_NOTES: usize = 50;
 /// All that a search knows, which a later call may go on from.
 #[derive(Clone, Default)]
 pub struct Search {
-    /// The notes whose text is not read yet, newest first. `None` until they are listed.
+    /// The notes whose text is not read yet, in their order. `None` until they are listed.
     unread: Option<Vec<NoteEntry>>,
     /// Whether the next slice asks for all texts at once.
     reads_whole: bool,
     /// The matches that no page has held yet.
     found: Vec<Match>,
-    /// The date of the last note that was read.
-    pub reached: Option<i64>,
 }
 
 #[derive(Clone)]
@@ -41,9 +37,8 @@ impl Search {
         limit: usize,
         budget: &mut Budget,
     ) -> Result<(Vec<Match>, Option<Interruption>), Failure> {
-        if let Err(failure) = self.list(notes) {
-            return Ok((Vec::new(), Some(Interruption::from_timeout(failure)?)));
-        }
+        self.list(notes, needle)?;
+        budget.begin_slices();
         let interruption = match self.read(notes, needle, limit, budget) {
             Ok(interruption) => interruption,
             Err(failure) => Some(Interruption::from_timeout(failure)?),
@@ -52,15 +47,20 @@ impl Search {
     }
 
     /// The first listing fixes the order, so that an edit cannot move a note past the search.
-    fn list(&mut self, notes: &VisibleNotes) -> Result<(), Failure> {
+    fn list(&mut self, notes: &VisibleNotes, needle: &Needle) -> Result<(), Failure> {
         match &mut self.unread {
             None => {
                 let (all, are_few) = notes.notes()?;
-                (self.unread, self.reads_whole) = (Some(undeleted_notes(all)), are_few);
+                let mut all = undeleted_notes(all);
+                if !are_few {
+                    // It would take many calls to come to an old note whose title is known to match.
+                    all.sort_by_cached_key(|note| !needle.is_in(&note.title));
+                }
+                (self.unread, self.reads_whole) = (Some(all), are_few);
             }
             // A note may have been excluded, or moved, since the last page.
             Some(unread) if notes.has_exclusions() => {
-                let visible: HashSet<_> = notes.notes()?.0.into_iter().map(|it| it.id).collect();
+                let visible = notes.ids()?;
                 unread.retain(|note| visible.contains(&note.id));
                 self.found.retain(|each| visible.contains(&each.note.id));
             }
@@ -95,7 +95,6 @@ impl Search {
             for (note, content) in
                 unread.drain(..slice.contents.len().min(size)).zip(slice.contents)
             {
-                self.reached = Some(note.modified);
                 let Some(content) = content else { continue };
                 if needle.is_in(&note.title) || needle.is_in(&content.text) {
                     let snippet = snippet(&content.text, needle);
@@ -107,6 +106,11 @@ impl Search {
     }
 
     pub fn has_more(&self) -> bool {
-        !self.found.is_empty() || self.unread.as_ref().is_none_or(|unread| !unread.is_empty())
+        !self.found.is_empty() || self.searched_back_to().is_some()
+    }
+
+    /// Every note that is newer has been read.
+    pub fn searched_back_to(&self) -> Option<i64> {
+        self.unread.iter().flatten().map(|note| note.modified).max()
     }
 }

@@ -1,4 +1,4 @@
-// All that the source asks of Mail, but for the slices of a search.
+// Mail's mailboxes, and messages by their ids.
 
 const MAX_MAILBOX_DEPTH = 32;
 const EXCERPT_UNITS = 4000;
@@ -60,17 +60,6 @@ function inboxes(app) {
 }
 
 /**
- * What tells the messages of an excluded mailbox. All of it must be read, so of a large one that
- * is a single column.
- * @param {Jxa.Many<Jxa.Mail.Message>} messages
- * @param {number} small
- */
-function marks(messages, small) {
-  if (messages.length <= small) return { headers: headers(messages), dates: [] };
-  return { headers: [], dates: messages.dateReceived().map((date) => (date ? Number(date) : null)) };
-}
-
-/**
  * @param {Jxa.Mail.Message} message
  * @returns {string | null}
  */
@@ -101,7 +90,7 @@ function oneMessage(messages, id) {
 }
 
 /**
- * @param {{want: 'accounts' | 'inboxes'} | {want: 'marks', mailbox: Address, small: number}
+ * @param {{want: 'accounts' | 'inboxes'}
  *   | {want: 'excerpts', mailbox: Address, ids: number[]}
  *   | {want: 'message', mailbox: Address, id: number}} input
  */
@@ -112,8 +101,6 @@ function main(input) {
       return allAccounts(app);
     case 'inboxes':
       return inboxes(app);
-    case 'marks':
-      return marks(messagesAt(app, input.mailbox), input.small);
     case 'excerpts':
       return excerpts(messagesAt(app, input.mailbox), input.ids);
     case 'message':

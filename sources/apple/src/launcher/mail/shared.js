@@ -7,6 +7,11 @@
 
 /** Mail has no such value. A refusal, a timeout or a lost app has another number. */
 const NO_VALUE = [-1728, -1700, -10000];
+/** The mailbox shrank, or the message went. */
+const GONE = [-1728, -1719];
+const ORDER_SAMPLES = 9;
+/** Messages that are out of order by less than this still count as sorted. */
+const ORDER_TOLERANCE_MILLIS = 6 * 3600 * 1000;
 
 /**
  * The account of each mailbox in the unified inbox.
@@ -62,4 +67,39 @@ function headerWithId(messages, id) {
       readStatus: message.readStatus(),
     }),
   );
+}
+
+/**
+ * Mail promises no order, so a few dates are compared. `reversed` if the newest message is last.
+ * @param {Jxa.Many<Jxa.Mail.Message>} messages
+ * @param {number} count
+ */
+function orderOf(messages, count) {
+  const { dateAt } = byPosition(messages, count, false);
+  const step = (count - 1) / (ORDER_SAMPLES - 1);
+  const dates = Array.from({ length: ORDER_SAMPLES }, (_, n) => dateAt(Math.floor(n * step)));
+  const known = dates.filter(Boolean);
+  const reversed = known[0] < known[known.length - 1];
+  return { reversed, sorted: isNewestFirst(reversed ? known.reverse() : known) };
+}
+
+/** @param {number[]} dates */
+function isNewestFirst(dates) {
+  return dates.every((date, at) => at === 0 || date <= dates[at - 1] + ORDER_TOLERANCE_MILLIS);
+}
+
+/**
+ * A position counts from the newest end. A message that is gone has the id `null` and the date 0.
+ * @param {Jxa.Many<Jxa.Mail.Message>} messages
+ * @param {number} count
+ * @param {boolean} reversed
+ * @returns {{idAt: (position: number) => number | null, dateAt: (position: number) => number}}
+ */
+function byPosition(messages, count, reversed) {
+  /** @type {(position: number) => Jxa.Mail.Message} */
+  const at = (position) => messages[reversed ? count - 1 - position : position];
+  return {
+    idAt: (position) => orNull(() => at(position).id(), GONE),
+    dateAt: (position) => Number(orNull(() => at(position).dateReceived(), GONE)),
+  };
 }

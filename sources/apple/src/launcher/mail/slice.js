@@ -16,7 +16,7 @@
  * @typedef {object} Request
  * @property {Address} mailbox
  * @property {Progress | null} progress
- * @property {number[]} seen The ids of earlier slices.
+ * @property {number[]} seen The ids that earlier slices have given.
  * @property {number | null} since
  * @property {number | null} before
  * @property {number} size The most headers to read singly.
@@ -26,12 +26,9 @@
 
 /** After this, a slice ends with what it has. */
 const SLICE_MILLIS = 5000;
-const ORDER_SAMPLES = 9;
 const ANCHORS = 200;
-/** One message older than `since` may only be out of place. */
-const PAST_TO_END = 3;
-/** The mailbox shrank, or the message went. */
-const GONE = [-1728, -1719];
+/** A message may be out of place, so the dates this far ahead are looked at too. */
+const AHEAD = [0, 1, 2, 4, 8, 16, 32, 64, 128];
 
 /** @param {Request} request */
 function main(request) {
@@ -45,31 +42,22 @@ function main(request) {
     slice = walk(messages, count, request, isLate);
   }
   if (slice === null || (isSmall && !slice.progress.sorted)) {
-    slice = { headers: headers(messages), progress: null, ended: true, shifted: false };
+    slice = { headers: headers(messages), progress: null, ended: true };
   }
   return { ...slice, count, millis: Date.now() - started };
 }
 
 /**
- * Mail promises no order, so a few dates are compared. The walk compares all that it reads.
  * @param {Jxa.Many<Jxa.Mail.Message>} messages
  * @param {number} count
+ * @param {Address} mailbox
  * @returns {Progress}
  */
-function begin(messages, count) {
-  const dates = Array.from({ length: ORDER_SAMPLES }, (_, n) => {
-    const index = Math.floor((n * (count - 1)) / (ORDER_SAMPLES - 1));
-    return orNull(() => messages[index].dateReceived(), GONE);
-  });
-  const known = dates.filter(Boolean).map(Number);
-  const reversed = known[0] < known[known.length - 1];
-  const sorted = isNewestFirst(reversed ? known.reverse() : known);
-  return { reversed, sorted, position: 0, seekEnd: sorted ? count : 0, anchors: [] };
-}
-
-/** @param {number[]} dates */
-function isNewestFirst(dates) {
-  return dates.every((date, at) => at === 0 || date <= dates[at - 1]);
+function begin(messages, count, mailbox) {
+  const order = orderOf(messages, count);
+  // The unified inbox may be grouped by account, which a few dates would not show.
+  const sorted = order.sorted && mailbox !== null;
+  return { ...order, sorted, position: 0, seekEnd: sorted ? count : 0, anchors: [] };
 }
 
 /**
@@ -81,17 +69,19 @@ function isNewestFirst(dates) {
  */
 function walk(messages, count, request, isLate) {
   const { since, before, size } = request;
-  const progress = request.progress || begin(messages, count);
+  const progress = request.progress || begin(messages, count, request.mailbox);
   const seen = new Set(request.seen);
-  /** @type {(position: number) => Jxa.Mail.Message} */
-  const at = (position) => messages[progress.reversed ? count - 1 - position : position];
-  /** @type {(position: number) => number | null} */
-  const idAt = (position) => orNull(() => at(position).id(), GONE);
-  /** @type {(position: number) => number} */
-  const dateAt = (position) => Number(orNull(() => at(position).dateReceived(), GONE));
+  const { idAt, dateAt } = byPosition(messages, count, progress.reversed);
   /** @type {(position: number) => boolean} */
-  const isTooNew = (position) => progress.sorted && before !== null && dateAt(position) >= before;
-  const nothingYet = { headers: [], progress, ended: false, shifted: false };
+  const isTooNew = (position) =>
+    progress.sorted && before !== null && dateAt(position) >= before + ORDER_TOLERANCE_MILLIS;
+  const newestAhead = () => {
+    const positions = AHEAD.map((step) => progress.position + step).filter((at) => at < count);
+    return Math.max(0, ...positions.map(dateAt));
+  };
+  /** @type {(date: number) => boolean} */
+  const isPast = (date) => progress.sorted && since !== null && date < since;
+  const nothingYet = { headers: [], progress, ended: false };
 
   while (before !== null && progress.position < Math.min(progress.seekEnd, count)) {
     const middle = Math.floor((progress.position + Math.min(progress.seekEnd, count)) / 2);
@@ -114,19 +104,17 @@ function walk(messages, count, request, isLate) {
   const start = progress.position;
   const ids = anchor === null ? [] : [anchor];
   const first = start - ids.length;
-  const dates = ids.map(() => dateAt(first)).filter(Boolean);
+  const expected = newestAhead();
   const found = [];
-  const isPast = () =>
-    progress.sorted && since !== null && dates.filter((date) => date < since).length >= PAST_TO_END;
-  while (progress.position < count && found.length < size && !isPast()) {
+  while (progress.position < count && found.length < size) {
     const id = idAt(progress.position);
     progress.position += 1;
     ids.push(Number(id));
     const next = id === null || seen.has(id) ? null : headerWithId(messages, id);
     if (next) found.push(next);
-    if (next && next.received !== null) dates.push(next.received);
-    if (isLate()) break;
+    if (isLate() || (next && isPast(Number(next.received)) && isPast(newestAhead()))) break;
   }
+  const reached = newestAhead();
 
   // Mail that came or went meanwhile may have made the walk skip one, so it goes over these again.
   const shifted =
@@ -134,13 +122,15 @@ function walk(messages, count, request, isLate) {
     new Set(ids).size !== ids.length ||
     (ids.length > 0 && idAt(first) !== ids[0]);
   if (shifted) {
-    return { headers: found, progress: { ...progress, position: start }, ended: false, shifted };
+    return { headers: found, progress: { ...progress, position: start }, ended: false };
   }
   progress.anchors = [...progress.anchors, ...ids].slice(-ANCHORS);
-  if (progress.sorted && !isNewestFirst(dates)) {
+  const newest = Math.max(reached, ...found.map((each) => Number(each.received)));
+  if (progress.sorted && !isNewestFirst([expected, newest])) {
     progress.sorted = false;
     // What was passed over by its place may match after all.
     if (before !== null) Object.assign(progress, { position: 0, anchors: [] });
   }
-  return { headers: found, progress, ended: progress.position >= count || isPast(), shifted };
+  const ended = progress.position >= count || isPast(reached);
+  return { headers: found, progress, reached, ended };
 }

@@ -11,6 +11,9 @@ const NO_TEXT = [-10000, -1728];
  */
 /** @typedef {{folder: string, folderIds: string[]}} Place */
 
+/** @type {Place} */
+const NOWHERE = { folder: '', folderIds: [] };
+
 /**
  * Each folder once, whether or not an account lists its nested folders itself.
  * @param {Jxa.Notes.App} app
@@ -45,7 +48,7 @@ function walkFolders(app) {
 /**
  * Notes does not answer when a note is asked for its folder's name.
  * @param {Jxa.Notes.App} app
- * @returns {(note: string) => Place} By a note's id: every folder that lists it, and the first's name.
+ * @returns {Map<string, Place>} By a note's id: every folder that lists it, and the first's name.
  */
 function places(app) {
   /** @type {Map<string, Place>} */
@@ -57,7 +60,7 @@ function places(app) {
       found.set(id, place);
     }
   }
-  return (note) => found.get(note) || { folder: '', folderIds: [] };
+  return found;
 }
 
 /**
@@ -66,11 +69,11 @@ function places(app) {
  */
 function allNotes(app) {
   const rows = columns(app.notes, ['name', 'modificationDate']);
-  const placeOf = places(app);
+  const placed = places(app);
   return rows.map((row) => ({
     id: row.id,
     title: row.name || '',
-    ...placeOf(row.id),
+    ...(placed.get(row.id) || NOWHERE),
     modified: Number(row.modificationDate),
   }));
 }
@@ -122,7 +125,7 @@ function oneNote(app, id, units) {
   return {
     id,
     title: note.name() || '',
-    ...places(app)(id),
+    ...(places(app).get(id) || NOWHERE),
     created: Number(note.creationDate()),
     modified: Number(note.modificationDate()),
     locked,
@@ -133,7 +136,7 @@ function oneNote(app, id, units) {
 }
 
 /**
- * @param {{want: 'folders' | 'defaultFolder' | 'notes'}
+ * @param {{want: 'folders' | 'defaultFolder' | 'notes' | 'places'}
  *   | {want: 'contents', ids: string[], whole: boolean}
  *   | {want: 'note', id: string, units: number}} input
  */
@@ -152,6 +155,8 @@ function main(input) {
       return app.defaultAccount().defaultFolder().id();
     case 'notes':
       return allNotes(app);
+    case 'places':
+      return [...places(app)].map(([id, place]) => ({ id, ...place }));
     case 'contents':
       return contents(app, input.ids, input.whole);
     case 'note':

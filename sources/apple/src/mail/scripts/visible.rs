@@ -9,12 +9,13 @@ use plexus_kit::prelude::*;
 
 use super::{
     Mail, MailAccount, MailHeader, MailMessage, Mailbox, MailboxAddress, Slice, SliceRequest,
-    hidden::HiddenMail,
 };
 use crate::app::exclusion::{Filtered, visible_items};
 
-/// Later in a call than this, no excluded mailbox is begun.
-const LATEST_MARKS: Duration = Duration::from_secs(60);
+/// Later in a call than this, no excluded mailbox is looked into.
+const LATEST_LOOK: Duration = Duration::from_secs(60);
+/// How many messages one script looks for in an excluded mailbox.
+const LOOKED_FOR: usize = 50;
 
 pub struct VisibleMail<'a> {
     source: &'a Mail,
@@ -109,30 +110,23 @@ impl<'a> VisibleMail<'a> {
         Ok(inboxes)
     }
 
-    /// The slice without its hidden messages. `hidden` keeps them for the call's later slices, and
-    /// `count` is that of the slice before.
+    /// The slice with only its visible messages that are `wanted`.
     pub fn slice(
         &self,
         request: &SliceRequest,
-        count: usize,
-        hidden: &mut Option<HiddenMail>,
+        wanted: impl Fn(&MailHeader) -> bool,
     ) -> Result<Slice, Failure> {
-        // This comes first, so that what arrives meanwhile is among the hidden ones too.
         let mut slice = self.source.slice(request, self.cancel)?;
-        if slice.shifted || slice.count != count {
-            *hidden = None;
-        }
-        if !slice.headers.is_empty() {
-            let known = hidden.take().map_or_else(|| self.hidden(request.mailbox), Ok)?;
-            slice.headers.retain(|header| !known.hides(header));
-            *hidden = Some(known);
-        }
-        Ok(slice)
+        slice.headers.retain(wanted);
+        Ok(Slice { headers: self.without_hidden(request.mailbox, slice.headers)?, ..slice })
     }
 
-    /// The excluded messages that may show in `mailbox` too.
-    pub fn hidden(&self, mailbox: Option<&MailboxAddress>) -> Result<HiddenMail, Failure> {
-        let mut messages = HiddenMail::default();
+    /// Leaves out those of `mailbox`'s messages that are in an excluded mailbox too.
+    pub fn without_hidden(
+        &self,
+        mailbox: Option<&MailboxAddress>,
+        mut messages: Vec<MailHeader>,
+    ) -> Result<Vec<MailHeader>, Failure> {
         let Some(Filtered { all, filter }) = &self.filtered else { return Ok(messages) };
         for account in all.iter().filter(|each| mailbox.is_none_or(|it| it.is_in(each))) {
             let is_hidden = |each: &&Mailbox| filter.hides(&mailbox_id(account, each));
@@ -143,14 +137,31 @@ impl<'a> VisibleMail<'a> {
                 hidden.retain(|each| each.is_inbox());
             }
             for each in hidden {
-                if self.started.elapsed() > LATEST_MARKS {
-                    return Err(Failure::new(Reason::Timeout, "Mail did not answer in time."));
+                let private = self.received_with(&MailboxAddress::of(account, each), &messages)?;
+                let ids: HashSet<_> = private.iter().map(|header| header.id).collect();
+                messages.retain(|header| !ids.contains(&header.id));
+                if !is_wholly_hidden {
+                    let copies: HashSet<_> = private.iter().map(likeness).collect();
+                    messages.retain(|header| !copies.contains(&likeness(header)));
                 }
-                let marks = self.source.marks(&MailboxAddress::of(account, each), self.cancel)?;
-                messages.add(marks, !is_wholly_hidden);
             }
         }
         Ok(messages)
+    }
+
+    fn received_with(
+        &self,
+        mailbox: &MailboxAddress,
+        others: &[MailHeader],
+    ) -> Result<Vec<MailHeader>, Failure> {
+        let mut found = Vec::new();
+        for others in others.chunks(LOOKED_FOR) {
+            if self.started.elapsed() > LATEST_LOOK {
+                return Err(Failure::new(Reason::Timeout, "Mail did not answer in time."));
+            }
+            found.extend(self.source.received_with(mailbox, others, self.cancel)?);
+        }
+        Ok(found)
     }
 
     /// For each of the `found` headers, at least the start of its text, if Mail can give it now.
@@ -173,10 +184,15 @@ impl<'a> VisibleMail<'a> {
         }
         for part in self.parts(mailbox)? {
             if let Some(message) = self.source.message(part.as_ref(), id, self.cancel)? {
-                let is_hidden = self.hidden(part.as_ref())?.hides(&message.header);
-                return Ok((!is_hidden).then_some(message));
+                let shown = self.without_hidden(part.as_ref(), vec![message.header.clone()])?;
+                return Ok((!shown.is_empty()).then_some(message));
             }
         }
         Ok(None)
     }
+}
+
+/// A message with several labels is in a mailbox for each, and may have another id in each.
+fn likeness(header: &MailHeader) -> (&str, &str, Option<i64>) {
+    (&header.sender, &header.subject, header.received)
 }

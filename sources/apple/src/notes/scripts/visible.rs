@@ -55,10 +55,10 @@ impl<'a> VisibleNotes<'a> {
     }
 
     /// While anything is excluded, a note shows only if it is known to be in visible folders alone.
-    fn shows(&self, note: &NoteEntry) -> bool {
+    fn shows(&self, folder_ids: &[String]) -> bool {
         self.only.as_ref().is_none_or(|visible| {
             let is_visible = |id: &String| visible.iter().any(|folder| folder.id == *id);
-            !note.folder_ids.is_empty() && note.folder_ids.iter().all(is_visible)
+            !folder_ids.is_empty() && folder_ids.iter().all(is_visible)
         })
     }
 
@@ -74,8 +74,14 @@ impl<'a> VisibleNotes<'a> {
     pub fn notes(&self) -> Result<(Vec<NoteEntry>, bool), Failure> {
         let mut notes = self.source.notes(self.cancel)?;
         let are_few = notes.len() <= FEW_NOTES;
-        notes.retain(|note| self.shows(note));
+        notes.retain(|note| self.shows(&note.folder_ids));
         Ok((notes, are_few))
+    }
+
+    /// Much quicker than [`Self::notes`].
+    pub fn ids(&self) -> Result<HashSet<String>, Failure> {
+        let places = self.source.places(self.cancel)?.into_iter();
+        Ok(places.filter(|it| self.shows(&it.folder_ids)).map(|it| it.id).collect())
     }
 
     /// `notes` come from [`Self::notes`].
@@ -85,7 +91,7 @@ impl<'a> VisibleNotes<'a> {
     }
 
     pub fn note(&self, id: &str) -> Result<Option<Note>, Failure> {
-        Ok(self.source.note(id, self.cancel)?.filter(|note| self.shows(&note.entry)))
+        Ok(self.source.note(id, self.cancel)?.filter(|note| self.shows(&note.entry.folder_ids)))
     }
 
     /// The default folder's id. `None` leaves the choice to the app.
