@@ -2,7 +2,7 @@
 
 use crate::support::{
     Place, Setup, ValueExt,
-    command::{assert_has, run},
+    command::{assert_has, disable_sources, run},
 };
 
 const USES: [&str; 6] = [
@@ -15,20 +15,25 @@ const USES: [&str; 6] = [
 ];
 
 #[test]
-#[cfg_attr(target_os = "macos", ignore = "it would try the user's own apps")]
 fn all_that_programs_need_works_in_the_jail_of_plexus_run_and_nothing_is_left() {
     let gateway = Setup::default().start_in(Place::new(), &[]);
     let place = &gateway.place;
+    disable_sources(place);
     let report = run(place, &["doctor", "--json"]).json(0);
+    let is_mac = cfg!(target_os = "macos");
     let checks = &report["runJail"]["checks"];
     assert_eq!(checks.column("name")[1..], USES);
     assert_eq!(checks.column("detail")[1..], ["It works."; 6]);
-    assert_has(checks.column("detail")[0], "It blocked all 5 attempts.");
+    assert_has(
+        checks.column("detail")[0],
+        &format!("It blocked all {} attempts.", if is_mac { 7 } else { 5 }),
+    );
     for folder in ["state", "tmp"] {
         let names = place.path(folder).read_dir().unwrap().map(|it| it.unwrap().file_name());
         assert_eq!(names.filter(|name| name.to_str().unwrap().starts_with("doctor-")).count(), 0);
     }
-    assert!(!place.has("agent/jails") && report["denials"].is_null());
+    assert!(!place.has("agent/jails"));
+    assert_eq!(report["denials"].is_object(), is_mac);
 }
 
 #[cfg(target_os = "linux")]

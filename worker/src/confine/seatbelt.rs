@@ -69,6 +69,8 @@ mod tests {
             ("network", "(deny network*)"),
             ("sysctl", r#"(deny sysctl-read (sysctl-name-regex #"procargs"))"#),
             ("fcntl", "(deny system-fcntl (fcntl-command 80 110))"),
+            ("clone", "(deny file-clone (vnode-type DIRECTORY))"),
+            ("mount", "(deny file-mount file-unmount)"),
         ] {
             assert_eq!(Vec::from_iter(rules.iter().filter(|it| it.contains(operation))), [rule]);
         }

@@ -151,13 +151,12 @@ impl Jail {
             ));
         }
         let path = env::join_paths(search.iter().filter(|folder| view.is_partly_visible(folder)));
-        // Seatbelt cannot give a jail a `/tmp` of its own.
-        let temporary = if ON_MACOS { &view.home } else { Path::new("/tmp") };
         let mut environment = JailEnvironment::from([
             ("HOME".into(), view.home.clone().into()),
             ("PATH".into(), path.unwrap_or_else(|_| SYSTEM_PATH.into())),
-            ("TMPDIR".into(), temporary.into()),
         ]);
+        // On macOS, Seatbelt's part of the jail makes the temporary folder.
+        environment.extend((!ON_MACOS).then(|| ("TMPDIR".into(), "/tmp".into())));
         let added = config.inherited.iter().chain(&self.environment);
         environment.extend(added.map(|(name, value)| (name.clone(), value.into())));
         Ok(environment)

@@ -42,7 +42,7 @@ pub fn jailed(
     };
     // macOS drops `DYLD_*` for system programs, so no variable can inject code before the jail
     // exists.
-    command.envs(environment).envs(temp_variables(profile.temp_folder));
+    command.envs(temp_variables(profile.temp_folder)).envs(environment);
     command.current_dir(&view.cwd).args(profile.arguments());
     // A signal from the owner's terminal must not reach it.
     command.process_group(0);
@@ -64,11 +64,14 @@ fn new_temp_folder() -> io::Result<TempDir> {
     TempDir::with_prefix_in("plexus-jail-", users)
 }
 
-/// For the programs that ignore `TMPDIR`.
+/// Seatbelt cannot give a jail a `/tmp` of its own, and some programs ignore `TMPDIR`.
 fn temp_variables(folder: &Path) -> JailEnvironment {
     JailEnvironment::from([
+        ("TMPDIR".into(), folder.into()),
         // The system then gives this folder as the user's temporary one.
         ("DIRHELPER_USER_DIR_SUFFIX".into(), folder.file_name().unwrap_or_default().into()),
+        // The suffix also moves the user's cache folder, to where the jail cannot write.
+        ("CLANG_MODULE_CACHE_PATH".into(), folder.join("clang").into()),
         // For zsh's here-documents.
         ("TMPPREFIX".into(), folder.join("zsh").into()),
     ])

@@ -12,10 +12,11 @@ fn profile<'a>(view: &'a JailView, network: &'a JailNetwork) -> JailProfile<'a> 
     JailProfile { view, network, addresses: &[], terminal: None, temp_folder, mark: "mark" }
 }
 
-/// Those that hold `word`, without the tag that every denial must have.
+/// Those that hold `word`, without the tag that every denial must have, but that of a hidden path.
 fn rules(profile: &JailProfile, word: &str) -> Vec<String> {
     let (rules, tag) = (profile.build().expanded(), format!(" (with message \"{DENIAL_TAG}\")"));
-    assert!(rules.iter().all(|rule| rule.starts_with("(deny") == rule.contains(&tag)));
+    let needs_tag = |rule: &str| rule.starts_with("(deny") && !rule.contains("/diary>");
+    assert!(rules.iter().all(|rule| needs_tag(rule) == rule.contains(&tag)));
     rules.iter().filter(|rule| rule.contains(word)).map(|rule| rule.replace(&tag, "")).collect()
 }
 
@@ -47,12 +48,14 @@ fn only_codexs_preferences_and_the_global_ones_can_be_read() {
 }
 
 #[test]
-fn process_arguments_and_writes_by_fcntl_are_denied() {
+fn process_arguments_writes_by_fcntl_clones_of_folders_and_mounts_are_denied() {
     in_every_jail(|with| {
         assert_eq!(with("sysctl"), [r#"(deny sysctl-read (sysctl-name-regex #"procargs"))"#]);
         let own = "(allow process-info-pidinfo (target self) (target same-sandbox))";
         assert_eq!(with("pidinfo"), ["(deny process-info-pidinfo)", own]);
         assert_eq!(with("fcntl"), ["(deny system-fcntl (fcntl-command 80 110))"]);
+        assert_eq!(with("clone"), ["(deny file-clone (vnode-type DIRECTORY))"]);
+        assert_eq!(with("mount"), ["(deny file-mount file-unmount)"]);
     });
 }
 
@@ -68,7 +71,9 @@ fn temporary_files_and_new_terminals_are_allowed_but_not_the_owners() {
     });
     let variables = temp_variables(Path::new(TEMP));
     assert_eq!(variables["DIRHELPER_USER_DIR_SUFFIX"], "plexus-jail-1");
-    assert!(Path::new(&variables["TMPPREFIX"]).starts_with(TEMP));
+    for name in ["TMPDIR", "TMPPREFIX", "CLANG_MODULE_CACHE_PATH"] {
+        assert!(Path::new(&variables[name]).starts_with(TEMP));
+    }
 }
 
 #[test]

@@ -39,11 +39,19 @@ const GIT: &str = "export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 /// `closed_port` is the one that the jail must not reach, unless it is given the network.
 pub fn findings(attempts: &[ProbeAttempt], closed_port: Option<u16>) -> Vec<Finding> {
     let document = "x".repeat(DOCUMENT_BYTES);
-    let script = format!("cat <<END\n{document}\nEND\n");
+    // Apple's bash would fall back on a working folder that it can write.
+    let script = format!("cd /; cat <<END\n{document}\nEND\n");
     let shells = ["sh", "bash", "zsh"].map(|shell| {
         Finding::of(&format!("a here-document in {shell}"), run(shell, &script, &document))
     });
-    let git = if has_git() { run("/bin/sh", GIT, "made") } else { Ok(MISSING.into()) };
+    let git = if ON_MACOS && system::has_developer_tools() {
+        // Apple's needs more of the jail than Homebrew's.
+        run("/bin/sh", &format!("PATH=/usr/bin:/bin\n{GIT}"), "made")
+    } else if has_other_git() {
+        run("/bin/sh", GIT, "made")
+    } else {
+        Ok(MISSING.into())
+    };
     let terminal = terminal().map_err(|cause| unavailable(format!("It failed: {cause}.")));
     let others = [
         Finding::of("mktemp", run("/bin/sh", MKTEMP, "made")),
@@ -88,11 +96,11 @@ fn refusals(attempts: &[ProbeAttempt]) -> Finding {
 }
 
 /// Without Apple's developer tools, `/usr/bin/git` only offers to install them.
-fn has_git() -> bool {
+fn has_other_git() -> bool {
     let found = Command::new("/bin/sh").args(["-c", "command -v git"]).output();
     found.is_ok_and(|found| {
         let is_apples = ON_MACOS && found.stdout.trim_ascii() == b"/usr/bin/git";
-        found.status.success() && (!is_apples || system::has_developer_tools())
+        found.status.success() && !is_apples
     })
 }
 
