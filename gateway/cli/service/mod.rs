@@ -35,7 +35,7 @@ reads. Saved sources, agents and grants carry over.")]
         #[arg(long, value_name = "N")]
         port: Option<u16>,
         /// On macOS, the certificate to sign the binary with, or `-` for none [default: the one
-        /// named Plexus, or else an Apple Development one]
+        /// named Plexus]
         #[arg(long, value_name = "NAME")]
         sign: Option<String>,
     },

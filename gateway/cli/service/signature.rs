@@ -14,8 +14,9 @@ use crate::{prelude::*, spawn::tool_output};
 const RECORD: &str = "service-signature.json";
 /// What `codesign` takes for a signature with no certificate.
 const AD_HOC: &str = "-";
+/// No other is used unasked. `codesign` may use Xcode's key without a prompt, so any program could
+/// then sign itself as Plexus and take its permissions.
 const OWN_CERTIFICATE: &str = "Plexus";
-const APPLE_CERTIFICATE: &str = "Apple Development: ";
 
 const NOT_LASTING: &str = "It is signed with no certificate, so each upgrade loses the permissions. To \
     keep them, create a code signing certificate named Plexus in Keychain Access, and install again.";
@@ -78,17 +79,12 @@ fn find_certificate() -> Option<String> {
 
 /// Gives its hash, since two may have one name. A line is `1) HASH "NAME"`, then any fault.
 fn choose_certificate(listed: &str) -> Option<&str> {
-    let usable = listed.lines().filter_map(|line| {
+    listed.lines().find_map(|line| {
         let (hash, rest) = line.split_once(") ")?.1.split_once(" \"")?;
         let (name, fault) = rest.rsplit_once('"')?;
-        let rank = match (name, fault.trim()) {
-            (OWN_CERTIFICATE, "" | "(CSSMERR_TP_NOT_TRUSTED)") => 0,
-            (_, "") if name.starts_with(APPLE_CERTIFICATE) => 1,
-            _ => return None,
-        };
-        Some((rank, name, hash))
-    });
-    usable.min().map(|(_, _, hash)| hash)
+        let is_usable = matches!(fault.trim(), "" | "(CSSMERR_TP_NOT_TRUSTED)");
+        (name == OWN_CERTIFICATE && is_usable).then_some(hash)
+    })
 }
 
 struct Signature {
@@ -157,7 +153,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_owners_certificate_comes_first_and_no_expired_revoked_or_foreign_one_is_used() {
+    fn only_a_valid_certificate_named_plexus_is_used_unasked() {
         let lines = [
             r#"  1) A1 "Plexus" (CSSMERR_TP_CERT_EXPIRED)"#,
             r#"  2) A2 "Apple Development: a@example.com (X)" (CSSMERR_TP_CERT_REVOKED)"#,
@@ -166,7 +162,7 @@ mod tests {
             r#"  5) B5 "Apple Development: a@example.com (Y)""#,
             r#"  6) C6 "Plexus" (CSSMERR_TP_NOT_TRUSTED)"#,
         ];
-        for (count, expected) in [(4, None), (5, Some("B5")), (6, Some("C6"))] {
+        for (count, expected) in [(5, None), (6, Some("C6"))] {
             let listed = format!("Policy: Code Signing\n{}\n 6 found\n", lines[..count].join("\n"));
             assert_eq!(choose_certificate(&listed), expected);
         }
