@@ -85,6 +85,15 @@ fn fakes_are_named_and_nothing_private_is_printed() {
 }
 
 #[test]
+fn a_paused_gateway_is_named_and_no_source_is_blamed() {
+    let gateway = Gateway::start();
+    run(&gateway.place, &["pause"]).ok();
+    let ended = run(&gateway.place, &["doctor"]);
+    assert!(!ended.stdout.contains("FAULT") && !ended.stdout.contains("0 faults"));
+    ended.fails(1, "resume`");
+}
+
+#[test]
 fn without_a_gateway_the_machine_is_still_described() {
     let place = Place::new();
     let doctor = |arguments| Job::start(place.plexus(arguments).env_remove("PLEXUS_HOME")).end();

@@ -8,7 +8,7 @@ mod known_messages;
 mod report;
 mod system;
 
-use plexus_wire::{SourceHealth, SourceList};
+use plexus_wire::{SourceHealth, SourceList, WorkerState};
 
 use self::{
     examine::{SourceReport, SourceVerdict},
@@ -70,6 +70,12 @@ fn examine_all(
     let gateway =
         report.gateway.insert(GatewaySummary { version, url, owner_lock: owner.lock_state()? });
     let sources = choose(owner.get::<SourceList<_>>("/health")?.sources, named)?;
+    if sources.iter().any(|source| source.worker.state == WorkerState::Paused) {
+        let resume = format!("{} resume", shell::program());
+        return Err(Error::failed(format!(
+            "Plexus is paused, so nothing was tried. Run `{resume}`."
+        )));
+    }
     let unlocked = owner.unlock("try the sources for real", output)?;
     // The owner may have chosen a passphrase just now.
     gateway.owner_lock = owner.lock_state()?;

@@ -119,15 +119,19 @@ impl DoctorReport {
             Some(Finding { detail, .. }) => page.warning(format!("Notifications: {detail}")),
             None => {}
         }
+        if self.sources.is_empty() {
+            return;
+        }
         self.sources.iter().chain(&self.run_jail).for_each(|source| draw_source(source, page));
         self.denials.iter().for_each(|denials| denials.draw(page));
         let total = |verdict| self.sources.iter().filter(|s| s.verdict == verdict).count();
         let fakes =
             self.sources.iter().filter(|s| s.fake && s.verdict == SourceVerdict::Works).count();
+        let fakes = if fakes > 0 { format!(" ({fakes} of them fake)") } else { String::new() };
         let of_run_jail = self.run_jail.iter().filter(|it| it.verdict == SourceVerdict::Fault);
         page.blank();
         page.line(format!(
-            "{} working ({fakes} of them fake), {} not set up, {} disabled, {}.",
+            "{} working{fakes}, {} not set up, {} disabled, {}.",
             total(SourceVerdict::Works),
             total(SourceVerdict::NotSetUp),
             total(SourceVerdict::Disabled),
