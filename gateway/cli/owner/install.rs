@@ -1,7 +1,12 @@
 //! Requests that may install a package: asking the owner first, and showing how it goes.
 
-use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::{
+    io::{self, BufRead, BufReader, IsTerminal},
+    thread,
+    time::{Duration, Instant},
+};
 
+use plexus_protocol::folder_access::NO_ANSWER_REMEDY;
 use plexus_wire::{ErrorReply, INSTALL_REQUIRED, ProgressEvent, SourceChangeReply, UpdateReply};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -13,6 +18,9 @@ use crate::{
     prelude::*,
 };
 
+const PROMPT_WAIT: Duration = Duration::from_secs(120);
+const PROMPT_POLL: Duration = Duration::from_millis(500);
+
 /// Sends an add to `/sources`, or a reconfigure to its route. Without consent, an install that it
 /// needs is asked for at a terminal, and refused elsewhere.
 pub fn send_edit(
@@ -23,7 +31,8 @@ pub fn send_edit(
     output: Printer,
 ) -> Result<SourceChangeReply> {
     let send = |install| {
-        post_with_progress(owner, route, &extended(edit, json!({"install": install})), output)
+        let body = extended(edit, json!({"install": install}));
+        wait_out_prompt(|| post_with_progress(owner, route, &body, output), output)
     };
     let refused = match send(has_consent) {
         Err(error) if error.to_json()["error"]["detail"]["reason"] == INSTALL_REQUIRED => error,
@@ -38,6 +47,23 @@ pub fn send_edit(
         "y" | "yes" => send(true),
         _ => Err(Error::failed("Nothing was installed or changed.")),
     }
+}
+
+/// At a terminal, sends again while a folder does not answer, since macOS may be asking about it.
+fn wait_out_prompt<T>(send: impl Fn() -> Result<T>, output: Printer) -> Result<T> {
+    let is_blocked = |result: &Result<T>| {
+        io::stdin().is_terminal()
+            && result.as_ref().is_err_and(|error| error.message.contains(NO_ANSWER_REMEDY))
+    };
+    let (deadline, mut result) = (Instant::now() + PROMPT_WAIT, send());
+    if is_blocked(&result) {
+        output.note(|page| page.line("Waiting for the folder. Answer any prompt on the screen."));
+    }
+    while is_blocked(&result) && Instant::now() < deadline {
+        thread::sleep(PROMPT_POLL);
+        result = send();
+    }
+    result
 }
 
 /// `plexus source update`.

@@ -21,12 +21,17 @@ impl UnreadVaults {
         let folders = |kind: &str| -> BTreeMap<String, PathBuf> {
             let folder = |source: &SourceConfig| {
                 let path = source.settings.get(VAULT_SETTING)?.as_str()?;
-                Some((source.id.clone(), fs::canonicalize(path).ok()?))
+                Some((source.id.clone(), path.into()))
             };
             sources.iter().filter(|it| it.enabled && it.kind == kind).filter_map(folder).collect()
         };
         let (read, mut edited) = (folders(VAULT_KIND), folders(EDITING_KIND));
+        // A look at the disk may block behind a permission prompt, so equal paths get none.
         edited.retain(|_, folder| !read.values().any(|read| read == folder));
+        edited.retain(|_, folder| {
+            let mut read = read.values().flat_map(fs::canonicalize);
+            fs::canonicalize(folder).is_ok_and(|real| !read.any(|read| read == real))
+        });
         Self(edited)
     }
 

@@ -1,6 +1,7 @@
 //! A folder that blocks behind a permission prompt, or is refused.
 
 use super::*;
+use crate::support::terminal::Terminal;
 
 const NOTES: [(&str, &str); 2] = [("Plan.md", "plan"), ("Private/Diary.md", "diary")];
 const PROMPT: &str = "a permission prompt may be waiting";
@@ -55,6 +56,18 @@ fn the_gateway_starts_serves_and_stops_while_a_prompt_waits() {
         assert!(add(disk.vault()).text.contains(PROMPT));
         add(gateway.place.folder("more")).ok();
         assert!(gateway.stop(Signal::SIGTERM).success());
+    });
+}
+
+#[test]
+fn at_a_terminal_adding_a_source_waits_for_the_answer() {
+    MacDisk::with(&NOTES, |disk, gateway| {
+        disk.set_mode("prompt");
+        let add = format!("plexus source add workspace-dir --path {}", disk.vault().display());
+        let mut terminal = Terminal::start(&gateway.place, &add);
+        terminal.answer("Answer any prompt on the screen.", "");
+        disk.set_mode("");
+        assert!(terminal.end().ok().contains("Added workspace-dir"));
     });
 }
 
