@@ -62,6 +62,7 @@ impl Protected {
             _ if is_refusal(&cause) => FolderFault::Refused,
             _ => FolderFault::Unreachable(cause),
         })?;
+        let real = spelled_as_on_disk(real);
         if !real.is_dir() {
             return Err(FolderFault::NotAFolder);
         }
@@ -78,6 +79,24 @@ impl Protected {
             _ => Ok(real),
         }
     }
+}
+
+/// Folders are compared by their paths. Where a file system ignores case, only macOS resolves a
+/// path to the spelling on disk.
+fn spelled_as_on_disk(real: PathBuf) -> PathBuf {
+    if cfg!(target_os = "macos") {
+        return real;
+    }
+    real.iter().fold(PathBuf::new(), |folder, name| {
+        let typed = name.to_string_lossy();
+        let others = [typed.to_lowercase(), typed.to_uppercase()];
+        // A file system that tells case apart nearly always stops here, and lists nothing.
+        let may_differ = others.iter().any(|it| *it != typed && folder.join(it).exists());
+        let entries = may_differ.then(|| fs::read_dir(&folder)).into_iter().flatten().flatten();
+        let alike = entries.flatten().map(|entry| entry.file_name());
+        let alike = alike.filter(|it| it.to_string_lossy().to_lowercase() == others[0]);
+        folder.join(alike.min_by_key(|it| it != name).as_deref().unwrap_or(name))
+    })
 }
 
 /// Compares inodes as well as paths, since letter case and mounts give a folder other paths.

@@ -77,3 +77,18 @@ fn a_rename_of_case_alone_is_made_and_undone() {
             .failed("already_exists");
     });
 }
+
+#[test]
+fn an_exclusion_holds_in_a_source_that_spells_the_same_folder_otherwise() {
+    MacDisk::with(&[("Private/Diary.md", "diary"), ("Plan.md", "plan")], |disk, gateway| {
+        let route = json!({ "path": disk.place.path("mount/vAULT") });
+        let source = json!({ "id": "more", "kind": "workspace-dir", "route": route });
+        gateway.owner().post("/sources", source).ok();
+        let capabilities = [VAULT_READ, "more.read"];
+        let exclude = json!({ "obsidian": ["Private"] });
+        let more = json!({ "capabilities": capabilities, "standing": [], "exclude": exclude });
+        let agent = agent(gateway, more);
+        agent.invoke("more.read", json!({ "path": "Plan.md" })).output();
+        agent.invoke("more.read", json!({ "path": "Private/Diary.md" })).failed("not_found");
+    });
+}
