@@ -15,7 +15,7 @@ function newMac(t) {
   mac.replace('uname', 'echo Darwin');
   mac.replace('cargo', 'echo "chrome=$PLEXUS_TEST_CHROME tmp=$TMPDIR" >>"$HOME/calls"');
   mac.replace('brew', '[ "$2" != node ] || { cp "$HOME/bin/git" "$HOME/bin/node"; cp "$HOME/bin/git" "$HOME/bin/npm"; }');
-  for (const name of ['cc', 'ps', 'perl', 'sqlite3', 'openssl', 'python3', 'jsc']) mac.replace(name);
+  for (const name of ['cc', 'ps', 'zsh', 'perl', 'sqlite3', 'openssl', 'python3', 'jsc']) mac.replace(name);
   mac.write('bin/git', '#!/bin/sh\n');
   for (const name of ['bash', 'dirname', 'cp', 'id', 'env']) {
     fs.symlinkSync(execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(), mac.at(`bin/${name}`));
