@@ -106,7 +106,7 @@ pub enum FileError {
 
 fn with_remedy(error: &io::Error) -> String {
     if is_refusal(error) {
-        format!("{error}. {REFUSED_REMEDY}")
+        format!("{error}. It may be locked, or its folder closed to Plexus. {REFUSED_REMEDY}")
     } else if error.kind() == io::ErrorKind::Deadlock {
         // What macOS answers a process that may not download.
         "it is in iCloud, and macOS did not download it. The owner can choose Download Now in the \

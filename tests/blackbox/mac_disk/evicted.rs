@@ -25,6 +25,8 @@ fn searches_skip_and_count_evicted_notes_until_a_read_downloads_them() {
             assert_eq!(output["skippedCount"], 2, "{output}");
             output["skipped"][0]["reason"].assert_mentions("in iCloud and not downloaded");
         }
+        let found = agent.invoke(VAULT_FIND, json!({ "query": "my diary" })).output();
+        assert_eq!(found["skipped"].column("relativePath"), ["Old/Diary.md", "Old/Away.md"]);
         assert_eq!(read(&agent, "Old").output()["entries"].column("name").len(), 3);
         assert_eq!(disk.opened(), [""; 0]);
 
@@ -82,11 +84,12 @@ fn a_change_downloads_only_its_own_file_and_a_move_asks_about_the_others() {
             (MOVE, json!({ "from": "Old", "to": "Older" }), "only in iCloud are not updated"),
             (DELETE, json!({ "path": "Older" }), "cannot be undone"),
         ] {
-            let pending = agent.invoke(capability, input).pending();
+            let pending = agent.invoke(capability, input.clone()).pending();
             let card = owner.previewed(&pending).to_string();
             assert!(card.contains(warning) && card.contains("2 notes"), "{card}");
             owner.approve(&pending);
-            owner.outcome(&pending);
+            let skipped = agent.invoke(capability, input).output()["notesSkipped"].as_u64();
+            assert_eq!(skipped, (capability == MOVE).then_some(2));
         }
         assert_eq!(disk.text(".trash/Older/Diary.md"), NOTES[3].1);
         assert_eq!(disk.opened(), [""; 0]);

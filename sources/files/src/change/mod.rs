@@ -75,6 +75,9 @@ pub struct ChangeOutput {
     pub links_updated: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub links_broken: Option<usize>,
+    /// Notes that are only in iCloud. Their links were not updated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes_skipped: Option<usize>,
 }
 
 impl ChangeOutput {

@@ -68,7 +68,9 @@ impl Operation for Move {
         let inside = new_paths.iter().filter(|path| !path.name().starts_with('.'));
         inside.for_each(|path| planner.rest_on(path.as_str()));
         let mut index = take_links(planner)?;
-        if !std::mem::take(&mut index.evicted).is_empty() {
+        let evicted = std::mem::take(&mut index.evicted);
+        let skipped = evicted.iter().filter(|it| !is_hidden(planner, it, NodeKind::File)).count();
+        if !evicted.is_empty() {
             let warning = "Links in notes that are only in iCloud are not updated, and may break. \
                            To have them updated, download the folder first.";
             planner.always_ask("evicted", warning.into());
@@ -102,7 +104,11 @@ impl Operation for Move {
             planner.card.facts.extend(inside.into_iter().chain([fact("Links updated", links)]));
         }
         let summary = format!("Move {} to {}", moved.in_words(), escape_controls(&to));
-        let output = ChangeOutput { links_updated: Some(for_agent), ..ChangeOutput::of(&to) };
+        let output = ChangeOutput {
+            links_updated: Some(for_agent),
+            notes_skipped: (skipped > 0).then_some(skipped),
+            ..ChangeOutput::of(&to)
+        };
         Ok(Planned { summary, output })
     }
 }

@@ -37,12 +37,14 @@ impl<'a> NoteFilter<'a> {
         })
     }
 
+    pub fn covers(&self, path: &RelativePath) -> bool {
+        self.folder.as_ref().is_none_or(|folder| path.is_within(folder))
+    }
+
     /// An error says why the answer is unknown, as the end of a sentence about the note.
     pub fn accepts(&self, visible: &VisibleNote) -> Result<bool, &'static str> {
         let VisibleNote { path, modified, note } = visible;
-        if self.since.is_some_and(|since| *modified < since)
-            || self.folder.as_ref().is_some_and(|folder| !path.is_within(folder))
-        {
+        if self.since.is_some_and(|since| *modified < since) || !self.covers(path) {
             return Ok(false);
         }
         let tags = self.tags.iter().map(|tag| has_tag(note, tag).ok_or(INVALID_YAML));

@@ -36,6 +36,8 @@ pub struct View {
     pub notes: Vec<VisibleNote>,
     pub collection: Collection,
     pub skipped: Skipped,
+    /// The notes that are only in iCloud, and so have no place in the index.
+    pub evicted: Vec<RelativePath>,
     /// The places of the notes that are not valid text.
     pub undecodable: Vec<usize>,
 }
@@ -102,7 +104,7 @@ impl View {
 
     fn new(index: &FileIndex<NoteIndexer>, tree: &OpenRoot) -> Result<Self, Failure> {
         let IndexedFiles { files, mut skipped, .. } = index.listed_in(tree);
-        let mut notes = Vec::new();
+        let (mut notes, mut evicted) = (Vec::new(), Vec::new());
         for file in files {
             let readable = file.entry.as_ref().ok().filter(|note| note.is_valid_text);
             match &file.entry {
@@ -113,6 +115,7 @@ impl View {
                     notes.push(VisibleNote { path, modified, note: note.clone() });
                 }
                 Err(FileError::Missing) => {}
+                Err(FileError::Evicted) => evicted.push(file.path.clone()),
                 Err(error) => skipped.add(&file.path, error),
             }
         }
@@ -120,7 +123,7 @@ impl View {
         let documents = notes.iter().map(|visible| &visible.note.document);
         let collection = Collection::new(&index.indexer.text, documents).map_err(fault)?;
         let undecodable = (0..notes.len()).filter(|&it| !notes[it].note.is_valid_text).collect();
-        Ok(Self { notes, collection, skipped, undecodable })
+        Ok(Self { notes, collection, skipped, evicted, undecodable })
     }
 }
 

@@ -8,10 +8,10 @@ mod property;
 mod since;
 mod snippet;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Reverse};
 
 use plexus_fulltext::{Query, Ranking};
-use plexus_kit::prelude::*;
+use plexus_kit::{fold::fold_case, prelude::*};
 use plexus_markdown::documents::searchable_text;
 use plexus_source_files::{self as files, FileError, OpenRoot, Skipped, text};
 
@@ -119,6 +119,10 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
     })?;
 
     let mut output = FindOutput { skipped: view.skipped.clone(), ..FindOutput::default() };
+    let evicted = view.evicted.iter().filter(|path| filter.covers(path));
+    for path in best_named_first(evicted.collect(), input.query.as_deref().unwrap_or_default()) {
+        output.skipped.add(path, FileError::Evicted);
+    }
     let mut is_wanted = |place: usize| {
         filter.accepts(&view.notes[place]).unwrap_or_else(|cause| {
             output.skipped.add(&view.notes[place].path, cause);
@@ -157,6 +161,17 @@ pub fn find(vault: &Vault, input: FindInput, context: &Context) -> Result<FindOu
     output.truncated = output.next.exists();
     output.hits.iter().for_each(|hit| context.saw(&hit.relative_path));
     Ok(output)
+}
+
+/// Only the first few of the skipped notes are named, so those should be the likely ones.
+fn best_named_first<'a>(mut paths: Vec<&'a RelativePath>, query: &str) -> Vec<&'a RelativePath> {
+    let query = fold_case(query);
+    let words = Vec::from_iter(query.split(|c: char| !c.is_alphanumeric()));
+    paths.sort_by_cached_key(|path| {
+        let path = fold_case(path.as_str());
+        Reverse(words.iter().filter(|word| path.contains(**word)).map(|it| it.len()).sum::<usize>())
+    });
+    paths
 }
 
 /// The text comes from the disk, under the call's bounds. A note that has just gone shows none.
