@@ -6,9 +6,6 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use plexus_kit::{dates::DateInput, operations::parse_data, prelude::*};
 
-pub const HOUR_MILLIS: i64 = 3_600_000;
-pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
-
 /// `answer` takes a script's name and its input.
 pub fn fake_launcher(
     answer: impl Fn(&str, Value, &Cancel) -> Result<Value, Failure> + Send + Sync + 'static,

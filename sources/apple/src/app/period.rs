@@ -9,6 +9,9 @@ use jiff::{
 use plexus_kit::invalid;
 use plexus_protocol::failure::Failure;
 
+pub const HOUR_MILLIS: i64 = 3_600_000;
+pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
+
 /// Milliseconds since 1970, or `None` if any time will do.
 pub type Period = Option<Range<i64>>;
 

@@ -6,7 +6,8 @@ use plexus_kit::prelude::*;
 use crate::{
     app::{
         AppConfig,
-        fake::{DAY_MILLIS, fake_launcher, millis, repeated, rows, text},
+        fake::{fake_launcher, millis, repeated, rows, text},
+        period::DAY_MILLIS,
     },
     messages::{MAIL_RECEIVED_AT, MAIL_SLICE},
 };

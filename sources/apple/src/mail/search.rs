@@ -6,7 +6,7 @@ use plexus_kit::{fold::Needle, prelude::*};
 
 use super::scripts::{MailHeader, MailboxAddress, SliceRequest, visible::VisibleMail};
 use crate::app::{
-    period::Period,
+    period::{DAY_MILLIS, Period},
     slices::{Budget, Interruption},
 };
 
@@ -14,7 +14,6 @@ const SLICE_MESSAGES: usize = 200;
 const FEWEST_IN_SLICE: usize = 10;
 /// The most messages of which Mail is asked for whole columns, which takes about ten seconds.
 const SMALL_MAILBOX: usize = 1000;
-const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 
 pub struct Query {
     pub period: Period,

@@ -8,7 +8,8 @@ use super::messages::NoteDraft;
 use crate::{
     app::{
         AppConfig,
-        fake::{DAY_MILLIS, fake_launcher, millis, repeated, rows, text},
+        fake::{fake_launcher, millis, repeated, rows, text},
+        period::DAY_MILLIS,
     },
     messages::CREATE,
 };

@@ -14,7 +14,8 @@ use super::messages::{ExportedPhoto, not_saved, nothing_exported};
 use crate::{
     app::{
         AppConfig,
-        fake::{HOUR_MILLIS, fake_launcher, millis, repeated, rows, text},
+        fake::{fake_launcher, millis, repeated, rows, text},
+        period::HOUR_MILLIS,
     },
     messages::PHOTOS_EXPORT,
 };
