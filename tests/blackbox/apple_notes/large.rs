@@ -24,9 +24,10 @@ fn a_search_stops_once_its_page_is_full() {
 fn a_long_search_says_how_far_it_got_and_goes_on_from_there() {
     let (gateway, agent) = many_notes(5000);
     let mut input = json!({ "query": "Text 400." });
-    let first = agent.invoke(SEARCH, input.clone()).output();
+    let (first, cost) = cost_of(&gateway, || agent.invoke(SEARCH, input.clone()).output());
     assert_eq!((&first["notes"], &first["partial"]), (&json!([]), &json!(true)));
     first["notice"].assert_mentions("`nextCursor`");
+    assert!(cost.longest_millis < 80_000, "{cost:?}");
 
     input["cursor"] = first["nextCursor"].clone();
     let (second, cost) = cost_of(&gateway, || agent.invoke(SEARCH, input).output());
