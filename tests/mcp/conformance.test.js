@@ -1,5 +1,5 @@
 'use strict';
-// The official conformance suite against `/mcp`. docs/agents.md names these scenarios.
+// The official conformance suite against `/mcp`.
 
 const assert = require('node:assert/strict');
 const { execFile } = require('node:child_process');
