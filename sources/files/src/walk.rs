@@ -2,6 +2,8 @@
 //!
 //! The kernel never follows a symlink here, and the folder that was checked is the one that is then
 //! used. So swapping in a symlink meanwhile (a TOCTOU race) gains nothing.
+//!
+//! cap-std would refuse an absolute symlink even when it stays inside the root.
 
 use std::{
     fs::{self, File, Metadata},

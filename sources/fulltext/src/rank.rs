@@ -2,6 +2,8 @@
 //!
 //! BM25F scores them all. The best are then reordered by how closely the words stand together, and
 //! by how much they resemble each other, since documents that answer one question tend to.
+//!
+//! tantivy's own scoring has no BM25F, and its statistics would count hidden notes.
 
 use rustc_hash::FxHashMap;
 use tantivy::Result;

@@ -1,4 +1,7 @@
 //! The speed and memory of `vault.find`, beside `rg -ilF` and FTS5.
+//!
+//! Each question has 4 to 15 of the notes' common words, in each script in turn. The first call may
+//! use several cores, where FTS5 uses one.
 
 use std::{fs, time::Duration};
 

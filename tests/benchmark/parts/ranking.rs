@@ -1,4 +1,7 @@
 //! How well `vault.find` ranks, beside FTS5.
+//!
+//! `--cisi DIR` names a folder with CISI.ALL, CISI.QRY and CISI.REL. Each abstract becomes a note
+//! with its title as the heading.
 
 use std::{collections::BTreeMap, fs, path::Path};
 

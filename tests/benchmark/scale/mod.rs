@@ -1,4 +1,6 @@
 //! Ten times the size. Each figure's baseline is the same work at a tenth.
+//!
+//! Except for the notes, the two sizes take turns sample by sample, so a slow spell hits both.
 
 pub mod agents;
 pub mod audit;

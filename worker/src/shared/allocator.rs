@@ -1,4 +1,6 @@
 //! Tuning of the allocator. The gateway runs this, and it is here because it needs `unsafe`.
+//!
+//! mimalloc is not used: it helps only under heavy load, and adds to the idle memory.
 
 /// Returns large blocks to the system when they are freed. Left alone, glibc stops doing so
 /// once it has freed one, and a burst of large inputs stays resident for good.

@@ -1,4 +1,6 @@
 //! Goes through a mailbox, or the parts of the unified inbox, in slices from the newest end.
+//!
+//! Mail is reported to keep a mailbox in order of date. If the dates show otherwise, the result is partial.
 
 use std::{cmp::Reverse, collections::HashSet};
 

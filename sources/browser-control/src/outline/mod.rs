@@ -1,4 +1,7 @@
 //! A tab as one text: its pages' words, with a reference for each control.
+//!
+//! Roles and names are worked out in the page. Chrome's accessibility tree is many times larger,
+//! and lacks the elements that only a script makes clickable.
 
 mod changes;
 pub mod snapshot;

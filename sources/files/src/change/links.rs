@@ -1,4 +1,6 @@
 //! Finds the notes whose links a move or a deletion concerns, without reading all of them twice.
+//!
+//! No index of links is kept, since one could miss a link that was saved a moment ago.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},

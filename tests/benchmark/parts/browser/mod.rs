@@ -2,6 +2,9 @@
 //!
 //! Each player knows the task and the names of the controls that it needs. It takes every
 //! reference to an element from a result, and runs no JavaScript.
+//!
+//! Bytes are those of the results' text, without tool lists or Plexus's skill. The peers keep their
+//! default output, and reading a file that a result names counts as a call.
 
 mod devtools;
 mod player;
