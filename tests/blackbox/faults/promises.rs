@@ -1,4 +1,4 @@
-//! `docs/security.md` names tests for each promise. They must exist.
+//! `tests/promises.md` names tests for each promise of `docs/security.md`. They must exist.
 
 use std::fs;
 
@@ -17,11 +17,12 @@ fn is_test_in(source: &str, name: &str) -> bool {
 
 #[test]
 fn each_promise_names_tests_that_exist() {
-    let page = read("docs/security.md");
-    let section = page.split("\n## ").find(|section| section.starts_with("Promises\n")).unwrap();
-    let promises: Vec<_> = section.split("\n### ").skip(1).collect();
+    let (page, list) = (read("docs/security.md"), read("tests/promises.md"));
+    let promises: Vec<_> = list.split("\n## ").skip(1).collect();
     assert_eq!(promises.len(), 10);
     for promise in promises {
+        let (number, title) = promise.lines().next().unwrap().split_once(' ').unwrap();
+        assert!(page.contains(&format!("\n{number} **{title}.**")), "not promised: {title}");
         // Each is a line such as: - [`name`](../path)
         let links: Vec<_> = promise.lines().filter_map(|line| line.strip_prefix("- [`")).collect();
         assert!(!links.is_empty(), "no test is named in: {promise}");
