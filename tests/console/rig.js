@@ -7,6 +7,7 @@ const path = require('node:path');
 const { after } = require('node:test');
 const axe = require('axe-core');
 const { chromium } = require('playwright-core');
+const { checkFit } = require('./fit.js');
 const { Gateway, PATIENCE_MS, until } = require('./gateway.js');
 
 /** Text that would show as an element, and fail the test, if it were ever taken for markup. */
@@ -73,7 +74,7 @@ async function start(t, options = {}) {
   return { gateway, owner: gateway.owner, context, open, allow: (origin) => origins.add(origin) };
 }
 
-/** Fails on any finding of axe in either theme, and on sideways scrolling at 400 px. */
+/** Fails on any finding of axe in either theme, and on whatever does not fit a phone. */
 async function checkAccess(page) {
   if (!(await page.evaluate('"axe" in globalThis'))) await page.evaluate(axe.source);
   // The themes differ only in their colours.
@@ -84,11 +85,7 @@ async function checkAccess(page) {
     const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
     assert.deepEqual(found, [], `in the ${colorScheme} theme`);
   }
-  const size = page.viewportSize();
-  await page.setViewportSize({ width: 400, height: 800 });
-  const wide = await page.locator('html, dialog').evaluateAll((all) => all.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName));
-  assert.deepEqual(wide, [], 'scrolls sideways at 400 px');
-  await page.setViewportSize(size);
+  await checkFit(page);
 }
 
 /** Presses Tab until the element has the focus. */
