@@ -2,6 +2,9 @@
 //!
 //! All text carries unique marks, so a model that shares no code with the product can tell what is
 //! where. A seed fixes the choices, but not where a kill lands, so a failure also prints its steps.
+//!
+//! For more of them:
+//! `PLEXUS_EDIT_SEED=1 PLEXUS_EDIT_SEQUENCES=3000 tests/run --test blackbox edit_sequences -- --nocapture`
 
 mod agent;
 mod check;

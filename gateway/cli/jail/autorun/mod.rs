@@ -1,4 +1,8 @@
 //! Keeps a jailed agent from writing what would later run outside its jail.
+//!
+//! Each protected path is a mount. So inside, a folder that holds one cannot be deleted, and `git mv`
+//! cannot cross into it. A path that the owner replaces is mounted again, but an agent that waits for
+//! that moment can write it first, so the final report names it.
 
 mod report;
 mod wanted;

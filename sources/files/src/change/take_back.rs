@@ -1,5 +1,8 @@
 //! Takes back the steps of a change that failed, or that a crash cut off. A crash may cut this off
 //! too, so the journal counts down, and the step that was under way may be taken back twice.
+//!
+//! A new note that the person has renamed meanwhile stays. A note that an interrupted undo had restored
+//! goes back to the trash, with whatever they typed into it.
 
 use std::io;
 

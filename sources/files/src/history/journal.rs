@@ -1,5 +1,6 @@
 //! Storing one change. Its record is on disk before the first step, and gains one byte as each step
-//! begins, so that after a crash it says what to take back.
+//! begins, so that after a crash it says what to take back. Those bytes are not synced, so a power
+//! cut may leave part of a batch.
 
 use std::{
     fs::{self, File},

@@ -1,5 +1,5 @@
 //! Picks a few files of a folder. If most of them go, the folder may have been renamed by copying,
-//! as Git and sync tools do.
+//! as Git and sync tools do. They may leave the old folder behind, so its presence proves nothing.
 
 use plexus_protocol::limits::FOLDER_SAMPLES;
 

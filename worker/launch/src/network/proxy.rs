@@ -125,6 +125,7 @@ impl Proxy {
         url: &Url,
         connected: Option<TcpStream>,
     ) -> io::Result<()> {
+        // One address may serve many sites, so the name in the handshake (SNI) must be allowed too.
         let (hello, name) = tls::read_hello(&mut *client)?;
         let mut named = url.clone();
         name.map_or(Ok(()), |name| named.set_host(Some(&name))).map_err(io::Error::other)?;

@@ -1,5 +1,6 @@
 //! The owner's login while it is in use. It is read from disk for each request, so a sign-in or
-//! another worker's refresh holds at once, and no token is used before it is saved.
+//! another worker's refresh holds at once, and no token is used before it is saved. A kill between
+//! a server's rotation of the refresh token and the arrival of the new one can still lose the login.
 
 use std::{cmp::Reverse, collections::VecDeque, mem, sync::Arc};
 
