@@ -139,8 +139,8 @@ test('a new owner can follow the README and then each task', { skip }, async (t)
   });
 
   await task('Start an agent safely', async (next) => {
-    const wanted = ['project/wanted', 'Papers/Soil.txt', 'Notes/Garden.md', '.ssh/id_ed25519', '.plexus/connection-key'].map(at);
-    write('Papers/Soil.txt', '');
+    const wanted = ['project/wanted', 'library/soil.js', 'Notes/Garden.md', '.ssh/id_ed25519', '.plexus/connection-key'].map(at);
+    write('library/soil.js', '');
     write('.ssh/id_ed25519', '');
     write('project/wanted', wanted.join('\n'));
     assert.ok(wanted.every((file) => fs.existsSync(file)));
