@@ -69,7 +69,10 @@ fn a_rename_of_case_alone_is_made_and_undone() {
             let moved = agent.invoke(MOVE, json!({ "from": from, "to": to })).ok();
             let after = names(disk, folder);
             assert!(after.contains(&name.into()) && after.len() == before.len(), "{after:?}");
+            let listed = gateway.owner().get("/changes").ok()["changes"][0]["files"].take();
+            assert_eq!(listed.find("path", from)["to"], to);
             undo(gateway, &moved["auditId"]);
+            assert!(!gateway.owner().get("/changes").ok().to_string().contains("plexus-renaming"));
             assert_eq!((names(disk, folder), disk.text("Home.md")), (before, NOTES[3].1.into()));
         }
         agent

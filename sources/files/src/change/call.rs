@@ -14,7 +14,9 @@ use super::{
 };
 use crate::{
     FileError, OpenRoot,
-    history::{FileWrite, Header, NotKept, Record, Step, intent_of, needs_approval, size_of},
+    history::{
+        FileWrite, Header, NotKept, Record, Step, changed_files, intent_of, needs_approval, size_of,
+    },
     version::{self, version_of},
 };
 
@@ -176,7 +178,7 @@ fn is_outdated(failure: &Failure) -> bool {
 
 fn report(tree: &OpenRoot, Record { header, steps }: &Record, is_kept: bool, context: &Context) {
     context.audit("summary", header.summary.as_str());
-    context.audit("files", steps.iter().filter_map(Step::as_changed_file).count());
+    context.audit("files", changed_files(steps).count());
     context.audit("undoable", is_kept && !steps.is_empty());
     // The agent knows what it has changed in a file that it had read, so it may still replace that.
     if let [Step::Write(FileWrite { old: Some(old), new: Some(new), .. })] = &steps[..]

@@ -7,7 +7,7 @@ use plexus_kit::prelude::*;
 use super::operations::delete::{IGNORE_ALL, is_trash_ignore_file};
 use crate::{
     diff, escape_controls,
-    history::{FileWrite, Step},
+    history::{FileWrite, Step, changed_files},
 };
 
 const MOST_WARNINGS: usize = 30;
@@ -51,7 +51,7 @@ pub fn with_steps(mut card: Preview, mut steps: Vec<Step>) -> Preview {
     }
     card.text =
         card.text.map(|text| diff::truncate_with_warning(&text, "text", &mut card.warnings));
-    match steps.iter().filter_map(Step::as_changed_file).count() {
+    match changed_files(&steps).count() {
         0 => card.facts.push(fact("Content", "The same as now")),
         1 => {}
         files => card.facts.insert(0, fact("Files", files.to_string())),

@@ -9,7 +9,8 @@ use plexus_protocol::{
 };
 
 use super::{
-    FileWrite, Header, History, PARTIAL_SUFFIX, Step, UNCONFIRMED_SUFFIX, UNDONE_SUFFIX, unusable,
+    FileWrite, Header, History, PARTIAL_SUFFIX, Step, UNCONFIRMED_SUFFIX, UNDONE_SUFFIX,
+    changed_files, unusable,
 };
 use crate::diff;
 
@@ -52,8 +53,7 @@ impl History {
 
     pub(super) fn show(&self, key: &str) -> Result<FileChanges, Failure> {
         let (record, mut room) = (self.read(key)?, SHOWN_BYTES);
-        let files = record.steps.iter().filter_map(|step| {
-            let mut file = step.as_changed_file()?;
+        let files = changed_files(&record.steps).map(|(step, mut file)| {
             match step {
                 Step::Write(_) if room == 0 => {
                     file.note = Some("The diffs before this one fill the limit.".into());
@@ -64,7 +64,7 @@ impl History {
                 }
                 _ => {}
             }
-            Some(file)
+            file
         });
         let mut header = record.header.clone();
         header.first_files = files.take(SHOWN_FILES).collect();

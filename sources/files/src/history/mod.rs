@@ -26,7 +26,10 @@ use plexus_protocol::{
 pub use self::{
     journal::{HistoryLock, Journal},
     pending::PendingChange,
-    record::{Content, FileWrite, Header, Record, Step, TrashedCopy, size_of},
+    record::{
+        Content, FileWrite, Header, RENAMING_NAME, Record, Step, TrashedCopy, changed_files,
+        size_of,
+    },
     undo::{UndoTarget, revert_file},
 };
 

@@ -20,6 +20,9 @@ pub struct Record {
     pub steps: Vec<Step>,
 }
 
+/// What a file is called for an instant, while a rename changes only its spelling.
+pub const RENAMING_NAME: &str = ".plexus-renaming";
+
 /// A stored format: give a new field a default.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Header {
@@ -163,6 +166,21 @@ impl Step {
     }
 }
 
+/// The files that these steps change, each with its step. The two moves by way of
+/// [`RENAMING_NAME`] count as one.
+pub fn changed_files(steps: &[Step]) -> impl Iterator<Item = (&Step, ChangedFile)> {
+    let mut steps = steps.iter().peekable();
+    std::iter::from_fn(move || {
+        let (step, mut file) = steps.find_map(|step| Some((step, step.as_changed_file()?)))?;
+        if let Some((_, between)) = step.as_rename().filter(|(_, to)| to.name() == RENAMING_NAME)
+            && let Some(next) = steps.next_if(|it| it.as_rename().is_some_and(|it| it.0 == between))
+        {
+            file.to = next.as_changed_file()?.to;
+        }
+        Some((step, file))
+    })
+}
+
 /// How many bytes of content these steps hold.
 pub fn size_of(steps: &[Step]) -> usize {
     let size = |mut step: Step| step.contents().iter().map(|content| content.length).sum::<usize>();
@@ -171,7 +189,7 @@ pub fn size_of(steps: &[Step]) -> usize {
 
 impl Record {
     pub(super) fn write(&self, to: &mut impl Write) -> io::Result<()> {
-        let files = || self.steps.iter().filter_map(Step::as_changed_file);
+        let files = || changed_files(&self.steps).map(|(_, file)| file);
         let header = Header {
             format: FORMAT,
             first_files: files().take(LISTED_FILES).collect(),

@@ -15,7 +15,7 @@ use crate::{
     EntryPath, FileError,
     change::{ChangeOutput, Operation, Planned, Planner, card::count, links::LinkedNote},
     escape_controls,
-    history::{Step, needs_approval},
+    history::{RENAMING_NAME, Step, needs_approval},
     is_note, path_as_subject,
     text::valid_text,
     walk::NodeKind,
@@ -168,7 +168,7 @@ fn rename(planner: &mut Planner, from: &RelativePath, to: &RelativePath) -> Resu
     if !(is_same_name(from, to) && planner.draft.kind(to)?.is_some() || to.is_within(from)) {
         return planner.draft.rename(step(from, to));
     }
-    let between = from.parent().join(".plexus-renaming");
+    let between = from.parent().join(RENAMING_NAME);
     planner.draft.rename(step(from, &between))?;
     planner.draft.rename(step(&between, to))
 }
