@@ -3,7 +3,9 @@
 use std::{io, time::Duration};
 
 use plexus_gateway::words;
-use plexus_wire::{CallLine, CallRequest, CallStage, ErrorBody, ManifestEntry, Words};
+use plexus_wire::{
+    CallLine, CallRequest, CallStage, ErrorBody, ManifestEntry, SiteGrantView, Words,
+};
 use serde_json::Map;
 
 use super::{
@@ -95,7 +97,7 @@ fn make(client: &GatewayClient, call: CallRequest, args: &Args, output: Printer)
     interrupt.finish();
     let last = match last? {
         LastLine::Call(line) => *line,
-        LastLine::Skill(line) => return print_entry(&line.entry, output),
+        LastLine::Skill(line) => return print_entry(&line.entry, &[], output),
     };
     let error = last.reply.error.as_ref();
     if error.is_some_and(|error| error.code == "unknown_capability") && args.resume.is_none() {
@@ -114,16 +116,16 @@ fn make(client: &GatewayClient, call: CallRequest, args: &Args, output: Printer)
 fn describe(client: &GatewayClient, id: &str, output: Printer) -> Result {
     let of_source = entries::fetch(client, id.split('.').next())?;
     match of_source.entries.iter().find(|entry| entry.id == id) {
-        Some(entry) => print_entry(entry, output),
+        Some(entry) => print_entry(entry, &of_source.sites, output),
         None => unknown(client, id),
     }
 }
 
 /// A skill's text, or a capability's help.
-fn print_entry(entry: &ManifestEntry, output: Printer) -> Result {
+fn print_entry(entry: &ManifestEntry, sites: &[SiteGrantView], output: Printer) -> Result {
     match &entry.body {
         Some(skill) => output.document(entry, &skill.markdown),
-        None => output.show(entry, |page| help::draw(entry, page)),
+        None => output.show(entry, |page| help::draw(entry, sites, page)),
     }
 }
 

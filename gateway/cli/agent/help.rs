@@ -1,10 +1,10 @@
 //! `plexus <capability id> --help`, made from the manifest.
 
 use plexus_gateway::words::{SchemaField, fields, usage};
-use plexus_wire::ManifestEntry;
+use plexus_wire::{ManifestEntry, SiteGrantView};
 
 use super::entries::bad_health;
-use crate::print::TextPage;
+use crate::print::{TextPage, local_time};
 
 pub const OPTIONS: &str = "\
 Give values in order, or as key=value. A value that holds `=` takes its key, or goes after `--`.
@@ -20,15 +20,21 @@ Options:
   --resume RUN    Wait for an earlier background run, and print its result
   --json          Print the gateway's whole reply";
 
-pub fn draw(entry: &ManifestEntry, page: &mut TextPage) {
+pub fn draw(entry: &ManifestEntry, sites: &[SiteGrantView], page: &mut TextPage) {
     let inputs = entry.io.as_ref().map(|io| fields(&io.input)).unwrap_or_default();
     page.heading(format!("{}: {}", entry.id, entry.label));
     entry.describe.lines().for_each(|row| page.line(row));
-    page.line(if entry.standing {
-        "It runs at once."
+    let sites = Vec::from_iter(sites.iter().filter(|site| site.capabilities.contains(&entry.id)));
+    if entry.standing {
+        page.line("It runs at once.");
+    } else if sites.is_empty() {
+        page.line("Each call waits for the owner's approval.");
     } else {
-        "Each call waits for the owner's approval."
-    });
+        for SiteGrantView { origin, expires_at, .. } in sites {
+            page.line(format!("On {origin} it runs at once, until {}.", local_time(*expires_at)));
+        }
+        page.line("Elsewhere, each call waits for the owner's approval.");
+    }
     if entry.long_running {
         page.line("It may take minutes, so it is always a background run.");
     }

@@ -205,6 +205,7 @@ fn the_command_line_offers_allows_lists_and_ends_it() {
     job.end().ok();
     run(place, &[CLICK, "selector=button"]).ok();
     assert_has(&run(place, &["list"]).ok(), &format!("On {origin}, these run at once"));
+    assert_has(&run(place, &[CLICK, "--help"]).ok(), &format!("On {origin} it runs at once"));
     let grants = run(place, &["grants", "--agent", "bot"]).ok();
     assert_eq!(grants.matches(&origin).count(), 1, "{grants}");
 
