@@ -36,6 +36,22 @@ need_chrome() {
     export PLEXUS_TEST_CHROME=$program
 }
 
+# Sets PLEXUS_TEST_FIREFOX, unless it is set.
+need_firefox() {
+    local program
+    [ -z "${PLEXUS_TEST_FIREFOX:-}" ] || return 0
+    if [ "$(uname)" = Darwin ]; then
+        for program in {"$HOME",}/Applications/Firefox.app/Contents/MacOS/firefox; do
+            [ -x "$program" ] && break
+        done
+        [ -x "$program" ] || brew_install --cask firefox
+    else
+        need firefox-esr firefox-esr
+        program=$(command -v firefox-esr)
+    fi
+    export PLEXUS_TEST_FIREFOX=$program
+}
+
 # from_conda_forge FOLDER PACKAGE...
 from_conda_forge() {
     local folder=$1

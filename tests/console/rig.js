@@ -22,8 +22,18 @@ function launch() {
   return chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'] });
 }
 
+async function chromiumContext(options) {
+  return (await (browser ??= launch())).newContext({
+    viewport: { width: 1200, height: 900 },
+    reducedMotion: 'reduce',
+    locale: 'en-US',
+    permissions: ['clipboard-read', 'clipboard-write'],
+    ...options,
+  });
+}
+
 /**
- * Starts a gateway with `Gateway.start`'s options, and a browser profile with `browser`'s.
+ * Starts a gateway with `Gateway.start`'s options, and a browser profile with `browser`'s. `newContext` may make that in another browser.
  * The test fails on any script error, policy violation, planted element, or request to another origin that `allow` has not named.
  */
 async function start(t, options = {}) {
@@ -41,13 +51,7 @@ async function start(t, options = {}) {
     }
   });
 
-  context = await (await (browser ??= launch())).newContext({
-    viewport: { width: 1200, height: 900 },
-    reducedMotion: 'reduce',
-    locale: 'en-US',
-    permissions: ['clipboard-read', 'clipboard-write'],
-    ...options.browser,
-  });
+  context = await (options.newContext ?? chromiumContext)(options.browser);
   context.setDefaultTimeout(PATIENCE_MS);
   context.on('weberror', (error) => faults.push(error.error().stack));
   context.on('console', (message) => {
