@@ -69,6 +69,17 @@ export function longLines(lines, first = FIRST) {
 export const longText = (text, first) => longLines(splitLines(text).map((line) => ({ text: line })), first);
 
 /**
+ * @param {string} label
+ * @param {string} text
+ * @param {typeof FIRST} [first]
+ */
+export function labelledText(label, text, first) {
+  const view = longText(text, first);
+  view.prepend(h('div', { class: 'caption' }, label));
+  return view;
+}
+
+/**
  * Short text is shown inline. Other text goes in a box, so that its lines cannot be mistaken for the console's own.
  * @param {unknown} value
  */

@@ -15,6 +15,9 @@ pub struct Preview {
     pub diff: Option<String>,
     /// A body to show as it is: a prompt, a script, a new note.
     pub text: Option<String>,
+    /// What `text` is: "Prompt". It never holds an agent's words.
+    #[serde(default)]
+    pub text_label: Option<String>,
     pub warnings: Vec<String>,
     /// For a source with a record mode: whether the call will really launch.
     pub launches: Option<bool>,
@@ -24,11 +27,29 @@ pub struct Preview {
     /// No standing grant covers the call, and a warning says why.
     #[serde(default)]
     pub always_asks: bool,
+    /// Its capability [could send data out](crate::capability::Capability::sends_out), but this call
+    /// carries none.
+    #[serde(default)]
+    pub sends_nothing: bool,
     /// The origin that the call acts on, if the owner may allow that whole site for a while.
     #[serde(default)]
     pub site: Option<String>,
     #[serde(default)]
     pub picture: Option<Picture>,
+}
+
+/// Begins the warning about a call that will fail, unless the owner first adds what it names.
+pub const CANNOT_RUN_YET: &str = "This cannot run as things stand";
+
+impl Preview {
+    pub fn cannot_run_yet(&self) -> bool {
+        self.warnings.iter().any(|warning| warning.starts_with(CANNOT_RUN_YET))
+    }
+
+    /// Whether the call is known to send none of what its agent has read.
+    pub fn carries_no_data(&self) -> bool {
+        self.sends_nothing || self.launches == Some(false)
+    }
 }
 
 /// The page that a call acts on.

@@ -133,12 +133,21 @@ fn a_new_note_is_previewed_and_keeps_its_lines_and_its_text(provider: Provider) 
 }
 
 fn a_folder_must_be_the_only_one_of_its_name(provider: Provider) {
-    let (_gateway, agent) = start(provider);
+    let (gateway, agent) = start(provider);
     let create = |folder: &str| agent.invoke(CREATE, json!({ "title": "Fresh", "folder": folder }));
     let folders = agent.invoke(FOLDERS, json!({})).output()["folders"].take();
     let local = folders.find("account", "On My Mac")["id"].text();
     create("Notes").failed("ambiguous")["message"].assert_mentions(local);
     create("Nowhere").failed("not_found");
+    let asking = gateway.agent("asking", ALL);
+    for (folder, shown) in [(local, "On My Mac › Notes"), ("Recipes", "Recipes"), ("No", "No")] {
+        let pending = asking.invoke(CREATE, json!({ "title": "a", "folder": folder })).pending();
+        let preview = gateway.owner().previewed(&pending)["preview"].take();
+        assert_eq!(preview["facts"].column("value"), [shown]);
+    }
+    let printed = command::run(&gateway.place, &["approvals"]).ok();
+    command::assert_has(&printed, "Folder: On My Mac › Notes\n  The new note:\n");
+    command::assert_has(&printed, "To run the 2 requests that can run");
     assert_eq!(search(&agent, "Fresh"), json!([]));
     assert_eq!(create(local).output()["folder"], "Notes");
     assert_eq!(create("家常菜").output()["folder"], "家常菜");

@@ -123,7 +123,7 @@ fn a_create_is_previewed_and_its_text_stays_text(provider: Provider) {
     let pending = agent.invoke(CREATE, input.clone()).pending();
     let preview = owner.previewed(&pending)["preview"].take();
     preview["summary"].assert_mentions(title);
-    assert_eq!(preview["facts"].column("value"), ["Groceries", "2026-01-16, all day"]);
+    assert_eq!(preview["facts"].column("value"), ["Groceries", "Friday 16 January 2026, all day"]);
     assert_eq!(preview["text"], notes);
     assert_eq!(open_in(&agent, "Groceries").items().len(), 2);
 
@@ -260,6 +260,10 @@ mod app {
         let create = |list| agent.invoke(CREATE, json!({ "title": list, "list": list }));
         create("Shop").failed("ambiguous")["message"].assert_mentions("A, B");
         assert_eq!(open_in(&agent, "Shop"), json!([]));
+        let asked =
+            gateway.agent("asking", ALL).invoke(CREATE, json!({ "title": "a", "list": "B" }));
+        let facts = gateway.owner().previewed(&asked.pending())["preview"]["facts"].take();
+        assert_eq!(facts[0]["value"], "Shop (one of 2 lists of that name: B)");
         create("B").output();
         create("A").output();
         assert_eq!(open_in(&agent, "Shop").column("title"), ["A", "B"]);
@@ -281,7 +285,10 @@ mod app {
         assert_eq!(writes(&gateway), 0);
 
         let (pending, preview) = previewed(&owner, &agent, COMPLETE, &input);
-        assert_eq!(preview["facts"].find("label", "Due")["value"], "2026-02-01");
+        assert_eq!(
+            preview["facts"].find("label", "Due")["value"],
+            "Sunday 1 February 2026, all day"
+        );
         owner.approve(&pending);
         assert_eq!(agent.invoke(COMPLETE, input).output()["completed"], true);
     }

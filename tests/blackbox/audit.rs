@@ -254,10 +254,12 @@ fn the_command_line_prints_what_was_seen_as_text() {
 
 #[test]
 fn a_card_that_could_send_data_out_says_what_its_agent_has_read() {
-    const RUN: &str = "shortcuts.run";
+    const REMIND: &str = "apple-reminders.reminders.create";
+    const SHORTCUT: &str = "shortcuts.run";
     let mut gateway = Provider::Fake.start();
-    let agent = gateway.agent("a", &[VAULT_READ, LIST, WRITE, RUN]);
-    let run = agent.invoke(RUN, json!({ "name": "Add to shopping list" })).pending();
+    let agent = gateway.agent("a", &[VAULT_READ, LIST, WRITE, REMIND, SHORTCUT]);
+    let run = agent.invoke(REMIND, json!({ "title": "Buy milk" })).pending();
+    let recorded = agent.invoke(SHORTCUT, json!({ "name": "Add to shopping list" })).pending();
     let write = agent.invoke(WRITE, file("a.txt", "")).pending();
     gateway.agent("b", &[VAULT_READ]).invoke(VAULT_READ, json!({ "path": "Welcome.md" })).output();
     let before = gateway.owner().previewed(&run);
@@ -273,6 +275,7 @@ fn a_card_that_could_send_data_out_says_what_its_agent_has_read() {
     assert_eq!(sources[0]["examples"], json!(["0.txt", "1.txt", "2.txt"]));
     assert_eq!(card["revision"], before["revision"]);
     assert_eq!(gateway.owner().card(&write).get("recentlyRead"), None);
+    assert_eq!(gateway.owner().previewed(&recorded).get("recentlyRead"), None);
     assert!(!gateway.owner().get("/pending?brief=true").ok().to_string().contains("recentlyRead"));
 
     gateway.crash_and_restart();

@@ -38,7 +38,7 @@ test('the keyboard alone denies with a reason, which the agent reads, and then a
   await page.keyboard.press('Enter');
   await tabTo(page, card(page, 'a.md').getByRole('button', { name: 'Deny' }));
   await page.keyboard.press('Enter');
-  await page.getByRole('dialog').waitFor();
+  await sees(page.getByRole('dialog'), 'Create a.md');
   await page.keyboard.type('Put it in drafts');
   await checkAccess(page);
   await page.keyboard.press('Enter');
@@ -58,11 +58,12 @@ test('a window can be limited to a folder that holds the request', async (t) => 
   await write('drafts/june/a.md');
   await press(page, 'Approve for a while…');
   const asked = dialog(page, 'Approve for a while');
+  await sees(asked, 'Create drafts/june/a.md');
   await asked.getByLabel('How long').selectOption('For 7 days');
   await asked.getByLabel('Only in one folder').check();
   const folder = asked.getByLabel('Folder', { exact: true });
   assert.equal(await folder.inputValue(), 'drafts/june');
-  for (const [wrong, why] of [['/', 'Name the folder'], ['draft', 'not in that folder']]) {
+  for (const [wrong, why] of [['/', 'Name the folder'], ['draft', 'not in that folder'], ['drafts/june/a.md', 'drafts/june/a.md is a file']]) {
     await folder.fill(wrong);
     await press(asked, 'Approve');
     await asked.getByRole('alert').getByText(why).waitFor();

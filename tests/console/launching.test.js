@@ -10,14 +10,12 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { press } = require('./manage.js');
 const { startLocked, unlock } = require('./locked.js');
+const { card, factsOf } = require('./requests.js');
 const { MARKUP, checkAccess, start } = require('./rig.js');
 
 const CHROME = `#!/bin/sh
 exec chromium --headless --disable-gpu --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "$@"
 `;
-
-const card = (page, name) => page.getByRole('article', { name });
-const fact = (within, label) => within.locator(`dt:text-is("${label}") + dd`).textContent();
 
 /** A folder that holds one program. */
 function program(t, name, script) {
@@ -46,7 +44,8 @@ test('a browser card names the page and the element, and approving it clicks tha
 
   const page = await open('approvals');
   const click = card(page, `Click the button “Pay ${MARKUP}”`);
-  assert.equal(await fact(click, 'Element'), `the button “Pay ${MARKUP}”`);
+  await click.waitFor();
+  assert.equal((await factsOf(click)).Element, `the button “Pay ${MARKUP}”`);
   for (const shown of [`${origin}/cart`, `Shop ${MARKUP}`]) await click.getByRole('definition').getByText(shown).waitFor();
   assert.equal(await card(page, 'Coupon').locator('.line').textContent(), `${MARKUP}U+202E`);
   await press(card(page, 'PIN'), 'Full card');
@@ -78,9 +77,10 @@ test('a prompt and a command say whether they will launch, and Real launch ends 
 
     const [coding, shortcut] = [card(page, `${verb} Claude Code`), card(page, `${verb} the shortcut`)];
     for (const shown of [coding, shortcut]) await shown.getByText(says).waitFor();
-    assert.deepEqual(await coding.locator('.line').allTextContents(), ['Mend the tests.', MARKUP]);
-    assert.equal(await fact(coding, 'Time limit'), '20 min');
-    assert.ok((await fact(shortcut, 'Command')).includes(`'Lights ${MARKUP}'`));
+    await coding.getByText('Run Claude Code', { exact: true }).waitFor();
+    assert.equal(await coding.locator('.long-text').innerText(), `Prompt\nMend the tests.\n${MARKUP}`);
+    assert.equal((await factsOf(coding))['Time limit'], '20 min');
+    assert.ok((await factsOf(shortcut)).Command.includes(`'Lights ${MARKUP}'`));
     assert.equal(await shortcut.locator('.line').textContent(), 'dim them');
   }
   await checkAccess(page);

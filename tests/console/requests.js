@@ -23,6 +23,7 @@ async function writer(t, options) {
 
 const card = (page, name) => page.getByRole('article', { name });
 const lines = (within, kind) => within.locator(`.line.${kind} .words`).allTextContents();
+const factsOf = async (within) => Object.fromEntries(await within.locator('dt').evaluateAll((all) => all.map((dt) => [dt.innerText, dt.nextSibling.innerText])));
 const nothingWaits = (page) => page.getByText('Nothing is waiting').waitFor();
 const waitingIds = async (owner) => (await owner.get('/pending?brief=true')).pending.map(({ pendingId }) => pendingId).reverse();
 
@@ -39,4 +40,4 @@ async function suspendWorker(owner) {
   return (signal = 'SIGCONT') => process.kill(pid, signal);
 }
 
-module.exports = { WRITE, card, lines, nothingWaits, suspendWorker, tickable, waitingIds, withAgent, writer };
+module.exports = { WRITE, card, factsOf, lines, nothingWaits, suspendWorker, tickable, waitingIds, withAgent, writer };

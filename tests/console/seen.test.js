@@ -10,7 +10,7 @@ test('what an agent saw shows on its page, in Activity, and on a card that could
   gateway.write(`vault/${MARKUP}.md`, 'basil');
   gateway.write('vault/Diary/monday.md', 'basil');
   gateway.write('workspace/plan.md', 'stakes');
-  const capabilities = ['obsidian.vault.search', 'workspace.read', 'workspace.write', 'shortcuts.run'];
+  const capabilities = ['obsidian.vault.search', 'workspace.read', 'workspace.write', 'apple-reminders.reminders.create'];
   const agent = await gateway.agent('claude', capabilities, { exclude: { obsidian: ['Diary'] } });
   const page = await open('agents');
   await press(page, 'What it saw in the last 24 hours');
@@ -27,9 +27,10 @@ test('what an agent saw shows on its page, in Activity, and on a card that could
   await checkAccess(page);
 
   await agent.call('workspace.write', { path: 'plan.md', content: 'canes' });
-  await agent.call('shortcuts.run', { name: 'Choose a playlist' });
+  await agent.call('apple-reminders.reminders.create', { title: 'Buy canes' });
   const approvals = await open('approvals');
-  const outgoing = approvals.getByRole('article', { name: 'Choose a playlist' });
+  const outgoing = approvals.getByRole('article', { name: 'Buy canes' });
+  await outgoing.getByText(/^This could send data out\. The agent has lately read 2 items in /).click();
   await sees(outgoing, `1 item in Obsidian vault: ${MARKUP}.md`);
   await sees(outgoing, '1 item in Workspace: plan.md');
   assert.doesNotMatch(await approvals.getByRole('article', { name: 'plan.md' }).innerText(), /send data out/);

@@ -8,7 +8,7 @@ const http = require('node:http');
 const os = require('node:os');
 const path = require('node:path');
 const { test } = require('node:test');
-const { gone, press, sees } = require('./manage.js');
+const { dialog, gone, press, sees } = require('./manage.js');
 const { startLocked, unlock } = require('./locked.js');
 const { card } = require('./requests.js');
 const { checkAccess } = require('./rig.js');
@@ -18,7 +18,8 @@ const CHROME = `#!/bin/sh
 exec chromium --headless --disable-gpu --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "$@"
 `;
 const SHOP = `<title>Shop</title><h1>Your basket</h1><input aria-label="Name"><input type="password" aria-label="PIN">
-  <button onclick="document.title += '!'" aria-label="Pay" style="position: fixed; left: 60%; top: 40%; width: 20%; height: 15%; background: #00f"></button>`;
+  <button onclick="document.title += '!'" aria-label="Pay" style="position: fixed; left: 60%; top: 40%; width: 20%; height: 15%; background: #00f"></button>
+  <a href="/help">Help</a> <a href="https://elsewhere.example/">Partner</a> <form action="/order"><input type="submit" value="Order"></form>`;
 
 /** A rig whose agent has the shop open, and must ask for all but navigating. */
 async function inShop(t, capabilities) {
@@ -84,6 +85,30 @@ test('a card marks its element on a picture, and one button allows the site unti
   await press(entry, `End now: ${origin}`);
   await gone(entry);
   assert.equal((await pay()).error.code, 'approval_required');
+});
+
+test('compact cards warn only where data can leave, and one allows the site for them all', async (t) => {
+  const { agent, origin, open } = await inShop(t, [CLICK, READ, FILL]);
+  await agent.call(READ, {});
+  for (const selector of ['button', '[href="/help"]', '[href^=https]', '[type=submit]']) await agent.call(CLICK, { selector });
+  await agent.call(FILL, { fields: [{ selector: '[aria-label=Name]', value: 'basil' }] });
+  const page = await open('approvals');
+  await page.getByRole('article').nth(4).waitFor();
+  const warns = (await page.getByRole('article').allInnerTexts()).map((text) => text.includes('This could send data out'));
+  assert.deepEqual(warns, [false, false, true, true, true]);
+  await checkAccess(page);
+
+  const pay = card(page, 'Pay');
+  assert.equal(await pay.getByRole('button', { name: /Approve|Deny/ }).count(), 0);
+  await press(pay, `Allow ${origin} for 15 minutes…`);
+  const question = dialog(page, `Allow ${origin} for 15 minutes?`);
+  await sees(question, 'Click the button “Pay”');
+  await sees(question, /It covers: .*Click on a page/);
+  await checkAccess(page);
+  await press(question, 'Allow');
+  await unlock(page, 'approve “Click the button “Pay”” from claude for a while');
+  await sees(pay, `Done. Allowed ${origin} for 15 minutes.`);
+  await sees(card(page, 'Help'), 'Done');
 });
 
 test('a form’s card marks each field, and shows a password as it is once the owner asks', async (t) => {

@@ -5,6 +5,7 @@ import { fill, h, uniqueId } from '../../lib/dom.js';
 import { fillIfChanged, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
 import { ClickGuard } from '../../ui/click-guard.js';
+import { dialog } from '../../ui/dialog.js';
 import { icon } from '../../ui/icon.js';
 import { errorSlot, toast, withCode } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
@@ -13,6 +14,7 @@ import { openDenyDialog } from './deny-dialog.js';
 import { isUnderWay, needsAttention, outcomeText } from './outcome.js';
 import { isPartlyShown } from './preview.js';
 import { alwaysAsks, lacksPreview, titleOf } from './request.js';
+import { decidedRequests } from './title-list.js';
 import { openWindowDialog } from './window-dialog.js';
 
 /** @typedef {import('./request.js').Card} Card */
@@ -49,7 +51,7 @@ export class CardView {
   #result = h('div', { class: 'request-result', role: 'status' });
   #expand = button('Full card', { kind: 'quiet', icon: 'chevron', iconOnly: true, onClick: () => this.list.change(() => this.#setCompact(!this.#compact)) });
   #approve = button('Approve once', { kind: 'primary', errors: this.#errors, onClick: () => this.#decide(this.card, { action: 'approve' }) });
-  #allowSite = button('Allow this site', { errors: this.#errors, onClick: () => this.#approveForSite() });
+  #allowSite = button('Allow this site', { errors: this.#errors, onClick: () => (this.#compact ? this.#confirmSite() : this.#approveForSite(this.card)) });
   #approveWindow = button('Approve for a while…', { errors: this.#errors, onClick: () => this.#openDialog(false) });
   #retry = button('Try again', { icon: 'restart', errors: this.#errors, onClick: () => this.#previewAgain() });
   #deny = button('Deny…', { errors: this.#errors, onClick: () => this.#openDialog(true) });
@@ -75,6 +77,7 @@ export class CardView {
   constructor(card, list) {
     this.card = card;
     this.list = list;
+    this.#allowSite.classList.add('allow-site');
     this.#allowSite.setAttribute('aria-describedby', this.#siteTerms.id);
     this.#tick.addEventListener('click', (event) => this.canTick || event.preventDefault());
     this.#tick.addEventListener('change', () => list.updateBar(this));
@@ -192,7 +195,7 @@ export class CardView {
     fill(this.#heading, heading);
     fill(this.#body, ...body);
     const offer = this.card.siteOffer;
-    fill(this.#allowSite, offer && `Allow ${siteAndLength(offer)}`);
+    fill(this.#allowSite, offer && `Allow ${siteAndLength(offer)}${compact ? '…' : ''}`);
     fill(this.#siteTerms, offer && `Allowing the site runs this and the agent’s other requests there, with no more cards. ${offer.terms}`);
     this.#tick.ariaLabel = `Tick: ${titleOf(this.card)}`;
     this.#render();
@@ -233,7 +236,7 @@ export class CardView {
     showIf(this.#review, needsReview);
     showIf(this.#seeChange, this.hasEnded && this.#seeChange.hasAttribute('href'));
     showIf(this.#dismiss, this.needsAttention);
-    showIf(this.#foot, !this.#compact || needsChoice || needsReview || this.needsAttention || (this.canLeave && !this.#foot.hidden));
+    showIf(this.#foot, !this.#compact || !this.#allowSite.hidden || needsChoice || needsReview || this.needsAttention || (this.canLeave && !this.#foot.hidden));
     this.#showBanner(banner);
   }
 
@@ -259,7 +262,14 @@ export class CardView {
   async #openDialog(denies) {
     const { card, list } = this;
     const decide = this.#decide.bind(this, card);
-    const { close, closed } = denies ? openDenyDialog([card], decide) : await openWindowDialog([card], decide, list);
+    this.#track(denies ? openDenyDialog([card], decide) : await openWindowDialog([card], decide, list), denies);
+  }
+
+  /**
+   * @param {ReturnType<typeof dialog>} opened
+   * @param {boolean} denies
+   */
+  #track({ close, closed }, denies) {
     this.#dialog = { close, denies };
     closed.then(() => (this.#dialog = null));
     this.#closeStaleDialog();
@@ -281,8 +291,16 @@ export class CardView {
     }
   }
 
-  async #approveForSite() {
+  /** A compact card has no room for the terms. */
+  #confirmSite() {
     const { card } = this;
+    if (!card.siteOffer) return;
+    const body = [decidedRequests([card]), h('p', {}, this.#siteTerms.textContent)];
+    this.#track(dialog({ title: `Allow ${siteAndLength(card.siteOffer)}?`, body, action: 'Allow', onSubmit: () => this.#approveForSite(card) }), false);
+  }
+
+  /** @param {Card} card */
+  async #approveForSite(card) {
     if (card.siteOffer) await this.#decide(card, { action: 'approve', site: true }, `Allowed ${siteAndLength(card.siteOffer)}.`);
   }
 

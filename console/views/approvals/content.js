@@ -53,14 +53,20 @@ export function describe(card, titleId, compact) {
  */
 const title = (call, id) => [h('h2', { id }, call.preview?.summary ?? call.action), ...call.verbs.map(verbBadge)];
 
-/** @param {NonNullable<Card['recentlyRead']>} read */
+/**
+ * One line, which opens to name the items.
+ * @param {NonNullable<Card['recentlyRead']>} read
+ */
 function recentlyReadNotice({ since, sources, truncated }) {
   const lines = sources.map(({ label, count, examples }) =>
     h('li', {}, `${plural(count, 'item')} in ${label}`, examples.length > 0 && `${count > examples.length ? ', such as' : ':'} ${examples.join(', ')}`));
   const lead = h('strong', {}, 'This could send data out. ');
-  if (lines.length === 0) return notice('neutral', lead, 'Plexus could not tell what the agent has lately read.');
+  if (lines.length === 0) return h('p', { class: 'muted small' }, lead, 'Plexus could not tell what the agent has lately read.');
   const start = formatTime(since, { weekday: 'short', hour: 'numeric', minute: '2-digit' });
-  return notice('neutral', lead, `Since ${start}, the agent has read${truncated ? ' at least' : ''}:`, h('ul', { class: 'covered' }, lines));
+  const items = plural(sources.reduce((sum, { count }) => sum + count, 0), 'item');
+  return h('details', { class: 'recently-read small' },
+    h('summary', {}, lead, `The agent has lately read ${truncated ? 'at least ' : ''}${items} in ${sources.map(({ label }) => label).join(', ')}.`),
+    h('p', {}, `Since ${start}:`), h('ul', { class: 'covered' }, lines));
 }
 
 /** @param {import('./request.js').Obstacle} obstacle */

@@ -3,6 +3,7 @@
 import { plural } from '../../lib/time.js';
 import { dialog } from '../../ui/dialog.js';
 import { field, input } from '../../ui/field.js';
+import { decidedRequests } from './title-list.js';
 
 const REASON_CHARACTERS = 2000;
 const READ_AGAIN = 'The target changed after you asked. Read it again, then send a new request.';
@@ -16,7 +17,7 @@ export function openDenyDialog(cards, decide) {
   const reason = input({ maxlength: REASON_CHARACTERS, spellcheck: 'true', value: allChanged ? READ_AGAIN : '' });
   return dialog({
     title: `Deny ${cards.length === 1 ? 'this request' : plural(cards.length, 'request')}`,
-    body: field('Reason (optional)', reason, `${cards[0].agentId} will read this, so you can say what to do instead.`),
+    body: [decidedRequests(cards), field('Reason (optional)', reason, `${cards[0].agentId} will read this, so you can say what to do instead.`)],
     action: 'Deny',
     danger: true,
     onSubmit: () => decide({ action: 'deny', reason: reason.value.trim() || undefined }),

@@ -13,11 +13,13 @@ import { checkbox, field, input } from '../../ui/field.js';
 const SEVERAL_PATHS = ['move', 'daily', 'batch'];
 /** Plexus makes this itself, whatever the limit. */
 const TRASH_IGNORE_FILE = '.trash/.gitignore';
+const FILE_EXTENSION = /[^/]\.[a-z]\w{0,5}$/i;
 
 /**
  * @param {RequestedCall[]} calls
- * @returns {Promise<{paths: string[][] | null, mayStillAsk: boolean}>} `paths` is null unless a folder can narrow all the calls, since
- *   the gateway refuses it on any other capability. `mayStillAsk` is whether one changes files, which a grant does not always cover.
+ * @returns {Promise<{paths: string[][] | null, files: string[], mayStillAsk: boolean}>} `paths` is null unless a folder can narrow all the calls, since
+ *   the gateway refuses it on any other capability. `files` are those of the paths that are known to be no folder.
+ *   `mayStillAsk` is whether one changes files, which a grant does not always cover.
  */
 export async function targetsOf(calls) {
   /** @type {[{entries: Entry[]}, {sources: {id: string, kind: string}[]}]} */
@@ -33,7 +35,9 @@ export async function targetsOf(calls) {
   });
   const paths = targets.flatMap(({ paths }) => paths ?? []);
   const canLimit = targets.every(({ paths }) => paths) && !paths.some((path) => path.startsWith('/'));
-  return { paths: canLimit ? paths.map(segments) : null, mayStillAsk: targets.some(({ changesFiles }) => changesFiles) };
+  const withDiff = calls.filter(({ preview }) => preview?.diff).map(({ input }) => input?.path);
+  const files = paths.filter((path) => withDiff.includes(path) || FILE_EXTENSION.test(path)).map((path) => segments(path).join('/'));
+  return { paths: canLimit ? paths.map(segments) : null, files, mayStillAsk: targets.some(({ changesFiles }) => changesFiles) };
 }
 
 /**
@@ -58,8 +62,11 @@ function severalPaths({ input, preview }) {
   return [...named, ...written].filter((path) => typeof path === 'string');
 }
 
-/** @param {string[][]} paths Those that the requests touch. */
-export function folderLimit(paths) {
+/**
+ * @param {string[][]} paths Those that the requests touch.
+ * @param {string[]} files
+ */
+export function folderLimit(paths, files) {
   const folder = input({ value: sharedFolder(paths).join('/'), placeholder: 'drafts' });
   const where = field('Folder', folder, 'Counted from the top of the source. Anywhere else, the agent still has to ask.');
   const only = checkbox('Only in one folder', { onchange: () => (where.hidden = !only.input.checked) });
@@ -72,6 +79,8 @@ export function folderLimit(paths) {
     problem() {
       if (!only.input.checked) return undefined;
       if (names().length === 0) return 'Name the folder, or untick “Only in one folder”.';
+      const typed = names().join('/');
+      if (files.includes(typed)) return `${typed} is a file. Name a folder that holds it.`;
       const outside = paths.find((path) => names().some((name, at) => path[at] !== name));
       return outside && `This request is for ${outside.join('/')}, which is not in that folder.`;
     },

@@ -4,7 +4,7 @@ import { h } from '../../lib/dom.js';
 import { constraintText } from '../../lib/constraints.js';
 import { hasInvisible } from '../../lib/invisible.js';
 import { compactDiffView, diffView, filesDiffView, parseDiff } from '../../ui/diff.js';
-import { COMPACT, anyValue, longText } from '../../ui/long-text.js';
+import { COMPACT, anyValue, labelledText } from '../../ui/long-text.js';
 import { notice, withCode } from '../../ui/notice.js';
 import { facts } from '../../ui/parts.js';
 
@@ -34,7 +34,7 @@ export function previewOf(call, { compact, obstacle }) {
     containsInvisible(input) && notice('warn', HIDDEN),
     rows.length > 0 && facts(rows.map(({ label, value }) => [label, anyValue(value)])),
     preview?.diff && diffOf(preview.diff, input?.path, compact),
-    preview?.text && longText(preview.text, compact ? COMPACT : undefined),
+    preview?.text && labelledText(preview.textLabel ?? 'Details', preview.text, compact ? COMPACT : undefined),
     input && Object.keys(input).length > 0 && !(compact && hasPreviewContent) && exactInput(input, !hasPreviewContent),
   ];
 }

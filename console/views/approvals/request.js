@@ -6,6 +6,7 @@
  * @property {{label: string, value: string}[]} facts
  * @property {string | null} diff
  * @property {string | null} text
+ * @property {string | null} textLabel
  * @property {string[]} warnings
  * @property {boolean | null} launches
  * @property {boolean} alwaysAsks No approval for a while covers the call, and a warning says why.

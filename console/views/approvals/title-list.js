@@ -1,8 +1,19 @@
 // Names requests in a dialog, without pushing its fields out of view.
 
 import { h } from '../../lib/dom.js';
+import { titleOf } from './request.js';
 
 const SHOWN = 6;
+
+/**
+ * What a dialog decides, since it covers the cards.
+ * @param {import('./request.js').Card[]} cards Of one agent.
+ */
+export function decidedRequests(cards) {
+  const titles = cards.map(titleOf);
+  return h('div', { class: 'decided' }, h('p', { class: 'muted small' }, `${cards[0].agentId} asks`),
+    cards.length === 1 ? h('strong', {}, titles[0]) : titleList(titles));
+}
 
 /** @param {string[]} titles */
 export function titleList(titles) {

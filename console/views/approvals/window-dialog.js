@@ -11,7 +11,7 @@ import { field, select } from '../../ui/field.js';
 import { errorSlot, notice } from '../../ui/notice.js';
 import { folderLimit, targetsOf } from './folder-limit.js';
 import { alwaysAsks, approvalPurpose, requestedCalls, titleOf } from './request.js';
-import { titleList } from './title-list.js';
+import { decidedRequests, titleList } from './title-list.js';
 
 /** @typedef {import('./request.js').Card} Card */
 
@@ -32,8 +32,8 @@ const STILL_ASKS = 'It still asks for a change that could not be undone, or that
 export async function openWindowDialog(cards, decide, list, warning) {
   const calls = cards.flatMap(requestedCalls);
   const length = select(WINDOWS);
-  const { paths, mayStillAsk } = await targetsOf(calls);
-  const limit = paths && folderLimit(paths);
+  const { paths, files, mayStillAsk } = await targetsOf(calls);
+  const limit = paths && folderLimit(paths, files);
   const onlyOnce = cards.filter(alwaysAsks).map(titleOf);
   const requestedWindow = WINDOWS.find(({ value }) => cards.every(({ requestedTrustWindow }) => value === requestedTrustWindow?.kind));
   const actions = new Set(calls.map(({ action, windowCovers }) => (windowCovers ? `${action}: ${windowCovers}` : action)));
@@ -64,6 +64,7 @@ export async function openWindowDialog(cards, decide, list, warning) {
   const opened = dialog({
     title: cards.length === 1 ? 'Approve for a while' : `Approve ${plural(cards.length, 'request')} for a while`,
     body: [
+      decidedRequests(cards),
       others,
       errors.element,
       warning,

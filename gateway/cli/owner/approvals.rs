@@ -58,7 +58,7 @@ pub fn list(args: &Args, output: Printer) -> Result {
                 page.command(format!("{program} approve {} --site", card.pending_id));
             }
         }
-        let ready = cards.iter().filter(|card| card.obstacle.is_none()).count();
+        let ready = cards.iter().filter(|card| card::can_run(card, &conflicts)).count();
         if ready > 1 {
             page.blank();
             page.line(format!(

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plexus_protocol::capability::BATCH_OP;
+use plexus_protocol::{capability::BATCH_OP, preview::Preview};
 use plexus_wire::{CardCall, CardResult, CardView, EarlierCall, OutcomeState, SiteOffer};
 use serde_json::Value;
 
@@ -36,6 +36,14 @@ pub fn conflicts<'a>(cards: impl Iterator<Item = &'a CardView>) -> Conflicts<'a>
     conflicts
 }
 
+/// Whether it would run, if all the cards were approved in order.
+pub fn can_run(card: &CardView, conflicts: &Conflicts) -> bool {
+    let calls = card.scopes.iter().map(|scope| &scope.call).chain([&card.call]);
+    card.obstacle.is_none()
+        && !conflicts.contains_key(card.pending_id.as_str())
+        && !calls.flat_map(|call| &call.preview).any(|preview| preview.cannot_run_yet())
+}
+
 /// One line.
 pub fn summary(card: &CardView) -> String {
     let preview = card.call.preview.as_ref();
@@ -64,7 +72,6 @@ pub fn draw(card: &CardView, conflicts: &Conflicts, full: bool, page: &mut TextP
     if let Some(window) = card.requested_trust_window {
         page.line(format!("  It asks for the window: {}", time::window_in_words(window)));
     }
-    card.recently_read.iter().for_each(|read| seen::draw_on_card(read, page));
     for scope in &card.scopes {
         page.heading(format!("  {} ({})", scope.id, scope.verbs[0].as_str()));
         if let Some(constraint) = &scope.constraint {
@@ -73,6 +80,7 @@ pub fn draw(card: &CardView, conflicts: &Conflicts, full: bool, page: &mut TextP
         let alone = card.scopes.len() == 1 && scope.call.input.is_none();
         draw_call(if alone { &card.call } else { &scope.call }, full, page);
     }
+    card.recently_read.iter().for_each(|read| seen::draw_on_card(read, page));
     if let Some(SiteOffer { origin, minutes, terms, .. }) = &card.site_offer {
         page.line(format!("  You can also allow {origin} for {minutes} minutes. {terms}"));
     }
@@ -117,7 +125,9 @@ fn draw_input(call: &CardCall, name: &str, value: &Value, page: &mut TextPage) {
     }
 }
 
+/// What the call does, in the source's words, comes before the agent's input.
 fn draw_call(call: &CardCall, full: bool, page: &mut TextPage) {
+    call.preview.iter().for_each(|preview| draw_preview(preview, call.has_picture, page));
     let folded = previewed_input(call).filter(|_| !full);
     match call.input.as_ref().map(|input| (input, input.as_object())) {
         None => page.warning("the input is unknown. If you approve, the agent chooses it."),
@@ -140,18 +150,20 @@ fn draw_call(call: &CardCall, full: bool, page: &mut TextPage) {
         }
         Some((input, _)) => page.line(format!("  Input: {input}")),
     }
-    let Some(preview) = &call.preview else { return };
+}
+
+fn draw_preview(preview: &Preview, has_picture: bool, page: &mut TextPage) {
     page.line(format!("  Preview: {}", preview.summary));
     for fact in &preview.facts {
         page.line(format!("    {}: {}", fact.label, fact.value));
     }
     preview.diff.iter().for_each(|diff| page.diff(diff));
-    if preview.diff.is_some() && preview.text.is_some() {
-        page.line("  Details:");
+    if let Some(text) = &preview.text {
+        page.line(format!("  {}:", preview.text_label.as_deref().unwrap_or("Details")));
+        page.quote(text);
     }
-    preview.text.iter().for_each(|text| page.quote(text));
     preview.warnings.iter().for_each(|warning| page.warning(warning));
-    if call.has_picture {
+    if has_picture {
         page.line("  The console shows a picture of the page.");
     }
     if preview.always_asks {

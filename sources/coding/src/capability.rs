@@ -123,6 +123,7 @@ fn preview<C: CodingCli>(
         summary: format!("{verb} {} on this prompt", C::INFO.label),
         facts,
         text: Some(input.prompt),
+        text_label: Some("Prompt".into()),
         warnings,
         launches: Some(source.real_launch),
         ..Preview::default()

@@ -65,6 +65,7 @@ pub fn describe(path: &RelativePath, old: OldContent, new: &[u8]) -> Preview {
             let loss = if is_new { "" } else { " All that it holds is replaced." };
             preview.warnings.push(format!("{cause}, so there is no diff.{loss}"));
             preview.text = Some(truncate_with_warning(new, "new content", &mut preview.warnings));
+            preview.text_label = Some("New content".into());
         }
     }
     preview

@@ -95,6 +95,18 @@ pub fn iso(millis: i64, zone: &TimeZone) -> String {
     instant.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
 }
 
+/// For the owner: `Friday 6 March 2026`.
+pub fn day_in_words(day: Date) -> String {
+    day.strftime("%A %-d %B %Y").to_string()
+}
+
+/// For the owner: `Friday 6 March 2026, 14:30 CET`. The zone tells apart an hour that comes twice.
+pub fn time_in_words(instant: Timestamp, zone: &TimeZone) -> String {
+    let time = instant.to_zoned_datetime(zone.clone());
+    let clock = if time.second() == 0 { "%H:%M %Z" } else { "%H:%M:%S %Z" };
+    format!("{}, {}", day_in_words(time.date()), time.strftime(clock))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

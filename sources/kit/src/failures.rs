@@ -1,6 +1,9 @@
 //! The failures that any source may need.
 
-use plexus_protocol::failure::{Failure, Reason};
+use plexus_protocol::{
+    failure::{Failure, Reason},
+    preview::CANNOT_RUN_YET,
+};
 
 /// A bug in Plexus itself, which neither the agent nor the owner can fix.
 pub fn internal(message: impl Into<String>) -> Failure {
@@ -23,7 +26,7 @@ pub fn lookup_warning<T>(thing: &str, lookup: Result<T, Failure>) -> Option<Stri
         Reason::Ambiguous => format!("more than one {thing} has"),
         _ => return None,
     };
-    Some(format!("This cannot run as things stand: {problem} that name."))
+    Some(format!("{CANNOT_RUN_YET}: {problem} that name."))
 }
 
 /// Refuses a name that fits several things, and lists the first few. `advice` follows their number:

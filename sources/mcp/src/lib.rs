@@ -25,7 +25,7 @@ use plexus_protocol::{
     capability::Capability, limits::APP_DEADLINE, source::SourceKind, tools::Discovery,
 };
 
-use self::settings::read_tools;
+use self::settings::{reaches_network, read_tools};
 
 pub static KINDS: &[RegistryEntry] = &[RegistryEntry {
     name: NAME,
@@ -81,7 +81,7 @@ fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
         shows_images: false,
         may_need_approval: false,
         finds_paths: false,
-        sends_out: true,
+        sends_out: reaches_network(settings),
         checks_origins: false,
         covered_by_site: false,
         needs_recheck: false,

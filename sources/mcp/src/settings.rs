@@ -1,6 +1,6 @@
 //! The settings of an MCP source.
 
-use plexus_kit::prelude::*;
+use plexus_kit::{fence::JailNetwork, prelude::*};
 
 pub const COMMAND: &str = "command";
 pub const ARGS: &str = "args";
@@ -31,6 +31,12 @@ pub fn all() -> Vec<Setting> {
         of(CLIENT_ID, "The OAuth client id, for a server with which Plexus cannot register", Text),
         Setting { on_change: OnChange::EndsApprovals, ..reads },
     ]
+}
+
+/// Whether the server is remote, or its jail lets it reach any host.
+pub fn reaches_network(settings: &Settings) -> bool {
+    !setting::<String>(settings, URL).is_empty()
+        || JailNetwork::of(settings, &HostEnv::default()).reaches_anything()
 }
 
 pub fn read_tools(settings: &Settings) -> Vec<String> {

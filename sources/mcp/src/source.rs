@@ -115,7 +115,7 @@ impl RunningSource for McpSource {
     /// The server is not asked, because nothing that it said of a call could be trusted.
     fn preview(&self, call: &Call, _: &Cancel) -> Result<PreviewOutcome, Failure> {
         self.checked(call)?;
-        let summary = format!("Call the MCP server's tool {}", call.capability);
+        let summary = format!("Call the tool “{}”", call.capability);
         Ok(PreviewOutcome::new(Preview { summary, ..Preview::default() }, None))
     }
 

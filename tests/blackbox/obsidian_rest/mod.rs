@@ -2,6 +2,7 @@
 //!
 //! Every source here names its stand-in's URL: the default one may be someone's real vault.
 
+mod console;
 mod faults;
 mod health;
 mod look_alikes;

@@ -115,8 +115,14 @@ fn grant_view(agent: &str, held: Authorization, limit: Option<&Constraint>) -> G
 
 pub fn narration(catalog: &Catalog, CallRecord { subject, agent, .. }: &CallRecord) -> Narration {
     let (id, capability) = (&subject.capability, catalog.capability(&subject.capability));
-    let action = (capability.as_ref())
-        .map_or_else(|| id.clone(), |c| format!("{} in {} ({id})", c.label, c.source.label()));
+    let action = match capability.as_ref().map(|it| (&it.label, it.source.label())) {
+        // "Run Codex" names its source already.
+        Some((label, source)) if label.strip_prefix("Run ") == Some(source) => {
+            format!("{label} ({id})")
+        }
+        Some((label, source)) => format!("{label} in {source} ({id})"),
+        None => id.clone(),
+    };
     Narration {
         id: id.clone(),
         verbs: [subject.verb],

@@ -41,9 +41,15 @@ pub async fn list(
 /// Sets `recently_read` on the cards that could send data out.
 pub async fn add_to_cards<Input>(services: &Services, cards: &mut [CardView<Input>]) {
     let catalog = services.catalog();
-    let sends_out = |id: &String| catalog.capability(id).is_some_and(|it| it.sends_out);
+    let sends_out = |card: &&mut CardView<Input>| {
+        card.scopes.iter().any(|scope| {
+            let preview = scope.call.preview.as_ref().or(card.call.preview.as_ref());
+            catalog.capability(&scope.id).is_some_and(|it| it.sends_out)
+                && !preview.is_some_and(|it| it.carries_no_data())
+        })
+    };
     let mut by_agent = BTreeMap::<_, Vec<_>>::new();
-    for card in cards.iter_mut().filter(|card| card.capabilities.iter().any(sends_out)) {
+    for card in cards.iter_mut().filter(sends_out) {
         by_agent.entry(card.agent_id.clone()).or_default().push(card);
     }
     for (agent, cards) in by_agent {

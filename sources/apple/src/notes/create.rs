@@ -50,20 +50,30 @@ fn preview(
     input: CreateInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let folder = input.folder.as_ref().map_or("The default folder", NonBlank::as_str);
     let visible = VisibleNotes::of(notes, context)?;
-    let warning = match input.folder {
-        Some(_) => lookup_warning("folder", folder_id(&visible, &input)),
-        None => visible.default_folder().map(|_| None)?,
+    let (folder, warning) = match input.folder.as_ref().map(NonBlank::as_str) {
+        Some(wanted) => match folder_in_words(&visible, wanted) {
+            Ok(name) => (name, None),
+            lookup => (wanted.into(), lookup_warning("folder", lookup)),
+        },
+        None => visible.default_folder().map(|_| ("The default folder".into(), None))?,
     };
     let preview = Preview {
         summary: format!("Create the note “{}”", input.draft().title),
         facts: vec![fact("Folder", folder)],
         text: Some(input.draft().text()),
+        text_label: Some("The new note".into()),
         warnings: Vec::from_iter(warning),
         ..Preview::default()
     };
     Ok(PreviewOutcome::new(preview, None))
+}
+
+/// A name is looked up again when the call runs, so only an id fixes where the folder lies.
+fn folder_in_words(visible: &VisibleNotes, wanted: &str) -> Result<String, Failure> {
+    let folders = lookup::undeleted_folders(visible.folders()?);
+    let folder = lookup::folder_named(&folders, wanted)?;
+    Ok(if folder.id == wanted { folder.place_among(&folders) } else { folder.name.clone() })
 }
 
 /// `None` stands for the default folder.

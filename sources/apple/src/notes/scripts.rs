@@ -27,6 +27,18 @@ pub struct NotesFolder {
     parent: Option<String>,
 }
 
+impl NotesFolder {
+    /// From its account down: `iCloud › Recipes › Soups`.
+    pub fn place_among(&self, all: &[Self]) -> String {
+        let parent_of =
+            |folder: &&Self| all.iter().find(|it| Some(&it.id) == folder.parent.as_ref());
+        let upwards = std::iter::successors(Some(self), parent_of).take(all.len());
+        let mut names = Vec::from_iter(upwards.map(|it| it.name.as_str()).chain([&*self.account]));
+        names.reverse();
+        names.join(" › ")
+    }
+}
+
 /// Times are milliseconds since 1970.
 #[derive(Clone, Deserialize)]
 pub struct NoteEntry {

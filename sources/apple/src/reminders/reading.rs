@@ -36,10 +36,12 @@ fn lists(source: &Reminders, _: NoInput, context: &Context) -> Result<ListsOutpu
     Ok(ListsOutput { lists })
 }
 
-/// The ids of the lists with that id or exact name, or else with that name in any case, or else with
-/// one that looks like it. Never empty.
-pub fn list_ids(visible: &VisibleReminders, wanted: &str) -> Result<Vec<String>, Failure> {
-    let mut lists = visible.lists()?;
+/// The lists with that id or exact name, or else with that name in any case, or else with one
+/// that looks like it. Never empty.
+pub fn lists_named(
+    mut lists: Vec<ReminderList>,
+    wanted: &str,
+) -> Result<Vec<ReminderList>, Failure> {
     let is_exact = |list: &ReminderList| list.id == wanted || list.name == wanted;
     if lists.iter().any(is_exact) {
         lists.retain(is_exact);
@@ -50,7 +52,11 @@ pub fn list_ids(visible: &VisibleReminders, wanted: &str) -> Result<Vec<String>,
         let message = "No list has the name or id in `list`. `lists.list` gives both.";
         return Err(Failure::new(Reason::NotFound, message));
     }
-    Ok(lists.into_iter().map(|list| list.id).collect())
+    Ok(lists)
+}
+
+fn list_ids(visible: &VisibleReminders, wanted: &str) -> Result<Vec<String>, Failure> {
+    Ok(lists_named(visible.lists()?, wanted)?.into_iter().map(|list| list.id).collect())
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,16 +1,12 @@
 //! Adding a reminder and completing one, and what the owner sees first.
 
-use plexus_kit::{
-    dates::{DateInput, iso},
-    failures::lookup_warning,
-    prelude::*,
-};
+use plexus_kit::{dates::DateInput, failures::lookup_warning, prelude::*};
 use sha2::{Digest, Sha256};
 
 use super::{
     Reminders, due,
-    reading::list_ids,
-    scripts::{Reminder, ReminderDraft, visible::VisibleReminders},
+    reading::lists_named,
+    scripts::{Reminder, ReminderDraft, ReminderList, visible::VisibleReminders},
 };
 
 const TITLE_CHARS: usize = 1000;
@@ -78,22 +74,21 @@ fn preview_create(
     input: CreateInput,
     context: &Context,
 ) -> Result<PreviewOutcome, Failure> {
-    let due = match input.due_date {
-        Some(DateInput::Day(day)) => format!("{day}, all day"),
-        Some(time) => iso(time.start(&source.zone).as_millisecond(), &source.zone),
-        None => "No date".into(),
-    };
-    let list = input.list.as_ref().map_or("Your default list", NonBlank::as_str);
     let visible = VisibleReminders::of(source, context)?;
-    let warning = match input.list {
-        Some(_) => lookup_warning("list", one_list(&visible, list)),
-        None => visible.default_list().map(|_| None)?,
+    let (list, warning) = match input.list.as_ref().map(NonBlank::as_str) {
+        Some(wanted) => match list_in_words(&visible, wanted) {
+            Ok(name) => (name, None),
+            lookup => (wanted.into(), lookup_warning("list", lookup)),
+        },
+        None => visible.default_list().map(|_| ("Your default list".into(), None))?,
     };
+    let due = due::in_words(input.due_date, &source.zone);
     let preview = Preview {
         warnings: Vec::from_iter(warning),
         summary: format!("Add the reminder “{}”", input.title.as_str()),
         facts: vec![fact("List", list), fact("Due", due)],
         text: input.notes,
+        text_label: Some("Notes".into()),
         ..Preview::default()
     };
     Ok(PreviewOutcome::new(preview, None))
@@ -105,8 +100,9 @@ fn create(
     context: &Context,
 ) -> Result<CreateOutput, Failure> {
     let visible = VisibleReminders::of(source, context)?;
+    let list = input.list.map(|wanted| one_list(visible.lists()?, wanted.as_str())).transpose()?;
     let draft = ReminderDraft {
-        list: input.list.map(|list| one_list(&visible, list.as_str())).transpose()?,
+        list: list.map(|list| list.id),
         title: input.title.as_str().into(),
         notes: input.notes,
         due: input.due_date,
@@ -116,8 +112,19 @@ fn create(
     Ok(CreateOutput { id: added.id, list: added.list, title: draft.title, completed: false })
 }
 
-fn one_list(visible: &VisibleReminders, wanted: &str) -> Result<String, Failure> {
-    let [id] = list_ids(visible, wanted)?.try_into().map_err(|ids: Vec<String>| {
+/// The app's own name for the list, with its id if another list has that name too.
+fn list_in_words(visible: &VisibleReminders, wanted: &str) -> Result<String, Failure> {
+    let lists = visible.lists()?;
+    let ReminderList { id, name } = one_list(lists.clone(), wanted)?;
+    Ok(match lists.iter().filter(|list| list.name == name).count() {
+        1 => name,
+        namesakes => format!("{name} (one of {namesakes} lists of that name: {id})"),
+    })
+}
+
+fn one_list(lists: Vec<ReminderList>, wanted: &str) -> Result<ReminderList, Failure> {
+    let [list] = lists_named(lists, wanted)?.try_into().map_err(|lists: Vec<ReminderList>| {
+        let ids = Vec::from_iter(lists.into_iter().map(|list| list.id));
         let message = format!(
             "{} lists have the name in `list`, so nothing was added. Pass one of their ids: {}.",
             ids.len(),
@@ -125,7 +132,7 @@ fn one_list(visible: &VisibleReminders, wanted: &str) -> Result<String, Failure>
         );
         Failure::new(Reason::Ambiguous, message)
     })?;
-    Ok(id)
+    Ok(list)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -151,7 +158,7 @@ fn preview_complete(
 ) -> Result<PreviewOutcome, Failure> {
     let (id, visible) = (input.id.as_str(), VisibleReminders::of(source, context)?);
     let status = look_up(&visible, id)?;
-    let due = status.due.map_or("No date".into(), |due| due::text(due, &source.zone));
+    let due = due::in_words(status.due.map(|at| due::from_script(at, &source.zone)), &source.zone);
     let preview = Preview {
         summary: format!("Complete the reminder “{}”", status.title),
         facts: vec![fact("List", status.list.as_str()), fact("Due", due)],

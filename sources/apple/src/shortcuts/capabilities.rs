@@ -180,6 +180,7 @@ fn preview(
         summary: format!("{verb} the shortcut “{}”", input.name),
         facts,
         text: input.input,
+        text_label: Some("Input for the shortcut".into()),
         warnings: not_found.into_iter().chain(warning.map(String::from)).collect(),
         launches: Some(source.real_launch),
         ..Preview::default()

@@ -70,6 +70,7 @@ fn preview(
         summary: format!("Send the DevTools command {}", input.method),
         facts: vec![fact("Method", input.method)],
         text: Some(format!("{:#}", Value::Object(input.params))),
+        text_label: Some("Parameters".into()),
         ..Preview::default()
     })
 }

@@ -56,6 +56,7 @@ fn preview(page: WebPage, input: EvaluateInput) -> Result<PreviewOutcome, Failur
     page.previewed(Preview {
         summary: "Run JavaScript in the page".into(),
         text: Some(input.expression),
+        text_label: Some("JavaScript".into()),
         warnings: vec!["The code can do all that this site can do as you.".into()],
         ..Preview::default()
     })

@@ -41,7 +41,8 @@ pub fn capability() -> BrowserCapability {
 fn preview(page: WebPage, input: HoverInput) -> Result<PreviewOutcome, Failure> {
     let element = TargetElement::of(&page, &json!({ "selector": input.selector }))?;
     let summary = format!("Hover over {}", element.description());
-    element.previewed(&page, Preview { summary, ..Preview::default() }, DialogInput::default())
+    let card = Preview { summary, sends_nothing: true, ..Preview::default() };
+    element.previewed(&page, card, DialogInput::default())
 }
 
 fn run(page: WebPage, input: HoverInput) -> Result<HoverOutput, Failure> {

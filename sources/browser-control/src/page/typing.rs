@@ -70,6 +70,7 @@ fn preview(page: WebPage, input: TypeInput) -> Result<PreviewOutcome, Failure> {
     let preview = Preview {
         summary: format!("{verb} {}", element.description()),
         text: Some(input.text).filter(|_| !element.is_secret),
+        text_label: Some("Text to type".into()),
         masked: element.is_secret,
         ..Preview::default()
     };

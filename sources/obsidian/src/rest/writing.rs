@@ -166,6 +166,7 @@ fn preview_append(
     let mut preview = Preview {
         summary: format!("Append to {}", escape_controls(note)),
         facts: vec![fact("Added", format::size(input.content.len())), fact("The note now", now)],
+        text_label: Some("Text to add".into()),
         ..Preview::default()
     };
     preview.text =
