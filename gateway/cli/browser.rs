@@ -75,7 +75,7 @@ pub fn serve_as_host(state_folder: &Path) -> ExitCode {
 
 fn profiles(typed: &[String]) -> Result<Vec<PathBuf>> {
     if !typed.is_empty() {
-        return typed.iter().map(|folder| environment::folder(folder)).collect();
+        return typed.iter().map(|folder| Ok(environment::pasted_path(folder)?.into())).collect();
     }
     let config = environment::text("XDG_CONFIG_HOME")?.map(PathBuf::from);
     let found = native_host::usual_profiles(&environment::folder("~")?, config.as_deref());

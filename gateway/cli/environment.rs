@@ -7,6 +7,7 @@ use std::{
 };
 
 pub use plexus_gateway::setup::DEFAULT_PORT;
+use plexus_gateway::typed_path;
 use plexus_protocol::plan::HostEnv;
 
 use crate::error::{Error, Result};
@@ -69,6 +70,11 @@ pub fn folder(typed: &str) -> Result<PathBuf> {
 pub fn folder_text(typed: &str) -> Result<String> {
     let unreadable = |_| Error::usage(format!("The full path of `{typed}` is not valid UTF-8."));
     folder(typed)?.into_os_string().into_string().map_err(unreadable)
+}
+
+/// The absolute path of a file that should exist, from text that may have been pasted.
+pub fn pasted_path(typed: &str) -> Result<String> {
+    folder_text(&typed_path(typed, env::home_dir().as_deref()).to_string_lossy())
 }
 
 /// The environment, without the variables that are not UTF-8.

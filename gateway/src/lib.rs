@@ -41,6 +41,7 @@ pub use catalog::folders::{
     lies_in,
     of_sources::{SourceFolders, source_folders},
 };
+pub use catalog::typed_path::typed_path;
 pub use home::{Home, HomeError, RunningGateway};
 pub use start::{Config, Gateway, Preset, StartError};
 pub use store::StoreError;

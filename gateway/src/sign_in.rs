@@ -24,6 +24,7 @@ use crate::{
     catalog::{
         discovery,
         edit::{self, SourceEdit, find_source},
+        logins,
     },
     random::OsRandom,
     services::{Services, blocking, internal_fault},
@@ -65,6 +66,20 @@ pub async fn begin(services: &'static Services, id: &str) -> Result<String, Refu
     };
     services.sign_ins.0.lock().insert(id.into(), sign_in);
     Ok(url)
+}
+
+/// Deletes the login, and replaces the worker that has its tokens in memory.
+pub async fn sign_out(services: &'static Services, id: &str) -> Result<(), Refusal> {
+    let source = find_source(&services.catalog(), id)?.clone();
+    if !logins::is_stored(&source) {
+        return Err(Refusal::invalid(format!("`{id}` is not signed in.")));
+    }
+    let kept = |cause| Refusal::unavailable(format!("The login cannot be deleted: {cause}."));
+    let deleted = blocking(move || logins::delete(&source)).await?.map_err(kept);
+    services.sources.get(id)?.restart().await;
+    deleted?;
+    services.audit.record(audit::event(AuditDetail::SourceSignedOut { source: id })).await?;
+    Ok(())
 }
 
 /// How the source's latest sign-in stands, once it has ended or after `wait`.

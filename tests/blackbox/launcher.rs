@@ -261,6 +261,15 @@ fn a_refusal_in_any_language_names_the_pane_and_quotes_nothing() {
         error["message"].assert_mentions("Privacy & Security > Automation and turn on Notes");
         assert!(!error.to_string().contains("Berechtigung"), "{error}");
     }
+    let notes_row = || {
+        let status = command::run(&gateway.place, &["status"]).ok();
+        status.lines().find(|line| line.starts_with("apple-notes ")).unwrap().to_owned()
+    };
+    gateway.owner().post("/sources/apple-notes/restart", json!({})).ok();
+    command::assert_has(&notes_row(), "unavailable");
+    notes(&gateway).set("deny", false);
+    command::run(&gateway.place, &["doctor", "apple-notes"]).ok();
+    command::assert_has(&notes_row(), " ok ");
 }
 
 #[test]

@@ -48,6 +48,58 @@ fn a_managed_source_is_added_disabled_enabled_and_removed() {
 }
 
 #[test]
+fn a_pasted_path_names_its_folder_and_no_two_sources_share_a_name() {
+    let Gateway { place, .. } = &Gateway::start();
+    let add = |id, path: &str, label| {
+        let kind = ["source", "add", "obsidian-fs"];
+        command::run(
+            place,
+            &[&kind[..], &["--id", id, "--vault-path", path, "--label", label]].concat(),
+        )
+        .ok()
+    };
+    let [work, old] =
+        ["My Work", "old/My Work"].map(|name| place.folder(name).display().to_string());
+    let listed = || command::run(place, &["source", "list", "--json"]).json(0)["sources"].take();
+    let label = |id| listed().find("id", id)["label"].clone();
+    assert_eq!(label("obsidian"), "Obsidian vault");
+    assert!(!add("work", &format!("'{work}'\n"), "  ").contains("agent edit"));
+    assert_eq!([label("obsidian"), label("work")], ["vault", "My Work"]);
+    add("old", &format!("file://{}", old.replace(' ', "%20")), "");
+    assert_eq!(listed().find("id", "old")["route"]["vaultPath"], old);
+    assert_eq!([label("old"), label("work")], ["My Work (old)", "My Work (work)"]);
+    command::run(place, &["source", "reconfigure", "old", "--label", "workspace"]).ok();
+    assert_eq!([label("old"), label("work")], ["workspace (old)", "My Work"]);
+    assert_eq!(label("workspace"), "Workspace");
+
+    fs::remove_dir(work).unwrap();
+    let advice = "`plexus source reconfigure work --vault-path DIR`";
+    command::assert_has(&command::run(place, &["status"]).ok(), advice);
+    command::run(place, &["source", "sign-out", "work"]).fails(1, "is not signed in");
+}
+
+#[test]
+fn a_listing_of_folders_is_bounded_and_leaves_out_the_state_folder() {
+    let gateway = Gateway::start();
+    let (owner, place) = (gateway.owner(), &gateway.place);
+    let list = |name: &str| owner.get(&format!("/folders?path={}", place.path(name).display()));
+    place.write("some/file", "");
+    place.folder("some/B");
+    symlink("B", place.path("some/a")).unwrap();
+    let expected = json!({ "path": place.path("some"), "folders": ["a", "B"], "truncated": false });
+    assert_eq!(list("some").ok(), expected);
+    list("").ok()["unusable"].assert_mentions("state folder");
+    for (name, cause) in
+        [("state", "state folder"), ("some/file", "not a folder"), ("no", "not exist")]
+    {
+        list(name).body["error"]["message"].assert_mentions(cause);
+    }
+    (0..2001).for_each(|n| drop(place.folder(&format!("many/{n}"))));
+    let many = list("many").ok();
+    assert_eq!((many["folders"].items().len(), &many["truncated"]), (2000, &json!(true)));
+}
+
+#[test]
 fn a_new_target_ends_grants_tokens_and_requests_and_a_new_label_does_not() {
     let gateway = Gateway::start();
     let (owner, place) = (gateway.owner(), &gateway.place);

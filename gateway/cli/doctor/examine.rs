@@ -68,7 +68,8 @@ pub fn source(
     announce: impl FnOnce(),
 ) -> Result<SourceReport> {
     let SourceHealth { id, status, worker, .. } = health;
-    let detail = health.detail.as_deref().unwrap_or_default();
+    // A permission may have been given since, so it is tried again.
+    let detail = health.detail.as_deref().filter(|_| !health.lacks_permission).unwrap_or_default();
     let mut report = SourceReport {
         id: id.clone(),
         verdict: SourceVerdict::Fault,
@@ -79,7 +80,7 @@ pub fn source(
     };
     if worker.state == WorkerState::Disabled {
         report.verdict = SourceVerdict::Disabled;
-    } else if *status != HealthStatus::Unavailable {
+    } else if *status != HealthStatus::Unavailable || health.lacks_permission {
         announce();
         report.checks = checks(owner, id)?;
         if report.checks.iter().all(|check| check.ok) {

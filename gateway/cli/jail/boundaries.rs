@@ -96,7 +96,7 @@ impl Boundaries {
     pub fn added(&self, flag: &str, typed: &str, writable: &[PathBuf]) -> Result<PathBuf> {
         let refused =
             |cause: String| Error::usage(format!("`{flag} {typed}` is refused: {cause}."));
-        let path = environment::folder(typed)?;
+        let path = PathBuf::from(environment::pasted_path(typed)?);
         let is_writable =
             |path: &Path| writable.iter().any(|folder| path.starts_with(real(folder)));
         let real = path.canonicalize().map_err(|cause| match cause.kind() {

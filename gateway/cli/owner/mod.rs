@@ -14,6 +14,7 @@ pub mod grants;
 mod import;
 mod install;
 pub mod key;
+mod offer;
 pub mod passphrase;
 pub mod passwords;
 mod pattern;

@@ -40,7 +40,7 @@ pub fn fetch(owner: &OwnerClient, sources: &[SourceHealth]) -> Result<Vec<Refuse
 
 pub fn draw(lines: &[RefusedHostLines], page: &mut TextPage) {
     for RefusedHostLines { message, command } in lines {
-        page.message(message);
+        page.warning(message);
         command.iter().for_each(|command| page.command(command));
     }
 }

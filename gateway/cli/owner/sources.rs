@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 
 use super::{
     OwnerClient, exclusions, import, install,
+    offer::ConnectedAgents,
     piped_key::piped_key,
     settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
     sign_in, tools,
@@ -61,6 +62,8 @@ Examples:
     Restart { id: String },
     /// Sign in to a remote MCP server, in your browser
     SignIn(sign_in::Args),
+    /// Delete the login to a remote MCP server
+    SignOut { id: String },
     /// Show an MCP server's tools and how they have changed, or accept a change
     Tools(tools::Args),
     /// Store a secret from a pipe, for --env-secret, --header-secret or --secret-name to name
@@ -74,7 +77,7 @@ pub struct AddArgs {
     /// The start of its capability ids [default: the kind's own]
     #[arg(long)]
     id: Option<String>,
-    /// A name for people
+    /// A name for people [default: its folder's, or its id]
     #[arg(long)]
     label: Option<String>,
     /// Download and install the package of an npx or uvx command without asking
@@ -133,6 +136,10 @@ fn dispatch(owner: &OwnerClient, command: Command, output: Printer) -> Result {
             (owner.post_empty(&format!("{}/disable", route(&id)))?, id, "Disabled")
         }
         Command::Restart { id } => (act(&id, "restart")?, id, "Restarted"),
+        Command::SignOut { id } => {
+            let owner = unlock("sign out of", &id)?;
+            (owner.post_empty(&format!("{}/sign-out", route(&id)))?, id, "Signed out of")
+        }
         Command::Remove { id } => (unlock("remove", &id)?.delete(&route(&id))?, id, "Removed"),
     };
     output.show(&reply, |page| page.line(format!("{done} {id}.")))
@@ -157,6 +164,7 @@ fn add(owner: &OwnerClient, args: AddArgs, output: Printer) -> Result {
         output.show(&report, |page| page.line(added))?;
         return sign_in::offer(&owner, &id, output);
     }
+    let agents = ConnectedAgents::find(&owner);
     output.show(&reply, |page| {
         page.line(format!("Added {id}, with:"));
         reply.registered.iter().for_each(|entry| page.line(format!("  {entry}")));
@@ -164,10 +172,11 @@ fn add(owner: &OwnerClient, args: AddArgs, output: Printer) -> Result {
             page.line("Each tool counts as a write unless --read-tool names it.");
         }
         reply.warnings.iter().for_each(|warning| page.warning(warning));
-        let pattern = shell::quote(&format!("{id}.*"));
-        page.line("Give it to a new agent, or to one that is connected:");
-        page.command(format!("{} agent connect NAME {pattern}", shell::program()));
-        page.command(format!("{} agent edit NAME --add {pattern}", shell::program()));
+        let patterns = [format!("{id}.*")];
+        agents.draw_edits(&patterns, page);
+        page.line("To give a new agent access:");
+        let pattern = shell::quote(&patterns[0]);
+        page.command(format!("{} agent connect NEW-NAME {pattern}", shell::program()));
     })
 }
 

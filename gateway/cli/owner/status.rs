@@ -42,8 +42,10 @@ pub fn run(output: Printer) -> Result {
             if let Some(detail) = detail.as_ref().filter(|_| !paused) {
                 page.message(format!("  {id}: {detail}"));
             }
-            if let Some(exit) = &worker.last_exit {
-                page.message(format!("  {id}, last exit: {exit}"));
+            if let Some((exit, at)) = worker.last_exit.as_ref().zip(worker.last_exit_at)
+                && !detail.as_ref().is_some_and(|detail| detail.contains(exit))
+            {
+                page.message(format!("  {id}, last exit at {}: {exit}", local_time(at)));
             }
         }
         page.blank();
@@ -68,7 +70,11 @@ pub fn run(output: Printer) -> Result {
     })
 }
 
-fn row(SourceHealth { id, status, worker, .. }: &SourceHealth) -> [String; 5] {
+fn row(SourceHealth { id, status, worker, refused_hosts, .. }: &SourceHealth) -> [String; 5] {
+    let health = match refused_hosts.len() {
+        0 => json_name(status),
+        hosts => format!("{}, {} refused", json_name(status), count(hosts, "host")),
+    };
     let sandbox = worker.confinement.clone().unwrap_or_else(|| "-".into());
-    [id.clone(), json_name(status), json_name(worker.state), worker.restarts.to_string(), sandbox]
+    [id.clone(), health, json_name(worker.state), worker.restarts.to_string(), sandbox]
 }

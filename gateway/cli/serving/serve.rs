@@ -103,7 +103,7 @@ fn is_owner_lock_off() -> Result<bool> {
 pub fn presets(vault: Option<&str>, edit: bool, workspace: Option<&str>) -> Result<Vec<Preset>> {
     let preset = |kind: &str, key: &str, folder| -> Result<Preset> {
         let settings =
-            Settings::from_iter([(key.into(), environment::folder_text(folder)?.into())]);
+            Settings::from_iter([(key.into(), environment::pasted_path(folder)?.into())]);
         Ok(Preset { kind: kind.into(), settings, enables: false, companion: None })
     };
     let mut presets = Vec::new();
@@ -130,7 +130,7 @@ fn host(kinds: &[SourceKind]) -> Result<HostEnv> {
             (None, _) => drop(host.variables.remove(name)),
             (Some(_), SettingType::Flag) => drop(environment::switch(name)?),
             (Some(typed), SettingType::Folder) => {
-                host.variables.insert(name.into(), environment::folder_text(&typed)?);
+                host.variables.insert(name.into(), environment::pasted_path(&typed)?);
             }
             (Some(_), _) => {}
         }

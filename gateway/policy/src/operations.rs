@@ -149,8 +149,8 @@ table! {
         = views::runs(tx);
     read ShowCatalog -> (Arc<Catalog>, u64)
         = (tx.ledger.catalog.clone(), tx.ledger.revision);
-    read ListExposure -> Vec<ExposureView>
-        = views::exposure(tx);
+    read ListExposure { with_disabled: bool } -> Vec<ExposureView>
+        = views::exposure(tx, with_disabled);
     read ShowCard { id: String, detail: CardDetail } -> Box<CardView<Arc<RawValue>>>
         = cards::show(tx, &id, detail)?.into();
     read ShowPicture { id: String, capability: Option<String> } -> Picture

@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod excluded;
+pub mod listing;
 pub mod of_sources;
 
 use std::{

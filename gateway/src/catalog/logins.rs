@@ -1,13 +1,35 @@
 //! The folders in which launchers keep the owner's logins. The gateway opens no file in them.
 
-use std::{fs, path::Path};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use plexus_policy::{Catalog, Source};
-use plexus_protocol::sign_in::{LOGINS_FOLDER, NEEDED_FILE};
+use plexus_protocol::{
+    folders::paths_in,
+    sign_in::{LOGINS_FOLDER, NEEDED_FILE},
+};
 
 /// Whether the source's server was last seen to ask for a sign-in.
 pub fn is_needed(source: &Source) -> bool {
     source.plan.login.as_ref().is_some_and(|folder| folder.join(NEEDED_FILE).exists())
+}
+
+/// Whether a login is stored, though its server may have ended it.
+pub fn is_stored(source: &Source) -> bool {
+    source.plan.login.as_deref().is_some_and(|folder| login_files(folder).next().is_some())
+}
+
+/// Deletes the login, so that the source waits for a sign-in.
+pub fn delete(source: &Source) -> io::Result<()> {
+    let Some(folder) = &source.plan.login else { return Ok(()) };
+    login_files(folder).try_for_each(fs::remove_file)?;
+    fs::write(folder.join(NEEDED_FILE), "")
+}
+
+fn login_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    paths_in(folder).filter(|path| !path.ends_with(NEEDED_FILE))
 }
 
 /// Deletes the logins of sources that were removed, or now have another server.

@@ -6,8 +6,10 @@ pub mod edit;
 pub mod folders;
 pub mod install;
 mod kinds;
+mod labels;
 pub mod logins;
 mod passwords;
+pub mod preview;
 pub mod registry;
 mod remote;
 mod settings;
@@ -16,3 +18,4 @@ mod sources_file;
 #[cfg(test)]
 mod tests;
 mod trial;
+pub mod typed_path;

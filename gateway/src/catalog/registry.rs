@@ -1,6 +1,6 @@
 //! Building sources from their configuration, and saving that configuration.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use plexus_policy::{
@@ -19,9 +19,10 @@ use super::{
     folders::{Protected, of_sources},
     install::folders::{FolderClaims, read_records},
     kinds::Kinds,
-    logins,
-    settings::SettingsChecker,
+    labels, logins,
+    settings::{SettingsChecker, home_of},
     sources_file::SourcesFile,
+    typed_path::typed_path,
 };
 use crate::home::{
     Home,
@@ -150,6 +151,7 @@ impl Registry {
         changes: &Settings,
     ) -> Result<SourceDraft, String> {
         check_source_names(&config)?;
+        config.label = config.label.as_deref().and_then(labels::tidied);
         let checker = SettingsChecker { kind, host: &self.host, protected: &self.protected };
         config.settings = checker.merge(config.settings, changes)?;
         let own_settings = checker.effective(&config.settings)?;
@@ -167,7 +169,7 @@ impl Registry {
         new_secrets: &[NewSecret],
     ) -> Source {
         let SourceDraft { kind, config, own_settings, pins } = draft;
-        let supplied = self.supply((&kind, &config.id), &own_settings, catalog, new_secrets);
+        let supplied = self.supply((&kind, &config), &own_settings, catalog, new_secrets);
         let source = Source { pins, ..Source::new(kind, config, own_settings, supplied) };
         self.kinds.complete(source, &self.host)
     }
@@ -187,10 +189,10 @@ impl Registry {
         self.kinds.complete(Source::new(kind, config, own_settings, supplied), &self.host)
     }
 
-    /// Rebuilds each source whose secrets, installs or fallback settings have changed.
+    /// Rebuilds each source whose label, secrets, installs or fallback settings have changed.
     pub(super) fn resupply(&self, catalog: Catalog, new_secrets: &[NewSecret]) -> Catalog {
         let is_stale = |source: &&Arc<Source>| {
-            self.supply((&source.kind, source.id()), &source.own_settings, &catalog, new_secrets)
+            self.supply((&source.kind, &source.config), &source.own_settings, &catalog, new_secrets)
                 != source.supplied
         };
         let rebuild =
@@ -200,7 +202,7 @@ impl Registry {
 
     fn supply(
         &self,
-        (kind, id): (&KindInfo, &str),
+        (kind, config): (&KindInfo, &SourceConfig),
         own: &Settings,
         catalog: &Catalog,
         new_secrets: &[NewSecret],
@@ -221,8 +223,9 @@ impl Registry {
             let digest = self.secrets.digest(&secret);
             Some((name.as_str().to_owned(), (secret, digest)))
         });
-        let installs = read_records(&OwnFolder::of(self.home.path(), id));
-        Supplied { fallbacks: fallbacks.collect(), secrets: secrets.collect(), installs }
+        let installs = read_records(&OwnFolder::of(self.home.path(), &config.id));
+        let label = Some(labels::label_of(kind, config, catalog));
+        Supplied { fallbacks: fallbacks.collect(), secrets: secrets.collect(), installs, label }
     }
 
     /// The sources that other programs' configurations describe, and their kind.
@@ -247,6 +250,11 @@ impl Registry {
     /// The variable from the gateway's environment.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.host.variables.get(name).map(String::as_str)
+    }
+
+    /// See [`typed_path`].
+    pub fn typed_path(&self, typed: &str) -> PathBuf {
+        typed_path(typed, home_of(&self.host))
     }
 
     pub(super) fn delete_secrets(&self, names: &[String]) {

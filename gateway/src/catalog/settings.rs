@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::{
     folders::{Protected, deadline::within_deadline},
     passwords, remote, shapes,
+    typed_path::typed_path,
 };
 use crate::home::secrets::SecretName;
 
@@ -39,6 +40,9 @@ impl SettingsChecker<'_> {
                 (_, SettingType::Folder) => self.usable_folder(key, value, &saved)?,
                 (_, SettingType::Folders) => {
                     each(key, value, |one| self.usable_folder(key, one, &saved))?
+                }
+                (_, SettingType::Program) => {
+                    self.checked(key, setting.shape, &self.as_meant(key, value)?)?
                 }
                 (_, SettingType::LoopbackUrl { .. }) => self.usable_url(key, value)?,
                 (_, SettingType::ServerUrl) => {
@@ -181,7 +185,7 @@ impl SettingsChecker<'_> {
     }
 
     fn usable_folder(&self, key: &str, value: &Value, saved: &Settings) -> Result<Value, String> {
-        let path = self.folder_path(key, value)?;
+        let path = self.folder_path(key, &self.as_meant(key, value)?)?;
         let is_saved =
             saved.get(key).and_then(Value::as_str).is_some_and(|it| path == Path::new(it));
         match self.protected.resolve(&path) {
@@ -196,6 +200,11 @@ impl SettingsChecker<'_> {
         }
     }
 
+    /// For a path that the owner gives now, and may have pasted.
+    fn as_meant(&self, key: &str, value: &Value) -> Result<Value, String> {
+        path_value(key, &typed_path(value.as_str().unwrap_or_default(), home_of(self.host)))
+    }
+
     fn usable_url(&self, key: &str, value: &Value) -> Result<Value, String> {
         let url = url(key, value)?;
         if url.port() == self.host.gateway_port {
@@ -206,12 +215,16 @@ impl SettingsChecker<'_> {
 
     fn folder_path(&self, name: &str, value: &Value) -> Result<PathBuf, String> {
         let path = Path::new(value.as_str().unwrap_or_default());
-        match (path.strip_prefix("~"), self.host.variables.get("HOME")) {
-            (Ok(rest), Some(home)) if home.starts_with('/') => Ok(Path::new(home).join(rest)),
+        match (path.strip_prefix("~"), home_of(self.host)) {
+            (Ok(rest), Some(home)) => Ok(home.join(rest)),
             _ if path.is_absolute() => Ok(path.to_owned()),
             _ => Err(format!("`{name}` must be the absolute path of a folder.")),
         }
     }
+}
+
+pub fn home_of(host: &HostEnv) -> Option<&Path> {
+    host.variables.get("HOME").map(Path::new).filter(|home| home.is_absolute())
 }
 
 fn with_saved_values(key: &str, mut variables: Value, saved: &Settings) -> Result<Value, String> {

@@ -40,7 +40,8 @@ pub async fn first_listing(
     });
     let Some(source) = source.await?? else { return Ok(None) };
     let refused = |cause| Refusal::invalid(format!("The source was not added. {cause}"));
-    match listing_of(services, &source).await {
+    // Not detached: a new source has no login to lose, and a cancelled add must leave no process.
+    match ask_temporary_worker(services, source.clone()).await {
         // Its tools are pinned once the owner has signed in.
         Err(_) if logins::is_needed(&source) => Ok(Some(ToolListing::default())),
         listing => listing.map(Some).map_err(refused),

@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::{
-    health::WorkerStatus,
+    health::{WorkerStatus, with_source_id},
     prerequisites::PrerequisiteChecker,
     source_actor::{SourceActor, SourceMessage},
 };
@@ -147,7 +147,8 @@ impl SourceHandle {
         let started = timeout(deadline, self.slot.ask(SourceMessage::EnsureRunning)).await;
         let no_answer = || Err("The source's worker did not start. Try again.".into());
         let started = started.ok().flatten().unwrap_or_else(no_answer);
-        started.map_err(|cause| Failure::new(Reason::Unavailable, cause).into())
+        let advice = |cause: String| with_source_id(&cause, &self.status.borrow().source_id);
+        started.map_err(|cause| Failure::new(Reason::Unavailable, advice(cause)).into())
     }
 
     /// Applies the catalog's new settings now, rather than with the next call.

@@ -26,11 +26,31 @@ pub struct WorkerStatus {
     pub(super) is_slow_to_start: bool,
     /// From the running worker's last heartbeat, if it has sent one.
     pub(super) condition: Option<Condition>,
+    /// How the system refused the latest call. It outlasts the worker, as the refusal does.
+    pub(super) refused_permission: Option<String>,
+}
+
+/// A source's code does not know its id, so its advice has `ID` in that place.
+pub(super) fn with_source_id(advice: &str, id: &str) -> String {
+    advice.replace("`plexus source reconfigure ID ", &format!("`plexus source reconfigure {id} "))
 }
 
 impl WorkerStatus {
     pub fn health(&self) -> Health {
-        self.supervision_problem().unwrap_or_else(|| match &self.condition {
+        let Health { status, detail } =
+            self.supervision_problem().unwrap_or_else(|| self.reported_health());
+        Health { status, detail: detail.map(|text| with_source_id(&text, &self.source_id)) }
+    }
+
+    pub fn lacks_permission(&self) -> bool {
+        self.refused_permission.is_some() && self.supervision_problem().is_none()
+    }
+
+    fn reported_health(&self) -> Health {
+        if let Some(refusal) = &self.refused_permission {
+            return Health::new(HealthStatus::Unavailable, clip(refusal, WORKER_TEXT_CHARS));
+        }
+        match &self.condition {
             None | Some(Condition::Normal | Condition::ToolsVersion(_) | Condition::Stale) => {
                 Health { status: HealthStatus::Ok, detail: None }
             }
@@ -40,7 +60,7 @@ impl WorkerStatus {
             Some(Condition::Unavailable(remedy)) => {
                 Health::new(HealthStatus::Unavailable, clip(remedy, WORKER_TEXT_CHARS))
             }
-        })
+        }
     }
 
     /// What the gateway itself knows to be wrong. It takes precedence over the heartbeats.

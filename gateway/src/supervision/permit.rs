@@ -23,6 +23,7 @@ use tokio::{
 };
 
 use super::{
+    health::with_source_id,
     job::{ExpectedReply, JobError, JobReply, WorkerJob},
     source_actor::SourceMessage,
 };
@@ -90,8 +91,12 @@ impl QueuePermit {
             JobError::Failed(Failure { reason: Reason::Internal, audit, .. }) if has_effect => {
                 Failure { audit, ..unknown_outcome("The source met an internal fault") }
             }
-            JobError::Failed(failure) => failure,
-            JobError::Unavailable(cause) => Failure::new(Reason::Unavailable, cause),
+            JobError::Failed(failure) => {
+                Failure { message: with_source_id(&failure.message, source.id()), ..failure }
+            }
+            JobError::Unavailable(cause) => {
+                Failure::new(Reason::Unavailable, with_source_id(&cause, source.id()))
+            }
             JobError::Stale => {
                 Failure::new(Reason::Unavailable, "The source's folder keeps being replaced.")
             }

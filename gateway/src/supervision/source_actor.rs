@@ -410,6 +410,10 @@ impl SourceState {
             WorkerEvent::SlowStart | WorkerEvent::Ready { .. } | WorkerEvent::Heartbeat(_) => {}
             WorkerEvent::Reply { id, answer } => {
                 let is_stale = answer == WorkerResponse::Stale;
+                // A folder's source is refused single files too, and a server words its own errors.
+                if worker.source.folders().next().is_none() && !worker.source.kind.lists_tools() {
+                    self.actor.status.note_permission(&answer);
+                }
                 worker.complete(id, answer);
                 if is_stale && is_serving && !worker.is_killed() {
                     self.drain_worker();

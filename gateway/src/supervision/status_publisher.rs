@@ -1,15 +1,18 @@
 //! The transitions of a source's status. Only its actor makes them, and everyone else watches.
 
 use plexus_policy::{Audience, clip};
-use plexus_protocol::sandbox::Confinement;
+use plexus_protocol::{failure::Reason, frame::WorkerResponse, sandbox::Confinement};
 use plexus_wire::{Notice, WorkerState};
 use tokio::sync::watch;
 
 use super::{
-    health::{WORKER_TEXT_CHARS, WorkerStatus},
+    health::{WORKER_TEXT_CHARS, WorkerStatus, with_source_id},
     process::SpawnConfig,
 };
-use crate::notice::Notices;
+use crate::{clock, notice::Notices};
+
+/// A refusal by macOS names the pane in which the owner can mend it.
+const PERMISSION_PANE: &str = "Privacy & Security";
 
 /// It outlives a crash of the actor, so that the next one keeps the source's history.
 #[derive(Clone)]
@@ -66,16 +69,39 @@ impl StatusPublisher {
         let cause = clip(cause, WORKER_TEXT_CHARS);
         tracing::warn!(source = %self.current().source_id, ?cause, "worker lost");
         self.transition(next, |status| {
-            (status.view.last_exit, status.startup_error) = (Some(cause), None)
+            (status.view.last_exit, status.startup_error) = (Some(cause), None);
+            status.view.last_exit_at = Some(clock::now());
         });
     }
 
     pub fn worker_refused(&self, cause: &str) {
-        let cause = Some(clip(cause, WORKER_TEXT_CHARS));
+        let cause =
+            Some(clip(&with_source_id(cause, &self.current().source_id), WORKER_TEXT_CHARS));
         tracing::warn!(source = %self.current().source_id, ?cause, "worker will not serve");
         self.transition(WorkerState::Failed, |status| {
-            (status.view.last_exit, status.startup_error) = (cause.clone(), cause)
+            (status.view.last_exit, status.startup_error) = (cause.clone(), cause);
+            status.view.last_exit_at = Some(clock::now());
         });
+    }
+
+    /// Only a call to an app shows whether the system permits it.
+    pub fn note_permission(&self, answer: &WorkerResponse) {
+        let is_refusal = |text: &&String| text.contains(PERMISSION_PANE);
+        let refusal = match answer {
+            WorkerResponse::Output(_) => None,
+            WorkerResponse::Diagnosed(findings) => {
+                findings.iter().filter(|it| !it.ok).map(|it| &it.detail).find(is_refusal)
+            }
+            WorkerResponse::Failed(failure)
+                if failure.reason == Reason::PermissionDenied && is_refusal(&&failure.message) =>
+            {
+                Some(&failure.message)
+            }
+            _ => return,
+        };
+        if self.current().refused_permission.as_ref() != refusal {
+            self.update(|status| status.refused_permission = refusal.cloned());
+        }
     }
 
     fn transition(&self, worker_state: WorkerState, change: impl FnOnce(&mut WorkerStatus)) {

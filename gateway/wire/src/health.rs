@@ -54,6 +54,12 @@ pub struct SourceHealth {
     pub worker: WorkerView,
     /// Its server waits for the owner to sign in.
     pub needs_sign_in: bool,
+    /// A login to its server is stored.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub has_login: bool,
+    /// The system refused its latest call. Only another try shows whether that is mended.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub lacks_permission: bool,
     /// For a source that lists its own tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Vec<String>>,
@@ -98,6 +104,8 @@ pub struct WorkerView {
     /// It may hold whatever the worker printed, so no agent may see it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_exit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_exit_at: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -45,7 +45,7 @@ fn adding_the_source_gives_no_agent_anything_and_parting_the_two_warns() {
     let edit = ["obsidian-edit.edit", "Welcome.md", "Start", "Begin", "--no-wait"];
     let added = run_line(place, "source add obsidian-edit --vault-path ../vault");
     assert_eq!(added.stderr, "");
-    assert_has(&added.ok(), "agent edit NAME --add 'obsidian-edit.*'");
+    assert_has(&added.ok(), "agent edit bot --add 'obsidian-edit.*'");
     run(place, &edit).fails(1, "You have no capability");
     let access = run(place, &["agent", "edit", "bot", "--add", EDITS]).ok();
     let rows = Vec::from_iter(access.lines().filter(|row| row.starts_with("obsidian-edit.")));

@@ -23,6 +23,8 @@ fn a_refused_host_is_audited_once_and_allowing_it_keeps_the_grants() {
     wait_until("the row is written", || audited(&shell) == [row.clone()]);
 
     let status = run(&shell.gateway.place, &["status"]).ok();
+    assert_has(&status, "ok, 1 host refused");
+    assert_has(&status, "Warning: shell was kept from https://example.org");
     let command = status.lines().find(|line| line.contains("--domains")).expect(&status);
     let state = shell.gateway.place.path("state");
     paste(&shell.gateway.place, &format!("PLEXUS_HOME='{}' {command}", state.display())).ok();

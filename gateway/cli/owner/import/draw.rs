@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plexus_protocol::import::{ConfigEntry, ImportPlan, Proposal, ProposedFolder};
 
 use super::Outcome;
-use crate::prelude::*;
+use crate::{owner::offer::ConnectedAgents, prelude::*};
 
 pub fn files(page: &mut TextPage, plan: &ImportPlan) {
     plan.files.iter().for_each(|file| page.line(format!("Read {file}")));
@@ -92,7 +92,7 @@ pub fn hints(page: &mut TextPage, outcome: &Outcome) {
     page.line(format!("  {}", outcome.hinted_reads.join(", ")));
 }
 
-pub fn next_steps(page: &mut TextPage, outcomes: &[Outcome]) {
+pub fn next_steps(page: &mut TextPage, outcomes: &[Outcome], agents: &ConnectedAgents) {
     let added = Vec::from_iter(outcomes.iter().filter(|outcome| outcome.error.is_none()));
     if added.is_empty() {
         return;
@@ -122,9 +122,12 @@ pub fn next_steps(page: &mut TextPage, outcomes: &[Outcome]) {
     let connect =
         (!patterns.is_empty()).then(|| format!("agent connect NAME {}", words(&patterns)));
     step(
-        "Connect each client as an agent. This prints the one entry that it needs:",
+        "Connect each client that is not yet an agent. This prints the one entry that it needs:",
         Vec::from_iter(connect),
     );
+    if !patterns.is_empty() {
+        agents.draw_edits(&patterns, page);
+    }
     removals(page, &added);
 }
 

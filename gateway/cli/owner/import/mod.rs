@@ -5,7 +5,7 @@ mod draw;
 use std::{
     env, fs,
     io::{self, IsTerminal},
-    path::{self, PathBuf},
+    path::PathBuf,
 };
 
 use plexus_protocol::{
@@ -15,13 +15,16 @@ use plexus_protocol::{
 use plexus_wire::{Ack, ExposureRequest, ImportRequest, SourceChangeReply, SourcePatch, ToolList};
 use serde::Serialize;
 
-use super::{OwnerClient, install::post_with_progress, prompt, sign_in, unlock::UnlockedClient};
+use super::{
+    OwnerClient, install::post_with_progress, offer::ConnectedAgents, prompt, sign_in,
+    unlock::UnlockedClient,
+};
 use crate::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A client's config [default: those of Claude Desktop, Claude Code, Codex, Cursor and VS Code]
-    file: Option<PathBuf>,
+    file: Option<String>,
     /// Add every server, with its package and the folders that its entry names. No tool counts as a read
     #[arg(long, short)]
     yes: bool,
@@ -89,11 +92,12 @@ pub fn run(owner: &OwnerClient, args: &Args, output: Printer) -> Result {
     let failures = outcomes.iter().filter(|it| it.error.is_some()).count()
         + plan.skipped.iter().filter(|it| it.is_fault).count();
     let report = json!({ "ok": failures == 0, "sources": outcomes, "skipped": plan.skipped });
+    let agents = ConnectedAgents::find(&owner);
     if failures == 0 {
-        return output.show(&report, |page| draw::next_steps(page, &outcomes));
+        return output.show(&report, |page| draw::next_steps(page, &outcomes, &agents));
     }
     if !output.json {
-        output.aside(|page| draw::next_steps(page, &outcomes))?;
+        output.aside(|page| draw::next_steps(page, &outcomes, &agents))?;
     }
     let added = count(outcomes.iter().filter(|it| it.error.is_none()).count(), "server");
     Err(Error::failed(format!("Added {added}. {failures} more could not be added, as said above."))
@@ -106,8 +110,8 @@ fn input_of(args: &Args) -> Result<ImportInput> {
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let input = ImportInput { variables: variables.collect(), ..ImportInput::default() };
     let Some(file) = &args.file else { return Ok(input) };
-    let unreadable = |cause| Error::usage(format!("{} cannot be read: {cause}.", file.display()));
-    let path = path::absolute(file).map_err(unreadable)?;
+    let unreadable = |cause| Error::usage(format!("{file} cannot be read: {cause}."));
+    let path = PathBuf::from(environment::pasted_path(file)?);
     // The gateway cannot open this command's pipe.
     if path.starts_with("/dev") || !path.metadata().map_err(unreadable)?.is_file() {
         return Ok(ImportInput {

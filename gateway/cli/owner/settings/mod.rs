@@ -80,12 +80,12 @@ fn find<'a>(kind: &'a SourceKind, flag: &str) -> Result<&'a Setting> {
 fn value(setting: &Setting, typed: &[String]) -> Result<Value> {
     let flag = flag_of(setting);
     match (setting.shape, typed.last().map_or("", String::as_str)) {
-        (SettingType::Folder, one) => Ok(environment::folder_text(one)?.into()),
+        (SettingType::Folder, one) => Ok(environment::pasted_path(one)?.into()),
         (SettingType::Folders, _) => {
-            typed.iter().map(|one| environment::folder_text(one)).collect()
+            typed.iter().map(|one| environment::pasted_path(one)).collect()
         }
         (SettingType::Program, _) => match typed.first().map_or("", String::as_str) {
-            path if path.contains('/') => Ok(environment::folder_text(path)?.into()),
+            path if path.contains('/') => Ok(environment::pasted_path(path)?.into()),
             name => Ok(name.into()),
         },
         (

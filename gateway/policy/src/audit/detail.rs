@@ -108,6 +108,8 @@ pub enum AuditDetail<'a> {
     SourceInstalled { source: &'a str, package: &'a str, version: &'a str, from: Option<&'a str> },
     #[serde(rename = "source.signed_in")]
     SourceSignedIn { source: &'a str },
+    #[serde(rename = "source.signed_out")]
+    SourceSignedOut { source: &'a str },
     #[serde(rename = "source.diagnosed")]
     SourceDiagnosed { source: &'a str },
     #[serde(rename = "source.host_refused")]

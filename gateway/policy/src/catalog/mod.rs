@@ -68,6 +68,8 @@ pub struct Supplied {
     pub secrets: BTreeMap<String, (Secret, Digest)>,
     /// By the key of the plan that each was installed for.
     pub installs: BTreeMap<String, Installed>,
+    /// A name that no other source has.
+    pub label: Option<String>,
 }
 
 /// Digests of the settings that the owner's consent rests on.
@@ -282,7 +284,7 @@ impl Source {
     }
 
     pub fn label(&self) -> &str {
-        self.config.label.as_deref().unwrap_or(self.kind.label)
+        self.supplied.label.as_deref().unwrap_or(self.kind.label)
     }
 
     /// The description of one of its capabilities or skills. The owner may add several sources of

@@ -64,13 +64,14 @@ pub fn subset(tx: &Transaction, id: &str) -> Result<SubsetView, Refusal> {
     })
 }
 
-pub fn exposure(tx: &Transaction) -> Vec<ExposureView> {
+pub fn exposure(tx: &Transaction, with_disabled: bool) -> Vec<ExposureView> {
     let view = |capability: CapabilityRef| ExposureView {
         id: capability.id(),
         label: capability.label.clone(),
         enabled: !tx.ledger.unexposed.contains(&capability.id()),
     };
-    tx.ledger.catalog.enabled().flat_map(Source::capabilities).map(view).collect()
+    let sources = tx.ledger.catalog.sources().filter(|it| with_disabled || it.config.enabled);
+    sources.flat_map(Source::capabilities).map(view).collect()
 }
 
 pub fn count_grants(tx: &Transaction, source: &str) -> usize {

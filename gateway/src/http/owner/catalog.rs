@@ -13,8 +13,17 @@ pub async fn capabilities(services: AppState) -> JsonResult<EntryList> {
     Ok(Json(EntryList { revision: Some(revision), entries, sites: Vec::new() }))
 }
 
-pub async fn exposure(services: AppState) -> JsonResult<ExposureList> {
-    Ok(Json(ExposureList { capabilities: services.authority.run(op::ListExposure {}).await? }))
+#[derive(Deserialize)]
+pub struct ExposureQuery {
+    disabled: Option<u8>,
+}
+
+pub async fn exposure(
+    services: AppState,
+    QueryParams(query): QueryParams<ExposureQuery>,
+) -> JsonResult<ExposureList> {
+    let list = op::ListExposure { with_disabled: query.disabled == Some(1) };
+    Ok(Json(ExposureList { capabilities: services.authority.run(list).await? }))
 }
 
 pub async fn expose(

@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     audit,
-    catalog::edit::find_source,
+    catalog::{edit::find_source, logins},
     clock,
     http::prelude::*,
     services::{blocking, internal_fault},
@@ -37,6 +37,7 @@ async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
     let health = services.sources.health(source).await;
     let withheld = || source.pins.withheld().into_keys().map(String::from).collect();
     let handle = services.sources.get(source.id());
+    let status = handle.as_ref().map(|handle| handle.status()).unwrap_or_default();
     SourceHealth {
         id: source.id().into(),
         label: source.label().into(),
@@ -44,7 +45,9 @@ async fn view(services: &Services, source: &Arc<Source>) -> SourceHealth {
         status: health.status,
         checked_at: clock::now(),
         capabilities: source.capabilities().map(|capability| capability.id()).collect(),
-        worker: handle.as_ref().map(|handle| handle.status().view).unwrap_or_default(),
+        lacks_permission: status.lacks_permission(),
+        worker: status.view,
+        has_login: logins::is_stored(source),
         needs_sign_in: handle.is_ok_and(|handle| handle.needs_sign_in(source)),
         withheld: source.kind.lists_tools().then(withheld),
         package: source.plan.install.as_ref().map(|plan| PackageView {

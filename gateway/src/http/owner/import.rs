@@ -73,13 +73,17 @@ async fn add_proposal(
 
 async fn plan_for(
     services: AppState,
-    input: ImportInput,
+    mut input: ImportInput,
 ) -> Result<(&'static str, ImportPlan), Refusal> {
-    if input.path.as_ref().is_some_and(|path| !path.is_absolute()) {
-        return Err(Refusal::invalid("`path` must be absolute."));
-    }
     let (registry, catalog) = (&services.registry, services.catalog());
-    let (kind, mut plan) = blocking(move || registry.import(&input, &catalog)).await??;
+    let import = move || {
+        input.path = input.path.map(|typed| registry.typed_path(&typed.to_string_lossy()));
+        if input.path.as_ref().is_some_and(|path| !path.is_absolute()) {
+            return Err(Refusal::invalid("`path` must be absolute."));
+        }
+        registry.import(&input, &catalog)
+    };
+    let (kind, mut plan) = blocking(import).await??;
     for proposal in &mut plan.proposals {
         proposal.digest = Digest::of_json(&json!([proposal, proposal.settings])).to_hex();
     }

@@ -9,6 +9,7 @@ mod catalog;
 mod changes;
 mod connect;
 mod exclusions;
+mod folders;
 mod grants;
 mod health;
 mod import;
@@ -43,6 +44,8 @@ pub fn routes(services: AppState) -> Router<AppState> {
         .route("/resume", post(pause::resume))
         .route("/notifications/test", post(notifications::try_one))
         .route("/sources", post(sources::add))
+        .route("/source-preview", post(sources::preview))
+        .route("/folders", get(folders::list))
         .route("/import/preview", post(import::preview))
         .route("/import", post(import::add))
         .route("/sources/{id}", delete(sources::remove))
@@ -51,6 +54,7 @@ pub fn routes(services: AppState) -> Router<AppState> {
         .route("/sources/{id}/update", post(sources::update))
         .route("/sources/{id}/restart", post(health::restart))
         .route("/sources/{id}/sign-in", post(sign_in::begin).get(sign_in::status))
+        .route("/sources/{id}/sign-out", post(sign_in::sign_out))
         .route("/sources/{id}/diagnose", post(health::diagnose))
         .route("/sources/{id}/tools/accept", post(tools::accept))
         .route("/sources/{id}/items", get(exclusions::items))

@@ -7,7 +7,7 @@ use axum::{
     http::{StatusCode, header},
 };
 use plexus_protocol::limits::STATUS_WAIT;
-use plexus_wire::{SignInLink, SignInState, SignInView};
+use plexus_wire::{Ack, SignInLink, SignInState, SignInView};
 
 use crate::{
     http::{auth_failures::audit_auth_failure, prelude::*},
@@ -28,6 +28,11 @@ pub struct CallbackQuery {
 
 pub async fn begin(services: AppState, PathParam(id): PathParam) -> JsonResult<SignInLink> {
     Ok(Json(SignInLink { ok: true, url: sign_in::begin(services, &id).await? }))
+}
+
+pub async fn sign_out(services: AppState, PathParam(id): PathParam) -> JsonResult<Ack> {
+    let work = async move { sign_in::sign_out(services, &id).await.map(|()| id) };
+    Ok(Json(Ack { id: Some(services.detached(work).await??), ..Ack::OK }))
 }
 
 pub async fn status(

@@ -15,6 +15,7 @@ use crate::{
     catalog::{
         edit::{self, SourceEdit},
         install,
+        preview::{self, EditPreview},
     },
     exclusions::{
         self,
@@ -79,6 +80,35 @@ pub async fn update(
 ) -> Response {
     let work = move |progress| async move { Ok(install::update(services, id, progress).await?) };
     progress::respond(query, work).await
+}
+
+/// With a `kind` it previews an add, and otherwise a change.
+#[derive(Deserialize)]
+pub struct PreviewRequest {
+    id: String,
+    kind: Option<String>,
+    label: Option<String>,
+    #[serde(default)]
+    route: Settings,
+}
+
+pub async fn preview(
+    services: AppState,
+    JsonBody(PreviewRequest { id, kind, label, route }): JsonBody<PreviewRequest>,
+) -> JsonResult<EditPreview> {
+    let edit = match kind {
+        Some(kind) => {
+            SourceEdit::Add(SourceConfig { label, ..SourceConfig::new(&id, &kind, route) }, None)
+        }
+        None if edit::find_source(&services.catalog(), &id)?.is_built_in() => {
+            SourceEdit::Settings { id, changes: route }
+        }
+        None => {
+            let patch = SourcePatch { label, settings: route, ..SourcePatch::default() };
+            SourceEdit::Reconfigure { id, patch }
+        }
+    };
+    Ok(Json(preview::preview(services, edit).await?))
 }
 
 #[derive(Deserialize)]
