@@ -11,8 +11,6 @@ import { api } from './api.js';
  * @property {string | null} default
  * @property {boolean} required
  * @property {'grants' | 'approvals' | 'nothing'} changeEnds
- * @property {'grants' | null} onEnds What turning a flag on ends, beyond `changeEnds`.
- * @property {string | null} variable
  * @property {{source: string, key: string} | null} follows
  */
 
@@ -52,8 +50,10 @@ import { api } from './api.js';
  * @property {Values} saved
  * @property {string} status
  * @property {boolean} needsSignIn
+ * @property {boolean} [hasLogin]
+ * @property {boolean} [lacksPermission] The system refused its latest call.
  * @property {string} [detail]
- * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string}} worker
+ * @property {{state: string, pid?: number, restarts: number, confinement: string | null, lastExit?: string, lastExitAt?: string}} worker
  * @property {Capability[]} capabilities
  * @property {{description: string, version: string | null}} [package] What Plexus installs for it.
  * @property {RefusedHost[]} [refusedHosts]
@@ -65,7 +65,7 @@ import { api } from './api.js';
 export const VAULT_EDITOR = 'obsidian-edit';
 
 const REMOTE_SETTINGS = ['url', 'headers', 'clientId'];
-const ROUTES = ['/kinds', '/health', '/sources', '/source-settings', '/capabilities', '/exposure'];
+const ROUTES = ['/kinds', '/health', '/sources', '/source-settings', '/capabilities', '/exposure?disabled=1'];
 
 /** @returns {Promise<Catalog>} */
 export async function loadCatalog() {
@@ -138,9 +138,9 @@ const byId = (items) => new Map(items.map((item) => [item.id, item]));
 
 /**
  * The key of the setting that names the source's main folder. An upload folder does not count.
- * @param {Source} source
+ * @param {{kind: Kind}} source
  */
-const folderKey = ({ kind }) => kind.settings.find(({ shape, changeEnds }) => shape === 'folder' && changeEnds === 'grants')?.key;
+export const folderKey = ({ kind }) => kind.settings.find(({ shape, changeEnds }) => shape === 'folder' && changeEnds === 'grants')?.key;
 
 /**
  * @param {Source} source
@@ -161,11 +161,26 @@ export const isUserSource = ({ kind }) => kind.managed || (formSettings(kind).le
  * @param {string} wanted
  * @param {Source[]} sources
  */
-export function freeId(wanted, sources) {
-  const taken = new Set(sources.map(({ id }) => id));
-  let id = wanted;
-  for (let number = 2; taken.has(id); number++) id = `${wanted}-${number}`;
-  return id;
+export const freeId = (wanted, sources) => firstFree(wanted, '-', (name) => sources.some(({ id }) => id === name));
+
+/**
+ * @param {string} wanted
+ * @param {Source[]} sources
+ */
+export function freeLabel(wanted, sources) {
+  const taken = new Set(sources.map(({ label }) => label.toLowerCase()));
+  return firstFree(wanted, ' ', (label) => taken.has(label.toLowerCase()));
+}
+
+/**
+ * @param {string} wanted
+ * @param {string} separator Comes before the number that makes it free.
+ * @param {(name: string) => boolean} isTaken
+ */
+function firstFree(wanted, separator, isTaken) {
+  let name = wanted;
+  for (let number = 2; isTaken(name); number++) name = `${wanted}${separator}${number}`;
+  return name;
 }
 
 /** @param {Source} source */

@@ -1,7 +1,8 @@
 // Inline notices, error slots and toasts.
 
-import { messageOf } from '../lib/api.js';
+import { ApiError, messageOf } from '../lib/api.js';
 import { fill, h } from '../lib/dom.js';
+import { listen } from '../lib/live.js';
 import { icon } from './icon.js';
 
 /** @typedef {'neutral' | 'accent' | 'ok' | 'warn' | 'danger'} Tone */
@@ -24,20 +25,32 @@ export const withCode = (message) => message.split(QUOTED).map((part, index) => 
 export const notice = (tone, ...content) => h('div', { class: `notice ${tone}` }, icon(ICONS[tone]), h('div', { class: 'grow' }, ...content));
 
 /**
- * A place for an error, which takes no room until it has one.
+ * @param {unknown} error
+ * @returns {boolean}
+ */
+const isUnanswered = (error) => (error instanceof ApiError ? error.status === 0 : error instanceof Error && isUnanswered(error.cause));
+
+/**
+ * A place for an error, which takes no room until it has one. That the gateway does not answer is shown until it does.
  * @returns {ErrorSlot}
  */
 export function errorSlot() {
   const element = h('div', { role: 'alert', hidden: true });
+  let shown = new AbortController();
+  function clear() {
+    shown.abort();
+    element.hidden = true;
+    fill(element);
+  }
   return {
     element,
+    clear,
     show(error) {
+      shown.abort();
+      shown = new AbortController();
       element.hidden = false;
       fill(element, notice('danger', withCode(messageOf(error))));
-    },
-    clear() {
-      element.hidden = true;
-      fill(element);
+      if (isUnanswered(error)) listen(({ type }) => type === 'connected' && clear(), shown.signal);
     },
   };
 }

@@ -22,7 +22,6 @@ test('a source is added, edited, disabled and removed', async (t) => {
   await textbox(form, 'Name').fill(MARKUP);
   await textbox(form, 'Id').fill('papers');
   await press(form, 'Continue');
-  await finish(dialog(page, 'Expose'), 'Add source');
   await sees(form.getByRole('alert'), /^Folder: .*missing does not exist/);
   await checkAccess(page);
 
@@ -102,10 +101,20 @@ test('a managed source takes its key from the form', async (t) => {
   await page.getByLabel('API key').fill('made-up-key-2');
   await press(page, 'Continue');
   await finish(dialog(page, 'Expose'), 'Add source');
-  await sees(await unfold(page, 'Obsidian (Local REST API)'), 'Unavailable');
+  const row = await unfold(page, 'Obsidian (Local REST API)');
+  await sees(row, 'Unavailable');
   const { route, secretRef } = await itemOf(owner, '/sources', 'obsidian-rest');
   assert.deepEqual(route, { baseUrl });
   assert.match(gateway.read(`state/secrets/${secretRef}`), /made-up-key-2/);
+
+  fs.rmSync(gateway.path(`state/secrets/${secretRef}`));
+  await owner.post('/sources/obsidian-rest/reconfigure', { label: 'Obsidian (Local REST API)' });
+  await sees(row, /^No API key is stored\.$/);
+  await press(row, 'Enter the key');
+  await page.getByLabel('API key').fill('made-up-key-3');
+  await press(page, 'Save');
+  await finish(dialog(page, 'Change what'), 'Change it');
+  await gone(row.getByText('No API key'));
 });
 
 test('by keyboard, a switch goes off at once and asks before it goes on', async (t) => {
@@ -208,7 +217,7 @@ test('browser settings ask only when they widen, and survive a live update', asy
     await checkAccess(page);
   });
   await change('example.com');
-  await change('example.com\nexample.net', 'Agents can open example.net,');
+  await change('example.com\nexample.net', 'Agents can open example.net with its subdomains.');
   await change('', 'any website');
   await change('example.com', /act as you.* on example\.com/, async () => {
     await form.getByRole('radio', { name: 'by the extension' }).check();
@@ -232,13 +241,35 @@ test('a killed worker is seen to come back, and a missing folder shows its cure'
   process.kill(first, 'SIGKILL');
   const second = await after(first);
   await sees(row, `Running (process ${second})`);
-  assert.match(await row.innerText(), /Restarts\s+1\s+Last error\s+.*(SIGKILL|signal)/);
+  assert.match(await row.innerText(), /Restarts\s+1\s/);
+  assert.doesNotMatch(await row.innerText(), /Last error|SIGKILL/);
+  await press(row, 'Why it stopped just now');
+  await sees(row, /SIGKILL|signal/);
+  await press(row, 'Test');
+  await sees(page, 'The test found nothing wrong with Workspace.');
   await press(row, 'Restart');
   await sees(row, `Running (process ${await after(second)})`);
   await hasFocus(row.getByRole('button', exactly('Restart')));
 
   fs.rmdirSync(gateway.path('workspace'));
   await sees(row, 'Unavailable');
-  await sees(row, 'plexus source reconfigure workspace');
+  await sees(row, /^Its folder does not exist\.$/);
   await checkAccess(page);
+  await press(row, 'Choose a folder');
+  await textbox(page, 'Folder').fill(gateway.path('vault'));
+  await press(page, 'Save');
+  await finish(dialog(page, 'Change what'), 'Change it');
+  await gone(row.getByText('does not exist'));
+});
+
+test('a failed switch says so beside itself, until the gateway is back', async (t) => {
+  const { gateway, open } = await start(t);
+  const page = await open('expose');
+  const row = await unfold(page, 'Workspace');
+  await gateway.stop();
+  await flip(row, 'Write a file');
+  const error = row.getByRole('listitem').filter({ hasText: 'Write a file' }).getByRole('alert');
+  await sees(error, 'not answering');
+  await gateway.serve();
+  await gone(error);
 });

@@ -15,7 +15,7 @@ test('a refused host is shown, and allowed beside the others', async (t) => {
   await owner.post('/sources', { id: 'kit', kind: 'mcp', label: 'Kit', route: { ...route, args, domains: ['docs.test'] } });
   const page = await open('expose');
   const row = await unfold(page, 'Kit');
-  await sees(row, '1 host refused');
+  await sees(row.locator('.badge.warn'), '1 host refused');
   await checkAccess(page);
   await press(row, 'Allow api.kit.example');
   const question = dialog(page, /^Let Kit reach api.kit.example/);

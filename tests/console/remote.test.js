@@ -43,4 +43,16 @@ test('a remote server is added with its headers, and signed in to', async (t) =>
   const { headers } = server.requests.at(-1);
   assert.deepEqual([headers['x-team'], headers['x-api-key']], ['a=b', 'made-up-key']);
   assert.ok(auth.requests.every((request) => !request.headers['x-api-key']));
+
+  const agent = await gateway.agent('claude', ['far.echo'], { standing: ['far.echo'] });
+  assert.ok((await agent.call('far.echo', { text: 'a' })).ok);
+  await press(row, 'Sign out');
+  await finish(dialog(page, 'Sign out of Far?'), 'Sign out');
+  await sees(row, 'Its server asks you to sign in.');
+  assert.equal((await agent.call('far.echo', { text: 'a' })).ok, false);
+  await press(row, 'Sign in');
+  await finish(dialog(page, 'Sign in to Far'), 'Continue');
+  await sees(row, 'Kept on this computer');
+  await gone(row.getByRole('button', exactly('Sign in')));
+  assert.ok((await agent.call('far.echo', { text: 'a' })).ok);
 });

@@ -41,11 +41,13 @@ test('a server is added after saying what it reaches, and its reads are chosen',
   await press(form, 'Continue');
   await finish(dialog(page, 'Expose Kit?'), 'Add source');
   await sees(form.getByRole('alert'), /not added.*Cannot find module/s);
+  assert.doesNotMatch(await form.getByRole('alert').innerText(), /node:internal/);
+  await press(form, 'All of its output');
+  await sees(form, 'node:internal');
   await checkAccess(page);
 
-  await textbox(form, 'Folders to read').fill(route.read[0]);
   await textbox(form, 'Folders to change').fill(gateway.path('workspace'));
-  await press(form, 'Continue');
+  await press(form, 'Add that folder');
   const question = dialog(page, 'Expose Kit?');
   await sees(question, `${route.command} "${route.args[0]}" "${route.args[1]}"`);
   await sees(question, `It can read everything in ${route.read[0]}.`);
@@ -96,7 +98,6 @@ test('an edit says what it widens, and loses no secret', async (t) => {
   await form.getByLabel('Secret', { exact: true }).fill('another-made-up-key');
   await textbox(form, 'Folders to change').fill(gateway.path('missing'));
   await press(form, 'Save');
-  await finish(question, 'Change it');
   await sees(form.getByRole('alert'), /^Folders to change: .*missing does not exist/);
   assert.throws(() => gateway.read('state/secrets/kit.TOKEN'), /ENOENT/);
   await textbox(form, 'Folders to change').fill('');

@@ -40,6 +40,7 @@ const TYPES = {
   'agent.revoked': 'Agent revoked',
   'agent.rate_limited': 'Agent slowed down',
   'source.exposure': 'Exposure changed',
+  'source.signed_out': 'Signed out of a server',
   'source.installed': 'Package installed',
   'source.host_refused': 'Host refused',
   'source.tools': 'Tools offered or withheld',

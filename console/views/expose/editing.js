@@ -5,6 +5,7 @@ import { h } from '../../lib/dom.js';
 import { VAULT_EDITOR, editorsOf, folderOf, freeId, loadCatalog } from '../../lib/sources.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { toggle } from '../../ui/button.js';
+import { errorSlot } from '../../ui/notice.js';
 import { showWarnings } from '../exclusions/status.js';
 import { switchSource } from './switches.js';
 import { confirmExposure, exposureWarnings } from './warnings.js';
@@ -17,14 +18,14 @@ const LABEL_CHARS = 190;
 /**
  * @param {() => Source} current
  * @param {() => Source[]} all
- * @param {import('../../ui/notice.js').ErrorSlot} errors
  * @returns {import('../../lib/reconcile.js').Component<Source>}
  */
-export function editingPanel(current, all, errors) {
+export function editingPanel(current, all) {
+  const errors = errorSlot();
   const switchButton = toggle(NAME, false, (on) => switchEditing(current(), on), errors);
   const help = h('p', { class: 'muted small' }, 'An agent gets this only when you give it, under Agents.');
   return {
-    element: h('div', { class: 'panel' }, h('h4', {}, 'Editing'), h('div', { class: 'item' }, h('span', { class: 'grow' }, NAME, help), switchButton)),
+    element: h('div', { class: 'panel' }, h('h4', {}, 'Editing'), h('div', { class: 'item' }, h('span', { class: 'grow' }, NAME, help), switchButton), errors.element),
     update(vault) {
       switchButton.ariaChecked = String(editorsOf(vault, all()).some(({ enabled }) => enabled));
     },

@@ -1,9 +1,12 @@
 // A form field for each shape of setting.
 
 import { h, uniqueId } from '../../lib/dom.js';
+import { button } from '../../ui/button.js';
 import { checkbox, field, input, textarea } from '../../ui/field.js';
+import { errorSlot } from '../../ui/notice.js';
 import { HEADERS, environmentField, parseVariables } from './environment.js';
-import { choiceText, domainText, settingLabel } from './labels.js';
+import { browseForFolder } from './folder-browser.js';
+import { choiceText, domainText, settingHelp, settingLabel } from './labels.js';
 import { passwordsField } from './passwords.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
@@ -11,7 +14,7 @@ import { passwordsField } from './passwords.js';
 
 /**
  * `change` gives the value to save, or `undefined` if the owner left the field alone.
- * @typedef {{element: HTMLElement, change(sourceId: string): unknown}} Field
+ * @typedef {{element: HTMLElement, change(sourceId: string): unknown, addFolder?(path: string): void}} Field
  */
 
 /**
@@ -23,6 +26,8 @@ export function settingFields(settings, values, saved) {
   const fields = settings.map((setting) => ({ key: setting.key, ...fieldFor(setting, values[setting.key], saved[setting.key]) }));
   return {
     elements: fields.map(({ element }) => element),
+    /** @param {string} folder */
+    letRead: (folder) => fields.find(({ key }) => key === 'read')?.addFolder?.(folder),
     /**
      * @param {string} sourceId
      * @returns {Values}
@@ -50,7 +55,7 @@ function fieldFor(setting, value, saved) {
       return secretField(setting, Boolean(value));
     case 'origins':
       return textField(setting, textarea({ value: value?.map(domainText).join('\n'), spellcheck: 'false' }), (text) => text.split(/[\s,]+/).filter(Boolean),
-        'One on each line, such as example.com. With none, the separate Chrome may open any website, and your own Chrome none.');
+        `${settingHelp(setting)} One on each line.`);
     case 'words':
       return textField(setting, textarea({ value: value?.join('\n'), spellcheck: 'false' }), lines, `${setting.help}. One on each line.`);
     case 'variables': {
@@ -64,10 +69,10 @@ function fieldFor(setting, value, saved) {
     case 'passwords':
       return passwordsField(settingLabel(setting), value ?? {});
     case 'folders':
-      return textField(setting, textarea({ value: value?.join('\n'), rows: 2, spellcheck: 'false' }), (text) => lines(text).map((line) => line.trim()), `${setting.help}. One on each line.`);
+      return folderField(setting, textarea({ value: value?.join('\n'), rows: 2, spellcheck: 'false' }));
     case 'folder': {
       const placeholder = follows ? `The ${follows.source} folder` : 'A path, such as ~/Documents/Notes';
-      return textField(setting, input({ value: follows ? saved : value, placeholder, required }), (text) => text.trim() || null);
+      return folderField(setting, input({ value: follows ? saved : value, placeholder, required }));
     }
     default:
       return textField(setting, input({ value, placeholder: setting.default, required }), (text) => text.trim() || null);
@@ -80,9 +85,33 @@ function fieldFor(setting, value, saved) {
  * @param {(text: string) => unknown} parse
  * @returns {Field}
  */
-function textField(setting, control, parse, help = `${setting.help}.`) {
+function textField(setting, control, parse, help = settingHelp(setting)) {
   const first = control.value;
-  return { element: field(settingLabel(setting), control, help), change: () => (control.value === first ? undefined : parse(control.value)) };
+  const isSame = () => control.value === first || !(control.value + first).trim();
+  return { element: field(settingLabel(setting), control, help), change: () => (isSame() ? undefined : parse(control.value)) };
+}
+
+/**
+ * Paths are sent as they were pasted, since only the gateway can tell whether a space or a quote is part of a name.
+ * @param {Setting} setting
+ * @param {HTMLInputElement | HTMLTextAreaElement} control
+ * @returns {Field}
+ */
+function folderField(setting, control) {
+  const isList = setting.shape === 'folders';
+  const { element, change } = isList ? textField(setting, control, lines, `${setting.help}. One on each line.`) : textField(setting, control, (text) => lines(text)[0] ?? null);
+  /** @param {string} path */
+  const addFolder = (path) => void (control.value = isList ? [...new Set([...lines(control.value), path])].join('\n') : path);
+  async function onClick() {
+    const path = await browseForFolder(lines(control.value).at(-1) ?? '');
+    if (path) addFolder(path);
+  }
+  const errors = errorSlot();
+  const row = h('div', { class: 'with-button' });
+  control.replaceWith(row);
+  row.append(control, button('Browse', { name: `Browse for ${settingLabel(setting)}`, errors, onClick }));
+  element.append(errors.element);
+  return { element, change, addFolder };
 }
 
 /**
@@ -111,7 +140,7 @@ function choiceField(setting, first) {
 function secretField(setting, stored) {
   const key = input({ type: 'password', autocomplete: 'new-password', required: setting.required && !stored, placeholder: stored ? 'Leave empty to keep the stored key' : null });
   const drop = stored && !setting.required ? checkbox('Stop using the stored key') : null;
-  const help = `${setting.required ? '' : 'Optional, in place of your login. '}Plexus keeps it on this computer, and never shows it again.`;
+  const help = `${setting.required ? 'From Obsidian’s Settings > Local REST API, without the word Bearer.' : 'Optional, in place of your login.'} Plexus keeps it on this computer, and never shows it again.`;
   return {
     element: h('div', { class: 'stack tight' }, field(settingLabel(setting), key, help), drop?.element),
     change(sourceId) {

@@ -9,6 +9,7 @@ import { button } from '../../ui/button.js';
 import { confirm, dialog } from '../../ui/dialog.js';
 import { toast, withCode } from '../../ui/notice.js';
 import { facts } from '../../ui/parts.js';
+import { failureSlot } from './failure.js';
 
 /** @typedef {import('../../lib/sources.js').Source} Source */
 
@@ -19,29 +20,32 @@ const NOTE = 'It is installed in a jail, with your own registry settings, and st
  * Throws `Cancelled` if the owner declines or cancels.
  * @param {string} path
  * @param {{install?: boolean} & Record<string, unknown>} body
- * @param {(line: string) => void} [onProgress] Replaces the dialog that shows the progress.
+ * @param {AbortSignal} [signal]
  */
-export async function sendEdit(path, body, onProgress) {
+export async function sendEdit(path, body, signal) {
   try {
-    return await postWithProgress(path, body, onProgress);
+    return await postWithProgress(path, body, signal);
   } catch (error) {
     if (!(error instanceof ApiError && error.reason === 'install_required')) throw error;
     const question = { title: 'Install this package?', body: [h('p', {}, withCode(error.message)), h('p', { class: 'muted' }, NOTE)], action: 'Install' };
     if (!(await confirm(question))) throw new Cancelled();
   }
-  return postWithProgress(path, { ...body, install: true }, onProgress);
+  return postWithProgress(path, { ...body, install: true }, signal);
 }
 
 /**
+ * The gateway drops the work when the request is aborted.
  * @param {string} path
  * @param {unknown} body
- * @param {(line: string) => void} [onProgress]
+ * @param {AbortSignal} [cancel]
+ * @param {(line: string) => void} [onProgress] Replaces the dialog that shows the progress.
  * @returns {Promise<any>}
  */
-export async function postWithProgress(path, body, onProgress) {
+export async function postWithProgress(path, body, cancel, onProgress) {
   const shown = progressDialog();
+  const signal = AbortSignal.any([shown.signal, ...(cancel ? [cancel] : [])]);
   try {
-    const response = await request(`${path}?progress=1`, { method: 'POST', body, signal: shown.signal });
+    const response = await request(`${path}?progress=1`, { method: 'POST', body, signal });
     for await (const events of eventsOf(response)) {
       for (const { progress, reply } of events) {
         if (reply?.error) throw new ApiError(reply.error.message, response.status, reply.error.code, reply.error.detail?.reason);
@@ -51,7 +55,7 @@ export async function postWithProgress(path, body, onProgress) {
     }
     throw new ApiError('Plexus stopped before it had finished. Check that it is running, then try again.', 0);
   } catch (error) {
-    throw shown.signal.aborted ? new Cancelled() : error;
+    throw signal.aborted ? new Cancelled() : error;
   } finally {
     shown.close();
   }
@@ -76,21 +80,21 @@ function progressDialog() {
   };
 }
 
+/** @param {Source} source */
+export async function updatePackage({ id, label }) {
+  const { package: name, from, to, withheld } = await whenUnlocked(`update ${label}`, () => postWithProgress(`/sources/${id}/update`, {}));
+  const done = from === to ? `Reinstalled ${name} ${to}, the newest version that its command allows.` : from ? `Updated ${name} from ${from} to ${to}.` : `Installed ${name} ${to}.`;
+  toast(withheld.length > 0 ? `${done} Its changed tools wait for your review.` : done);
+}
+
 /**
  * @param {() => Source} current
- * @param {import('../../ui/notice.js').ErrorSlot} errors
  * @returns {import('../../lib/reconcile.js').Component<Source>}
  */
-export function packagePanel(current, errors) {
-  const shown = h('div', { class: 'grow' });
-  async function onClick() {
-    const { id, label } = current();
-    const { package: name, from, to, withheld } = await whenUnlocked(`update ${label}`, () => postWithProgress(`/sources/${id}/update`, {}));
-    const done = from === to ? `Reinstalled ${name} ${to}, the newest version that its command allows.` : from ? `Updated ${name} from ${from} to ${to}.` : `Installed ${name} ${to}.`;
-    toast(withheld.length > 0 ? `${done} Its changed tools wait for your review.` : done);
-  }
-  const [install, update] = ['Install', 'Update'].map((label) => button(label, { small: true, errors, onClick }));
-  const element = h('div', { class: 'panel' }, h('h4', {}, 'Package'), h('div', { class: 'panel-body' }, shown, install, update));
+export function packagePanel(current) {
+  const [shown, errors] = [h('div', { class: 'grow' }), failureSlot()];
+  const [install, update] = ['Install', 'Update'].map((label) => button(label, { small: true, errors, onClick: () => updatePackage(current()) }));
+  const element = h('div', { class: 'panel' }, h('h4', {}, 'Package'), h('div', { class: 'panel-body' }, shown, install, update), errors.element);
   return {
     element,
     update({ package: wanted }) {

@@ -1,5 +1,6 @@
 // Display text for kinds, settings and their values. One that is not listed is shown by its own name.
 
+import { Cancelled, messageOf } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
 
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
@@ -23,10 +24,21 @@ const SETTINGS = {
   read: 'Folders to read',
   realLaunch: 'Real launch',
   secretRef: 'API key',
+  trustedOrigins: 'Trusted domains',
   uploadDir: 'Upload folder',
   url: 'Address',
   vaultPath: 'Vault folder',
   write: 'Folders to change',
+};
+
+/**
+ * In place of the gateway's help, which is written for the command line.
+ * @type {Record<string, string>}
+ */
+const HELP = {
+  certificate: 'The SHA-256 fingerprint of the plugin’s certificate. Leave it empty to save the first one that Plexus meets',
+  domains: 'The hosts that it may reach. A bare domain such as example.com means https, so write http://localhost:3000 for a local server',
+  origins: 'With none, the separate Chrome may open any website, and your own Chrome none. A bare domain such as example.com means https',
 };
 
 /** @type {Record<string, {label: string, help?: string}>} */
@@ -49,11 +61,30 @@ export const KIND_HELP = {
 /** @param {Setting} setting */
 export const settingLabel = ({ key }) => SETTINGS[key] ?? key;
 
+/** @param {Setting} setting */
+export const settingHelp = ({ key, help }) => `${HELP[key] ?? help}.`;
+
 /**
- * As the owner would type it: a bare domain means https.
+ * Replaces setting keys in the gateway's error with the labels that the form shows.
+ * @param {import('../../lib/sources.js').Kind} kind
+ * @param {Promise<any>} sent
+ */
+export async function withFormLabels(kind, sent) {
+  try {
+    return await sent;
+  } catch (cause) {
+    if (cause instanceof Cancelled) throw cause;
+    const message = kind.settings.reduce((text, setting) => text.replace(`\`${setting.key}\``, settingLabel(setting)), messageOf(cause));
+    throw new Error(message, { cause });
+  }
+}
+
+/**
+ * As the owner would type it: a bare domain means https. An address, `localhost` or an unusual port keeps its scheme,
+ * since people take that for http.
  * @param {string} origin
  */
-export const domainText = (origin) => origin.replace(/^https:\/\//, '');
+export const domainText = (origin) => origin.replace(/^https:\/\/(?=[^:[]*\.[a-z][^.:]*(:443)?$)/, '');
 
 /**
  * A word with a space or a sign is quoted, so that it shows where each one ends.
@@ -76,7 +107,7 @@ export function valueText({ key, shape, default: fallback }, values) {
     case 'choice':
       return choiceText(value).label;
     case 'origins':
-      return value?.map(domainText).join(', ') || (values.mode === 'launch' || values.network ? 'Any website' : 'None');
+      return value?.map(domainText).join(', ') || ((key === 'origins' ? values.mode === 'launch' : values.network) ? 'Any website' : 'None');
     case 'passwords':
       return Object.entries(value ?? {}).map(([name, origin]) => `${name} on ${domainText(origin)}`).join('\n') || null;
     case 'secret':

@@ -3,10 +3,11 @@
 import { h } from '../../lib/dom.js';
 import { keyedList, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
-import { toast } from '../../ui/notice.js';
-import { saveSettings } from './forms.js';
+import { errorSlot, toast } from '../../ui/notice.js';
+import { purposeFor, saveSettings } from './forms.js';
 import { domainText } from './labels.js';
-import { confirmExposure, domainWarnings, endedBy } from './warnings.js';
+import { previewEdit } from './preview.js';
+import { confirmExposure, domainWarnings } from './warnings.js';
 
 /** @typedef {import('../../lib/sources.js').RefusedHost} RefusedHost */
 /** @typedef {import('../../lib/sources.js').Source} Source */
@@ -38,9 +39,10 @@ export function refusedHostsPanel(current) {
  */
 function hostRow({ origin, reason, entry }, current) {
   const words = h('span', { class: 'grow' }, h('code', {}, domainText(origin)), REASONS[reason] && h('p', { class: 'muted small' }, REASONS[reason]));
-  const allow = entry ? button('Allow', { small: true, onClick: () => void confirmHost(entry, REASONS[reason], current) }) : null;
+  const errors = errorSlot();
+  const allow = entry ? button('Allow', { small: true, errors, onClick: () => confirmHost(entry, REASONS[reason], current) }) : null;
   if (allow) allow.ariaLabel = `Allow ${domainText(origin)}`;
-  return { element: h('li', { class: 'item' }, words, allow), update() {} };
+  return { element: h('li', { class: 'switch-row stack tight' }, h('div', { class: 'item' }, words, allow), errors.element), update() {} };
 }
 
 /**
@@ -48,13 +50,15 @@ function hostRow({ origin, reason, entry }, current) {
  * @param {string | undefined} reason
  * @param {() => Source} current
  */
-function confirmHost(entry, reason, current) {
-  const { label, kind } = current();
+async function confirmHost(entry, reason, current) {
+  const { id, label, kind } = current();
+  const withEntry = () => ({ domains: [...(current().values.domains ?? []), entry] });
+  const { ends, exactHosts } = await previewEdit(kind, { id, route: withEntry() }, purposeFor(current()));
   async function onSubmit() {
-    await saveSettings(current(), { domains: [...(current().values.domains ?? []), entry] });
+    await saveSettings(current(), withEntry());
     toast(`${label} may now reach ${domainText(entry)}.`);
   }
-  const warnings = [...domainWarnings([], [entry]), ...(reason ? [reason] : [])];
+  const warnings = [...domainWarnings([], [entry], exactHosts.domains), ...(reason ? [reason] : [])];
   const note = 'The program chose this host. Allow it only if you know why it is needed.';
-  return confirmExposure({ title: `Let ${label} reach ${domainText(entry)}?`, action: 'Allow', warnings, note, ends: endedBy(kind, { domains: [] }), onSubmit });
+  return confirmExposure({ title: `Let ${label} reach ${domainText(entry)}?`, action: 'Allow', warnings, note, ends, onSubmit });
 }

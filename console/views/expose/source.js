@@ -9,19 +9,20 @@ import { errorSlot } from '../../ui/notice.js';
 import { badge, facts, verbBadge } from '../../ui/parts.js';
 import { isLost, lostNotices } from '../exclusions/lost.js';
 import { exclusionsPanel } from '../exclusions/source.js';
+import { healthNotice } from './cures.js';
 import { editingPanel } from './editing.js';
+import { failureSlot } from './failure.js';
 import { editSource, setFlag } from './forms.js';
-import { healthBadge, healthNotice, workerPanel } from './health.js';
+import { healthBadge, workerPanel } from './health.js';
 import { packagePanel } from './install.js';
 import { refusedHostsPanel } from './refused-hosts.js';
-import { signInButton } from './sign-in.js';
+import { loginPanel, signInButton } from './sign-in.js';
 import { isOn, removeSource, switchCapability, switchSource } from './switches.js';
 import { toolsPanel } from './tools.js';
 import { settingLabel, valueText } from './labels.js';
 
 /** @typedef {import('../../lib/sources.js').Capability} Capability */
 /** @typedef {import('../../lib/sources.js').Source} Source */
-/** @typedef {import('../../ui/notice.js').ErrorSlot} ErrorSlot */
 
 const VERBS = ['read', 'write', 'execute'];
 
@@ -35,19 +36,19 @@ export function sourceRow(source, all, exclusions) {
   const current = () => source;
   const errors = errorSlot();
   const [name, summary, state] = [h('span', { id: uniqueId() }), h('p', { class: 'muted small' }), h('div', { class: 'source-state' })];
-  const remark = h('div');
+  const [remark, login] = [healthNotice(current, all), loginPanel(current)];
   const list = h('ul', { class: 'items' });
-  const showCapabilities = keyedList(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current, errors));
-  const [settings, worker] = [settingsPanel(current, all, errors), workerPanel(current, errors)];
-  const tools = source.kind.listsTools ? toolsPanel(current, errors) : null;
-  const installed = source.kind.listsTools ? packagePanel(current, errors) : null;
+  const showCapabilities = keyedList(list, ({ id }) => id, (/** @type {Capability} */ capability) => capabilityRow(capability, current));
+  const [settings, worker] = [settingsPanel(current, all), workerPanel(current)];
+  const tools = source.kind.listsTools ? toolsPanel(current) : null;
+  const installed = source.kind.listsTools ? packagePanel(current) : null;
   const excluded = source.kind.excludes ? exclusionsPanel(current, exclusions) : null;
-  const editing = isVault(source) ? editingPanel(current, all, errors) : null;
+  const editing = isVault(source) ? editingPanel(current, all) : null;
   const refused = refusedHostsPanel(current);
   const suspensions = lostNotices();
   const signIn = signInButton(current, errors);
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source, all()) });
-  const body = h('div', { class: 'source-body' }, remark, suspensions.element, refused.element, editing?.element, settings.element, installed?.element, excluded?.element, tools?.element,
+  const body = h('div', { class: 'source-body' }, remark.element, suspensions.element, refused.element, editing?.element, settings.element, login.element, installed?.element, excluded?.element, tools?.element,
     h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const switchButton = toggle('', isOn(source), (on) => switchSource(source, on), errors);
   const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, signIn, switchButton);
@@ -62,12 +63,11 @@ export function sourceRow(source, all, exclusions) {
       fillIfChanged(name, source.label);
       fillIfChanged(summary, summaryOf(source, all()));
       fillIfChanged(state, h('span', { class: 'verbs muted small' }, verbs.join(' · ')), lost.length > 0 && source.enabled ? badge('Suspended', 'danger') : healthBadge(source));
-      fillIfChanged(remark, healthNotice(source));
       showIf(signIn, source.needsSignIn);
       switchButton.ariaLabel = `Expose ${source.label}`;
       switchButton.ariaChecked = String(isOn(source));
       showCapabilities(VERBS.flatMap((verb) => source.capabilities.filter((capability) => capability.verb === verb)));
-      for (const panel of [refused, editing, settings, installed, excluded, tools, worker]) panel?.update(source);
+      for (const panel of [remark, refused, editing, settings, login, installed, excluded, tools, worker]) panel?.update(source);
     },
   };
 }
@@ -84,23 +84,21 @@ function summaryOf(source, sources) {
   const launch = kind.settings.some(({ key }) => key === 'realLaunch') && (values.realLaunch ? 'Really launches' : 'Only records calls');
   const lists = kind.settings.filter(({ key, shape }) => shape === 'choice' || key === 'origins').map((setting) => valueText(setting, values));
   const where = lacksFolder(source) ? 'No folder chosen' : folderOf(source) ?? lists.join(' · ');
-  const refused = source.refusedHosts?.length;
   const excluded = excludedIn(source).length;
   const editing = isVault(source) && (editorsOf(source, sources).some((editor) => editor.enabled) ? 'Editing is on' : 'Editing is off');
-  return [where, partly ? `${on} of ${total} on` : !where && total, launch, editing, excluded && `${excluded} excluded`, withheld?.length && `${withheld.length} withheld`, refused && `${refused} ${refused === 1 ? 'host' : 'hosts'} refused`].filter(Boolean).join(' · ');
+  return [where, partly ? `${on} of ${total} on` : !where && total, launch, editing, excluded && `${excluded} excluded`, withheld?.length && `${withheld.length} withheld`].filter(Boolean).join(' · ');
 }
 
 /**
  * @param {Capability} capability
  * @param {() => Source} current
- * @param {ErrorSlot} errors
  * @returns {import('../../lib/reconcile.js').Component<Capability>}
  */
-function capabilityRow(capability, current, errors) {
-  const words = h('span', { class: 'item grow' });
+function capabilityRow(capability, current) {
+  const [words, errors] = [h('span', { class: 'item grow' }), errorSlot()];
   const switchButton = toggle('', capability.exposed, (on) => switchCapability(current(), capability, on), errors);
   return {
-    element: h('li', { class: 'item' }, words, switchButton),
+    element: h('li', { class: 'switch-row stack tight' }, h('div', { class: 'item' }, words, switchButton), errors.element),
     update(next) {
       capability = next;
       fillIfChanged(words, h('span', { class: 'grow' }, next.label, ' ', h('code', { class: 'id' }, next.id)), verbBadge(next.verb));
@@ -112,17 +110,17 @@ function capabilityRow(capability, current, errors) {
 /**
  * @param {() => Source} current
  * @param {() => Source[]} all
- * @param {ErrorSlot} errors
  * @returns {import('../../lib/reconcile.js').Component<Source>}
  */
-function settingsPanel(current, all, errors) {
+function settingsPanel(current, all) {
   const { kind } = current();
   const settings = formSettings(kind);
   const others = settings.filter(({ shape }) => shape !== 'flag');
   const flags = settings.filter(({ shape }) => shape === 'flag').map((setting) => {
+    const errors = failureSlot();
     const switchButton = toggle(settingLabel(setting), false, (on) => setFlag(current(), setting, on), errors);
     const words = h('span', { class: 'grow' }, settingLabel(setting), h('p', { class: 'muted small' }, `${setting.help}.`));
-    return { key: setting.key, switchButton, element: h('div', { class: 'item' }, words, switchButton) };
+    return { key: setting.key, switchButton, element: h('div', { class: 'stack tight' }, h('div', { class: 'item' }, words, switchButton), errors.element) };
   });
   const shown = h('div', { class: 'grow' });
   const edit = button('Edit', { small: true, onClick: () => editSource(current, all) });

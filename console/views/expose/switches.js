@@ -7,6 +7,7 @@ import { whenUnlocked } from '../../lock/presence.js';
 import { confirm } from '../../ui/dialog.js';
 import { notice, toast } from '../../ui/notice.js';
 import { showWarnings } from '../exclusions/status.js';
+import { previewEdit } from './preview.js';
 import { confirmExposure, editingStaysOn, exposureWarnings } from './warnings.js';
 
 /** @typedef {import('../../lib/sources.js').Capability} Capability */
@@ -26,7 +27,10 @@ export const isOn = ({ kind, enabled, capabilities }) => enabled && (kind.manage
 export function switchSource(source, on) {
   const { id, enabled, label, capabilities } = source;
   if (!on) return api.post(`/sources/${id}/disable`);
-  return confirmSwitchOn(label, source, capabilities, enabled ? capabilities.map(exposing) : [() => api.post(`/sources/${id}/enable`)]);
+  const exposed = capabilities.filter(({ exposed }) => exposed);
+  const toExpose = exposed.length > 0 || source.kind.managed ? [] : capabilities;
+  const enabling = enabled ? [] : [() => api.post(`/sources/${id}/enable`)];
+  return confirmSwitchOn(label, source, [...exposed, ...toExpose], [...enabling, ...toExpose.map(exposing)]);
 }
 
 /**
@@ -59,7 +63,10 @@ async function confirmSwitchOn(name, source, capabilities, requests) {
   }
   const folder = folderOf(source);
   const warnings = folder ? [`This reaches everything in ${folder}.`] : [];
-  if (source.kind.listsTools) warnings.push(...exposureWarnings(source.kind, {}, source.values));
+  if (source.kind.listsTools) {
+    const preview = source.values.domains?.length > 0 ? await previewEdit(source.kind, { id: source.id, route: {} }, `expose ${name}`) : null;
+    warnings.push(...exposureWarnings(source.kind, {}, source.values, preview?.exactHosts));
+  }
   const confirmed = await confirmExposure({ title: `Expose ${name}?`, action: 'Expose', warnings, capabilities, note: 'Agents that had it before get it back at once.', onSubmit });
   showWarnings(afterwards);
   return confirmed;

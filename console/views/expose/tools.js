@@ -11,6 +11,7 @@ import { checkbox } from '../../ui/field.js';
 import { longLines } from '../../ui/long-text.js';
 import { notice, toast } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
+import { failureSlot, failureView } from './failure.js';
 import { offerToHolders } from './holders.js';
 import { jsonDiff } from './json-diff.js';
 import { confirmExposure } from './warnings.js';
@@ -33,15 +34,14 @@ const SUMMARY_CHARS = 160;
 /**
  * Only a click asks for the tools, since that starts the server.
  * @param {() => Source} current
- * @param {import('../../ui/notice.js').ErrorSlot} errors
  * @returns {import('../../lib/reconcile.js').Component<Source>}
  */
-export function toolsPanel(current, errors) {
-  const [words, waiting] = [h('p'), h('div')];
+export function toolsPanel(current) {
+  const [words, waiting, errors] = [h('p'), h('div'), failureSlot()];
   const reads = button('Choose reads', { small: true, errors, onClick: () => chooseReads(current) });
   const review = button('Review changes', { small: true, errors, onClick: () => reviewChanges(current()) });
   return {
-    element: h('div', { class: 'panel' }, h('h4', {}, 'Tools'), words, waiting, h('div', { class: 'row' }, reads, review)),
+    element: h('div', { class: 'panel' }, h('h4', {}, 'Tools'), words, waiting, h('div', { class: 'row' }, reads, review), errors.element),
     update({ capabilities, enabled, withheld = [] }) {
       const count = capabilities.filter(({ verb }) => verb === 'read').length;
       fillIfChanged(words, `${plural(count, 'read')} and ${plural(capabilities.length - count, 'write')}. A tool counts as a write until you say otherwise.`);
@@ -113,7 +113,7 @@ async function reviewChanges(source) {
   }
   const body = [
     h('p', { class: 'muted' }, 'Agents read these texts and may follow them. A change that you leave unticked stays withheld.'),
-    stale && notice('warn', `This is the server’s last list. ${stale}`),
+    stale && notice('warn', failureView(`This is the server’s last list. ${stale}`)),
     changes.map(({ element }) => element),
     offer.element,
   ];

@@ -10,6 +10,7 @@ import { commandText, domainText, settingLabel } from './labels.js';
 /** @typedef {import('../../lib/sources.js').Kind} Kind */
 /** @typedef {import('../../lib/sources.js').Setting} Setting */
 /** @typedef {import('../../lib/sources.js').Values} Values */
+/** @typedef {import('./preview.js').Preview['exactHosts']} ExactHosts */
 
 const ENDS = {
   grants: 'This ends the access that agents now hold to this source. They will have to ask you again.',
@@ -21,27 +22,29 @@ const ENDS = {
  * @param {Kind} kind
  * @param {Values} before
  * @param {Values} changes A null clears its setting.
+ * @param {ExactHosts} [exactHosts]
  * @returns {string[]} Empty if the changes only narrow.
  */
-export function exposureWarnings(kind, before, changes) {
+export function exposureWarnings(kind, before, changes, exactHosts = {}) {
   if (kind.isRemote) return remoteWarnings(before, changes);
-  if (kind.listsTools) return serverWarnings(before, changes);
+  if (kind.listsTools) return serverWarnings(before, changes, exactHosts);
   if (kind.kind === VAULT_EDITOR && changes.vaultPath) return [`Agents that you give it to can change, move and delete notes and attachments in ${changes.vaultPath}.`];
   const changed = kind.settings.filter(({ key }) => key in changes);
-  const own = changed.flatMap((setting) => settingWarning(setting, before[setting.key], changes[setting.key]) ?? []);
-  return [...(kind.kind === 'browser-control' ? browserWarnings(before, { ...before, ...changes }) : []), ...own];
+  const own = changed.flatMap((setting) => settingWarning(setting, before[setting.key], changes[setting.key], exactHosts[setting.key]) ?? []);
+  return [...(kind.kind === 'browser-control' ? browserWarnings(before, { ...before, ...changes }, exactHosts.origins) : []), ...own];
 }
 
 /**
  * @param {Setting} setting
  * @param {any} old
  * @param {any} next
+ * @param {string[]} [exact]
  */
-function settingWarning(setting, old, next) {
+function settingWarning(setting, old, next, exact) {
   switch (setting.shape) {
     case 'folder':
-      if (!next && setting.follows) return `It will work in the ${setting.follows.source} folder, and reach everything there.`;
-      if (!next) return setting.variable && `If Plexus was started with ${setting.variable}, the folder named there applies instead.`;
+      if (!next) return null;
+      if (setting.changeEnds === 'nothing') return `Plexus takes the plugin’s vault to be ${next}. What is excluded in other vaults does not apply to it.`;
       if (setting.key === 'uploadDir') return `Any file in ${next} can be uploaded to a website.`;
       return `Everything in ${next}, and in the folders inside it, comes within reach.`;
     case 'flag':
@@ -55,7 +58,10 @@ function settingWarning(setting, old, next) {
       return given.length > 0 ? `Agents can sign in as you on ${given.map(([, entry]) => domainText(entry.origin ?? entry)).join(', ')}.` : null;
     }
     case 'origins':
-      return setting.key === 'domains' ? domainWarnings(old, next) : null;
+      if (setting.key === 'trustedOrigins') return addedHosts(old, next, exact).map((hosts) => `In your own browser, a card will offer to allow a whole site for 15 minutes on ${hosts}.`);
+      return setting.key === 'domains' ? domainWarnings(old, next, exact) : null;
+    case 'fingerprint':
+      return old && (next ? 'Whatever has this certificate will get your API key.' : 'Plexus will trust the next certificate that it meets at this address.');
     case 'folders':
       return (next ?? []).filter((/** @type {string} */ folder) => !old?.includes(folder)).map((/** @type {string} */ folder) => `It can read everything in ${folder}.`);
     case 'loopbackUrl':
@@ -72,9 +78,10 @@ function settingWarning(setting, old, next) {
  * A different program inherits all of the old one's access, so every warning is repeated for it.
  * @param {Values} saved
  * @param {Values} changes
+ * @param {ExactHosts} exactHosts
  * @returns {string[]}
  */
-function serverWarnings(saved, changes) {
+function serverWarnings(saved, changes, exactHosts) {
   const after = { ...saved, ...changes };
   const isOther = 'command' in changes || 'args' in changes;
   const before = isOther ? {} : saved;
@@ -87,7 +94,7 @@ function serverWarnings(saved, changes) {
     isOther && `Plexus will run this program in a sandbox: ${commandText(after)}`,
     ...added('read', [...read, ...write]).map((folder) => `It can read everything in ${folder}.`),
     ...added('write', write).map((folder) => `It can read, change and delete everything in ${folder}, even without a call that you approved.`),
-    ...domainWarnings(before.domains, after.domains),
+    ...domainWarnings(before.domains, after.domains, exactHosts.domains),
     after.network && !before.network && 'It can use the network, this computer’s own services included, and send anywhere what it reads.',
     secret && `It gets the secret in ${secret}, with all the access that it gives.`,
     plain && `It gets the variables ${plain}, which may change what it does.`,
@@ -110,30 +117,54 @@ function remoteWarnings(saved, changes) {
 }
 
 /**
+ * The new entries in one phrase, or nothing if there are none.
  * @param {string[] | null} [before]
  * @param {string[] | null} [after]
+ * @param {string[]} [exact] The entries that cover no subdomain.
  */
-export function domainWarnings(before, after) {
-  const added = (after ?? []).map(domainText).filter((domain) => !before?.map(domainText).includes(domain)).join(', ');
-  return added ? [`It can reach ${added}, with any subdomains, and send there what it reads.`] : [];
+function addedHosts(before, after, exact = []) {
+  const added = (after ?? []).filter((entry) => !before?.includes(entry));
+  return added.length > 0 ? [added.map((entry) => `${domainText(entry)}${exact.includes(entry) ? '' : ' with its subdomains'}`).join(', ')] : [];
+}
+
+/**
+ * @param {string[] | null} [before]
+ * @param {string[] | null} [after]
+ * @param {string[]} [exact]
+ */
+export const domainWarnings = (before, after, exact) => addedHosts(before, after, exact).map((hosts) => `It can reach ${hosts}, and send there what it reads.`);
+
+/**
+ * For an entry such as `127.0.0.1:3000`, which was typed with no scheme and is most likely a plain http server.
+ * @param {Kind} kind
+ * @param {Values} before
+ * @param {Values} typed
+ * @param {Values} read As the gateway read it.
+ */
+export function schemeWarnings(kind, before, typed, read) {
+  return kind.settings.filter(({ shape }) => shape === 'origins').flatMap(({ key }) => {
+    /** @type {string[]} */
+    const added = (read[key] ?? []).filter((/** @type {string} */ entry) => !before[key]?.includes(entry) && !typed[key]?.includes(entry));
+    return added.filter((entry) => domainText(entry).startsWith('https:'))
+      .map((entry) => `Only ${entry} is allowed. If that server has no TLS, write ${entry.replace('https', 'http')}.`);
+  });
 }
 
 /**
  * The mode and the domains only mean something together.
  * @param {Values} before
  * @param {Values} after
+ * @param {string[]} [exact]
  */
-function browserWarnings(before, after) {
+function browserWarnings(before, after, exact) {
   /** @param {Values} values */
   const isOpen = ({ mode, origins }) => mode === 'launch' && !origins?.length;
   if (isOpen(after)) return isOpen(before) ? [] : ['With no domains listed, agents can open any website in the separate Chrome.'];
   const sameBrowser = before.mode === after.mode;
   if (sameBrowser && isOpen(before)) return [];
-  /** @type {string[][]} */
-  const [old, next] = [before, after].map(({ origins = [] }) => origins.map(domainText));
-  const added = next.filter((domain) => !sameBrowser || !old.includes(domain)).join(', ');
-  if (after.mode === 'launch') return added ? [`Agents can open ${added}, with any subdomains.`] : [];
-  if (added) return [`Agents can act as you, with your logins and open tabs, on ${added}, with any subdomains.`];
+  const [added] = addedHosts(sameBrowser ? before.origins : [], after.origins, exact);
+  if (after.mode === 'launch') return added ? [`Agents can open ${added}.`] : [];
+  if (added) return [`Agents can act as you, with your logins and open tabs, on ${added}.`];
   return sameBrowser ? [] : ['Agents will use your own Chrome, and act as you on any domain that you allow later.'];
 }
 
@@ -144,17 +175,6 @@ function browserWarnings(before, after) {
  */
 export function editingStaysOn(vault, sources) {
   return editorsOf(vault, sources).filter(({ enabled }) => enabled).map((editor) => `${editor.label} stays on for ${folderOf(editor)} until you switch it off.`);
-}
-
-/**
- * @param {Kind} kind
- * @param {Values} changes
- * @returns {keyof typeof ENDS | undefined}
- */
-export function endedBy(kind, changes) {
-  const changed = kind.settings.filter(({ key }) => key in changes);
-  const ends = changed.map(({ key, changeEnds, onEnds }) => (changes[key] === true && onEnds === 'grants' ? 'standing' : changeEnds));
-  return /** @type {const} */ (['grants', 'standing', 'approvals']).find((what) => ends.includes(what));
 }
 
 /** @param {{label: string, verb: string}[]} capabilities */

@@ -12,7 +12,7 @@ import { proposalView } from './proposal.js';
 import { showResults } from './results.js';
 
 /** @typedef {import('./proposal.js').Proposal} Proposal */
-/** @typedef {{text?: string, variables?: Record<string, string>}} Input */
+/** @typedef {{path?: string, text?: string, variables?: Record<string, string>}} Input */
 /** @typedef {{entry: import('./proposal.js').Entry, cause: string, isFault: boolean, missing: string[]}} Skipped */
 /** @typedef {{files: string[], proposals: Proposal[], skipped: Skipped[]}} Plan */
 
@@ -27,21 +27,27 @@ const preview = (from) => whenUnlocked(PURPOSE, () => api.post('/import/preview'
 export function importServers() {
   const text = textarea({ rows: 6, spellcheck: 'false', autocomplete: 'off' });
   const pasted = h('div', { hidden: true }, field('Config', text, 'JSON or TOML, as the client or the server’s README has it.'));
-  const onchange = () => (pasted.hidden = !paste.input.checked);
+  const path = input({ placeholder: '~/project/.mcp.json' });
+  const named = h('div', { hidden: true }, field('File', path, 'The path of a client’s config, in JSON or TOML.'));
+  function onchange() {
+    [pasted.hidden, named.hidden, path.required] = [!paste.input.checked, !file.input.checked, file.input.checked];
+  }
   const find = checkbox('From my clients', { type: 'radio', name: 'import', checked: true, onchange }, 'Claude Desktop, Claude Code, Codex, Cursor and VS Code.');
+  const file = checkbox('From a file', { type: 'radio', name: 'import', onchange });
   const paste = checkbox('From a config that I paste', { type: 'radio', name: 'import', onchange });
   async function onSubmit() {
-    const from = paste.input.checked ? { text: text.value } : {};
+    const from = { text: paste.input.checked ? text.value : undefined, path: file.input.checked ? path.value : undefined };
     const plan = await preview(from);
+    if (!element.open) return;
     if (plan.files.length === 0) throw new Error('No config of these clients was found. Paste one.');
     if (plan.proposals.length === 0 && !plan.skipped.some(({ missing }) => missing.length > 0)) {
       throw new Error(['There is no server to add.', ...plan.skipped.map(skippedText)].join(' '));
     }
     void askForMissing(from, plan);
   }
-  const body = [h('fieldset', { class: 'choices' }, h('legend', {}, 'Where to look'), find.element, paste.element), pasted,
+  const body = [h('fieldset', { class: 'choices' }, h('legend', {}, 'Where to look'), find.element, file.element, paste.element), named, pasted,
     h('p', { class: 'muted' }, 'You see each server before it is added. No client’s file is changed.')];
-  dialog({ title: 'Import MCP servers', body, action: 'Continue', onSubmit });
+  const { element } = dialog({ title: 'Import MCP servers', body, action: 'Continue', onSubmit });
 }
 
 /** @param {Skipped} skipped */
@@ -59,11 +65,12 @@ function askForMissing(from, plan) {
   const usersOf = (name) => plan.skipped.filter(({ missing }) => missing.includes(name)).map(({ entry }) => entry.key).join(', ');
   async function onSubmit() {
     const given = { ...from, variables: Object.fromEntries(fields.map(({ name, control }) => [name, control.value.trim()])) };
-    choose(given, await preview(given));
+    const replanned = await preview(given);
+    if (element.open) choose(given, replanned);
   }
   const body = [h('p', { class: 'muted' }, 'The config names these, and Plexus has no value for them. Leave one empty to leave its server out.'),
     fields.map(({ name, control }) => field(name, control, `For ${usersOf(name)}.`))];
-  dialog({ title: 'Missing values', body, action: 'Continue', onSubmit });
+  const { element } = dialog({ title: 'Missing values', body, action: 'Continue', onSubmit });
 }
 
 /**
@@ -75,19 +82,20 @@ function choose(from, { proposals, skipped }) {
   const progress = h('p', { class: 'muted', role: 'status' });
   /** @type {import('./results.js').Result[]} */
   const results = [];
-  let isOpen = true;
+  const stop = new AbortController();
   async function onSubmit() {
     const chosen = views.filter(({ isChosen }) => isChosen());
     if (chosen.length === 0) throw new Error('Tick the servers to add.');
     const left = chosen.filter(({ proposal }) => !results.some((result) => result.proposal === proposal));
     for (const { proposal, folders } of left.map((view) => ({ ...view, folders: view.folders() }))) {
-      if (!isOpen) break;
       fill(progress, `Adding ${proposal.id}, ${results.length + 1} of ${chosen.length}…`);
       const request = { from, id: proposal.id, digest: proposal.digest, folders };
       try {
-        const { registered, warnings } = await whenUnlocked(PURPOSE, () => postWithProgress('/import', request, (line) => fill(progress, `${proposal.id}: ${line}`)));
+        const { registered, warnings } = await whenUnlocked(PURPOSE, () => postWithProgress('/import', request, stop.signal, (line) => fill(progress, `${proposal.id}: ${line}`)));
         results.push({ proposal, capabilities: registered, warnings });
       } catch (error) {
+        // Those that were added before a cancel stay, so the owner is told of them.
+        if (error instanceof Cancelled && stop.signal.aborted && results.length > 0) break;
         if (error instanceof Cancelled) throw error;
         results.push({ proposal, capabilities: [], error: messageOf(error) });
       }
@@ -100,5 +108,5 @@ function choose(from, { proposals, skipped }) {
     h('p', { class: 'muted' }, 'Each runs in a sandbox, and no agent has it until you say so. Every tool counts as a write at first.'),
   ];
   const action = views.length > 0 ? (proposals.some((proposal) => proposal.package) ? 'Install and add' : 'Add') : undefined;
-  dialog({ title: `Found ${plural(views.length, 'server')}`, body, action, onSubmit, status: progress, wide: true }).closed.then(() => (isOpen = false));
+  dialog({ title: `Found ${plural(views.length, 'server')}`, body, action, onSubmit, status: progress, wide: true }).closed.then(() => stop.abort());
 }

@@ -6,7 +6,8 @@ import { plural } from '../../lib/time.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { dialog } from '../../ui/dialog.js';
 import { checkbox } from '../../ui/field.js';
-import { notice, withCode } from '../../ui/notice.js';
+import { notice } from '../../ui/notice.js';
+import { failureView } from '../expose/failure.js';
 
 /** @typedef {{proposal: import('./proposal.js').Proposal, capabilities: string[], warnings?: string[], error?: string}} Result */
 
@@ -21,7 +22,7 @@ export async function showResults(results) {
     }
   }
   const body = [
-    results.map(({ proposal, error }) => error && notice('danger', h('strong', {}, proposal.id), ': ', withCode(error))),
+    results.map(({ proposal, error }) => error && notice('danger', h('strong', {}, proposal.id), failureView(error))),
     h('ul', { class: 'items boxed' }, views.map(({ element }) => element)),
     added.length > 0 && replacing(added),
   ];
