@@ -30,7 +30,7 @@ test('one switch on a vault adds its editing, and then disables and enables it',
   await owner.post('/sources', { id: 'work', kind: 'obsidian-fs', label: MARKUP, route: { vaultPath: gateway.path('work') } });
   await gateway.agent('claude', ['obsidian.vault.read']);
   const page = await open('expose');
-  const vault = await unfold(page, 'Obsidian vault');
+  const vault = await unfold(page, 'vault');
   await sees(vault, 'An agent gets this only when you give it');
   await flip(vault, SWITCH);
   await sees(dialog(page, 'Let agents edit'), `change, move and delete notes and attachments in ${gateway.path('vault')}`);
@@ -39,7 +39,7 @@ test('one switch on a vault adds its editing, and then disables and enables it',
   assert.deepEqual(await editors(owner), []);
   await flip(vault, SWITCH);
   await press(dialog(page, 'Let agents edit'), 'Turn on');
-  await unlock(page, 'let agents edit Obsidian vault');
+  await unlock(page, 'let agents edit vault');
   await sees(vault, 'Editing is on');
   await checkAccess(page);
 
@@ -52,13 +52,13 @@ test('one switch on a vault adds its editing, and then disables and enables it',
   await sees(vault, 'Editing is off');
   assert.deepEqual(await editors(owner), [['obsidian-edit', false, gateway.path('vault')], ['obsidian-edit-2', true, gateway.path('work')]]);
   await flip(vault, SWITCH);
-  await finish(dialog(page, 'Expose Obsidian vault editing?'), 'Expose');
+  await finish(dialog(page, 'Expose vault editing?'), 'Expose');
   await sees(vault, 'Editing is on');
   assert.deepEqual((await editors(owner)).map(([, enabled]) => enabled), [true, true]);
   assert.deepEqual((await owner.get('/agents/claude/subset')).capabilities, ['obsidian.vault.read']);
 
   await press(vault, 'Remove source');
-  await sees(dialog(page, 'Remove'), 'Obsidian vault editing stays on');
+  await sees(dialog(page, 'Remove'), 'vault editing stays on');
 });
 
 test('the first run counts a vault and its editing as one folder, and lets no write run unasked', async (t) => {

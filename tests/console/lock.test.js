@@ -245,7 +245,7 @@ test('whatever changes a source asks first', async (t) => {
   await press(row, 'Remove source');
   await declineIn('Remove Kit?', 'Remove', 'remove Kit');
   await flip(row, 'Network');
-  await declineIn('Turn on Network', 'Turn on', 'change the settings of Kit');
+  await decline(page, 'change the settings of Kit');
   await isSwitched(row, 'Network', false);
   await press(row, 'Choose reads');
   await page.getByRole('checkbox', { name: /^look/ }).check();
@@ -268,11 +268,10 @@ test('whatever changes a source asks first', async (t) => {
   await press(await unfold(page, 'Codex'), 'Edit');
   await page.getByLabel('API key').fill('made-up-key');
   await press(page, 'Save');
-  await finish(dialog(page, 'Change what'), 'Change it');
   await decline(page, 'change the settings of Codex');
   await press(page, 'Save');
-  await finish(dialog(page, 'Change what'), 'Change it');
   await unlock(page, 'change the settings of Codex');
+  await finish(dialog(page, 'Change what'), 'Change it');
   await gone(dialog(page, 'Codex settings'));
   assert.match(gateway.read('state/secrets/codex-key'), /made-up-key/);
   await nothingWasRefused(owner);

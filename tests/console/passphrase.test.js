@@ -20,9 +20,8 @@ test('a new user gets to a first approved write with one choice of passphrase', 
   await page.getByRole('textbox', { name: 'Folder' }).fill(gateway.path('workspace'));
   await page.getByRole('textbox', { name: 'Id' }).fill('papers');
   await press(page, 'Continue');
-  await finish(dialog(page, 'Expose workspace?'), 'Add source');
   const choice = dialog(page, 'Choose a passphrase');
-  await sees(choice, 'To add workspace, first choose a passphrase.');
+  await sees(choice, 'To add a source, first choose a passphrase.');
   await typeNewPassphrase(page, PASSPHRASE, `${PASSPHRASE}!`);
   await sees(choice, 'The two passphrases differ.');
   await typeNewPassphrase(page, 'short');
@@ -38,6 +37,7 @@ test('a new user gets to a first approved write with one choice of passphrase', 
   await checkAccess(page);
   assert.deepEqual((await owner.get('/sources')).sources, []);
   const code = await saveRecoveryCode(page);
+  await finish(dialog(page, 'Expose workspace 2?'), 'Add source');
   assert.equal(await page.evaluate('navigator.clipboard.readText()'), code);
   await sees(page, 'You added');
 

@@ -29,7 +29,8 @@ export function switchSource(source, on) {
   if (!on) return api.post(`/sources/${id}/disable`);
   const exposed = capabilities.filter(({ exposed }) => exposed);
   const toExpose = exposed.length > 0 || source.kind.managed ? [] : capabilities;
-  const enabling = enabled ? [] : [() => api.post(`/sources/${id}/enable`)];
+  // `enabled` may be out of date just after it was switched off.
+  const enabling = enabled && toExpose.length > 0 ? [] : [() => api.post(`/sources/${id}/enable`)];
   return confirmSwitchOn(label, source, [...exposed, ...toExpose], [...enabling, ...toExpose.map(exposing)]);
 }
 
