@@ -280,7 +280,8 @@ fn a_card_that_could_send_data_out_says_what_its_agent_has_read() {
 
     gateway.crash_and_restart();
     assert_eq!(gateway.owner().get(&format!("/pending/{run}")).ok()["recentlyRead"], *read);
-    let printed = command::run(&gateway.place, &["approvals"]).ok();
+    command::assert_has(&command::run(&gateway.place, &["approvals"]).ok(), "read 6 items in ");
+    let printed = command::run(&gateway.place, &["approvals", "--full"]).ok();
     command::assert_has(&printed, &format!("{}: 5 items", sources[0]["label"].text()));
     command::assert_has(&printed, "Private/Diary.md");
 }

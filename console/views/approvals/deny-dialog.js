@@ -14,7 +14,7 @@ const READ_AGAIN = 'The target changed after you asked. Read it again, then send
  */
 export function openDenyDialog(cards, decide) {
   const allChanged = cards.every(({ obstacle }) => obstacle?.code === 'changed');
-  const reason = input({ maxlength: REASON_CHARACTERS, spellcheck: 'true', value: allChanged ? READ_AGAIN : '' });
+  const reason = input({ autofocus: true, maxlength: REASON_CHARACTERS, spellcheck: 'true', value: allChanged ? READ_AGAIN : '' });
   return dialog({
     title: `Deny ${cards.length === 1 ? 'this request' : plural(cards.length, 'request')}`,
     body: [decidedRequests(cards), field('Reason (optional)', reason, `${cards[0].agentId} will read this, so you can say what to do instead.`)],

@@ -7,7 +7,8 @@ use crate::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also show an input that its preview stands for, such as a file's whole new content
+    /// Also show an input that its preview stands for, such as a file's whole new content, and
+    /// what the agent has lately read
     #[arg(long)]
     pub full: bool,
     /// Show what would be typed into a password field

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use plexus_protocol::{capability::BATCH_OP, preview::Preview};
-use plexus_wire::{CardCall, CardResult, CardView, EarlierCall, OutcomeState, SiteOffer};
+use plexus_wire::{
+    CardCall, CardResult, CardView, EarlierCall, OutcomeState, RecentlyRead, SiteOffer,
+};
 use serde_json::Value;
 
 use super::{seen, time};
@@ -80,10 +82,23 @@ pub fn draw(card: &CardView, conflicts: &Conflicts, full: bool, page: &mut TextP
         let alone = card.scopes.len() == 1 && scope.call.input.is_none();
         draw_call(if alone { &card.call } else { &scope.call }, full, page);
     }
-    card.recently_read.iter().for_each(|read| seen::draw_on_card(read, page));
+    card.recently_read.iter().for_each(|read| draw_recently_read(read, full, page));
     if let Some(SiteOffer { origin, minutes, terms, .. }) = &card.site_offer {
         page.line(format!("  You can also allow {origin} for {minutes} minutes. {terms}"));
     }
+}
+
+fn draw_recently_read(read: &RecentlyRead, full: bool, page: &mut TextPage) {
+    let items: usize = read.sources.iter().map(|source| source.count).sum();
+    if full || items == 0 {
+        return seen::draw_on_card(read, page);
+    }
+    let sources = Vec::from_iter(read.sources.iter().map(|source| &*source.label)).join(", ");
+    let items =
+        format!("{}{}", if read.truncated { "at least " } else { "" }, count(items, "item"));
+    page.line(format!(
+        "  This could send data out. The agent has lately read {items} in {sources}: see --full."
+    ));
 }
 
 /// The input that the preview's diff or text stands for, if it is long.
