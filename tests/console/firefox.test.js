@@ -24,11 +24,12 @@ test('an owner sets up, decides, undoes and pauses in Firefox', async (t) => {
   await press(page, 'Add a folder');
   await page.getByRole('textbox', exactly('Folder')).fill(gateway.path('garden'));
   await press(page, 'Continue');
-  await finish(dialog(page, 'Expose garden?'), 'Add source');
   await typeNewPassphrase(page, PASSPHRASE);
-  await dialog(page, 'Save your recovery code').waitFor();
+  await press(dialog(page, 'Save your recovery code'), 'Copy');
+  await sees(page, 'Copied');
   await page.keyboard.press('Escape');
   await saveRecoveryCode(page);
+  await finish(dialog(page, 'Expose garden?'), 'Add source');
   await sees(page, 'You added');
 
   await press(page, 'Connect an agent');
