@@ -40,12 +40,17 @@ export function showFrame(signal) {
   let paused = false;
   let title = '';
   let viewController = new AbortController();
+  /** @type {{path: string, update: ReturnType<import('./routes.js').Route['mount']>} | null} */
+  let mounted = null;
   const retitle = () => (document.title = `${waiting ? `(${waiting}) ` : ''}${paused ? 'Paused · ' : ''}${title && `${title} · `}Plexus`);
 
   async function navigate() {
+    const [path, search] = location.hash.split('?');
+    const params = new URLSearchParams(search);
+    if (path === mounted?.path && mounted.update) return mounted.update(params);
+    mounted = null;
     viewController.abort();
     const viewSignal = AbortSignal.any([signal, (viewController = new AbortController()).signal]);
-    const [path, search] = location.hash.split('?');
     const route = ROUTES.find((route) => route.path === path);
     if (!route) {
       const target = await defaultRoute().catch(() => '#/approvals');
@@ -60,7 +65,7 @@ export function showFrame(signal) {
     if (title) main.focus({ preventScroll: true });
     title = route.title;
     retitle();
-    route.mount(root, { signal: viewSignal, params: new URLSearchParams(search) });
+    mounted = { path, update: route.mount(root, { signal: viewSignal, params }) };
   }
 
   connect(signal);

@@ -20,7 +20,8 @@ import * as start from '../views/start/index.js';
  * @property {string} path
  * @property {string} title
  * @property {import('../ui/icon.js').IconName} [icon] A route without one is not in the navigation.
- * @property {(root: HTMLElement, context: RouteContext) => void} mount
+ * @property {(root: HTMLElement, context: RouteContext) => void | ((params: URLSearchParams) => void)} mount
+ *   A view that returns a function stays mounted when only its parameters change, and is given them.
  */
 
 /** @type {Route[]} */

@@ -18,7 +18,7 @@ export const plural = (count, noun) => `${count.toLocaleString('en')} ${noun}${c
  * "5 minutes", in the largest unit that fits.
  * @param {number} ms
  */
-function duration(ms) {
+export function duration(ms) {
   const minutes = Math.round(ms / 60_000);
   const hours = Math.round(minutes / 60);
   if (ms < 59_500) return plural(Math.round(ms / 1000), 'second');

@@ -8,7 +8,7 @@ use crate::failure::Failure;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
-    /// One line: "Replace notes/plan.md".
+    /// One line: "Replace notes/plan.md". The audit keeps it, so it quotes no private input.
     pub summary: String,
     pub facts: Vec<Fact>,
     /// A unified diff.

@@ -4,10 +4,21 @@ const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const { test } = require('node:test');
+const { addEditor, editor } = require('./editing.js');
+const { startLocked, unlock } = require('./locked.js');
+const { exactly, gone, press, sees } = require('./manage.js');
 const { MARKUP, checkAccess, start, tabTo, until } = require('./rig.js');
 
 const rows = (page) => page.locator('tbody tr');
-const counted = (page, count) => until(`${count} rows`, async () => (await rows(page).count()) === count);
+const row = (page, text) => rows(page).filter({ hasText: text });
+const fact = (within, label) => within.locator(`dt:text-is("${label}") + dd`);
+const choose = (page, label, option) => page.getByRole('combobox', exactly(label)).selectOption({ label: option });
+
+/** Waits until the list has rows with these results, and the chart counts as many. */
+async function lists(page, results) {
+  await until(`the rows ${results}`, async () => `${await rows(page).locator('.badge').allTextContents()}` === `${results}`);
+  await page.getByRole('figure').getByText(new RegExp(`^${results.length} calls?$`)).waitFor();
+}
 
 /** One call each that is done, fails, asks and is refused. */
 async function someCalls({ gateway }) {
@@ -20,78 +31,157 @@ async function someCalls({ gateway }) {
   return claude;
 }
 
-test('calls appear as they happen, in the list and the chart, with bookkeeping on request', async (t) => {
+/** Adds reads of `1.md`, `2.md` and so on to a stopped gateway's audit. `ago` is SQL, such as `'-1 hour'`. */
+function addReads(gateway, count, ago) {
+  execFileSync('sqlite3', [gateway.path('state/plexus.db'), `
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${count}),
+      times AS (SELECT n, strftime('%Y-%m-%dT%H:%M:%S.000Z', 'now', ${ago}) AS at FROM numbers)
+    INSERT INTO audit (event, hash) SELECT json_object(
+      'id', printf('evt_%012x%012x', unixepoch(at) * 1000, n), 'at', at, 'type', 'invoke', 'agentId', 'old',
+      'capabilityId', 'workspace.read', 'outcome', 'ok', 'input', json_object('path', n || '.md')), hex(zeroblob(32))
+    FROM times`]);
+}
+
+test('calls appear as they happen, in the list and the chart, with every event on request', async (t) => {
   const rig = await start(t);
   const page = await rig.open('activity');
   await page.getByText('No calls yet').waitFor();
   await checkAccess(page);
 
   await someCalls(rig);
-  await counted(page, 4);
-  assert.deepEqual(await rows(page).locator('.badge').allTextContents(), ['Refused', 'Asked you', 'Failed', 'Done']);
-  await rows(page).first().getByRole('button', { name: MARKUP }).waitFor();
-  for (const text of ['4 calls', '1 done', '1 asked you', '1 refused', '1 failed']) await page.getByRole('figure').getByText(text).waitFor();
+  await lists(page, ['Waiting for you', 'Refused', 'Failed', 'Done']);
+  await sees(row(page, 'Refused').getByRole('button', { name: MARKUP }).locator('..'), 'There is no such capability.');
+  for (const text of ['1 done', '1 waiting', '1 denied or refused', '1 failed']) await page.getByRole('figure').getByText(text).waitFor();
   assert.ok((await page.locator('.bar .refused').first().boundingBox()).height > 10);
   await checkAccess(page);
 
-  await page.getByRole('button', { name: 'Everything' }).click();
-  await page.getByRole('button', { name: 'Plexus started' }).waitFor();
-  await page.getByRole('button', { name: 'Approval requested' }).waitFor();
+  await rig.owner.put('/agents/claude/subset', { capabilities: ['workspace.list', 'workspace.write'], standing: ['workspace.write'], trustWindow: { kind: '1h' } });
+  await rig.owner.post('/pause');
+  await press(page, 'Everything');
+  await sees(row(page, 'Plexus paused'), 'By you through the owner API');
+  await sees(row(page, 'Approval requested'), 'b.md');
+  await sees(row(page, 'access changed'), /Given: List.*Taken away: Read.*Runs without asking for 1 hour: Write/);
+  await gone(page.getByRole('figure'));
+  await checkAccess(page);
 });
 
-test('a decision says who made it and by which way', async (t) => {
+test('a call is one row from its request to its end, which says what was decided', async (t) => {
   const { gateway, owner, open } = await start(t);
-  const agent = await gateway.agent('claude', ['workspace.write']);
-  const write = () => agent.call('workspace.write', { path: 'a.md', content: 'text' });
-  await write();
-  const page = await open('approvals');
-  await page.getByRole('button', { name: 'Approve once' }).click();
-  await page.getByText('Nothing is waiting').waitFor();
-  await write();
-  await owner.post('/pause');
-  await owner.post('/resume');
+  gateway.write('workspace/real.md', 'old');
+  fs.symlinkSync('real.md', gateway.path('workspace/link.md'));
+  const agent = await gateway.agent('claude', ['workspace.write', 'shortcuts.run']);
+  const write = (path) => agent.call('workspace.write', { path, content: 'text' });
+  const decide = async (asked, decision) => owner.post(`/pending/${(await asked).error.pendingId}`, decision);
+  await decide(write('no.md'), { action: 'deny', reason: 'Not that one.' });
+  await write('no.md');
+  await decide(agent.call('shortcuts.run', { name: 'Choose a playlist' }), { action: 'approve' });
+  await write('link.md');
+  await write('link.md');
+  const page = await open('activity');
+  await lists(page, ['Waiting for you', 'Recorded, not run', 'You denied it']);
+  await sees(row(page, 'no.md'), 'Your reason: Not that one.');
 
-  await page.getByRole('link', { name: 'Activity' }).click();
-  await page.getByRole('button', { name: 'Everything' }).click();
-  const row = (title) => rows(page).filter({ hasText: title });
-  await row('Stored answer given, nothing ran').waitFor();
-  for (const title of ['Plexus paused', 'Plexus resumed']) await row(title).getByText('By you through the owner API').waitFor();
-  await row('Request approved').click();
-  await page.getByRole('dialog').getByText('By you in the console').waitFor();
+  await row(page, 'Replace real.md: link.md').click();
+  const detail = page.getByRole('dialog', { name: 'link.md' });
+  await detail.getByRole('link', { name: 'Go to Approvals' }).waitFor();
+  await decide(write('link.md'), { action: 'approve', trustWindow: { kind: '1h' } });
+  await sees(fact(detail, 'Decision'), 'You approved it for 1 hour, through the owner API');
+  await sees(fact(detail, 'File'), 'Replaced');
+  await sees(fact(detail, 'Where its link led'), 'real.md');
+  await checkAccess(page);
+  await press(detail, 'Close');
+  await write('link.md');
+  await write('new.md');
+  await lists(page, ['Done', 'Done', 'Recorded, not run', 'You denied it']);
+  await choose(page, 'Decision', 'You approved');
+  await lists(page, ['Done', 'Recorded, not run']);
+  await choose(page, 'Decision', 'Did not ask');
+  await lists(page, ['Done']);
+  await row(page, 'new.md').click();
+  await sees(fact(page.getByRole('dialog'), 'File'), 'Created');
+  await sees(fact(page.getByRole('dialog'), 'Decision'), 'It did not ask');
+});
+
+test('a change shows its diff once the tab is unlocked, and is undone from there', async (t) => {
+  const rig = await startLocked(t);
+  rig.gateway.write('vault/plan.md', 'Water daily.\n');
+  await addEditor(rig);
+  await (await editor(rig, 'claude')).change('edit', { path: 'plan.md', old: 'daily', new: 'weekly' });
+  const page = await rig.open('activity');
+  await row(page, 'Edit plan.md').click();
+  const detail = page.getByRole('dialog', { name: 'Edit plan.md' });
+  await press(detail, 'Unlock to see its changes');
+  assert.doesNotMatch(await detail.innerText(), /weekly/);
+  await unlock(page, 'see what changed');
+  await sees(detail, 'Water weekly.');
+  await checkAccess(page);
+  await press(detail, 'Undo');
+  await sees(detail, /^Undone: /);
+  assert.equal(rig.gateway.read('vault/plan.md'), 'Water daily.\n');
+  await press(detail, 'Close');
+  await lists(page, ['Undone']);
 });
 
 test('filters narrow the list, the chart and the export, and survive a reload', async (t) => {
   const rig = await start(t);
   await someCalls(rig);
+  const reader = await rig.gateway.agent('gone', ['apple-mail.messages.search', 'apple-mail.message.read']);
+  const [mail] = (await reader.call('apple-mail.messages.search', {})).output.messages;
+  await reader.call('apple-mail.message.read', { id: mail.id });
+  await rig.owner.post('/agents/revoke', { agentId: 'gone', delete: true });
   const page = await rig.open('activity');
-  await page.getByLabel('Agent').selectOption('claude');
-  await counted(page, 3);
-  await page.getByLabel('Capability').selectOption('workspace.read');
-  await page.getByLabel('Period').selectOption('Last hour');
+  await choose(page, 'Agent', 'gone');
+  await sees(rows(page).first().getByRole('button'), mail.subject);
+
+  await choose(page, 'Agent', 'claude');
+  await lists(page, ['Waiting for you', 'Failed', 'Done']);
+  await choose(page, 'Reads or writes', 'Reads');
+  await choose(page, 'Source', 'All of Workspace');
+  await choose(page, 'Period', 'Last hour');
   await page.reload();
-  await counted(page, 2);
-  await page.getByText('2 calls in the last hour').waitFor();
+  await lists(page, ['Failed', 'Done']);
+  await choose(page, 'Reads or writes', 'Reads and writes');
+  await page.getByRole('searchbox').fill('.MD');
+  await lists(page, ['Waiting for you', 'Done']);
 
-  const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: 'Export' }).click()]);
+  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Export')]);
   const exported = fs.readFileSync(await download.path(), 'utf8').trim().split('\n').map((line) => JSON.parse(line));
-  assert.deepEqual(exported.map(({ input }) => input.path), ['a.md', MARKUP]);
+  assert.deepEqual(exported.map(({ subject, result }) => [subject, result]), [['a.md', 'done'], ['b.md', 'waiting']]);
 
-  await page.getByLabel('Result').selectOption('Asked you');
-  await page.getByText('Nothing matches').waitFor();
-  await page.getByLabel('Capability').selectOption('All capabilities');
-  await rows(page).getByText('Asked you').waitFor();
-  await page.getByLabel('Result').selectOption('Refused');
-  await page.getByText('Nothing matches').waitFor();
+  await choose(page, 'Result', 'Refused');
+  await sees(page, 'Nothing matches');
+  await choose(page, 'Result', 'Done');
+  await lists(page, ['Done']);
+  await page.route('**/activity/c*', (route) => route.fulfill({ status: 503, json: { error: { message: 'The disk is away.' } } }));
+  await choose(page, 'Result', 'Failed');
+  await sees(page, 'The disk is away.');
+  await gone(rows(page));
+  await gone(page.getByRole('figure'));
+});
+
+test('periods are exact, and the chart counts what the list holds', async (t) => {
+  // It is around noon there, so that today began over 11 hours ago and under 13.
+  const offset = new Date().getUTCHours() - 12;
+  const { gateway, open } = await start(t, { browser: { timezoneId: `Etc/GMT${offset < 0 ? '' : '+'}${offset}` } });
+  await gateway.stop();
+  const minutes = [90 * 1440, 30 * 1440 + 10, 30 * 1440 - 10, 7 * 1440 + 10, 7 * 1440 - 10, 1450, 1430, 660, 70, 50];
+  for (const ago of minutes) addReads(gateway, 1, `'-${ago} minutes'`);
+  await gateway.serve();
+  const page = await open('activity');
+  for (const [period, count] of [['Last hour', 1], ['Today', 3], ['Last 24 hours', 4], ['Last 7 days', 6], ['Last 30 days', 8], ['Any time', 10]]) {
+    await choose(page, 'Period', period);
+    await lists(page, Array(count).fill('Done'));
+  }
 });
 
 test('the keyboard opens a detail, and new calls do not take its place', async (t) => {
   const rig = await start(t);
   const claude = await someCalls(rig);
   const page = await rig.open('activity');
-  const failed = rows(page).filter({ hasText: 'Failed' }).getByRole('button');
+  const failed = row(page, 'Failed').getByRole('button');
   await tabTo(page, failed);
   await claude.call('workspace.read', { path: 'a.md' });
-  await counted(page, 5);
+  await lists(page, ['Waiting for you', 'Done', 'Refused', 'Failed', 'Done']);
   await page.keyboard.press('Enter');
   const dialog = page.getByRole('dialog');
   await dialog.getByRole('definition').getByText(`${MARKUP}U+202E`).waitFor();
@@ -99,30 +189,36 @@ test('the keyboard opens a detail, and new calls do not take its place', async (
   await dialog.getByText('"id": "evt_').waitFor();
   await checkAccess(page);
   await page.keyboard.press('Escape');
+  await page.waitForURL(/#\/activity$/);
   await failed.and(page.locator(':focus')).waitFor();
 });
 
-test('100,000 rows are paged, and an older page holds still', async (t) => {
+test('100,000 rows are paged, an older page holds still, and the address keeps the place', async (t) => {
   const { gateway, open } = await start(t);
   await gateway.stop();
-  execFileSync('sqlite3', [gateway.path('state/plexus.db'), `
-    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100000)
-    INSERT INTO audit (event, hash) SELECT json_object(
-      'id', 'evt_' || n, 'at', strftime('%Y-%m-%dT%H:%M:%fZ', 'now', '-1 hour'), 'type', 'invoke', 'agentId', 'old',
-      'capabilityId', 'workspace.read', 'outcome', 'ok', 'input', json_object('path', n || '.md')), hex(zeroblob(32))
-    FROM numbers`]);
+  addReads(gateway, 100_000, "'-1 hour', (n / 100) || ' seconds'");
   await gateway.serve();
   const page = await open('activity');
-  const topIs = (text) => rows(page).first().getByText(text).waitFor();
+  const topIs = (text) => rows(page).first().getByRole('button', { name: text }).waitFor();
   await page.getByText('100,000 calls').waitFor();
   await topIs('100000.md');
   assert.equal(await rows(page).count(), 50);
 
-  await page.getByRole('button', { name: 'Older' }).click();
+  await press(page, 'Older');
   await topIs('99950.md');
   await (await gateway.agent('claude', ['obsidian.vault.read'])).call('obsidian.vault.read', { path: 'new.md' });
   await page.getByText('100,001 calls').waitFor();
   await topIs('99950.md');
-  await page.getByRole('button', { name: 'Newer' }).click();
+  await row(page, '99940.md').click();
+  const detail = page.getByRole('dialog', { name: '99940.md' });
+  await detail.waitFor();
+  await page.reload();
+  await detail.waitFor();
+  await page.goBack();
+  await gone(detail);
+  await topIs('99950.md');
+  await press(page, 'Newer');
   await topIs('new.md');
+  await page.goBack();
+  await topIs('99950.md');
 });

@@ -228,8 +228,10 @@ test('an approved card and the rows of Activity lead to their changes', async (t
   await activity.getByRole('link', exactly('See it in Changes')).click();
   await sees(row(activity, /^Undo: Edit/), 'Water daily.');
   await activity.goBack();
-  await activity.getByRole('row').filter({ hasText: /idea\.md.*Done/ }).click();
-  assert.doesNotMatch(await activity.getByRole('dialog').innerText(), /object Object/);
+  await press(activity.getByRole('dialog'), 'Close');
+  await gone(activity.getByRole('dialog'));
+  await activity.getByRole('row').filter({ hasText: /Create idea\.md.*Done/ }).click();
+  await sees(activity.getByRole('dialog'), '1 file');
   await checkAccess(activity);
   await activity.getByRole('link', exactly('See it in Changes')).click();
   await gone(activity.getByRole('dialog'));

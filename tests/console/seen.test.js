@@ -22,7 +22,7 @@ test('what an agent saw shows on its page, in Activity, and on a card that could
   await checkAccess(page);
 
   await page.getByRole('link', exactly('Activity')).click();
-  await page.getByRole('row').filter({ hasText: /basil.*saw 1 item/ }).click();
+  await page.getByRole('row').filter({ hasText: 'basil' }).click();
   await sees(dialog(page, 'Search the notes').getByRole('list', exactly('What it saw')), `${MARKUP}.md`);
   await checkAccess(page);
 

@@ -1,44 +1,37 @@
-import { query } from '../../lib/api.js';
-import { h } from '../../lib/dom.js';
-import { formatTime } from '../../lib/time.js';
-import { dialog } from '../../ui/dialog.js';
-import { anyValue, longText } from '../../ui/long-text.js';
-import { withCode } from '../../ui/notice.js';
-import { badge, facts, verbBadge } from '../../ui/parts.js';
-import { deciderOf, exclusionOf, hasKeptChange, lockRefusalOf, reasonOf, resultOf, sourceOf, undoOf } from './labels.js';
-import { seenList } from './seen.js';
+// Keeps the open detail and the address in step.
+
+import { addressOf } from './address.js';
+import { loadCall, showCall } from './call-detail.js';
+import { loadEvent, showEvent } from './event-detail.js';
 
 /**
- * @param {import('./labels.js').AuditEvent} event
- * @param {string} title
+ * @param {() => Promise<import('./names.js').Names>} loadNames
+ * @param {import('../../ui/notice.js').ErrorSlot} errors
+ * @param {AbortSignal} signal
+ * @returns {(place: import('./address.js').Place, isFromList: boolean) => Promise<void>} `isFromList` if Back leads to the same list.
  */
-export function showDetail(event, title) {
-  const { at, agentId, capabilityId, verbs, input, detail = {} } = event;
-  const result = resultOf(event);
-  const sent = Object.entries(input && typeof input === 'object' ? input : {});
-  // What the agent was told about waiting means nothing to the owner.
-  const why = detail.code === 'approval_required' ? 'It needed your approval.' : lockRefusalOf(event) ?? detail.message ?? reasonOf(event) ?? detail.reason;
-  const summary = facts([
-    ['When', formatTime(at)],
-    ['Agent', agentId],
-    ['Capability', capabilityId && h('span', { class: 'row' }, capabilityId, verbs?.map(verbBadge))],
-    ['Source', sourceOf(event)],
-    ['Exclusion', exclusionOf(event)],
-    ['Undo', undoOf(event)],
-    ['Result', result && badge(...result)],
-    ['Decided', deciderOf(event)],
-    ['Why', why && (why.includes('\n') ? longText(why) : withCode(why))],
-    ['The agent’s own words', detail.purpose && anyValue(detail.purpose)],
-  ]);
-  dialog({
-    title,
-    wide: true,
-    body: [
-      summary,
-      hasKeptChange(event) && h('div', {}, h('a', { class: 'button small', href: `#/changes?${query({ auditId: event.id })}` }, 'See it in Changes')),
-      sent.length > 0 && h('div', { class: 'stack tight' }, h('h3', {}, 'Input'), facts(sent.map(([name, value]) => [name, anyValue(value)]))),
-      seenList(detail),
-      h('details', { class: 'record' }, h('summary', {}, 'The full record'), longText(JSON.stringify(event, null, 2))),
-    ],
-  });
+export function detailOpener(loadNames, errors, signal) {
+  /** @type {{id: string, dialog?: ReturnType<typeof showCall>} | null} */
+  let current = null;
+
+  return async (place, isFromList) => {
+    if (place.open === (current?.id ?? '')) return;
+    current?.dialog?.close();
+    current = place.open ? { id: place.open } : null;
+    const own = current;
+    if (!own) return;
+    errors.clear();
+    try {
+      const [record, names] = await Promise.all([place.filters.show ? loadEvent(own.id) : loadCall(own.id), loadNames()]);
+      if (own !== current || signal.aborted) return;
+      own.dialog = 'events' in record ? showCall(record, names) : showEvent(record, names);
+      await own.dialog.closed;
+    } catch (error) {
+      if (own === current) errors.show(error);
+    }
+    // Unless the address has already moved on, which is then what closed the dialog.
+    if (own !== current || signal.aborted) return;
+    if (isFromList) history.back();
+    else location.replace(addressOf({ ...place, open: '' }));
+  };
 }

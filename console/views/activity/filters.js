@@ -1,85 +1,117 @@
-// The filters, which are stored in the URL so that a reload or a link keeps them.
+// The filters' controls, and the query that they stand for.
 
-import { query } from '../../lib/api.js';
-import { h } from '../../lib/dom.js';
+import { fill, h } from '../../lib/dom.js';
 import { segments } from '../../ui/button.js';
-import { select, setOptions } from '../../ui/field.js';
+import { input, select, setOptions } from '../../ui/field.js';
+import { RESULTS } from './calls.js';
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
+const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
 
-/** Each has the chart's number of bars, and the time that one spans. */
+/** @param {number} span */
+const ago = (span) => () => Date.now() - span;
+
+/** Each has its start, and the chart's number of bars. */
 const PERIODS = [
-  { value: '', label: 'Any time', words: 'the last 24 hours', bars: 48, step: HOUR / 2 },
-  { value: '1h', label: 'Last hour', words: 'the last hour', bars: 60, step: MINUTE },
-  { value: '1d', label: 'Last 24 hours', words: 'the last 24 hours', bars: 48, step: HOUR / 2 },
-  { value: '7d', label: 'Last 7 days', words: 'the last 7 days', bars: 42, step: 4 * HOUR },
-  { value: '30d', label: 'Last 30 days', words: 'the last 30 days', bars: 30, step: DAY },
+  { value: '', label: 'Any time', words: 'in all', bars: 48, since: () => undefined },
+  { value: '1h', label: 'Last hour', words: 'in the last hour', bars: 60, since: ago(HOUR) },
+  { value: 'today', label: 'Today', words: 'today', bars: 48, since: () => new Date().setHours(0, 0, 0, 0) },
+  { value: '1d', label: 'Last 24 hours', words: 'in the last 24 hours', bars: 48, since: ago(DAY) },
+  { value: '7d', label: 'Last 7 days', words: 'in the last 7 days', bars: 42, since: ago(7 * DAY) },
+  { value: '30d', label: 'Last 30 days', words: 'in the last 30 days', bars: 30, since: ago(30 * DAY) },
 ];
-const OUTCOMES = [
-  { value: '', label: 'Any result' },
-  { value: 'ok', label: 'Done' },
-  { value: 'asked', label: 'Asked you' },
-  { value: 'denied', label: 'Refused' },
-  { value: 'error', label: 'Failed' },
-  { value: 'unknown', label: 'Unknown' },
-];
+const VERBS = [{ value: '', label: 'Reads and writes' }, { value: 'read', label: 'Reads' }, { value: 'write', label: 'Writes and runs' }];
+const DECISIONS = [{ value: '', label: 'Any decision' }, { value: 'approved', label: 'You approved' }, { value: 'denied', label: 'You denied' }, { value: 'unasked', label: 'Did not ask' }];
+const RESULT_CHOICES = [{ value: '', label: 'Any result' }, ...Object.entries(RESULTS).map(([value, [label]]) => ({ value, label }))];
 const SHOWN = [{ value: '', label: 'Calls' }, { value: 'all', label: 'Everything' }];
 
+/** @typedef {ReturnType<typeof readFilters>} Filters */
+
 /**
+ * From the address. `what` is the id of a source or of a capability.
  * @param {URLSearchParams} params
- * @param {() => void} onChange
  */
-export function filters(params, onChange) {
-  let show = params.get('show') === 'all' ? 'all' : '';
-  const lists = {
-    agentId: select([], { 'aria-label': 'Agent' }),
-    capabilityId: select([], { 'aria-label': 'Capability' }),
-    outcome: select(OUTCOMES, { 'aria-label': 'Result', value: choiceOrFirst(OUTCOMES, params.get('outcome')).value }),
-    period: select(PERIODS, { 'aria-label': 'Period', value: choiceOrFirst(PERIODS, params.get('period')).value }),
+export function readFilters(params) {
+  /** @type {(choices: {value: string}[], name: string) => string} */
+  const choice = (choices, name) => choices.find(({ value }) => value === params.get(name))?.value ?? '';
+  const show = choice(SHOWN, 'show');
+  return {
+    show,
+    search: params.get('search') ?? '',
+    agentId: params.get('agentId') ?? '',
+    what: params.get('what') ?? '',
+    verb: choice(VERBS, 'verb'),
+    decision: show ? '' : choice(DECISIONS, 'decision'),
+    result: show ? '' : choice(RESULT_CHOICES, 'result'),
+    period: choice(PERIODS, 'period'),
   };
-  setOptions(lists.agentId, 'All agents', [], params.get('agentId') ?? '');
-  setOptions(lists.capabilityId, 'All capabilities', [], params.get('capabilityId') ?? '');
+}
 
-  const picked = () => ({ agentId: lists.agentId.value, capabilityId: lists.capabilityId.value, outcome: lists.outcome.value });
-  function changed() {
-    const search = query({ ...picked(), period: lists.period.value, show });
-    history.replaceState(null, '', `#/activity${search && `?${search}`}`);
-    onChange();
-  }
-  const shown = segments('Show', SHOWN, show, (value) => {
-    show = value;
-    changed();
-  });
+/** @param {Filters} filters */
+export const periodOf = ({ period }) => PERIODS.find(({ value }) => value === period) ?? PERIODS[0];
 
-  /** Bars start at whole steps, so that they do not shift with each refresh. */
-  function span() {
-    const { words, bars, step } = choiceOrFirst(PERIODS, lists.period.value);
-    const until = (Math.floor(Date.now() / step) + 1) * step;
-    return { words, buckets: bars, since: new Date(until - bars * step).toISOString(), until: new Date(until).toISOString() };
+/**
+ * What the list, the chart and the export all ask for.
+ * @param {Filters} filters
+ */
+export function asQuery(filters) {
+  const { search, agentId, what, verb, decision, result } = filters;
+  const since = periodOf(filters).since();
+  return { search, agentId, [what.includes('.') ? 'capabilityId' : 'source']: what, verb, decision, result, since: since && new Date(since).toISOString() };
+}
+
+/** @param {(filters: Filters) => void} onChange */
+export function filterControls(onChange) {
+  let filters = readFilters(new URLSearchParams());
+  /** @type {import('./names.js').Names | null} */
+  let names = null;
+  const controls = {
+    search: input({ type: 'search', placeholder: 'Search', 'aria-label': 'Search' }),
+    agentId: select([], { 'aria-label': 'Agent' }),
+    what: select([], { 'aria-label': 'Source' }),
+    verb: select(VERBS, { 'aria-label': 'Reads or writes' }),
+    decision: select(DECISIONS, { 'aria-label': 'Decision' }),
+    result: select(RESULT_CHOICES, { 'aria-label': 'Result' }),
+    period: select(PERIODS, { 'aria-label': 'Period' }),
+  };
+  const entries = /** @type {[keyof typeof controls, HTMLInputElement | HTMLSelectElement][]} */ (Object.entries(controls));
+  for (const [name, control] of entries) control.addEventListener('input', () => onChange({ ...filters, [name]: control.value }));
+  const shown = segments('Show', SHOWN, '', (show) => onChange({ ...filters, show }));
+
+  function draw() {
+    setOptions(controls.agentId, 'All agents', names?.agents ?? [], filters.agentId);
+    for (const [name, control] of entries) if (control.value !== filters[name]) control.value = filters[name];
+    if (controls.what.value !== filters.what || controls.what.selectedIndex < 0) listSources(controls.what, names, filters.what);
+    SHOWN.forEach(({ value }, at) => (shown.children[at].ariaPressed = String(value === filters.show)));
+    controls.decision.hidden = controls.result.hidden = Boolean(filters.show);
   }
 
   return {
-    element: h('div', { class: 'filters', onchange: changed }, shown, Object.values(lists)),
-    areSet: () => Object.values(lists).some(({ value }) => value),
-    callsOnly: () => !show,
-    forList: () => ({ ...picked(), calls: !show, since: lists.period.value && span().since }),
-    forChart: () => ({ ...picked(), ...span() }),
-    /**
-     * @param {string[]} agents
-     * @param {string[]} capabilities
-     */
-    setOptions(agents, capabilities) {
-      setOptions(lists.agentId, 'All agents', agents);
-      setOptions(lists.capabilityId, 'All capabilities', capabilities);
+    element: h('div', { class: 'filters' }, h('div', { class: 'row' }, shown, controls.search), entries.slice(1).map(([, control]) => control)),
+    /** @param {Filters} next */
+    show(next) {
+      filters = next;
+      draw();
+    },
+    /** @param {import('./names.js').Names} next */
+    setNames(next) {
+      if (JSON.stringify(next.sources) !== JSON.stringify(names?.sources)) listSources(controls.what, next, filters.what);
+      names = next;
+      draw();
     },
   };
 }
 
 /**
- * @template {{value: string}} Choice
- * @param {Choice[]} choices
- * @param {string | null} wanted
+ * @param {HTMLSelectElement} list
+ * @param {import('./names.js').Names | null} names
+ * @param {string} chosen It stays in the list, since records outlive sources.
  */
-const choiceOrFirst = (choices, wanted) => choices.find(({ value }) => value === wanted) ?? choices[0];
+function listSources(list, names, chosen) {
+  /** @type {(value: string, label: string) => HTMLElement} */
+  const option = (value, label) => h('option', { value }, label);
+  fill(list, option('', 'All sources'), names?.sources.map((source) =>
+    h('optgroup', { label: source.label }, option(source.id, `All of ${source.label}`), source.capabilities.map(({ id, label }) => option(id, label)))));
+  if (![...list.options].some(({ value }) => value === chosen)) list.append(option(chosen, chosen));
+  list.value = chosen;
+}

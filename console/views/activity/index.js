@@ -1,18 +1,28 @@
-// The audit. Only one page of it is ever fetched or drawn.
+// What agents did: one row for each call, or every event of the audit. Only one page is ever fetched or drawn.
 
 import { api, query, request } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
+import { onLockChange } from '../../lib/lock.js';
+import { fillIfChanged, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
 import { errorSlot } from '../../ui/notice.js';
 import { emptyState, pageHead } from '../../ui/parts.js';
+import { isUndoNotice } from '../changes/data.js';
+import { addressOf, readPlace } from './address.js';
+import { isAboutCall } from './call-detail.js';
 import { drawChart } from './chart.js';
-import { filters } from './filters.js';
-import { eventTable } from './table.js';
+import { loadChanges, loadPage } from './data.js';
+import { detailOpener } from './detail.js';
+import { asQuery, filterControls, periodOf } from './filters.js';
+import { loadNames } from './names.js';
+import { activityTable } from './table.js';
 
-const PAGE_ROWS = 50;
+/** @typedef {import('./address.js').Place} Place */
+
 const THROTTLE_MS = { list: 300, chart: 1000 };
-const CHART_TICK_MS = 60_000;
+/** A period moves on even while nothing happens. */
+const TICK_MS = 60_000;
 const DOWNLOAD_MS = 60_000;
 
 /**
@@ -20,87 +30,127 @@ const DOWNLOAD_MS = 60_000;
  * @param {import('../../frame/routes.js').RouteContext} context
  */
 export function mount(root, { signal, params }) {
-  /** @type {string[]} The cursor of each page after the first, up to the one on show. */
-  let cursors = [];
-  /** @type {string | undefined} */
-  let next;
-  /** @type {Map<string, string> | null} */
-  let labels = null;
+  let place = readPlace(params);
+  /** @type {import('./data.js').Page | null} */
+  let page = null;
+  /** @type {import('./data.js').Changes} */
+  let changes = new Map();
+  /** @type {import('./names.js').Names | null} */
+  let names = null;
+  /** What the list and the chart on show were loaded for. */
+  const drawn = { list: '', chart: '' };
+  const wanted = () => ({ list: addressOf({ ...place, open: '' }), chart: JSON.stringify(place.filters) });
 
-  const [errors, chartErrors, exportErrors] = [errorSlot(), errorSlot(), errorSlot()];
-  const filter = filters(params, () => {
-    cursors = [];
-    refreshList();
-    refreshChart();
+  /** @param {Partial<Place>} change */
+  const go = (change) => location.assign(addressOf({ ...place, ...change }));
+  const [errors, chartErrors, topErrors] = [errorSlot(), errorSlot(), errorSlot()];
+  const controls = filterControls((filters) => {
+    history.replaceState(null, '', addressOf({ filters, cursors: [], open: '' }));
+    update(new URLSearchParams(query(filters)));
   });
   const chart = h('figure', { class: 'card chart' });
-  const table = eventTable();
+  const table = activityTable((open) => go({ open }));
   const empty = h('div');
   const pageLabel = h('span', { class: 'grow muted small' });
-  const newer = button('Newer', { small: true, onClick: () => goToPage(cursors.slice(0, -1)) });
-  const older = button('Older', { small: true, onClick: () => next && goToPage([...cursors, next]) });
+  const newer = button('Newer', { small: true, onClick: () => place.cursors.length > 0 && go({ cursors: place.cursors.slice(0, -1) }) });
+  const older = button('Older', { small: true, onClick: () => page?.next && drawn.list === wanted().list && go({ cursors: [...place.cursors, page.next] }) });
   const pager = h('div', { class: 'pager row', hidden: true }, pageLabel, newer, older);
   const listing = h('div', { class: 'card flush' }, table.element, empty, pager);
-  const save = button('Export', { icon: 'download', errors: exportErrors, onClick: () => download(query(filter.forList())) });
-  fill(root, pageHead('Activity', 'What your agents did, as it happens.', save),
-    h('div', { class: 'stack' }, exportErrors.element, filter.element, chartErrors.element, chart, errors.element, listing));
+  const save = button('Export', { icon: 'download', errors: topErrors, onClick: () => download(place.filters) });
+  fill(root, pageHead('Activity', 'What your agents asked, what you decided, and how it ended.', save),
+    h('div', { class: 'stack', tabindex: -1 }, topErrors.element, controls.element, chartErrors.element, chart, errors.element, listing));
 
-  /** @param {string[]} pages */
-  async function goToPage(pages) {
-    [cursors, next] = [pages, undefined];
-    await refreshList();
-    listing.scrollIntoView();
+  async function reloadNames() {
+    controls.setNames((names = await loadNames()));
+    return names;
   }
-
-  async function loadNames() {
-    /** @type {[{agents: {agentId: string}[]}, {capabilities: {id: string, label: string}[]}]} */
-    const [{ agents }, { capabilities }] = await Promise.all([api.get('/agents/enrollments'), api.get('/exposure')]);
-    filter.setOptions(agents.map(({ agentId }) => agentId), capabilities.map(({ id }) => id));
-    return (labels = new Map(capabilities.map(({ id, label }) => [id, label])));
-  }
+  const knownNames = async () => names ?? reloadNames();
 
   async function loadList() {
-    const asked = cursors;
-    const names = labels ?? (await loadNames());
-    const page = await api.get(`/audit?${query({ ...filter.forList(), limit: PAGE_ROWS, before: asked.at(-1) })}`);
-    if (asked !== cursors) return;
-    next = page.next;
-    table.show(page.events, names);
-    table.element.hidden = page.events.length === 0;
-    fill(empty, page.events.length === 0 && emptyList(filter.areSet()));
-    pager.hidden = !next && cursors.length === 0;
-    fill(pageLabel, `Page ${cursors.length + 1}`);
-    newer.setAttribute('aria-disabled', String(cursors.length === 0));
-    older.setAttribute('aria-disabled', String(!next));
+    const [asked, key] = [place, wanted().list];
+    const loaded = await loadPage(asked, await knownNames()).catch((error) => {
+      // The rows of other filters would pass for the answer.
+      showIf(listing, drawn.list === wanted().list);
+      throw error;
+    });
+    if (key !== wanted().list) return;
+    const [rows, { next }] = [loaded.rows(changes), loaded];
+    const hasOtherChanges = loaded.calls.some(({ changeId }) => changeId && !page?.calls.some((call) => call.changeId === changeId));
+    page = loaded;
+    if (hasOtherChanges) refreshUndone();
+    table.show(rows);
+    showIf(table.element, rows.length > 0);
+    showIf(listing, true);
+    fillIfChanged(empty, rows.length === 0 && emptyList(asked));
+    showIf(pager, next || asked.cursors.length > 0);
+    fill(pageLabel, `Page ${asked.cursors.length + 1}`);
+    newer.ariaDisabled = String(asked.cursors.length === 0);
+    older.ariaDisabled = String(!next);
+    if (drawn.list && drawn.list !== key && pager.matches(':focus-within')) listing.scrollIntoView();
+    drawn.list = key;
+  }
+
+  /** Apart from the list, which must not wait for a slow source. */
+  async function loadUndone() {
+    changes = await loadChanges(page?.calls ?? []);
+    if (page) table.show(page.rows(changes));
   }
 
   async function loadChart() {
-    const { words, ...asked } = filter.forChart();
-    drawChart(chart, (await api.get(`/audit/activity?${query(asked)}`)).buckets, words);
+    const [{ filters }, key] = [place, wanted().chart];
+    if (filters.show) return;
+    const { bars, words } = periodOf(filters);
+    const { buckets } = await api.get(`/activity/chart?${query({ ...asQuery(filters), buckets: bars })}`).catch((error) => {
+      showIf(chart, drawn.chart === wanted().chart);
+      throw error;
+    });
+    if (key !== wanted().chart) return;
+    drawChart(chart, buckets, words);
+    showIf(chart, true);
+    drawn.chart = key;
   }
 
   /** @param {import('../../lib/live.js').Notice} notice */
-  const isCall = ({ type, event }) => type === 'audit' && event.type === 'invoke';
-  const refreshList = watch((notice) => cursors.length === 0 && (filter.callsOnly() ? isCall(notice) : notice.type === 'audit'), loadList, { signal, errors, throttleMs: THROTTLE_MS.list });
-  const refreshChart = watch(isCall, loadChart, { signal, errors: chartErrors, throttleMs: THROTTLE_MS.chart });
-  watch(['agent_changed', 'manifest_changed'], loadNames, { signal });
-  const ticker = setInterval(refreshChart, CHART_TICK_MS);
+  const changesList = (notice) => place.cursors.length === 0 && (place.filters.show ? notice.type === 'audit' : isAboutCall(notice));
+  const refreshList = watch(changesList, loadList, { signal, errors, throttleMs: THROTTLE_MS.list });
+  const refreshUndone = watch(isUndoNotice, loadUndone, { signal });
+  const refreshChart = watch(isAboutCall, loadChart, { signal, errors: chartErrors, throttleMs: THROTTLE_MS.chart });
+  watch(['agent_changed', 'manifest_changed'], () => reloadNames().then(refreshList), { signal });
+  onLockChange(refreshUndone, signal);
+  const ticker = setInterval(() => [refreshList(), refreshChart()], TICK_MS);
   signal.addEventListener('abort', () => clearInterval(ticker));
+  const showDetail = detailOpener(knownNames, topErrors, signal);
+
+  /** @param {URLSearchParams} now */
+  function update(now) {
+    const [before, was] = [place, wanted()];
+    place = readPlace(now);
+    controls.show(place.filters);
+    if (place.filters.show) showIf(chart, false);
+    if (was.list !== wanted().list) refreshList();
+    if (was.chart !== wanted().chart) refreshChart();
+    showDetail(place, !before.open && was.list === wanted().list);
+  }
+
+  update(params);
+  return update;
 }
 
-/** @param {boolean} filtered */
-function emptyList(filtered) {
-  if (filtered) return emptyState('activity', 'Nothing matches', 'Try a longer period, or fewer filters.');
+/** @param {Place} place */
+function emptyList({ filters, cursors }) {
+  const isFiltered = cursors.length > 0 || Object.values({ ...filters, show: '' }).some(Boolean);
+  if (isFiltered) return emptyState('activity', 'Nothing matches', 'Try a longer period, or fewer filters.');
   return emptyState('activity', 'No calls yet', 'Each call that an agent makes shows up here, whether it ran or was refused.',
     h('a', { class: 'button', href: '#/agents' }, 'Go to Agents'));
 }
 
 /**
  * A plain link could not carry the session's header.
- * @param {string} search
+ * @param {import('./filters.js').Filters} filters
  */
-async function download(search) {
-  const href = URL.createObjectURL(await (await request(`/audit/export?${search}`)).blob());
-  h('a', { href, download: `plexus-activity-${new Date().toISOString().slice(0, 10)}.jsonl` }).click();
+async function download(filters) {
+  const name = filters.show ? 'audit' : 'activity';
+  const href = URL.createObjectURL(await (await request(`/${name}/export?${query(asQuery(filters))}`)).blob());
+  h('a', { href, download: `plexus-${name}-${new Date().toLocaleDateString('sv')}.jsonl` }).click();
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
 }

@@ -1,52 +1,50 @@
-// One page of events.
+// One page of calls or events.
 
 import { h } from '../../lib/dom.js';
+import { fillIfChanged, keyedList } from '../../lib/reconcile.js';
 import { formatTime } from '../../lib/time.js';
+import { withCode } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
-import { showDetail } from './detail.js';
-import { resultOf, subjectOf, titleOf } from './labels.js';
 
-/** @typedef {import('./labels.js').AuditEvent} AuditEvent */
+/**
+ * @typedef {object} Row
+ * @property {string} id
+ * @property {string} at
+ * @property {string | null} [agentId]
+ * @property {string} title
+ * @property {string} [about]
+ * @property {unknown[]} notes Those that are set make the second line.
+ * @property {[string, import('../../ui/notice.js').Tone]} [result]
+ */
 
-export function eventTable() {
+/** @param {(id: string) => void} onOpen */
+export function activityTable(onOpen) {
   const body = h('tbody');
   const head = h('thead', {}, h('tr', {}, ['What', 'Agent', 'Result', 'When'].map((name) => h('th', { scope: 'col' }, name))));
-  /** @type {Map<string, HTMLElement>} */
-  let rows = new Map();
-  return {
-    element: h('table', { class: 'events', 'aria-label': 'Activity', hidden: true }, head, body),
-    /**
-     * A row that stays is not touched, so it keeps the focus.
-     * @param {AuditEvent[]} events
-     * @param {Map<string, string>} labels
-     */
-    show(events, labels) {
-      const old = rows;
-      rows = new Map(events.map((event) => [event.id, old.get(event.id) ?? row(event, titleOf(event, labels))]));
-      for (const [id, element] of old) if (!rows.has(id)) element.remove();
-      let next = body.firstElementChild;
-      for (const element of rows.values()) {
-        if (element === next) next = element.nextElementSibling;
-        else body.insertBefore(element, next);
-      }
-    },
-  };
+  const element = h('table', { class: 'events', 'aria-label': 'Activity', hidden: true, tabindex: -1 }, head, body);
+  return { element, show: keyedList(body, ({ id }) => id, (/** @type {Row} */ { id }) => tableRow(() => onOpen(id))) };
 }
 
 /**
- * @param {AuditEvent} event
- * @param {string} title
+ * A row keeps its button, and so the focus, while its call goes on.
+ * @param {() => void} onOpen
+ * @returns {import('../../lib/reconcile.js').Component<Row>}
  */
-function row(event, title) {
-  const result = resultOf(event);
-  const open = h('button', { type: 'button' }, title);
+function tableRow(onOpen) {
+  const [open, notesLine] = [h('button', { type: 'button' }), h('div', { class: 'muted small' })];
+  const [agent, outcome, when] = [h('td'), h('td'), h('td', { class: 'muted small' })];
   const onclick = () => {
     open.focus();
-    showDetail(event, title);
+    onOpen();
   };
-  return h('tr', { class: event.type === 'invoke' ? 'call' : null, onclick },
-    h('td', {}, open, h('div', { class: 'muted small' }, subjectOf(event))),
-    h('td', {}, event.agentId),
-    h('td', {}, result && badge(...result)),
-    h('td', { class: 'muted small' }, h('time', { datetime: event.at }, formatTime(event.at, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit', second: '2-digit' }))));
+  return {
+    element: h('tr', { onclick }, h('td', {}, open, notesLine), agent, outcome, when),
+    update({ at, agentId, title, about, notes, result }) {
+      fillIfChanged(open, h('bdi', { class: 'title' }, title), about && [': ', h('bdi', {}, about)]);
+      fillIfChanged(notesLine, withCode(notes.filter(Boolean).join(' · ')));
+      fillIfChanged(agent, agentId);
+      fillIfChanged(outcome, result && badge(...result));
+      fillIfChanged(when, h('time', { datetime: at }, formatTime(at, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit', second: '2-digit' })));
+    },
+  };
 }

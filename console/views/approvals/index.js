@@ -5,7 +5,7 @@ import { fill, h } from '../../lib/dom.js';
 import { listen, watch } from '../../lib/live.js';
 import { errorSlot } from '../../ui/notice.js';
 import { pageHead } from '../../ui/parts.js';
-import { hasKeptChange } from '../activity/labels.js';
+import { hasKeptChange } from '../activity/events.js';
 import { RequestList } from './list.js';
 import { checkTargets } from './targets.js';
 

@@ -1,6 +1,7 @@
 // Loads changes, and gathers those that one call or one undo made.
 
-import { api, query } from '../../lib/api.js';
+import { ApiError, api, query } from '../../lib/api.js';
+import { loadLock } from '../../lib/lock.js';
 
 /**
  * @typedef {object} ChangedFile
@@ -29,16 +30,30 @@ import { api, query } from '../../lib/api.js';
 
 /** @typedef {{changes: Change[], next: string | null, unavailable: {source: string, message: string}[]}} ChangeList */
 /** @typedef {{agentId?: string, auditId?: string}} Filter */
+/** @typedef {import('../../lib/live.js').Notice} Notice */
 
 const PAGE_CHANGES = 25;
 const MOST_CHANGES = 500;
+
+/**
+ * Null while the tab is locked. The lock is asked first, since a refused request would be audited.
+ * @param {Filter} filter
+ * @param {string} [before]
+ */
+export async function loadIfUnlocked(filter, before) {
+  if (!(await loadLock()).unlocked) return null;
+  return loadPage(filter, before).catch((error) => {
+    if (error instanceof ApiError && error.code === 'owner_locked') return null;
+    throw error;
+  });
+}
 
 /**
  * A page never ends within an undo of many changes, since its one button acts on all of them.
  * @param {Filter} filter
  * @param {string} [before]
  */
-export async function loadPage(filter, before) {
+async function loadPage(filter, before) {
   /** @type {(before: string | undefined, limit: number) => Promise<ChangeList>} */
   const load = (before, limit) => api.get(`/changes?${query({ ...filter, before, limit })}`);
   const page = await load(before, PAGE_CHANGES);
@@ -74,3 +89,12 @@ export function byAuditId(changes) {
  * @param {Change} change
  */
 export const isUndo = ({ action, summary }) => action === 'undo' && !summary.startsWith('Redo: ');
+
+/** @param {Notice} notice */
+export const isUndoNotice = ({ type, event }) => type === 'audit' && event.type === 'undo';
+
+/**
+ * A call that failed counts too, since a run may have changed files first.
+ * @param {Notice} notice
+ */
+export const mayChangeFiles = ({ type, event }) => type === 'audit' && event.type === 'invoke' && Boolean(event.intentId);

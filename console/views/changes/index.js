@@ -1,20 +1,19 @@
 // Changes: what agents have done to files, and taking it back. Only one page is ever fetched or drawn.
 
-import { ApiError, api, query } from '../../lib/api.js';
+import { api, query } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { listen, watch } from '../../lib/live.js';
-import { isLockNotice, loadLock, onLockChange } from '../../lib/lock.js';
+import { isLockNotice, onLockChange } from '../../lib/lock.js';
 import { fillIfChanged, keyedList, showIf } from '../../lib/reconcile.js';
 import { requirePresence } from '../../lock/presence.js';
 import { button } from '../../ui/button.js';
 import { select, setOptions } from '../../ui/field.js';
-import { errorSlot, notice, withCode } from '../../ui/notice.js';
+import { errorSlot } from '../../ui/notice.js';
 import { emptyState, pageHead } from '../../ui/parts.js';
-import { byAuditId, loadPage } from './data.js';
-import { changeRow } from './row.js';
+import { byAuditId, isUndoNotice, loadIfUnlocked, mayChangeFiles } from './data.js';
+import { changeRow, unlistedNotices } from './row.js';
 import { undoControls } from './undo.js';
 
-/** @typedef {import('../../lib/live.js').Notice} Notice */
 /** @typedef {import('./row.js').Entry} Entry */
 
 const THROTTLE_MS = 300;
@@ -81,18 +80,9 @@ export function mount(root, { signal, params }) {
     return new Map(sources.map(({ id, label }) => [id, label]));
   }
 
-  /** Null while the tab is locked. The lock is asked first, since a refused request would be audited. */
-  async function loadIfUnlocked() {
-    if (!(await loadLock()).unlocked) return null;
-    return loadPage(auditId ? { auditId } : { agentId: agent.value }, cursors.at(-1)).catch((error) => {
-      if (error instanceof ApiError && error.code === 'owner_locked') return null;
-      throw error;
-    });
-  }
-
   async function load() {
     const asked = cursors;
-    const [names, page] = await Promise.all([labels ?? loadNames(), loadIfUnlocked()]);
+    const [names, page] = await Promise.all([labels ?? loadNames(), loadIfUnlocked(auditId ? { auditId } : { agentId: agent.value }, asked.at(-1))]);
     labels = names;
     if (asked !== cursors) return;
     showIf(locked, !page);
@@ -101,8 +91,7 @@ export function mount(root, { signal, params }) {
     if (!page) return undoing.clear();
     ({ next } = page);
     showIf(lastHour, agent.value);
-    fillIfChanged(missing, page.unavailable.map(({ source, message }) =>
-      notice('warn', h('strong', {}, `${names.get(source) ?? source} could not list its changes. `), withCode(message))));
+    fillIfChanged(missing, unlistedNotices(page, names));
     fillIfChanged(empty, page.changes.length === 0 && emptyList(auditId, agent.value, page.unavailable.length > 0 || cursors.length > 0));
     pager.hidden = !next && cursors.length === 0;
     fill(pageLabel, `Page ${cursors.length + 1}`);
@@ -119,15 +108,6 @@ export function mount(root, { signal, params }) {
   }, signal);
   onLockChange(refresh, signal);
 }
-
-/** @param {Notice} notice */
-const isUndoNotice = ({ type, event }) => type === 'audit' && event.type === 'undo';
-
-/**
- * A call that failed counts too, since a run may have changed files first.
- * @param {Notice} notice
- */
-const mayChangeFiles = ({ type, event }) => type === 'audit' && event.type === 'invoke' && Boolean(event.intentId);
 
 /**
  * @param {string | undefined} auditId

@@ -6,7 +6,7 @@ import { plural, relativeTime } from '../../lib/time.js';
 import { button } from '../../ui/button.js';
 import { disclosure } from '../../ui/disclosure.js';
 import { longList } from '../../ui/long-list.js';
-import { errorSlot, notice } from '../../ui/notice.js';
+import { errorSlot, notice, withCode } from '../../ui/notice.js';
 import { badge } from '../../ui/parts.js';
 import { isUndo } from './data.js';
 import { changedFiles } from './files.js';
@@ -63,6 +63,14 @@ export function changeRow({ changes, undoCount }, undo) {
       ({ undoCount } = next);
     },
   };
+}
+
+/**
+ * @param {import('./data.js').ChangeList} list
+ * @param {Entry['labels']} labels
+ */
+export function unlistedNotices({ unavailable }, labels) {
+  return unavailable.map(({ source, message }) => notice('warn', h('strong', {}, `${labels.get(source) ?? source} could not list its changes. `), withCode(message)));
 }
 
 /**

@@ -9,7 +9,7 @@ use plexus_wire::AuditPage;
 use serde_json::Value;
 use ureq::http::Method;
 
-use super::{OwnerClient, seen, time};
+use super::{OwnerClient, audit_calls, seen, time};
 use crate::{client::decode, prelude::*};
 
 /// The table is for skimming; `--json` has each event whole.
@@ -20,6 +20,7 @@ const DETAIL_CHARS: usize = 61;
     args_conflicts_with_subcommands = true,
     after_help = "\
 Examples:
+  plexus audit calls --decision approved
   plexus audit --agent claude --since 2h
   plexus audit --outcome denied --json
   plexus audit seen --agent claude
@@ -41,6 +42,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Show one row for each call: what was asked, what you decided and how it ended
+    Calls(audit_calls::Args),
     /// Check the hash chain. It needs no running gateway
     #[command(after_help = "\
 The chain alone cannot show that its newest events were cut off. Keep the head
@@ -80,6 +83,7 @@ struct AuditFilterArgs {
 
 pub fn run(args: Args, output: Printer) -> Result {
     match &args.command {
+        Some(Command::Calls(args)) => audit_calls::run(args, output),
         Some(Command::Verify { head }) => verify(head.as_deref(), output),
         Some(Command::Export(filters)) => export(filters, output),
         Some(Command::Seen(args)) => seen::run(args, output),
@@ -180,9 +184,14 @@ impl AuditFilterArgs {
             ("since", self.since.map(|at| at.to_string())),
             ("until", self.until.map(|at| at.to_string())),
         ];
-        let pair = |(key, value): &(&str, Option<String>)| {
-            Some(format!("{key}={}", url_encode(value.as_ref()?)))
-        };
-        own.iter().chain(more).filter_map(pair).collect::<Vec<_>>().join("&")
+        query_string(&[&own, more].concat())
     }
+}
+
+/// Of the values that are given.
+pub fn query_string(pairs: &[(&str, Option<String>)]) -> String {
+    let pair = |(key, value): &(&str, Option<String>)| {
+        Some(format!("{key}={}", url_encode(value.as_ref()?)))
+    };
+    pairs.iter().filter_map(pair).collect::<Vec<_>>().join("&")
 }

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod approvals;
 pub mod audit;
+mod audit_calls;
 mod card;
 pub mod changes;
 mod connected;

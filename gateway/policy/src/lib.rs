@@ -28,6 +28,7 @@ mod expiring;
 mod records;
 
 mod audit {
+    pub mod access_change;
     pub mod detail;
     pub mod redact;
     mod seen;
@@ -82,7 +83,7 @@ pub mod operations;
 mod tests;
 
 pub use self::{
-    audit::{detail::*, event::*, redact::*},
+    audit::{access_change::AccessChange, detail::*, event::*, redact::*},
     catalog::{pins::*, *},
     credential::*,
     decisions::{
@@ -102,7 +103,7 @@ pub use self::{
         clock_rollback::LEAST_CLOCK_ROLLBACK,
         grant_requests::{GrantPreflight, GrantRequest, GrantStep},
         identity::Caller,
-        views::OfferedCapabilities,
+        views::{OfferedCapabilities, OpenRequest},
     },
     digest::*,
     expiring::*,

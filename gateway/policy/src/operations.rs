@@ -147,6 +147,8 @@ table! {
         = views::count_grants(tx, &source);
     read ListRuns -> Vec<RunView>
         = views::runs(tx);
+    read ListOpenRequests -> Vec<OpenRequest>
+        = views::open_requests(tx.ledger);
     read ShowCatalog -> (Arc<Catalog>, u64)
         = (tx.ledger.catalog.clone(), tx.ledger.revision);
     read ListExposure { with_disabled: bool } -> Vec<ExposureView>
@@ -205,6 +207,10 @@ table! {
 
     read NextExpiry -> Time
         = tx.ledger.next_expiry();
+    read FindFormerHolder { caller: Caller } -> Option<(String, RefusalCause)>
+        = identity::former_holder(tx.ledger, caller);
+    read ExplainNotOffered { agent: String, id: String } -> Option<RefusalCause>
+        = checks::why_not_offered(tx.ledger, &agent, &id);
     read ListReadyCalls -> Vec<ReadyCall>
         = running::ready(tx);
     read StopCause { id: String } -> Option<String>

@@ -2,18 +2,26 @@
 //!
 //! It only tells a query where to look. Rows that have no summary yet are always looked at.
 
-use std::{collections::BTreeSet, ops::RangeInclusive};
+use std::{collections::BTreeSet, ops::RangeInclusive, sync::LazyLock};
 
 use rusqlite::{Connection, Row, TransactionBehavior, params_from_iter, types::Value};
+
+use super::columns::{ASKED, RESULT, VERB};
 
 const ROWS: i64 = 128;
 /// Calls wait while a batch is summarised.
 const BATCH_BLOCKS: i64 = 16;
 
 /// Summarises one block. A damaged row must not keep the others from being summarised.
-const SUMMARY: &str = "
-    SELECT ?1, type, agent, capability, outcome, count(*), min(seq), max(seq), min(at), max(at)
-    FROM audit WHERE seq BETWEEN ?2 AND ?3 AND json_valid(event) GROUP BY 2, 3, 4, 5";
+static SUMMARY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT ?1, type, agent, capability, outcome, count(*), min(seq), max(seq), min(at), max(at),
+                {RESULT}, {VERB}, {ASKED}
+         FROM audit WHERE seq BETWEEN ?2 AND ?3 AND json_valid(event) GROUP BY {KEY}"
+    )
+});
+/// The columns that tell one block's summaries apart.
+const KEY: &str = "2, 3, 4, 5, 11, 12, 13";
 
 /// The block that holds a row.
 pub fn of(seq: i64) -> i64 {
@@ -62,7 +70,7 @@ pub fn catch_up(db: &mut Connection) -> rusqlite::Result<bool> {
 }
 
 fn summarise(db: &Connection, block: i64) -> rusqlite::Result<usize> {
-    db.prepare_cached(&format!("INSERT INTO audit_blocks {SUMMARY}"))?.execute(bounds(block))
+    db.prepare_cached(&format!("INSERT INTO audit_blocks {}", *SUMMARY))?.execute(bounds(block))
 }
 
 /// Updates the summaries after the rows up to `seq` were deleted.
@@ -91,8 +99,8 @@ pub fn summarise_again(
 
 /// False if the summaries were edited, which could hide rows from a filter.
 pub fn match_rows(db: &Connection) -> rusqlite::Result<bool> {
-    // A database of format 1 has none until a gateway has opened it.
-    if !db.table_exists(None, "audit_blocks")? {
+    // Those of a database before format 6 are made again when a gateway opens it.
+    if !db.column_exists(None, "audit_blocks", "result")? {
         return Ok(true);
     }
     let tail = tail(db)?;
@@ -101,7 +109,7 @@ pub fn match_rows(db: &Connection) -> rusqlite::Result<bool> {
         && let Some(block) = first_block_from(db, from)?
         && !tail.contains(rows_of(block).start())
     {
-        let made = sorted_rows(db, SUMMARY, &bounds(block))?;
+        let made = sorted_rows(db, &SUMMARY, &bounds(block))?;
         if made != sorted_rows(db, "SELECT * FROM audit_blocks WHERE block = ?", &[block])? {
             return Ok(false);
         }
@@ -115,7 +123,7 @@ fn sorted_rows(
     select: &str,
     parameters: &[i64],
 ) -> rusqlite::Result<Vec<Vec<Value>>> {
-    let mut select = db.prepare_cached(&format!("{select} ORDER BY 2, 3, 4, 5"))?;
+    let mut select = db.prepare_cached(&format!("{select} ORDER BY {KEY}"))?;
     let columns = select.column_count();
     let values = |row: &Row| (0..columns).map(|column| row.get(column)).collect();
     select.query_map(params_from_iter(parameters), values)?.collect()

@@ -1,13 +1,16 @@
 //! The audit log, and the handle through which the gateway writes to its database.
 
-pub mod activity;
 mod actor;
 mod blocks;
+pub mod calls;
 mod chain;
+pub mod chart;
+mod columns;
 mod commit;
 pub mod filter;
 pub mod query;
 mod retention;
+mod search;
 pub mod seen;
 mod size_limit;
 #[cfg(test)]

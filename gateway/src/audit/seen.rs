@@ -1,6 +1,6 @@
 //! Gathering the items that an agent's reads returned, from their rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use plexus_policy::source_of;
 use plexus_protocol::seen::SeenItem;
@@ -9,7 +9,6 @@ use rusqlite::Connection;
 use serde::Deserialize;
 
 use super::{
-    blocks,
     filter::{Filter, OutcomeFilter},
     query::{self, Cursor},
 };
@@ -128,7 +127,8 @@ pub fn by_source(
 ) -> rusqlite::Result<RecentlyRead> {
     let filter = successful_calls(agent, since);
     let mut capabilities = BTreeMap::<_, Vec<_>>::new();
-    for id in capabilities_in(db, &filter)? {
+    // From the audit, not the catalog, which forgets a source that was removed.
+    for id in query::distinct(db, &filter, "capability")? {
         capabilities.entry(source_of(&id).to_owned()).or_default().push(id);
     }
     let (mut sources, mut truncated) = (Vec::new(), false);
@@ -159,19 +159,4 @@ pub fn by_source(
     sources.sort_by_key(|(newest, _)| std::cmp::Reverse(*newest));
     let sources = sources.into_iter().map(|(_, read)| read).collect();
     Ok(RecentlyRead { since, sources, truncated })
-}
-
-/// From the audit, not the catalog, which forgets a source that was removed.
-fn capabilities_in(db: &Connection, filter: &Filter) -> rusqlite::Result<BTreeSet<String>> {
-    let (db, sql) = (db.unchecked_transaction()?, filter.to_sql());
-    let (tail, mut found) = (blocks::tail(&db)?, BTreeSet::new());
-    for (from, within) in
-        [(sql.summaries(&db)?, filter.blocks(&db)?), (sql.rows(), [*tail.start(), *tail.end()])]
-    {
-        let mut select = db.prepare(&format!("SELECT DISTINCT capability FROM {from}"))?;
-        for id in select.query_map(sql.parameters(&within), |row| row.get::<_, Option<_>>(0))? {
-            found.extend(id?);
-        }
-    }
-    Ok(found)
 }

@@ -9,9 +9,10 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{
-    AuditWriter, Commit, UnwrittenCommits, activity, blocks,
+    AuditWriter, Commit, UnwrittenCommits, blocks,
     chain::ChainHead,
-    filter::{Filter, OutcomeFilter},
+    chart::Chart,
+    filter::{Column, Filter, OutcomeFilter},
     new_event,
     query::{self, Cursor},
     retention, seen,
@@ -72,11 +73,11 @@ fn filters() -> impl Strategy<Value = Filter> {
         |(agent_id, capability_id, outcome, since, until, calls)| Filter {
             agent_id,
             capability_id,
-            kind: None,
             outcome,
             since,
             until,
             calls,
+            ..Filter::default()
         },
     )
 }
@@ -96,20 +97,23 @@ fn assert_queries_hold(db: &Connection, events: &[Event], first: i64) {
         assert_eq!(page(Cursor::After(from)), after.collect::<Vec<_>>());
 
         let edge = |n: i64| Time::from_millis(from / 2 + 400 * n);
-        let chart = json!(activity::count(db, filter.clone(), (edge(0), edge(3)), 3).unwrap());
-        for (n, bucket) in (0..).zip(chart.as_array().unwrap()) {
+        let of_calls = Filter { ends: true, ..filter.clone() };
+        let chart = Chart::count(db, &of_calls, Column::RESULT, (edge(0), edge(3)), 3).unwrap();
+        for (n, bucket) in (0..).zip(chart.buckets) {
             let (since, until) = (Some(edge(n)), Some(edge(n + 1)));
             let within = Filter { since, until, calls: true, ..filter.clone() };
             let calls = || events.iter().filter(|event| passes(&within, event));
             let ended = |outcome| calls().filter(|event| event.outcome == Some(outcome)).count();
-            assert_eq!(bucket["calls"], calls().count());
-            assert_eq!(bucket["refusals"], ended(Outcome::Denied));
-            assert_eq!(bucket["errors"], ended(Outcome::Error));
+            let counted = |result| bucket.counts.get(result).map_or(0, |count| *count as usize);
+            assert_eq!(
+                ["done", "refused", "failed"].map(counted),
+                [Outcome::Ok, Outcome::Denied, Outcome::Error].map(ended)
+            );
         }
     });
     for event in events.iter().step_by(97) {
         let found = query::by_id(db, &event.id).unwrap().unwrap();
-        assert_eq!(serde_json::from_str::<Event>(&found).unwrap(), *event);
+        assert_eq!(serde_json::from_str::<Event>(&found.event).unwrap(), *event);
     }
     assert_eq!(verify(db, None).unwrap().problem, None);
 }
@@ -230,6 +234,7 @@ fn edited_summaries_fail_verification_and_emptied_ones_are_made_again() {
         "DELETE FROM audit_blocks WHERE agent = 'rare'",
         "DELETE FROM audit_blocks WHERE block = 0",
         "UPDATE audit_blocks SET outcome = 'ok' WHERE outcome = 'denied' AND block = 2",
+        "UPDATE audit_blocks SET result = NULL WHERE result = 'refused' AND block = 2",
         "INSERT INTO audit_blocks SELECT * FROM audit_blocks LIMIT 1",
         "UPDATE audit_blocks SET block = 9223372036854775807 WHERE agent = 'rare'",
     ] {

@@ -85,7 +85,8 @@ mod tests {
                 520 => 1000,
                 _ => 10 * block,
             };
-            let insert = "INSERT INTO audit_blocks VALUES (?, '', '', '', '', 1, 0, 0, ?, ?)";
+            let insert =
+                "INSERT INTO audit_blocks VALUES (?, '', '', '', '', 1, 0, 0, ?, ?, '', '', 0)";
             db.execute(insert, (block, at(first).to_string(), at(first + 9).to_string())).unwrap();
         }
         for (since, until, blocks) in [

@@ -89,14 +89,14 @@ impl AuditWriter {
         let mut select = self.db.prepare("SELECT id, event FROM open_intents")?;
         for row in select.query_map([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))? {
             let (id, text) = row?;
+            let intent = serde_json::from_str::<Event>(&text).unwrap_or_default();
             let mut event = new_event(CALL, now).outcome(Outcome::Unknown).detail(json!({
+                "pendingId": intent.detail.unwrap_or_default()["pendingId"],
                 "reason": "outcome_unknown",
                 "message": "The gateway stopped before it learned how this call ended.",
             }));
-            if let Ok(intent) = serde_json::from_str::<Event>(&text) {
-                (event.agent_id, event.capability_id) = (intent.agent_id, intent.capability_id);
-                (event.verbs, event.input) = (intent.verbs, intent.input);
-            }
+            (event.agent_id, event.capability_id) = (intent.agent_id, intent.capability_id);
+            (event.verbs, event.input) = (intent.verbs, intent.input);
             self.unwritten.lock().events.push(Event { intent_id: Some(id), ..event });
         }
         Ok(())

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use plexus_policy::{
-    AuditDetail, CallDetail, CallEnd, CapabilityRef, Event, Invocation, Outcome, STOPPED_BY_PAUSE,
-    Ticket, clip, interrupted, operations as op,
+    AuditDetail, CallDetail, CallEnd, CapabilityRef, Event, Invocation, Outcome, OutputFlag,
+    STOPPED_BY_PAUSE, Ticket, clip, interrupted, operations as op,
 };
 use plexus_protocol::{
     capability::Capability,
@@ -96,6 +96,9 @@ pub(super) async fn dispatch(
                     limit.and_then(|limit| split_seen(&mut seen, capability, &value, limit));
             }
             detail.source = audit;
+            if has_effect || pin.is_some() {
+                detail.flag = OutputFlag::of(&value);
+            }
             new_receipt = match receipt {
                 Some(receipt) if seen_later.is_some() => Some(receipt.with_nothing_seen().into()),
                 receipt => receipt,

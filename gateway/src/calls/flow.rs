@@ -6,8 +6,8 @@ use std::{
 };
 
 use plexus_policy::{
-    Admission, CallDetail, CallRecord, CapabilityRef, Invocation, Outcome, Preflight, Ticket,
-    Validation, granted_record, is_still_current, operations as op, unknown_run,
+    Admission, CallRecord, CapabilityRef, Invocation, Preflight, Ticket, Validation,
+    granted_record, is_still_current, operations as op, unknown_run,
 };
 use plexus_protocol::call::CallConstraints;
 use plexus_wire::{Code, Refusal};
@@ -17,7 +17,7 @@ use tokio::{sync::mpsc, time::Instant};
 use super::{
     AuthenticatedAgent, CallAnswer, CallProgress, CallUpdate, WaitLimits,
     dispatch::{self, dispatch},
-    previews,
+    previews, refusals,
     request::{CallRequest, Purpose},
     status,
     watch::WatchTarget,
@@ -285,12 +285,7 @@ impl CallFlow {
         refusal: &Refusal,
         request: Option<&String>,
     ) -> Option<String> {
-        let capability = self.services.catalog().capability(&call.id);
-        let (pending_id, purpose) = (request.map(String::as_str), call.metadata.purpose.as_deref());
-        let detail = CallDetail { pending_id, purpose, ..CallDetail::default() };
-        let (agent, capability) = (&self.who.agent, capability.as_deref());
-        let event = dispatch::call_event(agent, call, capability, Some(refusal), detail);
-        self.services.audit.record(event.outcome(Outcome::Denied)).await.ok()
+        refusals::audit_refused_call(self.services, &self.who.agent, call, refusal, request).await
     }
 }
 

@@ -6,6 +6,7 @@ mod dispatch;
 mod flow;
 pub mod previews;
 pub mod readings;
+mod refusals;
 mod request;
 pub mod status;
 mod watch;
@@ -20,7 +21,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use plexus_policy::{AuditDetail, CallDetail, CallRecord, Caller, Invocation, Outcome, Via};
+use plexus_policy::{CallRecord, Caller, Invocation, Via};
 use plexus_protocol::{failure::Reason, limits::CAPABILITIES_PER_REQUEST, seen::Seen};
 use plexus_wire::{Refusal, Time};
 use serde_json::value::RawValue;
@@ -28,12 +29,16 @@ use tokio::{sync::mpsc, time::Instant};
 
 use self::flow::CallFlow;
 use crate::{
-    audit, conversion,
+    conversion,
     input_budget::InputReservation,
     services::{Services, internal_fault},
 };
 
-pub use self::{flow::approval_required, watchers::Watchers};
+pub use self::{
+    flow::approval_required,
+    refusals::{audit_refused_call, early_refusal, refuse_early},
+    watchers::Watchers,
+};
 
 /// An agent whose credential was valid when its request began.
 pub struct AuthenticatedAgent {
@@ -178,18 +183,4 @@ pub fn order_at(micros: u64) -> u64 {
 
 fn micros_now() -> u64 {
     Timestamp::now().as_microsecond().unsigned_abs()
-}
-
-/// Audits a known agent's call that was refused before it reached the policy. The message may quote
-/// the body, so it is left out.
-pub async fn refuse_early(
-    services: &Services,
-    agent: &str,
-    id: &str,
-    refusal: Refusal,
-) -> CallAnswer {
-    let detail = CallDetail { code: Some(refusal.code.on_wire().0), ..CallDetail::default() };
-    let mut event = audit::event(AuditDetail::Call(detail)).agent(agent).outcome(Outcome::Denied);
-    event.capability_id = Some(id.to_owned()).filter(|id| !id.is_empty());
-    CallAnswer::refused(refusal, services.audit.record(event).await.ok())
 }

@@ -61,7 +61,7 @@ pub async fn show(services: &Services, source: &str, key: String) -> Result<Chan
 pub async fn intent_of(services: &Services, audit_id: String) -> Result<String, Refusal> {
     let id = audit_id.clone();
     let row = services.audit.read(move |db| query::by_id(db, &id)).await?;
-    let row = row.and_then(|row| serde_json::from_str::<Event>(&row).ok());
+    let row = row.and_then(|row| serde_json::from_str::<Event>(&row.event).ok());
     Ok(row.and_then(|row| row.intent_id).unwrap_or(audit_id))
 }
 

@@ -34,8 +34,6 @@ use crate::{
     services::internal_fault,
 };
 
-/// How much of an unknown tool's name an error echoes.
-const NAME_CHARS: usize = 200;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 impl McpHandler {
@@ -53,7 +51,7 @@ impl McpHandler {
             None if request.name == parts::MORE => {
                 return Ok(Box::pin(self.more(request.arguments)).await);
             }
-            None => return Err(self.unknown(&request.name).await),
+            None => return Err(Box::pin(self.unknown(request)).await),
         };
         let (mut submitted, limit) = match self.submission(capability, request, context).await {
             Ok((submission, limit)) => (calls::submit(submission), limit),
@@ -151,15 +149,16 @@ impl McpHandler {
     }
 
     /// The same words for a tool that is unknown, hidden or outside the subset.
-    async fn unknown(&self, name: &str) -> ErrorData {
-        let (catalog, name) = (self.services.catalog(), clip(name, NAME_CHARS));
-        let mut ids = catalog
-            .sources()
-            .flat_map(|source| source.capabilities())
-            .map(|capability| capability.id());
-        let meant = ids.find(|id| names::sanitized(id) == name);
+    async fn unknown(&self, request: CallToolRequestParams) -> ErrorData {
+        let name = clip(&request.name, names::NAME_CHARS);
         let message = format!("No tool named `{name}` is offered to you. List the tools again.");
-        self.refuse(meant.unwrap_or(name), Refusal::not_found("")).await;
+        let call = Invocation {
+            id: names::id_of(&self.services.catalog(), &request.name),
+            input: request.arguments.unwrap_or_default().into(),
+            ..Invocation::default()
+        };
+        let refusal = Refusal::not_found(&message);
+        calls::audit_refused_call(self.services, &self.tools.agent, &call, &refusal, None).await;
         ErrorData::invalid_params(message, None)
     }
 

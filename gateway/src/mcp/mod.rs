@@ -9,7 +9,7 @@ mod call;
 pub mod cancel;
 pub mod changes;
 mod guide;
-mod names;
+pub mod names;
 mod options;
 pub mod parts;
 mod results;

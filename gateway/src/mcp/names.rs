@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use plexus_policy::{Catalog, Source, clip};
 use plexus_protocol::limits::MCP_NAME_CHARS;
 use sha2::{Digest, Sha256};
 
 const SUFFIX_BYTES: usize = 4;
+/// How much of an unknown tool's name is echoed and audited.
+pub const NAME_CHARS: usize = 200;
 
 /// A name for each id, in order. Ids whose names would be equal all get a hash suffix, so that neither
 /// can take the calls meant for the other. Ids that still collide get no name.
@@ -22,6 +25,13 @@ pub fn assign(ids: &[&str]) -> Vec<Option<String>> {
     }
     let shared = shared(&names);
     names.into_iter().zip(shared).map(|(name, is_shared)| (!is_shared).then_some(name)).collect()
+}
+
+/// The capability that a tool's name stands for, offered or not. If none does, the name itself.
+pub fn id_of(catalog: &Catalog, name: &str) -> String {
+    let mut ids = catalog.sources().flat_map(Source::capabilities).map(|it| it.id());
+    ids.find(|id| sanitized(id) == name || suffixed(id) == name)
+        .unwrap_or_else(|| clip(name, NAME_CHARS))
 }
 
 pub fn sanitized(id: &str) -> String {

@@ -14,6 +14,7 @@ pub const STEPS: &[&str] = &[
     include_str!("schema_3.sql"),
     include_str!("schema_4.sql"),
     include_str!("schema_5.sql"),
+    include_str!("schema_6.sql"),
 ];
 
 /// Each step commits together with its version, so a crash leaves a whole version behind.

@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod activity;
 mod agents;
 mod calls;
 mod cards;
@@ -29,8 +30,9 @@ mod window;
 use serde::{Deserialize, Deserializer};
 
 pub use self::{
-    agents::*, calls::*, cards::*, changes::*, decisions::*, entries::*, exclusions::*, grants::*,
-    health::*, lock::*, notice::*, owner::*, refusal::*, seen::*, sources::*, time::*, window::*,
+    activity::*, agents::*, calls::*, cards::*, changes::*, decisions::*, entries::*,
+    exclusions::*, grants::*, health::*, lock::*, notice::*, owner::*, refusal::*, seen::*,
+    sources::*, time::*, window::*,
 };
 
 pub mod header {

@@ -170,7 +170,15 @@ fn in_queries_and_path_segments() {
         for key in
             ["limit", "before", "buckets", "since", "until", "outcome", "agentId", "calls", "head"]
         {
-            for route in ["/audit", "/audit/activity", "/audit/export", "/audit/verify"] {
+            for route in [
+                "/audit",
+                "/audit/activity",
+                "/audit/export",
+                "/audit/verify",
+                "/activity/calls",
+                "/activity/chart",
+                "/activity/export",
+            ] {
                 let path = format!("{route}?{key}={wrong}");
                 assert_answered(&owner.get(&path), &path);
             }

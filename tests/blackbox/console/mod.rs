@@ -1,6 +1,7 @@
 //! The gateway's side of the console. The page itself is tested in `tests/console/`.
 
 mod activity;
+mod calls;
 mod desktop;
 mod files;
 mod sign_in;

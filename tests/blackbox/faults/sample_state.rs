@@ -32,6 +32,10 @@ fn requests_and_approvals_of_format_version_2_still_work() {
     let id = |name: &str| known[name].text();
     let create = |title: &str| agent.invoke(CREATE, json!({ "title": title }));
     assert_eq!(owner.pending().column("pendingId"), ["several", "noPreview", "waiting"].map(id));
+    let calls = owner.get("/activity/calls").ok()["calls"].take();
+    let results = "waiting waiting allowed waiting done allowed done denied done expired";
+    assert_eq!(calls.column("result"), Vec::from_iter(results.split(' ')));
+    assert!(calls.find("result", "denied")["subject"].is_string());
     for (name, state) in [
         ("approved", "approved"),
         ("spent", "approved"),

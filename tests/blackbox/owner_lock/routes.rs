@@ -97,7 +97,9 @@ impl Scene {
     fn looks_and_takes(&self) -> Vec<(&'static str, Request)> {
         let (id, owner) = (&self.pending, self.gateway.owner());
         let event = owner.audit("limit=1")[0]["id"].take();
+        let call = owner.audit("type=grant.requested")[0]["id"].take();
         let plain = "/capabilities /exposure /exclusions /agents/enrollments /runs /grants /pause /health /audit \
+                     /activity/agents /activity/calls /activity/chart /activity/export \
                      /audit/activity /audit/export /audit/verify /kinds /sources /source-settings \
                      /lock /pending";
         let mut all = Vec::from_iter(plain.split(' ').map(|path| (path, get(path))));
@@ -107,6 +109,7 @@ impl Scene {
         all.extend([
             ("/agents/{id}/subset", get("/agents/scribe/subset")),
             ("/audit/seen", get("/audit/seen?agentId=scribe")),
+            ("/activity/calls/{id}", get(&format!("/activity/calls/{}", call.text()))),
             ("/audit/{id}", get(&format!("/audit/{}", event.text()))),
             ("/pending/{id}", get(&format!("/pending/{id}"))),
             ("/outcomes", post("/outcomes", json!({ "pendingIds": [id] }))),

@@ -2,10 +2,13 @@
 
 use plexus_protocol::{capability::Capability, failure::Reason, source::Settings};
 use plexus_wire::{DeclinedGrant, LockState, UndoResult, Window};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Agent, Constraint, Decider, Digest, ExclusionKey, WithheldTools, prelude::*};
+use super::access_change::AccessChange;
+use crate::{
+    Agent, Constraint, Decider, Digest, ExclusionKey, OutputFlag, WithheldTools, prelude::*,
+};
 
 #[derive(Serialize)]
 #[serde(tag = "type", content = "detail", rename_all_fields = "camelCase")]
@@ -40,6 +43,8 @@ pub enum AuditDetail<'a> {
         trust_window: Window,
         constraint: Option<&'a Constraint>,
         by_window: Option<bool>,
+        /// The request ends here: it gave a standing grant, and runs no call itself.
+        only_grants: Option<bool>,
         #[serde(flatten)]
         decider: &'a Decider,
     },
@@ -61,7 +66,9 @@ pub enum AuditDetail<'a> {
     #[serde(rename = "grant.withdrawn")]
     Withdrawn(Decider),
     #[serde(rename = "grant.expired")]
-    Expired { grant_id: Option<&'a str>, reason: Option<&'a str> },
+    GrantExpired { grant_id: &'a str },
+    #[serde(rename = "grant.expired")]
+    RequestExpired { reason: &'a str, was_approved: Option<bool> },
     #[serde(rename = "grant.expired")]
     SiteExpired { site: &'a str },
     #[serde(rename = "grant.declined")]
@@ -80,7 +87,12 @@ pub enum AuditDetail<'a> {
     #[serde(rename = "agent.connected")]
     AgentConnected(SubsetDetail<'a>),
     #[serde(rename = "agent.edited")]
-    AgentEdited(SubsetDetail<'a>),
+    AgentEdited {
+        /// First, so that it is the last to be dropped from a detail that is too large.
+        changed: AccessChange<'a>,
+        #[serde(flatten)]
+        subset: SubsetDetail<'a>,
+    },
     #[serde(rename = "agent.revoked")]
     AgentRevoked { deleted: bool },
     #[serde(rename = "agent.enrolled")]
@@ -90,7 +102,13 @@ pub enum AuditDetail<'a> {
     #[serde(rename = "agent.rate_limited")]
     RateLimited { code: &'a str, message: &'a str },
     #[serde(rename = "auth.refused")]
-    AuthFailure { route: &'a str, code: &'a str, reason: Option<String>, flood: Option<bool> },
+    AuthFailure {
+        route: &'a str,
+        code: &'a str,
+        reason: Option<String>,
+        cause: Option<RefusalCause>,
+        flood: Option<bool>,
+    },
 
     #[serde(rename = "source.added")]
     SourceAdded(SourceDetail<'a>),
@@ -175,15 +193,33 @@ pub struct CallDetail<'a> {
     pub sites: Option<&'a [String]>,
     pub run_id: Option<&'a str>,
     pub ms: Option<u128>,
+    /// The first line of the card that the owner approved.
+    pub summary: Option<&'a str>,
     /// What the source itself reported for the audit.
     pub source: Option<Value>,
     pub purpose: Option<&'a str>,
     pub code: Option<&'a str>,
     pub reason: Option<String>,
     pub message: Option<&'a str>,
+    pub cause: Option<RefusalCause>,
+    pub flag: Option<OutputFlag>,
     /// For a further part of a cut result: its number, and the id of the call's own row.
     pub part: Option<usize>,
     pub part_of: Option<&'a str>,
+}
+
+/// Why a call was refused, where the agent is told less than the owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCause {
+    NoSuchCapability,
+    SourceOff,
+    Hidden,
+    NotGiven,
+    Paused,
+    AgentRevoked,
+    /// The agent was connected again, and has sent its earlier credential.
+    OldCredential,
 }
 
 impl<'a> CallDetail<'a> {

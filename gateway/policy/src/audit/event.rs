@@ -13,11 +13,13 @@ use super::{
     redact::{audited_input, clip_text, clip_value},
     seen::detail_with_seen,
 };
-use crate::{CallRecord, Random, prelude::*};
+use crate::{CallRecord, Catalog, Random, prelude::*};
 
 pub const CALL: &str = "invoke";
 /// Written and synced before a side effect starts.
 pub const INTENT: &str = "invoke.intent";
+/// The first event of a call that asks the owner.
+pub const REQUESTED: &str = "grant.requested";
 /// The same for the owner's undo.
 pub const UNDO_INTENT: &str = "undo.intent";
 /// Written and synced before the change counts.
@@ -95,13 +97,28 @@ impl Event {
         Self { verbs: Some([capability.verb]), input, ..self }
     }
 
+    /// Adds the verb of a call that has not begun, and the input and the summary on its card.
+    pub(crate) fn asked_for(mut self, call: &CallRecord, catalog: &Catalog) -> Self {
+        if let Some(preview) = call.preview() {
+            self.detail.get_or_insert_default()["summary"] = json!(preview.summary);
+        }
+        let input = (call.card.as_ref().zip(catalog.capability(call.capability())))
+            .map(|(card, capability)| audited_input(&capability, &card.parsed_input()));
+        Self { verbs: Some([call.subject.verb]), input, ..self }
+    }
+
     /// Names the request that `calls` make up, and its agent. `calls` is not empty.
-    pub(crate) fn request(mut self, calls: &[&CallRecord]) -> Self {
-        let mut detail = self.detail.take().unwrap_or_default();
+    pub(crate) fn request(mut self, calls: &[&CallRecord], catalog: &Catalog) -> Self {
+        let detail = self.detail.get_or_insert_default();
         detail["pendingId"] = json!(calls[0].request);
         detail["capabilities"] = calls.iter().map(|call| call.capability()).collect();
-        self.capability_id = (calls.len() == 1).then(|| calls[0].capability().to_owned());
-        self.agent(&calls[0].agent).detail(detail)
+        if let [call] = calls {
+            self = self.capability(call.capability()).asked_for(call, catalog);
+        } else {
+            let mut verbs = calls.iter().map(|call| call.subject.verb);
+            self.verbs = Some([verbs.find(|verb| verb.has_effect()).unwrap_or(Verb::Read)]);
+        }
+        self.agent(&calls[0].agent)
     }
 
     pub fn outcome(self, outcome: Outcome) -> Self {

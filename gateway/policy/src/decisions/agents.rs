@@ -10,8 +10,9 @@ use super::{
     tokens, views,
 };
 use crate::{
-    Agent, Audience, AuditDetail, Change, Constraint, Credential, Digest, EnrollmentState, Grant,
-    GrantSubject, Ledger, SubsetDetail, Transaction, clip, is_plain_name, prelude::*, source_of,
+    AccessChange, Agent, Audience, AuditDetail, Change, Constraint, Credential, Digest,
+    EnrollmentState, Grant, GrantSubject, Ledger, SubsetDetail, Transaction, clip, is_plain_name,
+    prelude::*, source_of,
 };
 
 const ID_CHARS: usize = 200;
@@ -81,6 +82,7 @@ pub fn connect(
         constraints,
         exclude,
         former_grants: BTreeMap::new(),
+        former_pat: old.and_then(Agent::latest_pat),
     };
     let detail = SubsetDetail::of(&agent, &standing, is_any_new.then_some(window));
     tx.record(tx.event(AuditDetail::AgentConnected(detail)).agent(id));
@@ -164,9 +166,13 @@ pub fn edit(
     former_grants.retain(|id, _| {
         !given.contains(id.as_str()) && (old.subset.contains(id) || !subset.contains(id))
     });
+    let given = given.into_iter().map(String::from).collect();
     let agent = Agent { subset, constraints, exclude, former_grants, ..old.clone() };
-    let detail = SubsetDetail::of(&agent, &standing, Some(window));
-    tx.record(tx.event(AuditDetail::AgentEdited(detail)).agent(id));
+    let detail = AuditDetail::AgentEdited {
+        changed: AccessChange::between((old, &was_standing), (&agent, &standing), &given),
+        subset: SubsetDetail::of(&agent, &standing, Some(window)),
+    };
+    tx.record(tx.event(detail).agent(id));
     save(tx, agent);
     Ok(())
 }
@@ -182,6 +188,7 @@ pub fn revoke(tx: &mut Transaction, id: &str, delete: bool) -> Result<(), Refusa
             enrollment: EnrollmentState::Revoked,
             subset: BTreeSet::new(),
             former_grants: grants_by_capability(tx.ledger, agent),
+            former_pat: agent.latest_pat(),
             ..agent.clone()
         })
     });

@@ -5,7 +5,7 @@ use plexus_wire::{ChosenCard, DecisionRequest, Hold, RequestState, Window};
 
 use super::{
     authorization::{Authorization, has_denied_part},
-    calls::update,
+    calls::{ending, update},
     cards::{self, DecidedCard},
     checks, sites,
 };
@@ -44,7 +44,7 @@ pub fn deny(
     }
     tx.only_revokes();
     for card in cards {
-        tx.record(tx.event(AuditDetail::Denied { reason, decider }).request(&card));
+        tx.record_request(AuditDetail::Denied { reason, decider }, &card);
         update::announce_decision(tx, card[0], RequestState::Denied);
         for call in card {
             let denied = CallRecord {
@@ -105,9 +105,13 @@ pub fn approve(
                 let (site, until) = (&site.origin, *expires_at);
                 AuditDetail::ApprovedForSite { site, covers, until, by_window, decider }
             }
-            None => AuditDetail::Approved { trust_window: window, constraint, by_window, decider },
+            None => {
+                let only_grants = window != Window::Once && !card.iter().any(|it| runs_at_once(it));
+                let (trust_window, only_grants) = (window, only_grants.then_some(true));
+                AuditDetail::Approved { trust_window, constraint, by_window, only_grants, decider }
+            }
         };
-        tx.record(tx.event(detail).request(card));
+        tx.record_request(detail, card);
         update::announce_decision(tx, card[0], RequestState::Approved);
         for call in card {
             let own = grants.iter().find(|grant| is_made_for(grant, call));
@@ -121,7 +125,12 @@ pub fn approve(
                 ..decision(tx, decider)
             };
             lift_holds(tx, call, grant.is_some());
-            update::put(tx, approved(tx, call, decision, grant));
+            let approved = approved(tx, call, decision, grant);
+            if let CallState::Expired { reason } = &approved.state {
+                let decided = CallRecord { decision: approved.decision.clone(), ..(*call).clone() };
+                ending::audit_expiry(tx, &[&decided], reason);
+            }
+            update::put(tx, approved);
         }
     }
     if request.dry_run {
@@ -254,6 +263,11 @@ fn lift_holds(tx: &mut Transaction, call: &CallRecord, with_window: bool) {
     }
 }
 
+/// Any other approval only permits a later call.
+fn runs_at_once(call: &CallRecord) -> bool {
+    call.subject.verb.has_effect() && call.card.is_some()
+}
+
 fn approved(
     tx: &Transaction,
     call: &CallRecord,
@@ -273,7 +287,7 @@ fn approved(
             let reason = "The call is outside the constraint that came with its approval.".into();
             update::settled(tx, &call, CallState::Expired { reason })
         }
-        _ if call.subject.verb.has_effect() && call.card.is_some() => {
+        _ if runs_at_once(&call) => {
             CallRecord { card: call.card.clone(), ..for_an_hour(CallState::Approved) }
         }
         // Even under a window, the call on the card is held to its fingerprint.

@@ -11,7 +11,10 @@ use plexus_wire::Window;
 use serde_json::{Value, json};
 
 use super::authorization::Authorization;
-use crate::{CapabilityRef, Constraint, Ledger, ScopedToken, Source, Transaction, prelude::*};
+use crate::{
+    CapabilityRef, Constraint, Ledger, RefusalCause, ScopedToken, Source, Transaction, prelude::*,
+    source_of,
+};
 
 /// The same words for an id that is unknown, hidden or outside the subset.
 pub const NOT_OFFERED: &str =
@@ -69,6 +72,18 @@ pub fn offered(
         } else {
             Refusal::not_found(NOT_OFFERED)
         }
+    })
+}
+
+/// What [`offered`] does not tell the agent. `None` if the capability is offered.
+pub fn why_not_offered(ledger: &Ledger, agent: &str, id: &str) -> Option<RefusalCause> {
+    let is_off = ledger.catalog.source(source_of(id)).is_some_and(|source| !source.config.enabled);
+    Some(match ledger.catalog.capability(id) {
+        None if is_off => RefusalCause::SourceOff,
+        None => RefusalCause::NoSuchCapability,
+        Some(_) if !ledger.agents.get(agent)?.subset.contains(id) => RefusalCause::NotGiven,
+        Some(_) if ledger.unexposed.contains(id) => RefusalCause::Hidden,
+        Some(_) => return None,
     })
 }
 

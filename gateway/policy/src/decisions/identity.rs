@@ -5,7 +5,7 @@ use plexus_wire::{EnrollReply, Notice};
 
 use crate::{
     Agent, AgentSession, Audience, AuditDetail, Change, Credential, Digest, EnrollmentState,
-    Ledger, ScopedToken, Transaction, prelude::*, source_of,
+    Ledger, RefusalCause, ScopedToken, Transaction, prelude::*, source_of,
 };
 
 /// The credential that a request came with. Each operation checks it again, so a revocation holds
@@ -44,6 +44,18 @@ pub fn attribute(tx: &Transaction, caller: Caller) -> Result<(String, Option<Ref
         },
         (Err(refusal), _) => Err(refusal),
     }
+}
+
+/// The agent whose credential this was before the owner ended it, and how it ended.
+pub fn former_holder(ledger: &Ledger, caller: Caller) -> Option<(String, RefusalCause)> {
+    let (Caller::Session(digest) | Caller::Pat(digest)) = caller else { return None };
+    let saved = || ledger.agents.values().find(|agent| agent.former_pat == Some(digest));
+    let id = ledger.ended_credentials.get(&digest).or_else(|| Some(&saved()?.id))?;
+    let cause = match ledger.agents.get(id).map(|agent| &agent.enrollment) {
+        None | Some(EnrollmentState::Revoked) => RefusalCause::AgentRevoked,
+        Some(_) => RefusalCause::OldCredential,
+    };
+    Some((id.clone(), cause))
 }
 
 /// The token may have expired, since that is when one is refreshed or given up.

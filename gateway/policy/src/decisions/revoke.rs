@@ -56,6 +56,9 @@ pub fn matching(
         match (&call.state, reach(call)) {
             (_, RevocationExtent::Nothing) => {}
             (CallState::Allowed, _) => {
+                if call.grant().is_none() {
+                    ending::audit_expiry(tx, &[call], cause);
+                }
                 let expired = CallState::Expired { reason: cause.to_owned() };
                 update::settle(tx, call, expired);
                 ended.insert(&call.id);
@@ -86,7 +89,7 @@ pub fn expired(tx: &mut Transaction) {
     tx.change(Change::ForgetSessionsEndedBy(now));
     for grant in ledger.grants().filter(|grant| grant.expires_at <= now) {
         tx.change(Change::DeleteGrant { agent: grant.agent.clone(), id: grant.id.clone() });
-        let event = tx.event(AuditDetail::Expired { grant_id: Some(&grant.id), reason: None });
+        let event = tx.event(AuditDetail::GrantExpired { grant_id: &grant.id });
         tx.record(event.agent(&grant.agent).capability(&grant.subject.capability));
         tx.manifest_changed(Audience::Agent(grant.agent.clone()));
     }

@@ -1,8 +1,8 @@
 //! What the ledger holds, in the shapes that the routes send.
 
 use plexus_wire::{
-    AgentStatus, AgentView, ExposureView, GrantList, GrantView, Narration, RunView, SiteGrantView,
-    SubsetView, Window,
+    AgentStatus, AgentView, CallResult, ExposureView, GrantList, GrantView, Narration, RunView,
+    SiteGrantView, SubsetView, Window,
 };
 use serde_json::json;
 
@@ -147,6 +147,26 @@ pub fn runs(tx: &Transaction) -> Vec<RunView> {
         started_at: call.started_at(),
     };
     runs.into_iter().map(view).collect()
+}
+
+/// A request whose end is yet to come.
+pub struct OpenRequest {
+    pub id: String,
+    pub asked_at: Time,
+    pub result: CallResult,
+}
+
+pub fn open_requests(ledger: &Ledger) -> Vec<OpenRequest> {
+    let open = |call: &CallRecord| {
+        let result = match call.state {
+            CallState::Waiting => CallResult::Waiting,
+            CallState::Approved | CallState::Running => CallResult::Running,
+            CallState::Allowed if call.grant().is_none() => CallResult::Allowed,
+            _ => return None,
+        };
+        Some(OpenRequest { id: call.request.clone()?, asked_at: call.created_at, result })
+    };
+    ledger.calls.all().filter_map(open).collect()
 }
 
 /// The writes and executes that have a standing grant.

@@ -34,6 +34,8 @@ pub struct Ledger {
     pub exclusions: BTreeMap<ExclusionKey, ExclusionRecord>,
     pub sessions: CredentialMap<AgentSession, SESSIONS_PER_AGENT>,
     pub tokens: CredentialMap<ScopedToken, TOKENS_PER_AGENT>,
+    /// Whose each session or PAT was that the owner has ended since the gateway started.
+    pub ended_credentials: CredentialMap<String, { SESSIONS_PER_AGENT + 1 }>,
     /// The revision of each pending request that the owner last listed.
     pub seen: BTreeMap<String, u32>,
     /// Nothing expires before this. It may be too early until it is recomputed.
@@ -161,7 +163,14 @@ impl Ledger {
             Change::AddSession(digest, session) => {
                 self.sessions.add(&session.agent.clone(), digest, session);
             }
-            Change::EndSessionsOf(agent) => self.sessions.retain(|session| session.agent != agent),
+            Change::EndSessionsOf(agent) => {
+                let sessions = self.sessions.iter().filter(|(_, session)| session.agent == agent);
+                let pat = self.agents.get(&agent).and_then(Agent::latest_pat);
+                for digest in sessions.map(|(digest, _)| *digest).chain(pat) {
+                    self.ended_credentials.add(&agent, digest, agent.clone());
+                }
+                self.sessions.retain(|session| session.agent != agent);
+            }
             Change::AddToken(digest, token) => self.tokens.add(&token.agent.clone(), digest, token),
             Change::RevokeToken(digest) => {
                 if let Some(token) = self.tokens.get_mut(&digest) {

@@ -68,6 +68,11 @@ impl<'a> Transaction<'a> {
         id
     }
 
+    /// Records an event about the request that `calls` make up.
+    pub fn record_request(&mut self, detail: AuditDetail, calls: &[&CallRecord]) {
+        self.record(self.event(detail).request(calls, &self.ledger.catalog));
+    }
+
     pub fn notify_owner(&mut self, notice: Notice) {
         self.effects.notices.push((Audience::OwnerOnly, notice));
     }

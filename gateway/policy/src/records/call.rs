@@ -279,7 +279,7 @@ impl CallEnd {
 
 impl OutputFlag {
     /// Reads the members by which an output says that a program failed, or was never started.
-    fn of(output: &RawValue) -> Option<Self> {
+    pub fn of(output: &RawValue) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Members {

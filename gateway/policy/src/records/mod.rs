@@ -31,9 +31,20 @@ pub struct Agent {
     /// with a change of their source. Connecting it again gives these back, and no others.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub former_grants: BTreeMap<String, Vec<Grant>>,
+    /// Its last PAT that has ended. It gives nothing, and only names the agent in a refusal's audit row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_pat: Option<Digest>,
 }
 
 impl Agent {
+    /// Its PAT, or else the last that it had.
+    pub(crate) fn latest_pat(&self) -> Option<Digest> {
+        match self.enrollment {
+            EnrollmentState::Active { pat, .. } => Some(pat),
+            _ => self.former_pat,
+        }
+    }
+
     pub fn exclusions(&self) -> impl Iterator<Item = ExclusionKey> {
         let lists = self.exclude.iter();
         lists.flat_map(|(source, all)| all.iter().map(|what| ExclusionKey::new(source, what)))

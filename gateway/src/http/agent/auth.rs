@@ -4,18 +4,17 @@ use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, request::Parts},
 };
-use plexus_policy::{
-    AuditDetail, Caller, Credential, Digest, Outcome, Via,
-    operations::{self as op, Operation},
-};
+use plexus_policy::{AuditDetail, Caller, Credential, Digest, Outcome, Via};
+use plexus_protocol::limits::ANONYMOUS_BODY_BYTES;
 use plexus_wire::header::SESSION;
+use serde_json::Value;
 
 use crate::{
     audit,
     calls::AuthenticatedAgent,
     http::{
-        auth_failures::audit_if_auth_failed,
-        extract::{bearer, header_text, is_cli, may_wait},
+        auth_failures::audit_refused_credential,
+        extract::{bearer, header_text, is_cli, may_wait, read_json},
         prelude::*,
     },
 };
@@ -30,8 +29,7 @@ pub struct SessionAuth {
 impl SessionAuth {
     pub async fn check(services: &Services, route: &str, id: &str) -> Result<Self, Refusal> {
         let digest = Digest::of(id);
-        let find = op::Identify { caller: Caller::Session(digest) };
-        let agent = authenticate(services, route, false, find).await?;
+        let agent = authenticate(services, route, false, Caller::Session(digest)).await?;
         Ok(Self { id: id.to_owned(), digest, agent })
     }
 }
@@ -53,12 +51,21 @@ impl FromRequestParts<AppState> for PatAuth {
 
     async fn from_request_parts(parts: &mut Parts, &services: &AppState) -> HttpResult<Self> {
         let Parts { headers, uri, .. } = parts;
-        let caller = Caller::Pat(Digest::of(bearer(headers).unwrap_or_default()));
-        let agent =
-            authenticate(services, uri.path(), may_wait(headers), op::Identify { caller }).await?;
-        let via = if is_cli(headers) { Via::Cli } else { Via::Http };
-        Ok(Self(AuthenticatedAgent { services, agent, caller, via }))
+        let caller = Caller::Pat(pat(headers));
+        let agent = authenticate(services, uri.path(), may_wait(headers), caller).await?;
+        Ok(Self::of(services, agent, headers))
     }
+}
+
+impl PatAuth {
+    pub fn of(services: AppState, agent: String, headers: &HeaderMap) -> Self {
+        let via = if is_cli(headers) { Via::Cli } else { Via::Http };
+        Self(AuthenticatedAgent { services, agent, caller: Caller::Pat(pat(headers)), via })
+    }
+}
+
+pub fn pat(headers: &HeaderMap) -> Digest {
+    Digest::of(bearer(headers).unwrap_or_default())
 }
 
 /// For the routes of runs. A session comes before a token, since a run may outlast its token.
@@ -70,8 +77,7 @@ impl FromRequestParts<AppState> for AuthenticatedAgent {
             (None, Some(token)) => token,
             (session, _) => Caller::Session(Digest::of(session.unwrap_or_default())),
         };
-        let agent =
-            authenticate(services, parts.uri.path(), false, op::Identify { caller }).await?;
+        let agent = authenticate(services, parts.uri.path(), false, caller).await?;
         Ok(Self { services, agent, caller, via: Via::Http })
     }
 }
@@ -88,14 +94,63 @@ pub async fn authenticate(
     services: &Services,
     route: &str,
     may_wait: bool,
-    find: impl Operation<Output = String>,
+    caller: Caller,
 ) -> Result<String, Refusal> {
-    let agent = match services.authority.run(find).await {
-        Err(restarting) if restarting.code == Code::Unavailable => return Err(restarting),
-        found => audit_if_auth_failed(services, route, found).await?,
-    };
-    services.charge(&agent, may_wait).await.map_err(|(refusal, _)| refusal)?;
-    Ok(agent)
+    let found = services.authority.run(op::Identify { caller }).await;
+    admit(services, route, may_wait, caller, found).await
+}
+
+/// Like [`authenticate`], for a token that may have expired.
+pub async fn token_holder(
+    services: &Services,
+    route: &str,
+    token: Digest,
+) -> Result<String, Refusal> {
+    let found = services.authority.run(op::TokenHolder { token }).await;
+    admit(services, route, false, Caller::Token(token), found).await
+}
+
+async fn admit(
+    services: &Services,
+    route: &str,
+    may_wait: bool,
+    caller: Caller,
+    found: Result<String, Refusal>,
+) -> Result<String, Refusal> {
+    match found {
+        Ok(agent) => charge(services, &agent, may_wait).await.map(|()| agent),
+        Err(refusal) => Err(refuse_credential(services, route, caller, None, refusal).await),
+    }
+}
+
+pub async fn charge(services: &Services, agent: &str, may_wait: bool) -> Result<(), Refusal> {
+    services.charge(agent, may_wait).await.map_err(|(refusal, _)| refusal)
+}
+
+/// Audits a refused PAT. `called` finds in the request's body the capability that it calls, if any.
+pub async fn refuse_pat(
+    services: &Services,
+    request: Request,
+    called: impl FnOnce(&Value) -> Option<String>,
+    refusal: Refusal,
+) -> Refusal {
+    let (route, caller) = (request.uri().path().to_owned(), Caller::Pat(pat(request.headers())));
+    let body = read_json(request, ANONYMOUS_BODY_BYTES).await.unwrap_or_default();
+    refuse_credential(services, &route, caller, called(&body).as_deref(), refusal).await
+}
+
+/// While the authority restarts, the refusal says nothing about the credential.
+async fn refuse_credential(
+    services: &Services,
+    route: &str,
+    caller: Caller,
+    called: Option<&str>,
+    refusal: Refusal,
+) -> Refusal {
+    if refusal.code != Code::Unavailable {
+        audit_refused_credential(services, route, Some(caller), called, &refusal).await;
+    }
+    refusal
 }
 
 /// Returns the result of a known agent's request, after auditing it if it is a refusal.

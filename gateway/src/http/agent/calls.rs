@@ -5,15 +5,16 @@ use std::{convert::Infallible, time::Duration};
 use axum::{body::Body, http::header};
 use futures_util::{StreamExt, stream};
 use plexus_policy::{
-    CallMetadata, CallState, CapabilityRef, Invocation, OfferedCapabilities, checked_purpose, clip,
-    source_of,
+    CallMetadata, CallState, Caller, CapabilityRef, Invocation, OfferedCapabilities,
+    checked_purpose, clip, source_of,
 };
 use plexus_wire::{
     CallLine, CallRequest, CallStage, CancelOutcome, CancelReply, EntryList, SkillLine,
 };
+use serde_json::Value;
 
 use super::{
-    auth::{PatAuth, audit_if_refused},
+    auth::{PatAuth, audit_if_refused, charge, pat, refuse_pat},
     call_reply::{self, ID_CHARS},
 };
 use crate::{
@@ -22,7 +23,7 @@ use crate::{
     },
     http::{
         entries,
-        extract::{decode_body, read_input},
+        extract::{decode_body, may_wait, read_input},
         prelude::*,
     },
     words,
@@ -30,8 +31,18 @@ use crate::{
 
 pub const PATH: &str = "/calls";
 
-pub async fn submit(PatAuth(who): PatAuth, request: Request) -> HttpResult<Response> {
-    let services = who.services;
+pub async fn submit(services: AppState, request: Request) -> HttpResult<Response> {
+    let caller = Caller::Pat(pat(request.headers()));
+    let agent = match services.authority.run(op::Identify { caller }).await {
+        Ok(agent) => agent,
+        Err(refusal) => {
+            let called =
+                |body: &Value| Some(clip(body["id"].as_str().unwrap_or_default(), ID_CHARS));
+            return Err(refuse_pat(services, request, called, refusal).await.into());
+        }
+    };
+    charge(services, &agent, may_wait(request.headers())).await?;
+    let PatAuth(who) = PatAuth::of(services, agent, request.headers());
     let read = read_input((&services.inputs, &who.agent), request).await;
     let (mut body, reservation) = match read
         .and_then(|(body, reservation)| Ok((decode_body::<CallRequest>(body)?, reservation)))
@@ -50,7 +61,7 @@ pub async fn submit(PatAuth(who): PatAuth, request: Request) -> HttpResult<Respo
     }
     let (follow, wait) = (body.follow.take(), body.wait);
     let has_call = body.input.is_some() || follow.is_none();
-    let call = match has_call.then(|| invocation(body, capability)).transpose() {
+    let call = match has_call.then(|| invocation(services, body, capability)).transpose() {
         Ok(call) => call,
         Err(refusal) => return Ok(refuse(&who, &id, refusal).await),
     };
@@ -63,11 +74,17 @@ pub async fn submit(PatAuth(who): PatAuth, request: Request) -> HttpResult<Respo
     Ok((kind, Body::from_stream(lines)).into_response())
 }
 
-/// The words of a capability that is not offered are not parsed, since it is refused anyway.
-fn invocation(body: CallRequest, capability: Option<CapabilityRef>) -> Result<Invocation, Refusal> {
+/// The words of a capability that is not offered are parsed only for the audit, so no error tells of it.
+fn invocation(
+    services: &Services,
+    body: CallRequest,
+    capability: Option<CapabilityRef>,
+) -> Result<Invocation, Refusal> {
     let (capability, input) = (capability.as_deref(), body.input.unwrap_or_default());
     let input = match capability.map(|capability| words::fields(&capability.input_schema)) {
-        None => input,
+        None => (services.catalog().capability(&body.id))
+            .and_then(|it| words::build(&words::fields(&it.input_schema), input, &body.words).ok())
+            .unwrap_or_default(),
         Some(fields) => words::build(&fields, input, &body.words).map_err(|cause| {
             Refusal::new(Code::Usage, format!("{cause} Usage: {}", words::usage(&body.id, &fields)))
         })?,

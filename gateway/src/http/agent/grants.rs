@@ -20,7 +20,7 @@ use plexus_wire::{
 use serde_json::{Map, Value, json};
 
 use super::{
-    auth::{SessionAuth, audit_if_refused, authenticate},
+    auth::{SessionAuth, audit_if_refused, token_holder},
     call_reply::status_url,
 };
 use crate::{
@@ -210,7 +210,7 @@ async fn with_token<O: Operation>(
     let digest = Digest::of(bearer(request.headers()).unwrap_or_default());
     let route = request.uri().path().to_owned();
     let in_header = header_text(request.headers(), SESSION).map(str::to_owned);
-    let agent = authenticate(services, &route, false, op::TokenHolder { token: digest }).await?;
+    let agent = token_holder(services, &route, digest).await?;
     let decided = async {
         let body: TokenBody = read_typed(request, BODY_BYTES).await?;
         let body = TokenBody { session_id: body.session_id.or(in_header), ..body };

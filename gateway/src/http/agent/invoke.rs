@@ -16,7 +16,7 @@ use crate::{
         refuse_early,
     },
     http::{
-        auth_failures::audit_auth_failure,
+        auth_failures::audit_refused_credential,
         extract::{decode_body, read_input, read_json},
         prelude::*,
     },
@@ -37,7 +37,8 @@ struct InvokeBody {
 }
 
 pub async fn call(services: AppState, request: Request) -> Response {
-    let who = identify(services, caller(request.headers())).await;
+    let caller = caller(request.headers());
+    let who = identify(services, caller).await;
     let read = match &who {
         Ok(who) => read_input((&services.inputs, &who.agent), request).await,
         // A refused caller's body is read only to echo its id.
@@ -59,7 +60,8 @@ pub async fn call(services: AppState, request: Request) -> Response {
             // A bad body is reported only if no credential was sent. An expired one matters more.
             let refusal =
                 body.err().filter(|_| refusal.code == Code::GrantRequired).unwrap_or(refusal);
-            let audit_id = audit_auth_failure(services, PATH, &refusal).await;
+            let audit_id =
+                audit_refused_credential(services, PATH, caller, Some(&id), &refusal).await;
             CallAnswer::refused(refusal, audit_id)
         }
         Err(AuthError::TokenEnded { agent, refusal }) => {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     body::Body,
-    extract::FromRequestParts,
-    http::{HeaderMap, HeaderValue, header, request::Parts},
+    http::{HeaderMap, HeaderValue, header},
     response::sse::Event,
 };
 use futures_util::StreamExt;
@@ -18,16 +17,17 @@ use rmcp::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
+use serde_json::Value;
 
+use super::auth::{charge, pat, refuse_pat};
 use crate::{
     calls,
     http::{
-        auth_failures::audit_if_auth_failed,
-        extract::{bearer, header_text, may_wait, read_input_bytes},
+        extract::{header_text, may_wait, read_input_bytes},
         prelude::*,
         stream::sse,
     },
-    mcp::{AgentTools, McpHandler, cancel::McpClientId, changes},
+    mcp::{AgentTools, McpHandler, cancel::McpClientId, changes, names},
     random::OsRandom,
 };
 
@@ -42,28 +42,35 @@ struct RpcMethod {
     method: String,
 }
 
-impl FromRequestParts<AppState> for AgentTools {
-    type Rejection = Response;
-
-    async fn from_request_parts(parts: &mut Parts, &services: &AppState) -> Result<Self, Response> {
-        let pat = Digest::of(bearer(&parts.headers).unwrap_or_default());
-        let tools = match Self::of(services, pat).await {
-            Err(restarting) if restarting.code == Code::Unavailable => {
-                return Err(HttpError(restarting).into_response());
-            }
-            found => audit_if_auth_failed(services, PATH, found).await,
-        };
-        let challenge = [(header::WWW_AUTHENTICATE, r#"Bearer realm="plexus""#)];
-        let tools = tools.map_err(|refusal| (challenge, HttpError(refusal)).into_response())?;
-        services
-            .charge(&tools.agent, may_wait(&parts.headers))
-            .await
-            .map_err(|(refusal, _)| HttpError(refusal).into_response())?;
-        Ok(tools)
+/// Hands the request back, since a refusal reads it for the audit.
+async fn authenticate(
+    services: &Services,
+    request: Request,
+) -> Result<(AgentTools, Request), Response> {
+    match AgentTools::of(services, pat(request.headers())).await {
+        Ok(tools) => match charge(services, &tools.agent, may_wait(request.headers())).await {
+            Ok(()) => Ok((tools, request)),
+            Err(refusal) => Err(HttpError(refusal).into_response()),
+        },
+        Err(refusal) => {
+            let called = |message: &Value| {
+                let name = message["params"]["name"].as_str();
+                let name = name.filter(|_| message["method"] == "tools/call")?;
+                Some(names::id_of(&services.catalog(), name))
+            };
+            let refusal = Box::pin(refuse_pat(services, request, called, refusal)).await;
+            let challenge = (refusal.code != Code::Unavailable)
+                .then_some([(header::WWW_AUTHENTICATE, r#"Bearer realm="plexus""#)]);
+            Err((challenge, HttpError(refusal)).into_response())
+        }
     }
 }
 
-pub async fn post(services: AppState, tools: AgentTools, request: Request) -> HttpResult<Response> {
+pub async fn post(services: AppState, request: Request) -> HttpResult<Response> {
+    let (tools, request) = match authenticate(services, request).await {
+        Ok(both) => both,
+        Err(refused) => return Ok(refused),
+    };
     let (parts, body) = request.into_parts();
     let (body, reservation) =
         read_input_bytes((&services.inputs, &tools.agent), &parts.headers, body).await?;
@@ -72,7 +79,7 @@ pub async fn post(services: AppState, tools: AgentTools, request: Request) -> Ht
     let RpcMethod { method } = serde_json::from_slice(&body).unwrap_or_default();
     if method == "notifications/cancelled"
         && let Some(client) = client
-        && let Ok(message) = serde_json::from_slice::<serde_json::Value>(&body)
+        && let Ok(message) = serde_json::from_slice::<Value>(&body)
         && let Ok(id) = Deserialize::deserialize(&message["params"]["requestId"])
     {
         services.mcp_cancellations.cancel(client, &id);
@@ -107,12 +114,12 @@ pub async fn post(services: AppState, tools: AgentTools, request: Request) -> Ht
 }
 
 /// The stream on which clients of MCP's 2025 versions are told that the list of tools changed.
-pub async fn listen(
-    services: AppState,
-    tools: AgentTools,
-    headers: HeaderMap,
-) -> HttpResult<Response> {
-    if is_2026(&headers) {
+pub async fn listen(services: AppState, request: Request) -> HttpResult<Response> {
+    let (tools, request) = match authenticate(services, request).await {
+        Ok(both) => both,
+        Err(refused) => return Ok(refused),
+    };
+    if is_2026(request.headers()) {
         let message = "This revision has no GET stream. Send `subscriptions/listen`.";
         return Err(Refusal::new(Code::WrongMethod, message).into());
     }

@@ -6,14 +6,11 @@ use plexus_protocol::limits::ANONYMOUS_BODY_BYTES;
 use plexus_wire::{EnrollReply, EnrollRequest, HandshakeReply, Manifest, ManifestReply};
 
 use super::{
-    auth::{SessionAuth, authenticate},
+    auth::{SessionAuth, authenticate, pat},
     discovery,
 };
 use crate::http::{
-    auth_failures::audit_if_auth_failed,
-    entries::entries,
-    extract::{bearer, read_typed},
-    prelude::*,
+    auth_failures::audit_if_auth_failed, entries::entries, extract::read_typed, prelude::*,
 };
 
 const MANIFEST_TTL_MS: u32 = 60_000;
@@ -39,9 +36,8 @@ pub async fn enroll(services: AppState, request: Request) -> JsonResult<EnrollRe
 
 /// The body is not read: nothing that a client says about itself is trusted.
 pub async fn handshake(services: AppState, headers: HeaderMap) -> JsonResult<HandshakeReply> {
-    let pat = Digest::of(bearer(&headers).unwrap_or_default());
-    authenticate(services, "/link/handshake", false, op::Identify { caller: Caller::Pat(pat) })
-        .await?;
+    let pat = pat(&headers);
+    authenticate(services, "/link/handshake", false, Caller::Pat(pat)).await?;
     let id = services.authority.run(op::OpenSession { pat }).await?;
     let manifest = manifest_of(services, &id).await?;
     let grants_url = format!("{}/grants", services.base_url());

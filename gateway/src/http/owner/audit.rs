@@ -5,13 +5,13 @@ use std::time::Duration;
 use axum::{body::Body, http::header};
 use futures_util::stream;
 use plexus_protocol::limits::{AUDIT_BUCKETS, AUDIT_PAGE_ROWS};
-use plexus_wire::AuditPage;
+use plexus_wire::{AuditPage, Time};
 use serde_json::{Value, json};
 
 use crate::{
     audit::{
-        activity,
-        filter::Filter,
+        chart::{Bucket, Chart},
+        filter::{Column, Filter},
         query::{self, AuditRow, Cursor},
         verify::{self, AuditVerification},
     },
@@ -30,13 +30,22 @@ pub struct PagingQuery {
     before: Option<i64>,
 }
 
+impl PagingQuery {
+    pub fn limit(&self) -> usize {
+        self.limit.unwrap_or(DEFAULT_ROWS).clamp(1, AUDIT_PAGE_ROWS)
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        Cursor::Before(self.before.unwrap_or(i64::MAX))
+    }
+}
+
 pub async fn page(
     services: AppState,
     QueryParams(filter): QueryParams<Filter>,
     QueryParams(paging): QueryParams<PagingQuery>,
 ) -> JsonResult<AuditPage> {
-    let limit = paging.limit.unwrap_or(DEFAULT_ROWS).clamp(1, AUDIT_PAGE_ROWS);
-    let cursor = Cursor::Before(paging.before.unwrap_or(i64::MAX));
+    let (limit, cursor) = (paging.limit(), paging.cursor());
     let mut rows =
         services.audit.read(move |db| query::page(db, &filter, cursor, limit + 1)).await?;
     let more = rows.len() > limit;
@@ -47,35 +56,54 @@ pub async fn page(
 }
 
 #[derive(Deserialize)]
-pub struct ActivityQuery {
+pub struct ChartQuery {
     buckets: Option<u32>,
 }
 
+impl ChartQuery {
+    pub fn buckets(&self) -> Result<u32, Refusal> {
+        let buckets = Some(self.buckets.unwrap_or(DEFAULT_BUCKETS));
+        (buckets.filter(|buckets| (1..=AUDIT_BUCKETS).contains(buckets))).ok_or_else(|| {
+            Refusal::invalid(format!("`buckets` must be from 1 to {AUDIT_BUCKETS}."))
+        })
+    }
+
+    /// The end of the chart's period, which must follow its start.
+    pub fn until(filter: &Filter) -> Result<Time, Refusal> {
+        // `until` is not included, and a call of this very millisecond should be.
+        let until = filter.until.unwrap_or_else(|| clock::now() + Duration::from_millis(1));
+        if filter.since.unwrap_or_default() >= until {
+            return Err(Refusal::invalid(
+                "`since` must be before `until`, which is now by default.",
+            ));
+        }
+        Ok(until)
+    }
+}
+
+/// Counts `invoke` events, by outcome.
 pub async fn activity(
     services: AppState,
     QueryParams(filter): QueryParams<Filter>,
-    QueryParams(chart): QueryParams<ActivityQuery>,
+    QueryParams(asked): QueryParams<ChartQuery>,
 ) -> JsonResult<Value> {
-    let buckets = chart.buckets.unwrap_or(DEFAULT_BUCKETS);
-    if !(1..=AUDIT_BUCKETS).contains(&buckets) {
-        let message = format!("`buckets` must be from 1 to {AUDIT_BUCKETS}.");
-        return Err(Refusal::invalid(message).into());
-    }
-    // `until` is not included, and a call of this very millisecond should be.
-    let until = filter.until.unwrap_or_else(|| clock::now() + Duration::from_millis(1));
-    let since = filter.since.unwrap_or_else(|| until.earlier_by(DEFAULT_SPAN));
-    if since >= until {
-        let message = "`since` must be before `until`, which is now by default.";
-        return Err(Refusal::invalid(message).into());
-    }
-    let count = move |db: &_| activity::count(db, filter, (since, until), buckets);
-    Ok(Json(json!({ "buckets": services.audit.read(count).await? })))
+    let (buckets, until) = (asked.buckets()?, ChartQuery::until(&filter)?);
+    let period = (filter.since.unwrap_or_else(|| until.earlier_by(DEFAULT_SPAN)), until);
+    let filter = Filter { calls: true, ..filter };
+    let count = move |db: &_| Chart::count(db, &filter, Column::OUTCOME, period, buckets);
+    let view = |Bucket { at, counts }: &Bucket| {
+        let of = |outcome| counts.get(outcome).copied().unwrap_or_default();
+        let (calls, errors) = (counts.values().sum::<u32>(), of("error") + of("unknown"));
+        json!({ "at": at, "calls": calls, "refusals": of("denied"), "errors": errors, "asked": of("asked") })
+    };
+    let chart = services.audit.read(count).await?;
+    Ok(Json(json!({ "buckets": chart.buckets.iter().map(view).collect::<Value>() })))
 }
 
 pub async fn one(services: AppState, PathParam(id): PathParam) -> JsonResult<Value> {
     let event = services.audit.read(move |db| query::by_id(db, &id)).await?;
     let event = event.ok_or_else(|| Refusal::not_found("No audit event has this id."))?;
-    Ok(Json(json!({ "event": parsed(&event)? })))
+    Ok(Json(json!({ "event": parsed(&event.event)? })))
 }
 
 fn parsed(event: &str) -> Result<Value, Refusal> {

@@ -1,6 +1,10 @@
 //! The changes that agents have made to files, and undoing them.
 
-use plexus_protocol::{failure::Reason, history::ChangeFilter, limits::CHANGES_PER_PAGE};
+use plexus_protocol::{
+    failure::Reason,
+    history::{ChangeFilter, key_of},
+    limits::CHANGES_PER_PAGE,
+};
 use plexus_wire::{ChangeList, ChangeView, Time, UndoReport, UndoSelection};
 
 use super::access::OwnerAuth;
@@ -14,6 +18,8 @@ pub struct ChangesQuery {
     agent_id: Option<String>,
     audit_id: Option<String>,
     since: Option<Time>,
+    /// Not included.
+    until: Option<Time>,
     before: Option<String>,
     limit: Option<usize>,
 }
@@ -29,7 +35,7 @@ pub async fn list(
             None => None,
         },
         since: query.since.map(Time::millis),
-        before: query.before,
+        before: query.before.or(query.until.map(|until| key_of(until.millis() * 1000, ""))),
         limit: query.limit.unwrap_or(DEFAULT_CHANGES).clamp(1, CHANGES_PER_PAGE),
     };
     Ok(Json(history::list(services, filter).await?))

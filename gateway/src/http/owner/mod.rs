@@ -2,6 +2,7 @@
 //! or a console token in its place.
 
 mod access;
+mod activity;
 mod agents;
 mod approvals;
 mod audit;
@@ -91,6 +92,11 @@ fn unlocked_routes(services: AppState) -> Router<AppState> {
         .route("/previews", post(approvals::preview_again))
         .route("/pause", get(pause::status))
         .route("/health", get(health::all))
+        .route("/activity/agents", get(activity::agents))
+        .route("/activity/calls", get(activity::page))
+        .route("/activity/calls/{id}", get(activity::one))
+        .route("/activity/chart", get(activity::chart))
+        .route("/activity/export", get(activity::export))
         .route("/audit", get(audit::page))
         .route("/audit/activity", get(audit::activity))
         .route("/audit/export", get(audit::export))

@@ -34,7 +34,7 @@ pub fn cancel(tx: &mut Transaction, caller: Caller, id: &str, via: Via) -> Resul
 }
 
 fn withdraw(tx: &mut Transaction, call: &CallRecord, via: Via) {
-    tx.record(tx.event(AuditDetail::Withdrawn(Decider::Agent { via })).request(&[call]));
+    tx.record_request(AuditDetail::Withdrawn(Decider::Agent { via }), &[call]);
     leave_card(tx, call);
     settle_undecided(tx, call, CallState::Withdrawn);
 }
@@ -62,13 +62,16 @@ fn leave_card(tx: &mut Transaction, call: &CallRecord) {
 
 /// Ends the calls of one request, which wait or are allowed.
 pub fn expire(tx: &mut Transaction, calls: &[&CallRecord], cause: &str) {
-    tx.record(
-        tx.event(AuditDetail::Expired { grant_id: None, reason: Some(cause) }).request(calls),
-    );
+    audit_expiry(tx, calls, cause);
     update::announce_decision(tx, calls[0], RequestState::Expired);
     for call in calls {
         settle_undecided(tx, call, CallState::Expired { reason: cause.to_owned() });
     }
+}
+
+pub fn audit_expiry(tx: &mut Transaction, calls: &[&CallRecord], reason: &str) {
+    let was_approved = calls[0].decision.is_some().then_some(true);
+    tx.record_request(AuditDetail::RequestExpired { reason, was_approved }, calls);
 }
 
 /// Applies every timeout of a call that has passed.

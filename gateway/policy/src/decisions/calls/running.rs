@@ -11,8 +11,7 @@ use serde_json::{json, value::RawValue};
 use super::{delivery, update};
 use crate::{
     Agent, AuditDetail, CallDetail, CallEnd, CallRecord, CallState, CapabilityRef, Change,
-    Constraint, Digest, GrantSubject, Ledger, Outcome, Random, RunInfo, Transaction, audited_input,
-    bounds,
+    Constraint, Digest, GrantSubject, Ledger, Outcome, Random, RunInfo, Transaction, bounds,
     decisions::{
         checks::{self, CallMetadata, Invocation},
         identity::{self, Caller},
@@ -37,6 +36,8 @@ pub struct Ticket {
     pub grant: Option<String>,
     /// The id of the call's record, if it has one.
     pub record: Option<String>,
+    /// That of the card on which the call was approved.
+    summary: Option<String>,
     /// See [`CallRecord::target`].
     target: Option<Digest>,
 }
@@ -65,6 +66,7 @@ impl Ticket {
             request: None,
             grant: None,
             record: None,
+            summary: None,
             target: None,
         }
     }
@@ -75,6 +77,7 @@ impl Ticket {
             grant_id: self.grant.as_deref(),
             sites: self.bounds.sites.as_deref(),
             run_id: self.record.as_deref(),
+            summary: self.summary.as_deref(),
             purpose: call.metadata.purpose.as_deref(),
             ..CallDetail::default()
         }
@@ -148,6 +151,7 @@ pub fn start_approved(
         request: record.request.clone(),
         grant: record.grant().map(String::from),
         record: Some(record.id.clone()),
+        summary: record.preview().map(|preview| preview.summary.clone()),
         ..Ticket::new(tx, &record.agent, capability, constraints())
     };
     record_intent(tx, &mut ticket, &call);
@@ -256,12 +260,9 @@ pub fn fail_unstarted(tx: &mut Transaction, call: &CallRecord, failure: Failure)
     let (pending_id, purpose) = (call.request.as_deref(), call.purpose.as_deref());
     let detail =
         CallDetail { pending_id, purpose, ..CallDetail::default() }.refused(&refusal, None);
-    let mut event =
+    let event =
         tx.event(AuditDetail::Call(detail)).agent(&call.agent).capability(call.capability());
-    event.verbs = Some([call.subject.verb]);
-    event.input = (call.card.as_ref().zip(tx.ledger.catalog.capability(call.capability())))
-        .map(|(card, capability)| audited_input(&capability, &card.parsed_input()));
-    let audit_id = tx.record(event.outcome(Outcome::Error));
+    let audit_id = tx.record(event.asked_for(call, &tx.ledger.catalog).outcome(Outcome::Error));
     end(
         tx,
         call,

@@ -63,8 +63,8 @@ pub fn open(
         }
     };
     let records: Vec<_> = (metadata.order..).zip(calls).map(record).collect();
-    let event = tx.event(AuditDetail::Requested { purpose: metadata.purpose.as_deref() });
-    tx.record(event.request(&Vec::from_iter(&records)));
+    let detail = AuditDetail::Requested { purpose: metadata.purpose.as_deref() };
+    tx.record_request(detail, &Vec::from_iter(&records));
     update::announce_pending(tx, &request, agent);
     records.iter().for_each(|record| update::put(tx, record.clone()));
     Ok(records)

@@ -1,6 +1,10 @@
 // Display text for audit events.
 
 import { formatTime, plural } from '../../lib/time.js';
+import { RESULTS } from './calls.js';
+import { decisionOf, windowText } from './decision.js';
+
+/** @typedef {import('./names.js').Names} Names */
 
 /**
  * @typedef {object} AuditEvent
@@ -69,6 +73,18 @@ const LOCK_CHANGES = {
   passkey_removed: 'Passkey removed',
 };
 
+const ACCESS_CHANGES = {
+  added: 'Given',
+  removed: 'Taken away',
+  unasked: 'Runs without asking',
+  mustAsk: 'Asks again',
+  renewed: 'Renewed',
+  limited: 'Limited',
+  unlimited: 'Limit lifted',
+  excluded: 'Kept private',
+  lifted: 'No longer private',
+};
+
 /** @type {Record<string, string>} */
 const LOCK_AT_START = { off: 'The owner lock is off', no_passphrase: 'No passphrase yet' };
 
@@ -82,22 +98,17 @@ const REASONS = {
   already_exists: 'Something already has that name',
 };
 
-/** @type {Record<string, string>} */
-const DECIDERS = { owner: 'you', agent: 'the agent' };
-
-/** @type {Record<string, string>} */
-const CHANNELS = { console: 'in the console', cli: 'on the command line', api: 'through the owner API', http: 'over HTTP', mcp: 'over MCP' };
-
 /**
  * @param {AuditEvent} event
- * @param {Map<string, string>} labels Of capabilities, by id.
+ * @param {Names} names
  */
-export function titleOf(event, labels) {
+export function titleOf(event, names) {
   const { type, capabilityId = '', detail } = event;
   if (isLockRefusal(event)) return 'Refused by the owner lock';
+  if (type === 'auth.refused' && event.agentId) return 'Ended credential refused';
   if (type === 'lock.changed') return LOCK_CHANGES[detail?.change] ?? 'Owner lock changed';
   if (type === 'grant.approved' && detail?.site) return 'Request approved, and its site allowed';
-  if (type === 'invoke') return labels.get(capabilityId) ?? (capabilityId || 'Call');
+  if (type === 'invoke') return names.capability(capabilityId) || 'Call';
   return TYPES[type] ?? type[0].toUpperCase() + type.slice(1).replace(/[._]/g, ' ');
 }
 
@@ -131,16 +142,6 @@ function lockFacts(event) {
   if (!type.startsWith('lock.')) return [];
   const proof = detail.with && `With ${detail.with === 'passkey' ? 'a passkey' : 'the passphrase'}`;
   return [proof, detail.passkey, detail.credential === 'key' ? 'On the command line or through the API' : 'In the console'];
-}
-
-/**
- * Who decided and through which channel, such as "By you in the console".
- * @param {AuditEvent} event
- */
-export function deciderOf({ detail: { by, via, byWindow } = {} }) {
-  if (!by) return undefined;
-  const way = via ? ` ${CHANNELS[via] ?? `through ${via}`}` : '';
-  return `By ${DECIDERS[by] ?? by}${way}${byWindow ? ', with an approval for a while' : ''}`;
 }
 
 /**
@@ -185,19 +186,43 @@ export const hasKeptChange = ({ type, detail }) => (type === 'undo' ? detail?.un
 export const sourceOf = ({ detail }) => (typeof detail?.source === 'string' ? detail.source : undefined);
 
 /**
- * What the event was about: who decided, the main text of its input, and its capability or source.
+ * What an edit of an agent changed, a sentence for each kind of change.
  * @param {AuditEvent} event
+ * @param {Names} names
  */
-export function subjectOf(event) {
-  const { capabilityId, input, detail } = event;
-  const { path, from, url, query, name, title } = Object(input);
-  const about = [path, url, query, name, title, detail?.source?.summary, from].find((value) => typeof value === 'string');
-  const seen = detail?.seenCount && `saw ${plural(detail.seenCount, 'item')}`;
-  return [deciderOf(event), ...lockFacts(event), exclusionOf(event), undoOf(event), detail?.site ?? detail?.origin, about, reasonOf(event), capabilityId ?? sourceOf(event), seen].filter(Boolean).join(' · ');
+export function accessChangesOf({ type, detail: { changed, trustWindow } = {} }, names) {
+  if (type !== 'agent.edited' || !changed) return [];
+  /** @param {string | {source: string, what: string}} item */
+  const name = (item) => (typeof item === 'string' ? `${names.capability(item)} (${names.sourceOf(item) ?? 'removed'})` : `${item.what} (${names.source(item.source)})`);
+  const sentences = Object.entries(ACCESS_CHANGES).filter(([key]) => changed[key]).map(([key, label]) =>
+    `${label}${['unasked', 'renewed'].includes(key) ? ` ${windowText(trustWindow)}` : ''}: ${changed[key].map(name).join(', ')}`);
+  return sentences.length > 0 ? sentences : ['Nothing changed'];
 }
 
 /**
  * @param {AuditEvent} event
- * @returns {(typeof OUTCOMES)[string] | undefined}
+ * @returns {import('./table.js').Row['result']}
  */
-export const resultOf = ({ outcome = '', detail }) => (detail?.code === 'approval_required' ? ['Asked you', 'accent'] : OUTCOMES[outcome]);
+export function resultOf({ outcome = '', detail }) {
+  if (detail?.code === 'approval_required' || detail?.reason === 'needs_approval') return ['Asked you', 'accent'];
+  if (outcome !== 'ok') return OUTCOMES[outcome];
+  if (detail?.flag === 'program_failed') return OUTCOMES.error;
+  return detail?.source?.launched === false ? [RESULTS.recorded[0], 'neutral'] : OUTCOMES.ok;
+}
+
+/**
+ * @param {AuditEvent} event
+ * @param {Names} names
+ * @returns {import('./table.js').Row}
+ */
+export function eventRow(event, names) {
+  const { id, at, type, agentId, capabilityId, input, detail } = event;
+  const { path, from, url, query, name, title } = Object(input);
+  const about = [detail?.source?.summary, detail?.summary, path, from, url, query, name, title].find((value) => typeof value === 'string');
+  const source = sourceOf(event);
+  const notes = [
+    decisionOf(event), ...lockFacts(event), ...accessChangesOf(event, names), exclusionOf(event), undoOf(event), detail?.origin, reasonOf(event),
+    capabilityId && type !== 'invoke' && names.capability(capabilityId), capabilityId && names.sourceOf(capabilityId), source && names.source(source),
+  ];
+  return { id, at, agentId, title: titleOf(event, names), about, notes, result: resultOf(event) };
+}
