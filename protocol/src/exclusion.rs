@@ -1,5 +1,7 @@
 //! What the owner keeps private: how an exclusion is written, and the form in which a worker gets it.
 
+use std::collections::{BTreeSet, HashSet};
+
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
@@ -171,6 +173,15 @@ impl Excludable {
             other => other.map_err(|cause| format!("The exclusion `{shown}` {cause}.")),
         }
     }
+}
+
+/// Leaves out each exclusion that differs from another only in letter case, since lifting one of
+/// the two would lift nothing. Those in `stored` stay, and otherwise the first does.
+pub fn without_respellings(all: Vec<String>, stored: &BTreeSet<String>) -> BTreeSet<String> {
+    let caseless = |what: &String| (what.to_lowercase(), what.to_uppercase());
+    let (old, new): (Vec<_>, Vec<_>) = all.into_iter().partition(|what| stored.contains(what));
+    let mut seen = HashSet::<_>::from_iter(old.iter().map(caseless));
+    new.into_iter().filter(|what| seen.insert(caseless(what))).chain(old).collect()
 }
 
 /// Whether a tag's name may hold this character. As in Obsidian, that is all but spaces and

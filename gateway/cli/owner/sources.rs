@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use plexus_protocol::{
-    exclusion::EXCLUDE,
+    exclusion::{EXCLUDE, without_respellings},
     passwords::PASSWORDS,
     source::{Registration, SECRET_REF, Setting, SettingType, Settings, SourceKind},
 };
@@ -259,7 +259,7 @@ fn keep_exclusions(source: &SourceConfig, changes: &mut Settings, lifted: &[Stri
     };
     let mut all = texts(&source.settings);
     lifted.iter().try_for_each(|typed| exclusions::lift(&mut all, typed))?;
-    all.extend(texts(changes));
+    let all = without_respellings(all.iter().cloned().chain(texts(changes)).collect(), &all);
     changes.insert(EXCLUDE.into(), json!(all));
     Ok(())
 }

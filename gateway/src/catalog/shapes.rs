@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plexus_protocol::{
-    exclusion::Excludable,
+    exclusion::{Excludable, without_respellings},
     limits::{EXCLUSIONS, format_size},
     origin::OriginPattern,
     source::SECRET_REF,
@@ -38,7 +38,8 @@ pub fn exclusions(value: &Value, kind: Excludable, folder: Option<&str>) -> Resu
     let text = |one: &Value| {
         kind.normalize(one.as_str().ok_or("`exclude` must be a list of texts.")?, folder)
     };
-    Ok(typed.iter().map(text).collect::<Result<BTreeSet<_>, _>>()?.into_iter().collect())
+    let all = typed.iter().map(text).collect::<Result<_, _>>()?;
+    Ok(without_respellings(all, &BTreeSet::new()).into_iter().collect())
 }
 
 /// The error quotes nothing: a faulty name may be `NAME=value`.

@@ -66,3 +66,19 @@ fn all_that_a_source_has_lost_can_be_confirmed_at_once() {
     run(place, &["exclusions", "--gone", "obsidian"]).ok();
     run(place, &[VAULT_READ, "Welcome.md"]).ok();
 }
+
+#[test]
+fn another_letter_case_makes_no_second_exclusion() {
+    let Gateway { place, .. } = &Gateway::start();
+    let listed = || run(place, &["exclusions", "--json"]).json(0)["exclusions"].take();
+    connect(place, &["bot", "obsidian.*", "--exclude", "obsidian=private"]);
+    run(place, &["agent", "edit", "bot", "--exclude", "obsidian=Private"]).ok();
+    assert_eq!(listed().column("what"), ["private"]);
+    run(place, &["agent", "edit", "bot", "--include", "obsidian=Private"]).ok();
+    run(place, &[VAULT_READ, DIARY]).ok();
+
+    for what in ["private", "Private"] {
+        run(place, &["source", "reconfigure", "obsidian", "--exclude", what]).ok();
+    }
+    assert_eq!(listed().column("what"), ["private"]);
+}

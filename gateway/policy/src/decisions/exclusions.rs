@@ -1,6 +1,6 @@
 //! Setting an agent's exclusions, and keeping up with what they name.
 
-use plexus_protocol::limits::EXCLUSIONS;
+use plexus_protocol::{exclusion::without_respellings, limits::EXCLUSIONS};
 use plexus_wire::Notice;
 
 use crate::{
@@ -33,7 +33,8 @@ pub fn changed(
             )));
         }
         let all = typed.iter().map(|what| kind.normalize(what, source.root()));
-        let all: BTreeSet<_> = all.collect::<Result<_, _>>().map_err(refuse)?;
+        let all = all.collect::<Result<_, _>>().map_err(refuse)?;
+        let all = without_respellings(all, old.get(&id).unwrap_or(&BTreeSet::new()));
         kept.insert(id, all);
     }
     kept.retain(|_, all| !all.is_empty());
