@@ -87,7 +87,11 @@ pub struct GatewayClient {
 /// A request that got no reply.
 #[derive(Debug, thiserror::Error)]
 pub enum NoReply {
-    #[error("No gateway answers at {0}. Its owner starts it with `plexus serve`.")]
+    /// An agent may not read the state folder, so it cannot tell which of the two is the case.
+    #[error(
+        "No gateway answers at {0}. If it has stopped, its owner starts it with {how}. If it runs on another port, set PLEXUS_GATEWAY to the URL that `plexus status` shows its owner.",
+        how = crate::service::how_to_start()
+    )]
     NotSent(GatewayAddress),
     #[error(
         "A sandbox keeps this command off the network, so nothing was sent to the gateway at {0}. Use Plexus's MCP tools, or ask your person to allow it."

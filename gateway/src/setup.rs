@@ -3,9 +3,9 @@
 
 mod sandbox_settings;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
-use plexus_wire::{AgentSetup, StartKind, StartSetup};
+use plexus_wire::{AgentSetup, ClientSetup, StartKind, StartSetup};
 use serde_json::json;
 
 pub use self::sandbox_settings::{PrivatePaths, client_settings};
@@ -28,6 +28,10 @@ pub struct CliProgram {
 
 impl CliProgram {
     pub fn setup(&self, agent: &str, code: &str, port: u16, paths: &PrivatePaths) -> AgentSetup {
+        AgentSetup { enroll: self.enroll(code, port), client: self.client_setup(agent, paths) }
+    }
+
+    pub fn client_setup(&self, agent: &str, paths: &PrivatePaths) -> ClientSetup {
         // Codex passes few of its own variables on to a server, so all that it needs are named here.
         let mut variables = BTreeMap::from([("PLEXUS_AGENT_ID", agent)]);
         variables.extend(self.agent_home.as_deref().map(|folder| (AGENT_HOME, folder)));
@@ -35,8 +39,9 @@ impl CliProgram {
         let flags: String = variables.iter().map(flag).collect();
         let server = format!("{flags}-- {} mcp", quote(&self.path));
         let entry = json!({ "command": self.path, "args": ["mcp"], "env": variables });
-        AgentSetup {
-            enroll: self.enroll(code, port),
+        let (home, name) = (self.agent_home_prefix(), quote(&self.name));
+        ClientSetup {
+            call: format!("{home}PLEXUS_AGENT_ID={} {name}", quote(agent)),
             claude_code: format!("claude mcp add {SERVER_NAME} --scope user {server}"),
             codex: format!("codex mcp add {SERVER_NAME} {server}"),
             json: json!({ "mcpServers": { SERVER_NAME: entry } }),
@@ -50,8 +55,7 @@ impl CliProgram {
             return client_settings(paths);
         }
         // The jail must know the state folder, to hide it and the sources that it names.
-        let default = paths.home.join(".plexus");
-        let is_moved = paths.state != default.canonicalize().unwrap_or(default);
+        let is_moved = !is_default_state(&paths.home, &paths.state);
         let state =
             is_moved.then(|| format!("PLEXUS_HOME={} ", quote(&paths.state.to_string_lossy())));
         let (state, home) = (state.unwrap_or_default(), self.agent_home_prefix());
@@ -72,6 +76,12 @@ impl CliProgram {
         let (home, gateway) = (self.agent_home_prefix(), gateway.unwrap_or_default());
         format!("{home}{} enroll {}{gateway}", quote(&self.name), quote(code))
     }
+}
+
+/// Whether commands find this state folder without `PLEXUS_HOME`.
+pub fn is_default_state(home: &Path, state: &Path) -> bool {
+    let default = home.join(".plexus");
+    state == default.canonicalize().unwrap_or(default)
 }
 
 /// Quotes one word for a POSIX shell.
@@ -115,6 +125,7 @@ mod tests {
         });
         let expected = json!({
             "enroll": "plexus enroll plx_enroll_1",
+            "call": "PLEXUS_AGENT_ID=ada plexus",
             "claudeCode": format!("claude mcp add plexus --scope user {server}"),
             "codex": format!("codex mcp add plexus {server}"),
             "json": { "mcpServers": { "plexus": entry } },

@@ -1,6 +1,7 @@
 //! The command line. Here is what all its commands share: output, exit codes and the connection.
 
 mod agent;
+mod agents;
 mod changes;
 mod editing;
 mod owner;
@@ -94,6 +95,14 @@ fn each_kind_of_failure_has_its_exit_code() {
     gateway.stop(Signal::SIGKILL);
     run(&gateway.place, &["status"]).fails(69, "plexus serve");
     run(&gateway.place, &["list"]).fails(69, "plexus serve");
+    for definition in
+        [".config/systemd/user/plexus.service", "Library/LaunchAgents/local.plexus.gateway.plist"]
+    {
+        gateway.place.write(&format!("home/{definition}"), "");
+    }
+    for command in ["status", "list"] {
+        run(&gateway.place, &[command]).fails(69, "plexus service install");
+    }
 }
 
 /// Answers each connection with the next reply; an empty one hangs up. Gives back its listener.

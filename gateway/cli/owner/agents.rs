@@ -1,9 +1,13 @@
 //! `plexus agent`.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    io::{self, IsTerminal},
+};
 
 use plexus_wire::{
-    Ack, AgentList, ConnectReply, GrantList, LockState, RevokeAgentRequest, SubsetView, Time,
+    Ack, AgentList, AgentStatus, ConnectReply, GrantList, LockState, RevokeAgentRequest,
+    SubsetRequest, SubsetView, Time,
 };
 
 use super::{
@@ -18,8 +22,9 @@ pub enum Command {
     /// Choose what an agent may use, and print its enrollment line and MCP set-up
     #[command(
         after_help = r#"Reads run at once. Each write and execute waits for you, unless named in --standing.
-Connecting an id again ends its credential. Its constraints and exclusions stay, and
-without --window no grant is lengthened, and no read that had to ask runs at once again.
+Connecting an id again ends its credential, and on a terminal asks first. Its constraints
+and exclusions stay, and without --window no grant is lengthened, and no read that had to
+ask runs at once again. To change an agent and keep its credential, use `agent edit`.
 Quote patterns, or your shell may expand them.
 
 Examples:
@@ -38,12 +43,16 @@ Examples:
         patterns: Vec<String>,
         #[command(flatten)]
         options: GrantOptions,
+        /// Replace an agent of that name without asking
+        #[arg(long, short)]
+        yes: bool,
     },
     /// Show every agent and what it may use
     List,
     /// Change what an agent may use, with no new enrollment
     #[command(after_help = "\
-With no flag, it shows the agent and changes nothing.
+With no flag, it shows the agent and changes nothing. Without --add and --standing,
+--window sets the end of all that runs without asking.
 
 Examples:
   plexus agent edit claude --add 'workspace.*' --remove obsidian.vault.search
@@ -81,8 +90,11 @@ pub struct EditArgs {
 pub fn run(command: Command, output: Printer) -> Result {
     let owner = OwnerClient::connect()?;
     match command {
-        Command::Connect { agent, patterns, options } => {
+        Command::Connect { agent, patterns, options, yes } => {
             let program = shell::agent_program()?;
+            if !yes {
+                confirm_replacing(&owner, &agent, output)?;
+            }
             let reply = connect(&owner, &agent, &patterns, &options, output)?;
             connected::print(&owner, &program, reply, output)
         }
@@ -105,7 +117,7 @@ pub fn connect(
 ) -> Result<ConnectReply> {
     let mut subset = SubsetView { agent_id: agent.into(), ..SubsetView::default() };
     // The list of a source that is named takes the place of the one that the agent had.
-    if options.sets_exclusions() && is_known(owner, agent)? {
+    if options.sets_exclusions() && status_of(owner, agent)?.is_some() {
         subset.exclude = subset::fetch(owner, agent)?.exclude;
     }
     subset::add(&mut subset, owner, patterns)?;
@@ -115,8 +127,30 @@ pub fn connect(
     owner.post("/agents/connect", &options.request(subset, BTreeSet::new()))
 }
 
-fn is_known(owner: &OwnerClient, agent: &str) -> Result<bool> {
-    Ok(owner.get::<AgentList>("/agents/enrollments")?.agents.iter().any(|it| it.agent_id == agent))
+fn status_of(owner: &OwnerClient, agent: &str) -> Result<Option<AgentStatus>> {
+    let AgentList { agents } = owner.get("/agents/enrollments")?;
+    Ok(agents.iter().find(|it| it.agent_id == agent).map(|it| it.status))
+}
+
+/// A script cannot be asked, and connects an agent again to get a new code. It gets a warning.
+fn confirm_replacing(owner: &OwnerClient, agent: &str, output: Printer) -> Result {
+    let loss = match status_of(owner, agent)? {
+        None | Some(AgentStatus::Revoked) => return Ok(()),
+        Some(AgentStatus::Pending) => "the enrollment line that it was given",
+        Some(AgentStatus::Active) => "its credential, so it must enroll again",
+    };
+    output.note(|page| {
+        page.warning(format!("{agent} is connected already. Replacing it ends {loss}."));
+        page.line("`plexus agent edit` changes what it may use, without that.");
+    });
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return Ok(());
+    }
+    let answer = prompt::answer(&format!("Replace {agent}? [y/N]"), output).unwrap_or_default();
+    match answer.to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::failed(format!("{agent} stays as it was."))),
+    }
 }
 
 fn revoke(owner: &OwnerClient, agent: &str, delete: bool, output: Printer) -> Result<Ack> {
@@ -162,6 +196,10 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
     // Adding a write again must not widen the standing grant that an approval gave it.
     renew.extend(added.into_iter().filter(|id| !subset.standing.contains(id)));
     options.apply_to(&mut subset)?;
+    let mut retime = Vec::new();
+    if options.window.is_some() && args.add.is_empty() && options.standing.is_empty() {
+        retime.extend(subset.capabilities.difference(&asking).cloned());
+    }
     let mut warnings = Vec::new();
     if subset != before
         || options.sets_exclusions()
@@ -172,6 +210,7 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
             before.constraints.iter().all(|(id, limit)| subset.constraints.get(id) == Some(limit));
         let widens = !args.add.is_empty()
             || !renew.is_empty()
+            || !retime.is_empty()
             || !keeps_limits
             || !options.include.is_empty();
         // Near matches need the passphrase, but taking away must not wait for it to be typed.
@@ -179,7 +218,7 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
         let terms = |page: &mut TextPage| options.draw_request(&subset, page);
         let unlock = || owner.unlock_for(&format!("let {agent} use these"), terms, output);
         let unlocked = (widens || has_proof).then(unlock).transpose()?;
-        let request = options.request(subset, renew);
+        let request = SubsetRequest { retime, ..options.request(subset, renew) };
         let client = unlocked.as_deref().unwrap_or(owner);
         warnings = client.put::<SubsetView>(&subset::route(agent), &request)?.warnings;
     }
@@ -211,8 +250,14 @@ pub fn draw_access(
             Some(Time::NEVER) => "at once".into(),
             Some(end) => format!("at once, until {}", local_time(end)),
         };
-        if let Some(constraint) = subset.constraints.get(id) {
-            runs.push_str(&format!(", within {constraint}"));
+        let limit = subset.constraints.get(id);
+        if let Some(own) =
+            grant.and_then(|it| it.constraint.as_ref()).filter(|it| Some(*it) != limit)
+        {
+            runs.push_str(&format!(", if within {own}, and otherwise asks you"));
+        }
+        if let Some(limit) = limit {
+            runs.push_str(&format!(", within {limit}"));
         }
         [id.clone(), runs]
     };

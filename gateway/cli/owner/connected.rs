@@ -20,8 +20,9 @@ pub fn print(
     let subset = subset::fetch(owner, &reply.agent_id)?;
     reply.warnings.extend(subset::uneven_limits(owner, &subset));
     let ConnectReply { agent_id: agent, setup, .. } = &reply;
+    let (enroll, setup) = (&setup.enroll, &setup.client);
     let grants = grants::fetch(owner, Some(agent))?;
-    output.show(&extended(&reply, json!({"command": setup.enroll})), |page| {
+    output.show(&extended(&reply, json!({"command": enroll})), |page| {
         draw_access(&subset, &grants, page);
         reply.warnings.iter().for_each(|warning| page.warning(warning));
         page.blank();
@@ -29,21 +30,23 @@ pub fn print(
         page.line(format!(
             "First run this line, which enrolls {agent}. It works once, until {expiry}."
         ));
-        page.command(&setup.enroll);
+        page.command(enroll);
         page.blank();
         page.line("Then, for MCP, add Plexus to its client. These hold no secret.");
         page.line("Claude Code:");
         page.command(&setup.claude_code);
         page.line("Codex:");
         page.command(&setup.codex);
-        page.line("Another client's JSON config:");
+        page.line("Claude Desktop, or another client's JSON config:");
         page.command(sanitize::json(&setup.json.to_string()));
+        page.line("Claude Desktop shows that file under Settings > Developer > Edit Config.");
         page.blank();
+        page.line("An app that runs no commands needs only a restart now.");
         if setup.start.kind == StartKind::Settings {
-            page.line("Then let its client's own sandbox keep it out of Plexus's folders.");
+            page.line("Let the sandbox of Claude Code or Codex keep it out of Plexus's folders.");
             return jail::settings::draw(&setup.start, page);
         }
-        page.line("Then start it in its project's folder, in a jail that hides the rest:");
+        page.line("Start any other in its project's folder, in a jail that hides the rest:");
         page.command(&setup.start.claude_code);
         page.command(&setup.start.codex);
     })

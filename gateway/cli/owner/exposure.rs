@@ -24,7 +24,7 @@ pub fn list(output: Printer) -> Result {
     let owner = OwnerClient::connect()?;
     let reply: ExposureList = owner.get("/exposure")?;
     let EntryList { entries, .. } = owner.get("/capabilities")?;
-    let row = |ExposureView { id, label, enabled }: &ExposureView| {
+    let row = |ExposureView { id, label, enabled, .. }: &ExposureView| {
         let entry = entries.iter().find(|entry| entry.id == *id);
         let verb = entry.and_then(|entry| entry.grants.first()).map_or("skill", |v| v.as_str());
         [id.as_str(), verb, if *enabled { "yes" } else { "no" }, label].map(String::from)

@@ -46,6 +46,7 @@ use crate::{
     agent::identity,
     client::{GatewayAddress, GatewayClient},
     prelude::*,
+    service,
 };
 
 /// A client for the owner's routes of a running gateway.
@@ -68,8 +69,8 @@ impl OwnerClient {
                 let message = "This command is the owner's, and does not work in a jail. An agent should ask its person.";
                 return Err(Error::new(Exit::Denied, message));
             }
-            let message =
-                format!("No gateway runs on {}. Start one with `plexus serve`.", folder.display());
+            let (folder, how) = (folder.display(), service::how_to_start());
+            let message = format!("No gateway runs on {folder}. Start one with {how}.");
             return Err(Error::new(Exit::NoGateway, message));
         };
         let key = home.owner_key().map_err(|cause| Error::failed(cause.to_string()))?;

@@ -69,7 +69,10 @@ impl GrantOptions {
             page.line(format!("  but not {what} in {source}"));
         }
         if let Some(window) = self.window {
-            page.line(format!("  The window of new grants: {}", time::window_in_words(window)));
+            page.line(format!(
+                "  The window of the grants that this gives: {}",
+                time::window_in_words(window)
+            ));
         }
     }
 
@@ -85,6 +88,7 @@ impl GrantOptions {
             exclude: self.sets_exclusions().then(|| exclude.collect()),
             trust_window: self.window,
             renew: Vec::from_iter(renew),
+            retime: Vec::new(),
         }
     }
 }

@@ -25,12 +25,26 @@ pub fn run(owner: &OwnerClient, Args { agent, source, inside }: &Args, output: P
         if !has_source {
             page.warning(format!("{agent} has nothing of {source}. With it, it would see:"));
         }
-        page.table(
-            &["KIND", "WHAT"],
-            list.items.iter().map(|it| [it.kind.clone(), it.what.clone()]),
-        );
+        let (tags, items): (Vec<_>, Vec<_>) = list.items.iter().partition(|it| it.kind == "tags");
+        if items.is_empty() {
+            page.line("It sees nothing here.");
+        } else {
+            page.table(
+                &["KIND", "WHAT"],
+                items.iter().map(|it| [it.kind.clone(), it.what.clone()]),
+            );
+        }
         if list.truncated {
             page.line("There are more.");
+        }
+        if let Some(group) = tags.first() {
+            let [agent, source, group] = [agent, source, &group.what].map(|it| shell::quote(it));
+            let end_of_flags = if agent.starts_with('-') { "-- " } else { "" };
+            page.line("For the tags that it sees:");
+            page.command(format!(
+                "{} agent view {end_of_flags}{agent} {source} {group}",
+                shell::program()
+            ));
         }
     })
 }

@@ -69,6 +69,16 @@ impl ManagerOption {
     }
 }
 
+/// Completes "Start it with …". It only looks for the definition, so that it is quick.
+pub fn how_to_start() -> &'static str {
+    match (ManagerOption { manager: None }).open() {
+        Ok(manager) if manager.file().exists() => {
+            "`plexus service install`, which restarts the installed service, or with `plexus serve`"
+        }
+        _ => "`plexus serve`",
+    }
+}
+
 pub fn run(args: &Args, output: Printer) -> Result {
     let manager = args.manager.open()?;
     match &args.command {

@@ -3,6 +3,7 @@
 
 pub mod disk;
 mod follow;
+pub mod limits;
 mod matches;
 mod outdated;
 pub mod report;

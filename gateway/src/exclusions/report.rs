@@ -1,6 +1,6 @@
 //! Tells the owner how each exclusion stands.
 
-use std::{iter::zip, time::Duration};
+use std::{borrow::Borrow, iter::zip, time::Duration};
 
 use futures_util::future::join_all;
 use plexus_policy::{Catalog, ExclusionKey, ExclusionRecord, Privacy, Roster, operations as op};
@@ -19,7 +19,7 @@ use super::{
 use crate::services::Services;
 
 /// An app may wait for the owner to answer a prompt. The check goes on after this.
-const CHECK_WAIT: Duration = Duration::from_secs(15);
+pub(super) const CHECK_WAIT: Duration = Duration::from_secs(15);
 
 const NAMED_NOTES: usize = 5;
 /// How many exclusions of a source get near matches at once, since each is compared with all items.
@@ -182,11 +182,7 @@ fn view(
         }
         (Ok(Findings { is_unmatched: false, .. }), _) => (ExclusionState::Ok, None),
         (Ok(Findings { near, .. }), _) => {
-            let guess = format!(" Did you mean `{}`?", near.join("`, `"));
-            (
-                ExclusionState::Unmatched,
-                Some(format!("matches nothing yet.{}", if near.is_empty() { "" } else { &guess })),
-            )
+            (ExclusionState::Unmatched, Some(format!("matches nothing yet.{}", did_you_mean(near))))
         }
     };
     let Findings { near, unparsed, .. } = checked.unwrap_or_default();
@@ -205,6 +201,15 @@ fn view(
         near,
         source: key.source,
         what: key.what,
+    }
+}
+
+/// A sentence to append, which is empty if there is nothing to suggest.
+pub(super) fn did_you_mean(names: &[impl Borrow<str>]) -> String {
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!(" Did you mean `{}`?", names.join("`, `"))
     }
 }
 

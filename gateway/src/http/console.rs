@@ -1,18 +1,21 @@
 //! The console's files. They hold no data, so they need no credential.
 
+use std::path::Path;
+
 use axum::{
-    Router,
+    Json, Router,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
     routing::get,
 };
-use plexus_wire::Refusal;
+use plexus_wire::{Refusal, SignInHint, StateFolder};
 use sha2::{Digest, Sha256};
 
 use super::{
     AppState, HttpResult,
     extract::{PathParam, header_text},
 };
+use crate::setup;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/console.rs"));
 
@@ -32,10 +35,24 @@ pub fn routes() -> Router<AppState> {
     Router::new()
         .route("/admin", get(async |headers: HeaderMap| serve("index.html", &headers)))
         .route("/admin/", get(async || Redirect::temporary("/admin")))
+        .route("/admin/api/console/hint", get(sign_in_hint))
         .route(
             "/admin/assets/{*name}",
             get(async |PathParam(name): PathParam, headers: HeaderMap| serve(&name, &headers)),
         )
+}
+
+/// Anyone may ask, so the answer holds no path.
+async fn sign_in_hint(services: AppState) -> Json<SignInHint> {
+    let variable = |name| services.registry.variable(name).filter(|value| !value.is_empty());
+    let is_default = |home| setup::is_default_state(Path::new(home), services.home.path());
+    let state_folder = match variable("PLEXUS_HOME") {
+        _ if variable("HOME").is_some_and(is_default) => StateFolder::Default,
+        Some(_) => StateFolder::Variable,
+        // Only the demo picks a folder by itself.
+        None => StateFolder::Demo,
+    };
+    Json(SignInHint { state_folder })
 }
 
 fn serve(name: &str, request: &HeaderMap) -> HttpResult<Response> {

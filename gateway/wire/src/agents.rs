@@ -25,6 +25,9 @@ pub struct SubsetRequest<Constraint> {
     /// Ids to grant afresh although the agent has them already.
     #[serde(default)]
     pub renew: Vec<String>,
+    /// Ids whose standing grants get `trust_window` from now on, and keep their constraints.
+    #[serde(default)]
+    pub retime: Vec<String>,
 }
 
 /// An id of the wrong type gets the status of any other bad id, and not that of a bad shape.
@@ -41,7 +44,7 @@ pub struct SubsetView {
     pub constraints: BTreeMap<String, Value>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exclude: BTreeMap<String, BTreeSet<String>>,
-    /// In the reply to an edit: what the owner should know of the exclusions.
+    /// In the reply to an edit: what the owner should know of the exclusions and limits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// In the reply to an edit.
@@ -62,7 +65,7 @@ pub struct ConnectReply {
     pub granted: Vec<GrantView>,
     /// The ids that got no standing grant.
     pub skipped: Vec<String>,
-    /// What the owner should know of the exclusions.
+    /// What the owner should know of the exclusions and limits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -72,6 +75,16 @@ pub struct ConnectReply {
 #[serde(rename_all = "camelCase")]
 pub struct AgentSetup {
     pub enroll: String,
+    #[serde(flatten)]
+    pub client: ClientSetup,
+}
+
+/// How an enrolled agent reaches the gateway.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientSetup {
+    /// What comes before a capability's id, in any shell.
+    pub call: String,
     pub claude_code: String,
     pub codex: String,
     /// The configuration for any other MCP client.

@@ -38,10 +38,15 @@ pub struct ExposureList {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ExposureView {
     pub id: String,
     pub label: String,
     pub enabled: bool,
+    /// Whether a `pathPrefix` on the field `path` holds it to folders of its source.
+    pub takes_folders: bool,
+    /// Whether `origins` holds it to sites.
+    pub takes_origins: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,4 +82,21 @@ pub struct AuditPage {
     /// The `before` of the next page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+}
+
+/// What the sign-in page needs to name a command and a file that work.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SignInHint {
+    pub state_folder: StateFolder,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StateFolder {
+    /// `~/.plexus`.
+    Default,
+    /// What `PLEXUS_HOME` names.
+    Variable,
+    Demo,
 }

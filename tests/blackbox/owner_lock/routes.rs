@@ -108,6 +108,7 @@ impl Scene {
         let narrower = json!({ "capabilities": [LIST, WRITE] });
         all.extend([
             ("/agents/{id}/subset", get("/agents/scribe/subset")),
+            ("/agents/{id}/setup", get("/agents/scribe/setup")),
             ("/audit/seen", get("/audit/seen?agentId=scribe")),
             ("/activity/calls/{id}", get(&format!("/activity/calls/{}", call.text()))),
             ("/audit/{id}", get(&format!("/audit/{}", event.text()))),

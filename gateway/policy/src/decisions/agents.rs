@@ -91,7 +91,7 @@ pub fn connect(
 }
 
 /// Grants only what the edit adds or names in `renew`. All else keeps its grant, with its window
-/// and constraint, or its lack of one.
+/// and constraint, or its lack of one. `retime` changes only the window.
 pub fn edit(
     tx: &mut Transaction,
     id: &str,
@@ -132,11 +132,20 @@ pub fn edit(
         })
         .map(String::as_str)
         .collect();
+    if !request.retime.is_empty() && request.trust_window.is_none() {
+        return Err(bad_request("`retime` needs a `trustWindow`.".into()));
+    }
+    let is_lost =
+        |c: &str| !subset.contains(c) || (was_standing.contains(c) && !standing.contains(c));
+    let retimed = Vec::from_iter(tx.live_grants_of(id).filter(|grant| {
+        let c = &grant.subject.capability;
+        request.retime.contains(c) && !is_lost(c) && !given.contains(c.as_str())
+    }));
+    let is_retimed = |c: &str| retimed.iter().any(|grant| grant.subject.capability == c);
     revoke::matching(tx, "The owner changed what this agent may reach.", |agent, c| {
-        let lost = !subset.contains(c) || (was_standing.contains(c) && !standing.contains(c));
-        if agent == id && lost {
+        if agent == id && is_lost(c) {
             RevocationExtent::Everything
-        } else if agent == id && given.contains(c) {
+        } else if agent == id && (given.contains(c) || is_retimed(c)) {
             RevocationExtent::Grants
         } else {
             RevocationExtent::Nothing
@@ -146,13 +155,18 @@ pub fn edit(
     for capability in &given {
         add_grant(tx, id, capability, window);
     }
+    for &grant in &retimed {
+        if let Some(expires_at) = window.end(tx.now) {
+            restore_grant(tx, &Grant { granted_at: tx.now, expires_at, window, ..grant.clone() });
+        }
+    }
     // That of a capability outside the subset counts too, since it holds again once that is back.
     let keeps_limits = old.constraints.iter().all(|(c, limit)| constraints.get(c) == Some(limit))
         && old
             .exclude
             .iter()
             .all(|(id, all)| exclude.get(id).is_some_and(|new| all.is_subset(new)));
-    if given.is_empty() && subset.is_subset(&old.subset) && keeps_limits {
+    if given.is_empty() && retimed.is_empty() && subset.is_subset(&old.subset) && keeps_limits {
         tx.only_revokes();
     } else {
         may_widen?;

@@ -69,6 +69,8 @@ pub fn exposure(tx: &Transaction, with_disabled: bool) -> Vec<ExposureView> {
         id: capability.id(),
         label: capability.label.clone(),
         enabled: !tx.ledger.unexposed.contains(&capability.id()),
+        takes_folders: capability.finds_paths || capability.path_input.as_deref() == Some("path"),
+        takes_origins: capability.checks_origins,
     };
     let sources = tx.ledger.catalog.sources().filter(|it| with_disabled || it.config.enabled);
     sources.flat_map(Source::capabilities).map(view).collect()

@@ -1,11 +1,16 @@
 //! Listing, editing and revoking agents.
 
+use std::collections::BTreeMap;
+
 use plexus_policy::Constraint;
 use plexus_wire::{Ack, AgentList, RevokeAgentRequest, SubsetRequest, SubsetView};
 
 use super::presence::Presence;
 use crate::{
-    exclusions::report::{self, Depth},
+    exclusions::{
+        limits,
+        report::{self, Depth},
+    },
     http::prelude::*,
 };
 
@@ -41,18 +46,41 @@ pub async fn edit(
 ) -> JsonResult<SubsetView> {
     let (agent, sets_exclusions) = (id.clone(), request.exclude.is_some());
     let depth = if presence.check().is_ok() { Depth::NearMatches } else { Depth::Matches };
+    let limits_before = limits_of(services, &id);
     let edited = match presence.check() {
         Ok(()) => services.authority.run(op::EditAgent { agent, request }).await,
         Err(locked) => services.authority.run(op::NarrowAgent { agent, request, locked }).await,
     };
     presence.audited(edited).await?;
-    let warnings =
-        if sets_exclusions { warnings_for(services, &id, depth).await } else { Vec::new() };
+    let mut new_limits = limits_of(services, &id);
+    new_limits.retain(|capability, limit| limits_before.get(capability) != Some(limit));
+    let mut warnings = limits::warnings(services, &new_limits, depth).await;
+    if sets_exclusions {
+        warnings.extend(exclusion_warnings(services, &id, depth).await);
+    }
     let view = services.authority.run(op::ShowSubset { agent: id }).await?;
     Ok(Json(SubsetView { ok: true, warnings, ..view }))
 }
 
-pub async fn warnings_for(services: AppState, agent: &str, depth: Depth) -> Vec<String> {
+/// About all its limits and exclusions. It shows near matches, so it needs the owner's presence.
+pub async fn warnings_for(services: AppState, agent: &str) -> Vec<String> {
+    let (all, depth) = (limits_of(services, agent), Depth::NearMatches);
+    let mut warnings = limits::warnings(services, &all, depth).await;
+    warnings.extend(exclusion_warnings(services, agent, depth).await);
+    warnings
+}
+
+/// Asks the sources what the agent's limits and exclusions name. This may open an app.
+pub async fn check(services: AppState, PathParam(id): PathParam) -> JsonResult<SubsetView> {
+    let view = services.authority.run(op::ShowSubset { agent: id.clone() }).await?;
+    Ok(Json(SubsetView { ok: true, warnings: warnings_for(services, &id).await, ..view }))
+}
+
+fn limits_of(services: AppState, agent: &str) -> BTreeMap<String, Constraint> {
+    services.roster.borrow().agent(agent).map(|it| it.constraints.clone()).unwrap_or_default()
+}
+
+async fn exclusion_warnings(services: AppState, agent: &str, depth: Depth) -> Vec<String> {
     let keys = services.roster.borrow().agent(agent).map(|it| it.exclusions().collect());
     report::after_edit(services, keys.unwrap_or_default(), depth).await
 }

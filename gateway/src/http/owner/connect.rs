@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use plexus_policy::Constraint;
-use plexus_wire::{ConnectReply, SubsetRequest};
+use plexus_wire::{ClientSetup, ConnectReply, SubsetRequest};
 
-use crate::{SourceFolders, exclusions::report::Depth, http::prelude::*, setup::PrivatePaths};
+use crate::{SourceFolders, http::prelude::*, setup::PrivatePaths};
 
 pub async fn connect(
     services: AppState,
@@ -15,7 +15,7 @@ pub async fn connect(
     let connected = services.authority.run(op::ConnectAgent { request }).await?;
     Ok(Json(ConnectReply {
         ok: true,
-        warnings: super::agents::warnings_for(services, &id, Depth::NearMatches).await,
+        warnings: super::agents::warnings_for(services, &id).await,
         setup: services.program.setup(
             &id,
             &connected.code,
@@ -30,6 +30,12 @@ pub async fn connect(
         granted: connected.granted,
         skipped: connected.skipped,
     }))
+}
+
+/// The part of a connect's set-up that holds no secret.
+pub async fn setup(services: AppState, PathParam(id): PathParam) -> JsonResult<ClientSetup> {
+    let agent = services.authority.run(op::ShowSubset { agent: id }).await?.agent_id;
+    Ok(Json(services.program.client_setup(&agent, &private_paths(services))))
 }
 
 fn private_paths(services: &Services) -> PrivatePaths {

@@ -42,6 +42,7 @@ use super::{AppState, extract::QueryParams, no_such_route, stream as sse, wrong_
 pub fn routes(services: AppState) -> Router<AppState> {
     Router::new()
         .route("/agents/connect", post(connect::connect))
+        .route("/agents/{id}/check", post(agents::check))
         .route("/resume", post(pause::resume))
         .route("/notifications/test", post(notifications::try_one))
         .route("/sources", post(sources::add))
@@ -85,6 +86,7 @@ fn unlocked_routes(services: AppState) -> Router<AppState> {
         .route("/exposure", get(catalog::exposure))
         .route("/agents/enrollments", get(agents::enrollments))
         .route("/agents/{id}/subset", get(agents::subset))
+        .route("/agents/{id}/setup", get(connect::setup))
         .route("/exclusions", get(exclusions::list))
         .route("/runs", get(grants::runs))
         .route("/grants", get(grants::list))

@@ -71,6 +71,11 @@ impl Constraint {
         self.origins.is_some() && !capability.checks_origins
     }
 
+    /// The folders and files to which it holds the field `path`.
+    pub fn paths(&self) -> impl Iterator<Item = &RelativePath> {
+        self.path_prefix.iter().filter(|rule| rule.field == PATH).flat_map(|rule| &rule.allow)
+    }
+
     /// Checks the input as written. The worker checks the resolved path.
     pub fn holds(&self, input: &Value, capability: Option<&Capability>) -> bool {
         self.holds_with(self.path_prefix.as_ref(), input, capability)
