@@ -2,6 +2,8 @@
 
 const TOKEN = 'plexus.session';
 const UNREACHABLE = 'Plexus is not answering. Check that it is running, then try again.';
+const NOT_TOLD = 'This browser has forgotten its sign-in, but Plexus did not confirm that it has ended. If it may have been copied, run `plexus key rotate`.';
+const SIGN_OUT_MS = 3000;
 
 let changesMade = 0;
 
@@ -110,9 +112,16 @@ export const session = {
     changes.dispatchEvent(new Event('change'));
   },
 
+  /** The token is forgotten even if the gateway does not answer. */
   async end() {
-    await request('/console/session', { method: 'DELETE' });
-    session.forget();
+    try {
+      await request('/console/session', { method: 'DELETE', signal: AbortSignal.timeout(SIGN_OUT_MS) });
+    } catch (error) {
+      const hasEnded = error instanceof ApiError && error.status === 401;
+      if (!hasEnded) throw new Error(NOT_TOLD, { cause: error });
+    } finally {
+      session.forget();
+    }
   },
 
   forget() {
