@@ -34,6 +34,8 @@ import { api } from './api.js';
  * @property {string} verb
  * @property {boolean} exposed
  * @property {boolean} needsInput
+ * @property {boolean} [takesFolders] An agent can be limited to folders in it.
+ * @property {boolean} [takesOrigins] An agent can be limited to sites in it.
  */
 
 /** @typedef {Record<string, any>} Values */
@@ -92,6 +94,8 @@ export async function loadCatalog() {
         verb: entry?.grants[0] ?? ofKind?.verb ?? 'execute',
         exposed: switches.get(id)?.enabled ?? false,
         needsInput: entry?.io.input?.required?.length > 0,
+        takesFolders: switches.get(id)?.takesFolders,
+        takesOrigins: switches.get(id)?.takesOrigins,
       };
     });
     const variant = variantsOf(kind).find(({ isRemote }) => isRemote === Boolean(saved.url)) ?? kind;

@@ -167,6 +167,8 @@ test('looking and taking away never ask', async (t) => {
   await press(page, 'Deny…');
   await finish(page.getByRole('dialog'), 'Deny');
   await go('Agents');
+  await page.getByRole('link', exactly('claude')).click();
+  await press(page, 'Revoke or allow one by one in Workspace');
   await press(page, 'Revoke Read a file in Workspace');
   await page.getByRole('button', exactly('Allow Read a file in Workspace')).waitFor();
   await press(page, 'Edit');
@@ -211,6 +213,8 @@ test('whatever gives an agent more asks first, and cancelling keeps the form', a
   await owner.post('/agents/revoke', { agentId: 'codex' });
   await press(card(page, 'codex'), 'Remove');
   await decline(page, 'remove codex');
+  await page.getByRole('link', exactly('claude')).click();
+  await press(page, 'Revoke or allow one by one in Workspace');
   await press(page, 'Revoke Read a file in Workspace');
   await press(page, 'Allow Read a file in Workspace');
   await press(dialog(page, 'Allow this read again?'), 'Allow');

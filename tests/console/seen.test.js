@@ -12,14 +12,23 @@ test('what an agent saw shows on its page, in Activity, and on a card that could
   gateway.write('workspace/plan.md', 'stakes');
   const capabilities = ['obsidian.vault.search', 'workspace.read', 'workspace.write', 'apple-reminders.reminders.create'];
   const agent = await gateway.agent('claude', capabilities, { exclude: { obsidian: ['Diary'] } });
-  const page = await open('agents');
-  await press(page, 'What it saw in the last 24 hours');
-  await sees(page, /^Nothing\.$/);
+  const page = await open('agents?agent=claude');
+  await sees(page, 'Nothing today.');
   await agent.call('obsidian.vault.search', { query: 'basil' });
   for (let read = 0; read < 2; read++) await agent.call('workspace.read', { path: 'plan.md' });
   await sees(page.getByRole('list', exactly('Seen in Workspace')), /plan\.md\s*2 times/);
   assert.deepEqual(await page.getByRole('list', exactly('Seen in Obsidian vault')).locator('.grow').allInnerTexts(), [`${MARKUP}.md`]);
+  await sees(page, '2 items today');
   await checkAccess(page);
+
+  // A minute after the owner's midnight, that was yesterday.
+  const tomorrow = await open();
+  await tomorrow.clock.setFixedTime(await tomorrow.evaluate('new Date().setHours(24, 1, 0, 0)'));
+  await tomorrow.evaluate('location.hash = "#/agents?agent=claude"');
+  await sees(tomorrow, 'Nothing today.');
+  await press(tomorrow, '7 days');
+  await sees(tomorrow, 'plan.md');
+  await tomorrow.clock.setSystemTime(Date.now());
 
   await page.getByRole('link', exactly('Activity')).click();
   await page.getByRole('row').filter({ hasText: 'basil' }).click();

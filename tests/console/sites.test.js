@@ -77,10 +77,10 @@ test('a card marks its element on a picture, and one button allows the site unti
   await page.getByRole('button', { name: 'Approve once' }).waitFor();
   assert.equal(await page.getByRole('button', { name: /^Allow / }).count(), 0);
 
-  const agents = await open('agents');
+  const agents = await open('agents?agent=claude');
   const entry = agents.getByRole('list', { name: 'Allowed sites' }).getByRole('listitem');
   assert.match(await entry.textContent(), new RegExp(`^${origin}, ends in 1[45] minutesWithout asking: Click on a page, Open a web page`));
-  await sees(agents, 'Asks you, except on the sites above');
+  await sees(agents, 'Except on the sites above');
   await checkAccess(agents);
   await press(entry, `End now: ${origin}`);
   await gone(entry);

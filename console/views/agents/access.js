@@ -1,4 +1,4 @@
-// The rows of an agent's card: its capabilities with their grants, its sites, and its background runs.
+// The rows of an agent: its capabilities with their grants, its sites, and its background runs.
 
 import { api } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
@@ -9,10 +9,12 @@ import { button } from '../../ui/button.js';
 import { confirm } from '../../ui/dialog.js';
 import { verbBadge } from '../../ui/parts.js';
 import { lookUp } from './data.js';
-import { renewRead } from './forms.js';
+import { isSame } from './limits.js';
+import { renewRead } from './renew.js';
 
 /** @typedef {import('../../lib/sources.js').Source} Source */
 /** @typedef {import('./data.js').Agent} Agent */
+/** @typedef {import('./data.js').Grant} Grant */
 /** @typedef {ReturnType<typeof accessOf>[number]} Access */
 
 /**
@@ -32,18 +34,38 @@ export function accessOf({ agentId, capabilities, grants, sites, constraints }, 
 /** @param {Access} access */
 export const runsWithoutApproval = ({ exposed, grants }) => exposed && grants.some(({ standing }) => standing);
 
+/** @param {Grant} grant */
+export const endOf = ({ trustWindow, expiresAt }) => (trustWindow.kind === 'until-revoked' ? ['until revoked'] : ['ends ', relativeTime(expiresAt)]);
+
+/**
+ * What an approval limited the grant to, beyond the agent's own limit. False if nothing.
+ * @param {Grant} grant
+ * @param {unknown} limit
+ */
+export const ownLimit = ({ constraint }, limit) => Boolean(constraint) && !isSame(constraint, limit) && constraintText(constraint);
+
+/**
+ * Null if no call has to ask.
+ * @param {Access} access
+ */
+export function askingText({ grants, limit, hasSite }) {
+  const standing = grants.filter((grant) => grant.standing);
+  if (standing.some((grant) => !ownLimit(grant, limit))) return null;
+  if (standing.length > 0) return { sentence: 'Otherwise it asks you', remark: 'Outside its grant' };
+  return hasSite ? { sentence: 'Asks you, except on the sites above', remark: 'Except on the sites above' } : { sentence: 'Asks you each time' };
+}
+
 /** @param {Access} access */
 function grantsView(access) {
-  const { verb, exposed, grants, limit, hasSite } = access;
+  const { verb, exposed, grants, limit } = access;
   if (!exposed) return h('p', { class: 'muted' }, verb ? 'Switched off for all agents' : 'No longer offered');
-  const held = grants.map(({ standing, trustWindow, expiresAt, constraint }) => {
-    const ends = trustWindow.kind === 'until-revoked' ? 'until revoked' : ['ends ', relativeTime(expiresAt)];
-    const what = standing && verb !== 'read' ? h('strong', { class: 'risk' }, 'Without asking') : standing ? 'Allowed' : 'Approved once';
-    const own = constraint && JSON.stringify(constraint) !== JSON.stringify(limit) && h('span', { class: 'limit' }, constraintText(constraint));
-    return h('p', {}, what, h('span', { class: 'muted' }, ', ', ends), own);
+  const held = grants.map((grant) => {
+    const what = grant.standing && verb !== 'read' ? h('strong', { class: 'risk' }, 'Without asking') : grant.standing ? 'Allowed' : 'Approved once';
+    const own = ownLimit(grant, limit);
+    return h('p', {}, what, h('span', { class: 'muted' }, ', ', endOf(grant)), own && h('span', { class: 'limit' }, own));
   });
-  const asks = hasSite ? 'Asks you, except on the sites above' : 'Asks you each time';
-  return [held, !runsWithoutApproval(access) && h('p', { class: 'muted' }, asks), limit && h('p', { class: 'limit' }, constraintText(limit))];
+  const asking = askingText(access);
+  return [held, asking && h('p', { class: 'muted' }, asking.sentence), limit && h('p', { class: 'limit' }, constraintText(limit))];
 }
 
 /**
@@ -60,7 +82,7 @@ export function accessRow(access, errors) {
     update(next) {
       access = next;
       const { label, sourceLabel, verb, grants, exposed } = access;
-      fillIfChanged(name, h('div', { class: 'grow' }, label, ' ', h('span', { class: 'muted small' }, sourceLabel)), verb && verbBadge(verb));
+      fillIfChanged(name, h('div', { class: 'grow' }, label), verb && verbBadge(verb));
       fillIfChanged(terms, grantsView(access));
       revoke.ariaLabel = `Revoke ${label} in ${sourceLabel}`;
       renew.ariaLabel = `Allow ${label} in ${sourceLabel}`;

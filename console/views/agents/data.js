@@ -1,6 +1,9 @@
 // Loads each agent with its enrollment, subset, grants and runs.
 
-import { ApiError, api } from '../../lib/api.js';
+import { ApiError, api, query } from '../../lib/api.js';
+import { watchExclusions } from '../../lib/exclusions.js';
+import { listen, watch } from '../../lib/live.js';
+import { loadCatalog } from '../../lib/sources.js';
 
 /**
  * @typedef {object} Subset
@@ -14,6 +17,13 @@ import { ApiError, api } from '../../lib/api.js';
 /** @typedef {{agentId: string, origin: string, capabilities: string[], expiresAt: string}} SiteGrant */
 /** @typedef {{runId: string, agentId: string, capabilityId: string, startedAt: string}} Run */
 /** @typedef {Subset & {agentId: string, status: string, issuedAt: string, grants: Grant[], sites: SiteGrant[], runs: Run[]}} Agent */
+/** @typedef {{sources: import('../../lib/sources.js').Source[], exclusions: import('../../lib/exclusions.js').Exclusion[]}} Context */
+/** @typedef {Context & {agent: Agent}} AgentState */
+
+const NOTICES = ['agent_changed', 'manifest_changed', 'grant_resolved', 'run_changed'];
+
+/** @param {string} agent */
+export const pageOf = (agent) => `#/agents?${query({ agent })}`;
 
 /** @param {string} agentId */
 export const subsetRoute = (agentId) => `/agents/${encodeURIComponent(agentId)}/subset`;
@@ -33,6 +43,32 @@ export async function loadAgents() {
     }
   }));
   return whole.flat();
+}
+
+/**
+ * Calls `show` with every agent, now and after each change.
+ * @param {(states: AgentState[]) => void} show
+ * @param {{signal: AbortSignal, errors: import('../../ui/notice.js').ErrorSlot}} options
+ */
+export function watchAgents(show, { signal, errors }) {
+  /** @type {Agent[] | null} */
+  let agents = null;
+  /** @type {Context} */
+  const context = { sources: [], exclusions: [] };
+  const draw = () => agents && show(agents.map((agent) => ({ ...context, agent })));
+  const refresh = watch(NOTICES, async () => {
+    [{ sources: context.sources }, agents] = await Promise.all([loadCatalog(), loadAgents()]);
+    draw();
+  }, { signal, errors });
+  watchExclusions((now) => {
+    context.exclusions = now;
+    draw();
+  }, signal);
+  // Only an audit event shows that a grant has expired, or that a one-time approval was used.
+  listen(({ type, event }) => {
+    const holder = type === 'audit' && agents?.find(({ agentId }) => agentId === event.agentId);
+    if (holder && holder.grants.some(({ trustWindow }) => trustWindow.kind !== 'until-revoked') && event.type !== 'invoke') refresh();
+  }, signal);
 }
 
 /**

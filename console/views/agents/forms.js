@@ -2,7 +2,7 @@
 
 import { api } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
-import { merged } from '../../lib/merge.js';
+import { merged, without } from '../../lib/merge.js';
 import { retryIfLocked, whenUnlocked } from '../../lock/presence.js';
 import { confirm, dialog } from '../../ui/dialog.js';
 import { field, input } from '../../ui/field.js';
@@ -10,32 +10,37 @@ import { notice, toast } from '../../ui/notice.js';
 import { changedLists, exclusionPicker, liftsAny } from '../exclusions/agent.js';
 import { showWarnings } from '../exclusions/status.js';
 import { capabilityList } from '../expose/warnings.js';
-import { lookUp, subsetRoute } from './data.js';
+import { lookUp, pageOf, subsetRoute } from './data.js';
 import { showEnrollment } from './enroll.js';
-import { subsetPicker, windowField } from './picker.js';
+import { limitPicker } from './limit-picker.js';
+import { subsetPicker } from './picker.js';
+import { AFTERWARDS, editedWindowField, windowField } from './window.js';
 
 /** @typedef {import('../../lib/sources.js').Source} Source */
 /** @typedef {import('./data.js').Agent} Agent */
 
 const NAME_RULE = 'Letters, digits, dots, _ and -, with no spaces.';
-const AFTERWARDS = 'After that, the agent has to ask you, even to read.';
 
 /**
  * @param {Source[]} sources
  * @param {Partial<Agent>} [start] The form's initial values. Standing grants are never preselected.
+ * @returns {Promise<string | undefined>} The name of the agent that was connected.
  */
-export async function connectAgent(sources, { agentId, capabilities = [], exclude } = {}) {
+export async function connectAgent(sources, { agentId, capabilities = [], constraints = {}, exclude } = {}) {
   const name = input({ value: agentId, required: true, maxlength: 200, pattern: String.raw`[\w\-][\w.\-]*`, title: NAME_RULE, placeholder: 'claude' });
   const picker = subsetPicker(sources, { capabilities: capabilities.filter((id) => lookUp(sources, id).exposed), standing: [] });
-  const hidden = exclusionsBeside(picker, sources, exclude);
+  const limits = following(picker, limitPicker(sources, { capabilities, constraints }));
+  const hidden = following(picker, exclusionPicker(sources, exclude));
   const lasts = windowField('Access lasts', AFTERWARDS, agentId ? 'As long as it had left' : 'Until I revoke it');
   /** @type {Promise<any> | undefined} */
   let sent;
   async function onSubmit() {
     const ticks = picker.read();
     if (ticks.capabilities.length === 0) throw new Error('Tick at least one thing that this agent may reach.');
+    const { chosen: limited, changes } = limits.read();
     if (!(await confirmReplace(name.value)) || !(await confirmStanding(name.value, sources, ticks.standing))) return false;
-    const request = { agentId: name.value, ...ticks, trustWindow: lasts.read() };
+    const ofTicked = Object.fromEntries(Object.entries(limited).filter(([id]) => ticks.capabilities.includes(id)));
+    const request = { agentId: name.value, ...ticks, constraints: { ...ofTicked, ...(name.value === agentId && changes) }, trustWindow: lasts.read() };
     const chosen = hidden.read();
     return (sent = whenUnlocked(`connect ${request.agentId}`, async () => {
       // Under another name, the form has shown nothing of what that agent has.
@@ -43,25 +48,25 @@ export async function connectAgent(sources, { agentId, capabilities = [], exclud
       return api.post('/agents/connect', { ...request, exclude: lists });
     }));
   }
-  const body = [field('Name', name, NAME_RULE), picker.element, hidden.element, lasts.element];
+  const body = [field('Name', name, NAME_RULE), picker.element, limits.element, hidden.element, lasts.element];
   await dialog({ title: 'Connect an agent', body, action: 'Connect', wide: true, onSubmit }).closed;
   // Also if the dialog was closed while the request was under way: the code is given only once.
   const connected = await sent?.catch(() => null);
   if (connected) showEnrollment(connected);
+  return connected?.agentId;
 }
 
 /**
- * The exclusions' part of a form, which follows what is ticked in `picker`.
+ * Has a part of the form follow what is ticked in `picker`.
+ * @template {{showFor(capabilities: string[]): void}} Part
  * @param {ReturnType<typeof subsetPicker>} picker
- * @param {Source[]} sources
- * @param {Agent['exclude']} first
+ * @param {Part} part
  */
-function exclusionsBeside(picker, sources, first) {
-  const exclusions = exclusionPicker(sources, first);
-  const follow = () => exclusions.showFor(picker.read().capabilities);
+function following(picker, part) {
+  const follow = () => part.showFor(picker.read().capabilities);
   picker.element.addEventListener('change', follow);
   follow();
-  return exclusions;
+  return part;
 }
 
 /**
@@ -76,8 +81,13 @@ async function storedExclusions(agentId) {
 /** @param {string} agentId */
 async function confirmReplace(agentId) {
   const { agents } = await api.get('/agents/enrollments');
-  if (!agents.some((/** @type {Agent} */ agent) => agent.agentId === agentId && agent.status === 'active')) return true;
-  const body = h('p', {}, 'An agent of that name is connected. It must enroll again. Its limits and exclusions stay.');
+  const status = agents.find((/** @type {Agent} */ agent) => agent.agentId === agentId)?.status;
+  if (status !== 'active' && status !== 'pending') return true;
+  const loss = status === 'active' ? 'is connected. Its credential ends, and it must enroll again' : 'has not enrolled yet. The line that it was given stops working';
+  const body = [
+    h('p', {}, `An agent of that name ${loss}. It gets only what is ticked here. The limits and exclusions that you have not changed stay.`),
+    h('p', { class: 'muted' }, 'To change it without that, press Edit on ', h('a', { href: pageOf(agentId) }, 'its page'), '.'),
+  ];
   return confirm({ title: `Replace ${agentId}?`, body, action: 'Replace', danger: true });
 }
 
@@ -100,17 +110,24 @@ function confirmStanding(agentId, sources, ids) {
 export function editAgent(sources, agent) {
   const { agentId } = agent;
   const picker = subsetPicker(sources, agent);
-  const hidden = exclusionsBeside(picker, sources, agent.exclude);
-  const lasts = windowField('What you add lasts', AFTERWARDS);
+  const limits = following(picker, limitPicker(sources, agent));
+  const hidden = following(picker, exclusionPicker(sources, agent.exclude));
+  const lasts = editedWindowField(() => {
+    const { capabilities, standing } = picker.read();
+    return without(standing, agent.standing).length > 0 || without(capabilities, agent.capabilities).some((id) => lookUp(sources, id).verb === 'read');
+  });
+  picker.element.addEventListener('change', lasts.sync);
   /** @type {string[] | undefined} */
   let warnings;
   async function onSubmit() {
     const ticks = picker.read();
     const chosen = hidden.read();
-    const trustWindow = lasts.read();
-    const newlyStanding = ticks.standing.filter((id) => !agent.standing.includes(id));
+    const { changes } = limits.read();
+    const { trustWindow, isForAll } = lasts.read();
+    const newlyStanding = isForAll ? ticks.standing : without(ticks.standing, agent.standing);
     if (!(await confirmStanding(agentId, sources, newlyStanding))) return false;
-    const widens = newlyStanding.length > 0 || ticks.capabilities.some((id) => !agent.capabilities.includes(id)) || liftsAny(agent.exclude, chosen);
+    const widens = isForAll || newlyStanding.length > 0 || without(ticks.capabilities, agent.capabilities).length > 0
+      || liftsAny(agent.exclude, chosen) || Object.keys(changes).some((id) => agent.constraints[id]);
     await (widens ? whenUnlocked : retryIfLocked)(`change what ${agentId} may reach`, async () => {
       const now = await api.get(subsetRoute(agentId));
       // A grant that ended while the form was open stays ended.
@@ -119,22 +136,13 @@ export function editAgent(sources, agent) {
       const lists = changedLists(agent.exclude, chosen, now.exclude);
       // Sending them makes the gateway ask each app about them.
       const exclude = Object.keys(lists).length > 0 ? { ...now.exclude, ...lists } : undefined;
-      ({ warnings } = await api.put(subsetRoute(agentId), { capabilities, standing, exclude, trustWindow }));
+      const constraints = { ...now.constraints, ...changes };
+      const retime = isForAll ? capabilities : [];
+      ({ warnings } = await api.put(subsetRoute(agentId), { capabilities, standing, constraints, exclude, trustWindow, retime }));
     });
     toast(`Saved what ${agentId} may reach.`);
     return true;
   }
-  const body = [picker.element, hidden.element, lasts.element];
+  const body = [picker.element, limits.element, hidden.element, lasts.element];
   dialog({ title: `Edit ${agentId}`, body, action: 'Save', wide: true, onSubmit }).closed.then(() => showWarnings(warnings));
-}
-
-/**
- * @param {string} agentId
- * @param {{id: string, label: string, sourceLabel: string}} read
- */
-export function renewRead(agentId, { id, label, sourceLabel }) {
-  const lasts = windowField('Access lasts');
-  const body = [h('p', {}, `${agentId} will be able to use “${label}” in ${sourceLabel} without asking.`), lasts.element];
-  const onSubmit = () => whenUnlocked(`let ${agentId} use “${label}”`, () => api.put(subsetRoute(agentId), { renew: [id], trustWindow: lasts.read() }));
-  dialog({ title: 'Allow this read again?', body, action: 'Allow', onSubmit });
 }

@@ -1,25 +1,21 @@
 // Checkboxes for an agent's capabilities and, separately, for those that it may use without approval.
 
+import { constraintText } from '../../lib/constraints.js';
 import { h } from '../../lib/dom.js';
 import { editsFiles, isUserSource } from '../../lib/sources.js';
 import { fillIfChanged } from '../../lib/reconcile.js';
 import { plural } from '../../lib/time.js';
 import { disclosure } from '../../ui/disclosure.js';
-import { checkbox, field, select } from '../../ui/field.js';
+import { checkbox } from '../../ui/field.js';
 import { notice } from '../../ui/notice.js';
 import { badge, verbBadge } from '../../ui/parts.js';
+import { endOf } from './access.js';
 import { lookUp } from './data.js';
 
 /** @typedef {import('../../lib/sources.js').Capability} Capability */
 /** @typedef {import('../../lib/sources.js').Source} Source */
 /** @typedef {{capabilities: string[], standing: string[]}} SubsetSelection */
 
-const WINDOWS = [
-  { value: 'until-revoked', label: 'Until I revoke it' },
-  { value: '7d', label: '7 days' },
-  { value: '1d', label: '1 day' },
-  { value: '1h', label: '1 hour' },
-];
 const BATCH_HELP = {
   given: 'With one approval, and only of the kinds that are ticked here.',
   standing: 'This covers every kind of change that it has there, moves and deletions too.',
@@ -32,30 +28,26 @@ const BATCH_HELP = {
 const isBatch = (sources, id) => sources.some((source) => editsFiles(source.kind.kind) && id === `${source.id}.batch`);
 
 /**
- * @param {string} label
- * @param {string} [help]
- * @param {string} [byDefault] The label of a first option that sends no trust window, and so extends no grant.
- */
-export function windowField(label, help, byDefault) {
-  const control = select(byDefault ? [{ value: '', label: byDefault }, ...WINDOWS.filter((one) => one.label !== byDefault)] : WINDOWS);
-  return { element: field(label, control, help), read: () => (control.value ? { kind: control.value } : undefined) };
-}
-
-/**
  * @param {Source[]} sources
- * @param {SubsetSelection} first
+ * @param {SubsetSelection & Partial<import('./data.js').Agent>} first With `grants`, it shows the terms of those.
  * @returns {{element: HTMLElement, read(): SubsetSelection}}
  */
 export function subsetPicker(sources, first) {
   const groups = offered(sources, first.capabilities).map((group) => sourceGroup(group, first.capabilities, sources));
+  const grants = first.grants?.filter(({ standing }) => standing) ?? [];
+  const ended = first.grants ? first.capabilities.filter((id) => !grants.some(({ capabilityId }) => capabilityId === id)) : [];
   const boxes = groups.flatMap((group) => group.boxes);
   const optIns = boxes.filter(({ capability }) => ['write', 'execute'].includes(capability.verb)).map((box) => {
     const { id, label, verb } = box.capability;
     const optIn = checkbox(`${label} in ${lookUp(sources, id).sourceLabel}`, { checked: first.standing.includes(id) }, isBatch(sources, id) && BATCH_HELP.standing);
-    return { id, box, input: optIn.input, element: h('li', { class: 'item' }, optIn.element, verbBadge(verb)) };
+    const terms = grants.filter(({ capabilityId }) => capabilityId === id).map((grant) => {
+      const where = grant.constraint && constraintText(grant.constraint);
+      return h('p', { class: 'muted small' }, `Its grant: ${where || 'With any input'}, `, endOf(grant));
+    });
+    return { id, box, input: optIn.input, element: h('li', {}, h('div', { class: 'item' }, optIn.element, verbBadge(verb)), h('div', { class: 'grant-terms' }, terms)) };
   });
   const standingBody = h('div', { class: 'stack tight' },
-    notice('warn', 'What you tick here runs at once, with any input. You will not see it first.'),
+    notice('warn', 'What you tick here runs at once, wherever its limits allow. You will not see it first.'),
     h('ul', { class: 'items boxed' }, optIns.map(({ element }) => element)));
   const standing = h('div', { class: 'stack tight', role: 'group', 'aria-label': 'Without asking' },
     disclosure('Let it write or execute without asking', standingBody, first.standing.length > 0), standingBody);
@@ -72,7 +64,7 @@ export function subsetPicker(sources, first) {
       input.checked &&= box.input.checked;
     }
     standing.hidden = optIns.every(({ element }) => element.hidden);
-    fillIfChanged(summary, summaryOf(sources, read()));
+    fillIfChanged(summary, summaryOf(sources, read(), ended));
   }
   sync();
 
@@ -125,10 +117,11 @@ function sourceGroup({ label, unavailable, capabilities }, held, sources) {
 /**
  * @param {Source[]} sources
  * @param {SubsetSelection} ticks
+ * @param {string[]} ended Those that it has without a grant, which an edit does not give back.
  */
-function summaryOf(sources, { capabilities, standing }) {
+function summaryOf(sources, { capabilities, standing }, ended) {
   if (capabilities.length === 0) return 'Reads run at once. Each write or execute waits for your approval.';
-  const reads = capabilities.filter((id) => lookUp(sources, id).verb === 'read').length;
+  const reads = capabilities.filter((id) => lookUp(sources, id).verb === 'read' && !ended.includes(id)).length;
   const asking = capabilities.length - reads - standing.length;
   return [
     reads > 0 && `${plural(reads, 'read')} will run at once.`,

@@ -1,57 +1,85 @@
-// What an agent's reads returned in the last day, by source.
+// What an agent's reads returned, by source.
 
 import { api, query } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
+import { fillIfChanged, keyedList } from '../../lib/reconcile.js';
 import { plural, relativeTime } from '../../lib/time.js';
+import { segments } from '../../ui/button.js';
 import { disclosure } from '../../ui/disclosure.js';
 import { longList } from '../../ui/long-list.js';
 import { errorSlot } from '../../ui/notice.js';
 import { seenName, seenText } from '../activity/seen.js';
+import { section } from './section.js';
 
 /** @typedef {import('../activity/seen.js').Seen & {source: string, count: number, lastAt: string}} SeenItem */
+/** @typedef {{id: string, label: string, items: SeenItem[]}} Group */
 
 const DAY_MS = 24 * 3600_000;
 const MOST_ITEMS = 1000;
+/** A longer list starts collapsed. */
+const OPEN_ITEMS = 8;
 const THROTTLE_MS = 2000;
+/** In days. Today begins at the owner's midnight. */
+const PERIODS = [{ value: '', label: 'Today' }, { value: '7', label: '7 days' }, { value: '30', label: '30 days' }];
 
 /**
- * It is loaded only while it is open.
  * @param {string} agentId
  * @param {() => import('../../lib/sources.js').Source[]} sources
  * @param {AbortSignal} signal
  */
 export function seenSection(agentId, sources, signal) {
   const errors = errorSlot();
-  const shown = h('div', { class: 'stack' });
-  const body = h('div', { class: 'stack tight' }, errors.element, shown);
-  const arrow = disclosure('What it saw in the last 24 hours', body);
-  let watching = new AbortController();
+  const [list, remarks] = [h('div', { class: 'stack tight seen-sources' }), h('p', { class: 'muted' })];
+  const show = keyedList(list, ({ id }) => id, sourceGroup);
+  let days = '';
+  let midnight = 0;
 
   async function load() {
+    const asked = days;
+    const since = new Date(asked ? Date.now() - Number(asked) * DAY_MS : new Date().setHours(0, 0, 0, 0)).toISOString();
+    clearTimeout(midnight);
+    midnight = setTimeout(refresh, new Date().setHours(24, 0, 0, 0) - Date.now());
     /** @type {{items: SeenItem[], unnamed: number, truncated: boolean}} */
-    const { items, unnamed, truncated } = await api.get(`/audit/seen?${query({ agentId, limit: MOST_ITEMS, since: new Date(Date.now() - DAY_MS).toISOString() })}`);
-    // Drawing it anew would undo the owner's filter and paging.
-    if (shown.contains(document.activeElement)) return;
-    const groups = [...new Set(items.map(({ source }) => source))].map((id) => {
-      const label = sources().find((source) => source.id === id)?.label ?? id;
-      const own = items.filter(({ source }) => source === id);
-      return h('div', { class: 'seen-source' }, h('h3', {}, label, ' ', h('span', { class: 'muted small' }, plural(own.length, 'item'))), longList(`Seen in ${label}`, own, seenText, row));
-    });
-    fill(shown, groups,
-      items.length === 0 && !unnamed && !truncated && h('p', { class: 'muted' }, 'Nothing.'),
-      unnamed > 0 && h('p', { class: 'muted small' }, `Its reads also returned ${plural(unnamed, 'item')} that the audit had no room to name.`),
-      truncated && h('p', { class: 'muted small' }, 'It may have seen more than is listed here. Activity has each read.'));
+    const { items, unnamed, truncated } = await api.get(`/audit/seen?${query({ agentId, limit: MOST_ITEMS, since })}`);
+    if (asked !== days) return;
+    show([...new Set(items.map(({ source }) => source))].map((id) => (
+      { id, label: sources().find((source) => source.id === id)?.label ?? id, items: items.filter(({ source }) => source === id) })));
+    const when = asked ? `in the last ${asked} days` : 'today';
+    part.summarize(`${truncated ? 'At least ' : ''}${plural(items.length + unnamed, 'item')} ${when}`);
+    fillIfChanged(remarks,
+      items.length === 0 && !unnamed && !truncated && `Nothing ${when}.`,
+      unnamed > 0 && `Its reads also returned ${plural(unnamed, 'item')} that the audit had no room to name. `,
+      truncated && 'It may have seen more than is listed here. Activity has each read.');
   }
 
-  arrow.addEventListener('click', () => {
-    watching.abort();
-    if (body.hidden) return;
-    watching = new AbortController();
-    const options = { signal: AbortSignal.any([signal, watching.signal]), errors, throttleMs: THROTTLE_MS };
-    watch(({ type, event }) => type === 'audit' && event.type === 'invoke' && event.agentId === agentId, load, options);
+  const refresh = watch(({ type, event }) => type === 'audit' && event.type === 'invoke' && event.agentId === agentId, load, { signal, errors, throttleMs: THROTTLE_MS });
+  // The timer stands still while the computer sleeps.
+  addEventListener('focus', refresh, { signal });
+  const period = segments('Period', PERIODS, days, (chosen) => {
+    days = chosen;
+    show([]);
+    fill(remarks, 'Loading…');
+    load().then(errors.clear, errors.show);
   });
-  return h('div', { class: 'stack tight agent-seen' }, arrow, body);
+  const part = section('What it saw', period, errors.element, list, remarks);
+  return part;
+}
+
+/**
+ * @param {Group} first
+ * @returns {import('../../lib/reconcile.js').Component<Group>}
+ */
+function sourceGroup(first) {
+  const [name, body] = [h('span'), h('div')];
+  return {
+    element: h('div', { class: 'seen-source' }, h('h3', {}, disclosure(name, body, first.items.length <= OPEN_ITEMS)), body),
+    update({ label, items }) {
+      fillIfChanged(name, label, ' ', h('span', { class: 'muted small' }, plural(items.length, 'item')));
+      // Drawing it anew would undo the owner's filter and paging.
+      if (!body.contains(document.activeElement)) fill(body, longList(`Seen in ${label}`, items, seenText, row));
+    },
+  };
 }
 
 /** @param {SeenItem} item */

@@ -1,12 +1,10 @@
-// The exclusions of one agent: their part of its form, and their list on its card.
+// The exclusions of one agent: their part of its form, and their list on its page.
 
 import { h } from '../../lib/dom.js';
 import { merged, without } from '../../lib/merge.js';
-import { fillIfChanged } from '../../lib/reconcile.js';
 import { excludedIn, reaches } from '../../lib/sources.js';
-import { disclosure } from '../../ui/disclosure.js';
-import { facts } from '../../ui/parts.js';
 import { exclusionEditor } from './editor.js';
+import { editorsBySource } from './parts.js';
 import { exclusionLine } from './status.js';
 
 /** @typedef {import('../../lib/sources.js').Source} Source */
@@ -24,31 +22,18 @@ export const listOf = (lists, id) => (lists && Object.hasOwn(lists, id) ? lists[
  * @param {BySource | undefined} first
  */
 export function exclusionPicker(sources, first) {
-  const groups = sources.filter(({ kind }) => kind.excludes).map((source) => {
-    const count = h('span', { class: 'muted small' });
-    const group = { source, isEmpty: true };
-    /** @param {string[]} chosen */
-    function onChange(chosen) {
-      group.isEmpty = chosen.length === 0;
-      fillIfChanged(count, chosen.length > 0 && `${chosen.length} excluded`);
-    }
-    const editor = exclusionEditor(source, listOf(first, source.id), { inherited: excludedIn(source), onChange });
-    const arrow = disclosure([h('span', { class: 'sr-only' }, 'Exclude from '), source.label], editor.element);
-    arrow.addEventListener('click', editor.open);
-    return Object.assign(group, { editor, element: h('li', { class: 'stack tight' }, h('div', { class: 'row' }, arrow, count), editor.element) });
-  });
-  const element = h('fieldset', { class: 'choices' }, h('legend', {}, 'What it may see there'),
-    h('p', { class: 'muted small' }, 'Open a source, and untick what is private. For this agent it will not exist.'),
-    h('ul', { class: 'items boxed' }, groups.map((group) => group.element)));
+  const words = { legend: 'What it may see there', help: 'Open a source, and untick what is private. For this agent it will not exist.', verb: 'Exclude from' };
+  /** @type {(source: Source, summarize: import('./parts.js').Summarize) => ReturnType<typeof exclusionEditor>} */
+  const makeEditor = (source, summarize) => {
+    const onChange = (/** @type {string[]} */ chosen) => summarize(chosen.length > 0 && `${chosen.length} excluded`);
+    return exclusionEditor(source, listOf(first, source.id), { inherited: excludedIn(source), onChange });
+  };
+  const picker = editorsBySource(words, sources.filter(({ kind }) => kind.excludes), makeEditor);
   return {
-    element,
-    /** @param {string[]} capabilities A list stays in view without them, since it still holds. */
-    showFor(capabilities) {
-      for (const group of groups) group.element.hidden = group.isEmpty && !reaches(capabilities, group.source.id);
-      element.hidden = groups.every((group) => group.element.hidden);
-    },
+    element: picker.element,
+    showFor: picker.showFor,
     /** @returns {BySource} */
-    read: () => Object.fromEntries(groups.map(({ source, editor }) => [source.id, editor.read()])),
+    read: () => Object.fromEntries(picker.editors.map(([source, editor]) => [source.id, editor.read()])),
   };
 }
 
@@ -71,19 +56,16 @@ export function changedLists(shown, chosen, now) {
 export const liftsAny = (shown, chosen) => Object.entries(chosen).some(([id, list]) => without(listOf(shown, id), list).length > 0);
 
 /**
- * Null if nothing is excluded for it.
+ * Null if nothing is excluded for it in this source.
  * @param {import('../agents/data.js').Agent} agent
- * @param {Source[]} sources
+ * @param {Source} source
  * @param {import('../../lib/exclusions.js').Exclusion[]} exclusions
  */
-export function exclusionsOf({ capabilities, exclude }, sources, exclusions) {
-  const rows = sources.flatMap((source) => {
-    const inherited = reaches(capabilities, source.id) ? excludedIn(source) : [];
-    const lines = [
-      ...without(listOf(exclude, source.id), inherited).map((what) => exclusionLine(source.id, what, exclusions)),
-      ...inherited.map((what) => exclusionLine(source.id, what, exclusions, 'for every agent')),
-    ];
-    return lines.length > 0 ? [/** @type {const} */ ([source.label, h('ul', { class: 'plain-list' }, lines)])] : [];
-  });
-  return rows.length > 0 ? [h('h3', {}, 'Excluded'), facts(rows)] : null;
+export function exclusionsOf({ capabilities, exclude }, source, exclusions) {
+  const inherited = reaches(capabilities, source.id) ? excludedIn(source) : [];
+  const lines = [
+    ...without(listOf(exclude, source.id), inherited).map((what) => exclusionLine(source.id, what, exclusions)),
+    ...inherited.map((what) => exclusionLine(source.id, what, exclusions, 'for every agent')),
+  ];
+  return lines.length > 0 ? h('ul', { class: 'plain-list' }, lines) : null;
 }

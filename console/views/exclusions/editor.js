@@ -5,7 +5,8 @@ import { matcher } from '../../lib/exclusions.js';
 import { without } from '../../lib/merge.js';
 import { fillIfChanged, keyedList, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
-import { checkbox, field, input, onEnter } from '../../ui/field.js';
+import { checkbox } from '../../ui/field.js';
+import { typedRow } from './parts.js';
 import { itemTree } from './tree.js';
 
 /** @typedef {import('../../lib/exclusions.js').Item} Item */
@@ -67,15 +68,8 @@ export function exclusionEditor(source, first, { inherited = [], onChange } = {}
     onChange?.(chosen);
   }
 
-  function addTyped() {
-    const what = typed.value.trim();
-    typed.value = '';
-    if (what) choose([...chosen, what]);
-  }
-
   const tree = itemTree(source, draw);
-  const { label, placeholder, help } = TYPED[kind];
-  const typed = input({ placeholder, maxlength: 1000, onkeydown: onEnter(addTyped) });
+  const typed = typedRow(TYPED[kind], 'Exclude', (what) => choose([...chosen, what]));
   const [count, list] = [h('p', { class: 'muted small', role: 'status' }), h('ul', { class: 'items boxed excluded', 'aria-label': 'Excluded here' })];
   const showEntries = keyedList(list, (what) => what, entry);
   const forAll = h('p', { class: 'muted small' }, `Excluded for every agent, under What I expose: ${inherited.join(', ')}`);
@@ -84,11 +78,11 @@ export function exclusionEditor(source, first, { inherited = [], onChange } = {}
 
   return {
     element: h('div', { class: 'stack tight', role: 'group', 'aria-label': `Exclusions in ${source.label}`, tabindex: -1 },
-      tree.element, h('div', { class: 'typed-row' }, field(label, typed, help), button('Exclude', { onClick: addTyped })), count, list, forAll),
+      tree.element, typed.element, count, list, forAll),
     open: tree.open,
     read() {
       // What was typed but not yet added was meant to be private too.
-      addTyped();
+      typed.flush();
       return chosen;
     },
   };

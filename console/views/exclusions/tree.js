@@ -20,10 +20,10 @@ const rank = ({ kind, isExpandable }) => (kind === TAG_GROUP ? 0 : isExpandable 
 /**
  * @param {import('../../lib/sources.js').Source} source
  * @param {(item: Item, outer: Item[]) => HTMLElement} draw `outer` has the items that hold it.
- * @param {string} [agentId] Only what this agent can see.
+ * @param {{agentId?: string, onlyFolders?: boolean}} [options] With `agentId`, only what that agent can see.
  * @returns {{element: HTMLElement, open(): void}}
  */
-export function itemTree(source, draw, agentId) {
+export function itemTree(source, draw, { agentId, onlyFolders } = {}) {
   /**
    * @param {Item[]} outer
    * @param {Map<string | null, Item[]>} [known] An app's items by parent, which all came with the first answer.
@@ -39,7 +39,7 @@ export function itemTree(source, draw, agentId) {
      * @param {Map<string | null, Item[]>} nested
      */
     function list(items, nested) {
-      if (items.length === 0) return h('p', { class: 'muted small' }, 'Nothing here.');
+      if (items.length === 0) return h('p', { class: 'muted small' }, onlyFolders ? 'No folders here.' : 'Nothing here.');
       const sorted = items.toSorted((a, b) => rank(a) - rank(b) || collator.compare(a.name, b.name));
       return longList(name, sorted, (item) => item.name, (item) => row(item, outer, nested));
     }
@@ -50,7 +50,7 @@ export function itemTree(source, draw, agentId) {
       try {
         const route = `/sources/${source.id}/items?${query({ inside: holder?.what, agentId })}`;
         const { items, truncated } = await whenUnlocked(`see what is in ${source.label}`, () => api.get(route));
-        const nested = byParent(items);
+        const nested = byParent(onlyFolders ? items.filter((/** @type {Item} */ { kind }) => kind === 'folder') : items);
         const cut = truncated && notice('warn', `Only the first ${items.length.toLocaleString('en')} are listed.`);
         fill(element, cut, list(nested.get(null) ?? [], nested));
       } catch (error) {
@@ -77,7 +77,7 @@ export function itemTree(source, draw, agentId) {
    */
   function row(item, outer, nested) {
     const label = item.kind === TAG_GROUP ? h('span', {}, item.name) : draw(item, outer);
-    const kind = !['file', 'tag', 'domain', TAG_GROUP].includes(item.kind) && h('span', { class: 'muted small tree-kind' }, item.kind);
+    const kind = !onlyFolders && !['file', 'tag', 'domain', TAG_GROUP].includes(item.kind) && h('span', { class: 'muted small tree-kind' }, item.kind);
     if (!item.isExpandable && !nested.has(item.id)) return h('li', {}, h('div', { class: 'tree-row leaf' }, label, kind));
     const inner = level([...outer, item], item.isExpandable ? undefined : nested);
     const arrow = disclosure(h('span', { class: 'sr-only' }, `Open ${item.name}`), inner.element);

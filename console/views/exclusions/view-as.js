@@ -14,7 +14,7 @@ export function viewAsAgent({ agentId, capabilities }, sources) {
   const held = sources.filter((source) => source.capabilities.some(({ id, exposed }) => exposed && capabilities.includes(id)));
   const [listed, others] = [held.filter(({ kind }) => kind.excludes), held.filter(({ kind }) => !kind.excludes)];
   const trees = listed.map((source) => {
-    const tree = itemTree(source, ({ name }) => h('span', {}, name), agentId);
+    const tree = itemTree(source, ({ name }) => h('span', {}, name), { agentId });
     const arrow = disclosure(source.label, tree.element);
     arrow.addEventListener('click', tree.open);
     return { arrow, element: h('div', { class: 'stack tight' }, arrow, tree.element) };

@@ -1,0 +1,40 @@
+// The fields that say how long access lasts.
+
+import { h } from '../../lib/dom.js';
+import { showIf } from '../../lib/reconcile.js';
+import { checkbox, field, select } from '../../ui/field.js';
+
+const WINDOWS = [
+  { value: 'until-revoked', label: 'Until I revoke it' },
+  { value: '7d', label: '7 days' },
+  { value: '1d', label: '1 day' },
+  { value: '1h', label: '1 hour' },
+];
+
+export const AFTERWARDS = 'After that, the agent has to ask you, even to read.';
+
+/**
+ * @param {string} label
+ * @param {string} [help]
+ * @param {string} [byDefault] The label of a first option that sends no trust window, and so extends no grant.
+ */
+export function windowField(label, help, byDefault) {
+  const control = select(byDefault ? [{ value: '', label: byDefault }, ...WINDOWS.filter((one) => one.label !== byDefault)] : WINDOWS);
+  return { element: field(label, control, help), read: () => (control.value ? { kind: control.value } : undefined) };
+}
+
+/**
+ * For an edit, in which a time may be meant for all that the agent has, or only for what is added.
+ * @param {() => boolean} addsGrants
+ */
+export function editedWindowField(addsGrants) {
+  const lasts = windowField('Access lasts', `A time counts from now. ${AFTERWARDS}`, 'As it is, and what I add until I revoke it');
+  const onlyAdded = checkbox('Only for what I add', { checked: true }, 'Otherwise it holds for all that runs without asking.');
+  const sync = () => showIf(onlyAdded.element, lasts.read() && addsGrants());
+  sync();
+  return {
+    element: h('div', { class: 'stack tight', onchange: sync }, lasts.element, onlyAdded.element),
+    sync,
+    read: () => ({ trustWindow: lasts.read(), isForAll: Boolean(lasts.read()) && !(addsGrants() && onlyAdded.input.checked) }),
+  };
+}
