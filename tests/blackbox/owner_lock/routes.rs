@@ -75,6 +75,7 @@ impl Scene {
             ("DELETE", "/sources/more".into(), json!({})),
             post("/secrets/any", json!({ "value": "a secret" })),
             edit(json!({ "renew": [READ] })),
+            edit(json!({ "retime": [LIST], "trustWindow": { "kind": "7d" } })),
             edit(json!({ "standing": [WRITE] })),
             edit(json!({ "constraints": {} })),
             edit(
