@@ -200,7 +200,7 @@ test('a source is limited to a folder when connecting, and the limit is changed 
   await press(page, 'Save');
   await sees(page, 'is not a folder inside Workspace');
   await press(limits, 'Lift Move to the trash: only in ../outside');
-  await typed.fill(gateway.path('workspace/Inbox/drafts/'));
+  await typed.fill(`'${gateway.path('workspace/Inbox/drafts/')}'`);
   await finish(dialog(page, 'Edit claude'), 'Save');
   await sees(dialog(page, 'Saved, but check'), /letter case.*Did you mean Inbox\/Drafts/);
   await finish(dialog(page, 'Saved, but check'), 'Close');

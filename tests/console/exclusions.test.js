@@ -259,3 +259,19 @@ test('an app’s items nest, a name may be the end of a path, and a domain cover
   await finish(dialog(page, 'Exclude from Apple Calendar'), 'Save');
   await sees(page.getByRole('group', exactly('Apple Calendar')), '1 excluded');
 });
+
+test('a path is excluded as a terminal or Finder gives it', async (t) => {
+  const { gateway, owner, open } = await start(t);
+  const names = ['Ann\'s notes', 'My diary', 'Tax 100%'];
+  for (const name of names) gateway.write(`vault/${name}/a.md`, 'a');
+  await gateway.agent('claude', VAULT);
+  const page = await open('agents');
+  const form = await openEditor(page, 'claude');
+  const vault = gateway.path('vault');
+  for (const pasted of [String.raw`'${vault}/Ann'\''s notes'`, String.raw`${vault}/My\ diary `, `file://${vault}/Tax%20100%25/`]) {
+    await typed(form).fill(pasted);
+    await page.keyboard.press('Enter');
+  }
+  await finish(form, 'Save');
+  assert.deepEqual(await excludeOf(owner, 'claude'), { obsidian: names });
+});

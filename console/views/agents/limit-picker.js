@@ -18,7 +18,7 @@ import { ALL, CHANGES, hasSites, isRead, isSame, limitable, placesFor, relativeF
 /** @typedef {{scope: string, text: string, lift(): void}} Entry */
 
 const WORDS = { legend: 'Where it may work', help: 'Open a source to limit it to some folders or sites. Anywhere else it is refused, and you are not asked.', verb: 'Limit' };
-const TYPED_FOLDER = { label: 'Or type a folder', placeholder: 'Projects/Garden', help: 'It need not exist yet. Letter case counts.' };
+const TYPED_FOLDER = { label: 'Or type a folder', placeholder: 'Projects/Garden', help: 'It need not exist yet. Letter case counts.', isPath: true };
 const TYPED_SITE = { label: 'Type a site', placeholder: 'shop.example', help: 'It must be among the source’s allowed sites too.' };
 
 /**
