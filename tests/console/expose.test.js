@@ -2,7 +2,10 @@
 
 const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
+const { X509Certificate } = require('node:crypto');
+const { once } = require('node:events');
 const fs = require('node:fs');
+const https = require('node:https');
 const net = require('node:net');
 const { test } = require('node:test');
 const { dialog, exactly, finish, flip, gone, hasFocus, isSwitched, press, sees, unfold } = require('./manage.js');
@@ -115,6 +118,21 @@ test('a managed source takes its key from the form', async (t) => {
   await press(page, 'Save');
   await finish(dialog(page, 'Change what'), 'Change it');
   await gone(row.getByText('No API key'));
+});
+
+test('a renewed certificate is accepted from its notice', async (t) => {
+  const { gateway, owner, open } = await start(t);
+  const pem = execFileSync('openssl', 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=plugin -keyout -'.split(' '), { stdio: 'pipe' });
+  const plugin = https.createServer({ key: pem, cert: pem }, (_, reply) => reply.end()).listen(0, '127.0.0.1');
+  t.after(() => plugin.close().closeAllConnections());
+  await once(plugin, 'listening');
+  const route = { baseUrl: `https://127.0.0.1:${plugin.address().port}`, certificate: '0'.repeat(64) };
+  await owner.post('/sources', { id: 'rest', kind: 'obsidian-rest', route, secretRef: { name: 'key', value: 'made-up-key' } });
+  const page = await open('expose');
+  await press(await unfold(page, 'rest'), 'Review the certificate');
+  await finish(dialog(page, 'Accept a new certificate'), 'Accept');
+  const [{ route: saved }] = JSON.parse(gateway.read('state/sources.json')).sources.filter(({ id }) => id === 'rest');
+  assert.equal(saved.certificate, new X509Certificate(pem).fingerprint256.replaceAll(':', '').toLowerCase());
 });
 
 test('by keyboard, a switch goes off at once and asks before it goes on', async (t) => {

@@ -4,7 +4,7 @@
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { scriptedServer } = require('../mcp/scripted.js');
-const { dialog, finish, gone, press, sees, unfold } = require('./manage.js');
+const { dialog, exactly, finish, gone, press, sees, unfold } = require('./manage.js');
 const { checkAccess, start } = require('./rig.js');
 
 test('a refused host is shown, and allowed beside the others', async (t) => {
@@ -24,4 +24,17 @@ test('a refused host is shown, and allowed beside the others', async (t) => {
   await gone(row.getByRole('heading', { name: 'Refused hosts' }));
   const { sources } = await owner.get('/sources');
   assert.deepEqual(sources.find(({ id }) => id === 'kit').route.domains, ['https://docs.test', 'https://api.kit.example:443']);
+});
+
+test('a server that cannot start without a host offers to add it', async (t) => {
+  const { open } = await start(t);
+  const page = await open('expose');
+  await press(page, 'Add a source');
+  await page.getByRole('radio', { name: 'MCP server' }).check();
+  await page.getByRole('textbox', exactly('Program')).fill(process.execPath);
+  await page.getByRole('textbox', exactly('Arguments')).fill('-e\nfetch("https://api.kit.example")');
+  await press(page, 'Continue');
+  await finish(dialog(page, 'Expose'), 'Add source');
+  await press(page, 'Add that host');
+  await sees(dialog(page, 'Expose'), 'It can reach api.kit.example with its subdomains');
 });

@@ -41,9 +41,9 @@ test('a server is added after saying what it reaches, and its reads are chosen',
   await press(form, 'Continue');
   await finish(dialog(page, 'Expose Kit?'), 'Add source');
   await sees(form.getByRole('alert'), /not added.*Cannot find module/s);
-  assert.doesNotMatch(await form.getByRole('alert').innerText(), /node:internal/);
+  assert.doesNotMatch(await form.getByRole('alert').innerText(), /MODULE_NOT_FOUND/);
   await press(form, 'All of its output');
-  await sees(form, 'node:internal');
+  await sees(form, 'MODULE_NOT_FOUND');
   await checkAccess(page);
 
   await textbox(form, 'Folders to change').fill(gateway.path('workspace'));
@@ -162,4 +162,18 @@ test('changed tools are withheld until the owner accepts what was shown', async 
   await sees(row, '1 withheld');
   assert.deepEqual(await statesOf(owner), { fresh: 'new', look: 'pinned', send: 'pinned' });
   assert.ok((await agent.call('kit.look', {})).ok);
+});
+
+test('a server that keeps crashing shows its error with a time, until it runs again', async (t) => {
+  const { gateway, row } = await withServer(t);
+  const script = gateway.read('kit/server.js');
+  gateway.write('kit/server.js', 'throw new TypeError("The database is locked");');
+  await press(row, 'Restart');
+  await sees(row, /^Its worker keeps crashing\.$/);
+  await sees(row, /^Last error, just now$/);
+  await sees(row, /^The MCP server ended\. It said: TypeError: The database is locked$/);
+  gateway.write('kit/server.js', script);
+  await press(row, 'Try again');
+  await sees(row, /^Running$/);
+  assert.doesNotMatch(await row.innerText(), /Last error|database/);
 });

@@ -8,6 +8,8 @@ import { errorSlot, notice, withCode } from '../../ui/notice.js';
 const OUTPUT_FOLLOWS = /(?: Its (?:exit status|signal): [^.\n]*\.)? Its (?:error )?output ends:\n/;
 /** Plexus adds these after the program's own lines. */
 const ADVICE = /^(Its jail does not show|The server may write only|To change it without a trial)/;
+/** The gateway wraps a worker's last words in its exit status. */
+const LAST_WORDS = /^it [^(]*\([^;]*; it printed: (.*)\)$/s;
 const ERROR_LINE = /^\s*(npm )?[\w.]*(error|exception)\b.*\S/i;
 
 /**
@@ -38,17 +40,22 @@ export function failureSlot(cureFor) {
 const hasProgramOutput = (message) => OUTPUT_FOLLOWS.test(message);
 
 /**
- * The first folder that the server missed, if its jail hides one.
+ * A folder or a host that the server was kept from, with the key of the setting that would allow it.
  * @param {string} message
  */
-export const missedFolder = (message) => /^Its jail does not show `(\/[^`]*)`/m.exec(message)?.[1];
+export function missedBy(message) {
+  const folder = /^Its jail does not show `(\/[^`]*)`/m.exec(message)?.[1];
+  if (folder) return { noun: 'folder', key: 'read', entry: folder };
+  const host = /Plexus kept it from reaching (https?:\/\/[^\s,]*[^\s,.])/.exec(message.split(OUTPUT_FOLLOWS)[0])?.[1];
+  return host ? { noun: 'host', key: 'domains', entry: host } : undefined;
+}
 
 /**
  * @param {string} message
  * @param {import('../../lib/dom.js').Child} [cure] A button.
  */
 export function failureView(message, cure) {
-  const [sentence, ...parts] = message.split(OUTPUT_FOLLOWS);
+  const [sentence, ...parts] = message.replace(LAST_WORDS, '$1').replace(/^it /, 'It ').split(OUTPUT_FOLLOWS);
   const lines = parts.join('\n').split('\n').filter((line) => line.trim());
   const advice = lines.splice(lines.findLastIndex((line) => !ADVICE.test(line)) + 1);
   const named = lines.findLast((line) => ERROR_LINE.test(line) && line.includes(':')) ?? lines.at(-1);

@@ -14,7 +14,7 @@ import { passwordsField } from './passwords.js';
 
 /**
  * `change` gives the value to save, or `undefined` if the owner left the field alone.
- * @typedef {{element: HTMLElement, change(sourceId: string): unknown, addFolder?(path: string): void}} Field
+ * @typedef {{element: HTMLElement, change(sourceId: string): unknown, addLine?(line: string): void}} Field
  */
 
 /**
@@ -26,8 +26,11 @@ export function settingFields(settings, values, saved) {
   const fields = settings.map((setting) => ({ key: setting.key, ...fieldFor(setting, values[setting.key], saved[setting.key]) }));
   return {
     elements: fields.map(({ element }) => element),
-    /** @param {string} folder */
-    letRead: (folder) => fields.find(({ key }) => key === 'read')?.addFolder?.(folder),
+    /**
+     * @param {string} key Of a list.
+     * @param {string} entry
+     */
+    addEntry: (key, entry) => fields.find((field) => field.key === key)?.addLine?.(entry),
     /**
      * @param {string} sourceId
      * @returns {Values}
@@ -83,12 +86,16 @@ function fieldFor(setting, value, saved) {
  * @param {Setting} setting
  * @param {HTMLInputElement | HTMLTextAreaElement} control
  * @param {(text: string) => unknown} parse
- * @returns {Field}
+ * @returns {Required<Field>}
  */
 function textField(setting, control, parse, help = settingHelp(setting)) {
   const first = control.value;
   const isSame = () => control.value === first || !(control.value + first).trim();
-  return { element: field(settingLabel(setting), control, help), change: () => (isSame() ? undefined : parse(control.value)) };
+  return {
+    element: field(settingLabel(setting), control, help),
+    change: () => (isSame() ? undefined : parse(control.value)),
+    addLine: (line) => (control.value = [...new Set([...lines(control.value), line])].join('\n')),
+  };
 }
 
 /**
@@ -99,19 +106,18 @@ function textField(setting, control, parse, help = settingHelp(setting)) {
  */
 function folderField(setting, control) {
   const isList = setting.shape === 'folders';
-  const { element, change } = isList ? textField(setting, control, lines, `${setting.help}. One on each line.`) : textField(setting, control, (text) => lines(text)[0] ?? null);
-  /** @param {string} path */
-  const addFolder = (path) => void (control.value = isList ? [...new Set([...lines(control.value), path])].join('\n') : path);
+  const text = isList ? textField(setting, control, lines, `${setting.help}. One on each line.`) : textField(setting, control, (text) => lines(text)[0] ?? null);
   async function onClick() {
     const path = await browseForFolder(lines(control.value).at(-1) ?? '');
-    if (path) addFolder(path);
+    if (path && isList) text.addLine(path);
+    else if (path) control.value = path;
   }
   const errors = errorSlot();
   const row = h('div', { class: 'with-button' });
   control.replaceWith(row);
   row.append(control, button('Browse', { name: `Browse for ${settingLabel(setting)}`, errors, onClick }));
-  element.append(errors.element);
-  return { element, change, addFolder };
+  text.element.append(errors.element);
+  return text;
 }
 
 /**

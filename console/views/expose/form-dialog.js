@@ -3,7 +3,7 @@
 import { Cancelled } from '../../lib/api.js';
 import { button } from '../../ui/button.js';
 import { dialog } from '../../ui/dialog.js';
-import { failureSlot, missedFolder } from './failure.js';
+import { failureSlot, missedBy } from './failure.js';
 
 /**
  * Closing it aborts the signal that `onSubmit` gets. Resolves to whether that succeeded.
@@ -12,18 +12,18 @@ import { failureSlot, missedFolder } from './failure.js';
  * @param {import('../../lib/dom.js').Child} options.body
  * @param {string} options.action
  * @param {(signal: AbortSignal) => Promise<boolean>} options.onSubmit
- * @param {(folder: string) => void} options.letRead Puts a folder that the program missed into the form.
+ * @param {(key: string, entry: string) => void} options.addEntry Puts what the program was kept from into a list of the form.
  */
-export function formDialog({ onSubmit, letRead, ...options }) {
+export function formDialog({ onSubmit, addEntry, ...options }) {
   const stop = new AbortController();
   const errors = failureSlot((message) => {
-    const folder = missedFolder(message);
-    return folder && button('Add that folder', { small: true, onClick: () => tryAgainWith(folder) });
+    const missed = missedBy(message);
+    return missed && button(`Add that ${missed.noun}`, { small: true, onClick: () => tryAgainWith(missed) });
   });
 
-  /** @param {string} folder */
-  function tryAgainWith(folder) {
-    letRead(folder);
+  /** @param {{key: string, entry: string}} missed */
+  function tryAgainWith({ key, entry }) {
+    addEntry(key, entry);
     element.querySelector('form')?.requestSubmit();
   }
   function submit() {

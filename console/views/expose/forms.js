@@ -37,7 +37,7 @@ export function addSource({ kinds, sources }) {
     return checkbox(form.kind.label, { type: 'radio', name, checked: form === chosen, onchange }, KIND_HELP[form.kind.isRemote ? 'remote' : form.kind.kind]).element;
   });
   const body = [h('fieldset', { class: 'choices' }, h('legend', {}, 'What to add'), radios), slot];
-  return formDialog({ title: 'Add a source', body, action: 'Continue', onSubmit: (signal) => chosen.submit(signal), letRead: (folder) => chosen.letRead(folder) });
+  return formDialog({ title: 'Add a source', body, action: 'Continue', onSubmit: (signal) => chosen.submit(signal), addEntry: (key, entry) => chosen.addEntry(key, entry) });
 }
 
 /**
@@ -74,7 +74,7 @@ function newSourceForm(kind, sources) {
   }
 
   const names = h('div', { class: 'pair' }, field('Name', name, 'What you see here.'), field('Id', id, 'What agents call it.'));
-  return { kind, submit, letRead: fields.letRead, element: h('div', { class: 'stack', oninput: suggest }, fields.elements, names) };
+  return { kind, submit, addEntry: fields.addEntry, element: h('div', { class: 'stack', oninput: suggest }, fields.elements, names) };
 }
 
 /**
@@ -125,7 +125,7 @@ export function editSource(current, all) {
     return true;
   }
   const body = [kind.managed && field('Name', name), fields.elements];
-  formDialog({ title: `${label} settings`, body, action: 'Save', onSubmit, letRead: fields.letRead }).then(() => showWarnings(warnings));
+  formDialog({ title: `${label} settings`, body, action: 'Save', onSubmit, addEntry: fields.addEntry }).then(() => showWarnings(warnings));
 }
 
 /**

@@ -68,15 +68,17 @@ export async function testSource({ id, label }) {
 
 /**
  * @param {() => Source} current
- * @returns {import('../../lib/reconcile.js').Component<Source>}
+ * @returns {import('../../lib/reconcile.js').Component<Source> & {lastError: HTMLElement}} `lastError` belongs at the top of the row.
  */
 export function workerPanel(current) {
   const [shown, lastExit, errors] = [h('div', { class: 'grow' }), h('div', { class: 'stack tight' }), failureSlot()];
+  const lastError = h('div');
   const buttons = h('div', { class: 'row' },
     button('Test', { small: true, errors, onClick: () => testSource(current()) }),
     button('Restart', { icon: 'restart', small: true, errors, onClick: () => restartSource(current()) }));
   let [drawnExit, drawnStatus] = ['', ''];
   return {
+    lastError,
     element: h('div', { class: 'panel' }, h('h4', {}, 'Health'), h('div', { class: 'panel-body' }, shown, buttons), lastExit, errors.element),
     update(source) {
       const { enabled, worker, status } = source;
@@ -87,8 +89,11 @@ export function workerPanel(current) {
         ['Restarts', worker.restarts],
       ]));
       const exit = `${worker.lastExitAt} ${isDown(source)} ${isToldAbove(source)}`;
-      if (exit !== drawnExit) fill(lastExit, lastExitView(source));
-      showIf(lastExit, lastExit.hasChildNodes());
+      if (exit !== drawnExit) {
+        fill(lastError, isDown(source) && lastExitView(source));
+        fill(lastExit, !isDown(source) && lastExitView(source));
+        showIf(lastExit, lastExit.hasChildNodes());
+      }
       if (status === 'ok' && drawnStatus !== 'ok') errors.clear();
       [drawnExit, drawnStatus] = [exit, status];
     },

@@ -48,7 +48,7 @@ export function sourceRow(source, all, exclusions) {
   const suspensions = lostNotices();
   const signIn = signInButton(current, errors);
   const remove = source.kind.managed && button('Remove source', { small: true, onClick: () => removeSource(source, all()) });
-  const body = h('div', { class: 'source-body' }, remark.element, suspensions.element, refused.element, editing?.element, settings.element, login.element, installed?.element, excluded?.element, tools?.element,
+  const body = h('div', { class: 'source-body' }, remark.element, worker.lastError, suspensions.element, refused.element, editing?.element, settings.element, login.element, installed?.element, excluded?.element, tools?.element,
     h('div', { class: 'panel' }, h('h4', {}, 'Capabilities'), list), worker.element, remove && h('div', { class: 'row end' }, remove));
   const switchButton = toggle('', isOn(source), (on) => switchSource(source, on), errors);
   const head = h('div', { class: 'source-head' }, h('div', { class: 'grow' }, h('h3', {}, disclosure(name, body)), summary), state, signIn, switchButton);

@@ -54,6 +54,8 @@ fn the_gateway_starts_serves_and_stops_while_a_prompt_waits() {
             )
         };
         assert!(add(disk.vault()).text.contains(PROMPT));
+        let listing = owner.get(&format!("/folders?path={}", disk.vault().display()));
+        assert!(listing.text.contains(PROMPT), "{}", listing.text);
         add(gateway.place.folder("more")).ok();
         assert!(gateway.stop(Signal::SIGTERM).success());
     });

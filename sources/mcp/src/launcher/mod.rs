@@ -181,7 +181,13 @@ fn keep_tail(mut stderr: ChildStderr, tail: &Monitor<StderrTail>) {
 
 /// The gateway masks secrets too, but cannot recognize one that was cut in two.
 fn masked_tail(printed: &[u8], secrets: &[String]) -> String {
+    // Node's own stack frames would crowd out its error. A full buffer may begin inside a secret,
+    // which must stay out of reach.
+    let is_noise = |line: &str| {
+        printed.len() < KEPT_BYTES && line.starts_with("    at ") && line.contains("node:internal/")
+    };
     let text = String::from_utf8_lossy(printed);
+    let text = String::from_iter(text.split_inclusive('\n').filter(|line| !is_noise(line)));
     let text = text.trim();
     let start = text.ceil_char_boundary(text.len().saturating_sub(REPORTED_BYTES));
     let lower = text.to_ascii_lowercase();
