@@ -36,5 +36,5 @@ test('a server that cannot start without a host offers to add it', async (t) => 
   await press(page, 'Continue');
   await finish(dialog(page, 'Expose'), 'Add source');
   await press(page, 'Add that host');
-  await sees(dialog(page, 'Expose'), 'It can reach api.kit.example with its subdomains');
+  await sees(dialog(page, 'Expose'), 'It can reach api.kit.example, and send');
 });
