@@ -118,6 +118,11 @@ impl Boundaries {
         path.canonicalize().is_ok_and(|real| self.objection_beside(&real, project).is_none())
     }
 
+    /// The source in whose folder the project lies, the innermost if there are several.
+    pub fn source_around(&self, project: &Path) -> Option<&String> {
+        self.sources.iter().rfind(|(folder, _)| lies_in(project, folder)).map(|(_, id)| id)
+    }
+
     /// All that is hidden even inside a folder that is shown.
     pub fn hidden(&self) -> impl Iterator<Item = PathBuf> {
         let tmux = env::var("TMUX").ok().and_then(|text| text.split(',').next().map(PathBuf::from));
@@ -145,7 +150,8 @@ impl Boundaries {
         Some(format!("it lies in {}, {what}", path.display()))
     }
 
-    fn objection_beside(&self, real: &Path, project: &Path) -> Option<String> {
+    /// Why the jail of this project cannot be shown the path, if it cannot.
+    pub fn objection_beside(&self, real: &Path, project: &Path) -> Option<String> {
         // A source's folder at or above the project does not hide what is in the project.
         let hides = |folder: &Path| {
             lies_in(real, folder) && !(real.starts_with(project) && project.starts_with(folder))

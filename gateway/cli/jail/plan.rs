@@ -76,6 +76,11 @@ impl RunPlan {
         let repository = git.outside_repository().filter(|at| boundaries.allows(at, &project));
         builder.jail.write.extend(repository.clone());
         advise(agent.is_some(), repository.is_some(), &writable, output);
+        if let Some(source) = boundaries.source_around(&project) {
+            output.note(|page| page.warning(format!(
+                "This folder belongs to the source `{source}`. Here the agent changes it directly, with no approval or undo."
+            )));
+        }
         let autorun = AutorunGuard::start(&writable, repository, git, owner_home)?;
         builder.protect(&autorun);
 
@@ -124,6 +129,13 @@ impl Builder<'_> {
             let name = args.command[0].display();
             Error::usage(format!("`{name}` was not found, or is not executable."))
         })?;
+        if let Some(cause) = self.boundaries.objection_beside(&real(&command), &self.jail.cwd) {
+            let path = real(&command);
+            return Err(Error::usage(format!(
+                "{} cannot start in the jail: {cause}.",
+                path.display()
+            )));
+        }
         let leading = ["run".into(), format!("--{}", init::FLAG).into(), "--".into()];
         self.jail.args.extend(leading.into_iter().chain([command.clone().into_os_string()]));
         self.jail.args.extend(client.iter().flat_map(|client| client.leading_args).map(Into::into));

@@ -3,7 +3,11 @@
 use std::os::unix::fs::symlink;
 
 use super::*;
-use crate::support::{Gateway, Setup, Signal, command::connect, json};
+use crate::support::{
+    Gateway, Setup, Signal,
+    command::{assert_has, connect},
+    json,
+};
 
 #[test]
 fn it_has_its_project_and_what_is_added_and_no_more() {
@@ -98,7 +102,22 @@ fn a_sources_folder_can_be_the_project_or_hold_it() {
     let run_in =
         |folder, script| end(script_inside(place, &[], script).current_dir(place.path(folder)));
     run_in("vault", "cat Welcome.md && ! cat .obsidian/plugins/key").ok();
-    run_in("vault/Projects", "cat Garden.md && ! cat ../Welcome.md").ok();
+    let within = run_in("vault/Projects", "cat Garden.md && ! cat ../Welcome.md");
+    assert_has(&within.stderr, "the source `obsidian`. Here the agent changes it directly");
+    within.ok();
+}
+
+#[test]
+fn a_client_starts_from_a_servers_packages_and_is_told_why_not_from_its_data() {
+    let place = &Place::new();
+    let [packages, data] = ["home/lib/node_modules", "home/data"].map(|it| place.path(it));
+    program(place, "home/lib/node_modules/client/start", "echo started");
+    program(place, "home/data/start", "echo started");
+    let server = json!({ "id": "server", "kind": "mcp", "route": { "command": "true", "read": [packages, data] } });
+    place.write("state/sources.json", json!({ "version": 1, "sources": [server] }).to_string());
+    let start = |path: std::path::PathBuf| end(&mut jailed(place, &[], &[path.to_str().unwrap()]));
+    assert_eq!(start(packages.join("client/start")).ok(), "started\n");
+    start(data.join("start")).fails(64, "it belongs to the source `server`");
 }
 
 #[test]

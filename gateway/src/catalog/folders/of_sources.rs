@@ -51,7 +51,10 @@ impl SourceFolders {
         // What a run may only read is its toolchains, which `plexus run` may show too.
         let mut own = settings.clone();
         own.retain(|_, value| plan.jail != Some(JailUse::PerCall) || !value.is_array());
-        let named = kind.folders(&own).map(PathBuf::from);
+        // A server's `node_modules` holds programs, and the agent's own client may be among them.
+        let is_packages =
+            |folder: &PathBuf| plan.jail.is_some() && folder.ends_with("node_modules");
+        let named = kind.folders(&own).map(PathBuf::from).filter(|folder| !is_packages(folder));
         for folder in named.chain(plan.data_folders.iter().cloned()) {
             self.folders.entry(folder).or_insert_with(|| id.to_owned());
         }
