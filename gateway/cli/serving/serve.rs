@@ -20,6 +20,7 @@ pub const VAULT_KIND: &str = "obsidian-fs";
 /// Also the default id of a source of this kind.
 pub const EDITING_KIND: &str = "obsidian-edit";
 pub const VAULT_SETTING: &str = "vaultPath";
+const WORKSPACE_SETTING: &str = "authorizedDir";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -50,15 +51,22 @@ pub fn run(args: &Args, output: Printer) -> Result {
     log::start(Level::INFO, Some(log_file::path_in(&config.home)))?;
     plexus_worker::return_large_allocations();
     let home = config.home.to_string_lossy().into_owned();
-    GatewayRunner::begin(&[])?.serve(config, move |url| {
-        output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {
-            page.line(format!("Plexus runs at {url} on {home}."));
-            page.line("To open the console, from another terminal:");
-            page.command(format!("{} console", shell::program()));
-            page.line("Or, to connect an agent from the command line:");
-            page.command(format!("{} agent connect --help", shell::program()));
+    GatewayRunner::begin(&[])?
+        .serve(config, move |url| {
+            output.show(&json!({"url": url, "pid": process::id(), "home": home}), |page| {
+                page.line(format!("Plexus runs at {url} on {home}."));
+                page.line("To open the console, from another terminal:");
+                page.command(format!("{} console", shell::program()));
+                page.line("Or, to connect an agent from the command line:");
+                page.command(format!("{} agent connect --help", shell::program()));
+            })
         })
-    })
+        .map_err(|mut error| {
+            for (key, flag) in [(VAULT_SETTING, "--vault"), (WORKSPACE_SETTING, "--workspace")] {
+                error.message = error.message.replace(&format!("`{key}`: "), &format!("{flag}: "));
+            }
+            error
+        })
 }
 
 /// The configuration that the environment variables give. Each is checked here, before anything starts.
@@ -115,7 +123,7 @@ pub fn presets(vault: Option<&str>, edit: bool, workspace: Option<&str>) -> Resu
         }
     }
     if let Some(workspace) = workspace {
-        presets.push(preset("workspace", "authorizedDir", workspace)?);
+        presets.push(preset("workspace", WORKSPACE_SETTING, workspace)?);
     }
     Ok(presets)
 }

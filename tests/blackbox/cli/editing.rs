@@ -20,6 +20,7 @@ fn editing_never_stays_on_a_vault_that_is_no_longer_read() {
     let place = &gateway.place;
     place.folder("other");
     run_line(place, "serve --port 0 --edit").fails(64, "--vault");
+    run_line(place, "serve --port 0 --vault missing").fails(1, "--vault: ");
     for (flags, folder, enabled, warns) in [
         ("", "vault", true, false),
         ("--vault ../vault/", "vault", true, false),
