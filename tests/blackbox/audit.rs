@@ -243,6 +243,7 @@ fn the_command_line_prints_what_was_seen_as_text() {
     agent.invoke(LIST, json!({})).output();
     let printed = seen(&["--agent", "a", "--since", "2h"]).ok();
     assert!(printed.contains("[31m.txt") && !printed.contains('\u{1b}'), "{printed}");
+    assert!(printed.ends_with(" list\n"), "{printed}");
     let listed = seen(&["--agent", "a", "--json"]).json(0);
     assert_eq!(listed["items"].column("id"), ["red\u{1b}[31m.txt"]);
     assert_eq!(

@@ -26,7 +26,8 @@ pub fn run(Args { agent, since, limit }: &Args, output: Printer) -> Result {
     let reply: SeenList = OwnerClient::connect()?.get(&route)?;
     output.show(&reply, |page| {
         if !reply.items.is_empty() {
-            page.table(&["LAST SEEN", "SOURCE", "TIMES", "ITEM"], reply.items.iter().map(row));
+            let headers = ["LAST SEEN", "SOURCE", "TIMES", "ITEM", "RETURNED BY"];
+            page.table(&headers, reply.items.iter().map(row));
         } else if reply.unnamed == 0 && !reply.truncated {
             page.line("No read returned an item to it in that time.");
         }
@@ -40,12 +41,15 @@ pub fn run(Args { agent, since, limit }: &Args, output: Printer) -> Result {
     })
 }
 
-fn row(item: &SeenItemView) -> [String; 4] {
+fn row(item: &SeenItemView) -> [String; 5] {
     let name = match &item.title {
         Some(title) => format!("{title} ({})", item.id),
         None => item.id.clone(),
     };
-    [local_time(item.last_at), item.source.clone(), item.count.to_string(), name]
+    // A listing shows only a name, so the owner must be able to tell it from a read.
+    let reads = item.capabilities.iter().filter_map(|id| Some(id.split_once('.')?.1));
+    let reads = reads.collect::<Vec<_>>().join(", ");
+    [local_time(item.last_at), item.source.clone(), item.count.to_string(), name, reads]
 }
 
 pub fn draw_on_card(read: &RecentlyRead, page: &mut TextPage) {
