@@ -300,5 +300,7 @@ test('an agent’s page has its own address, and shows its changes with their di
   await press(changed, 'Undo');
   await sees(changed, /^Undone$/);
   assert.deepEqual(fs.readdirSync(gateway.path('workspace')).filter((name) => name.endsWith('.md')), ['other.md']);
-  assert.equal(await page.getByRole('link', exactly('Its activity')).getAttribute('href'), '#/activity?agent=claude');
+  await page.getByRole('link', exactly('Its activity')).click();
+  await sees(page.getByRole('table'), 'plan.md');
+  assert.doesNotMatch(await page.getByRole('table').innerText(), /other\.md/);
 });

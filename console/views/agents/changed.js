@@ -12,6 +12,7 @@ import { errorSlot } from '../../ui/notice.js';
 import { byAuditId, isUndoNotice, loadIfUnlocked, mayChangeFiles } from '../changes/data.js';
 import { changeRow, unlistedNotices } from '../changes/row.js';
 import { undoControls } from '../changes/undo.js';
+import { activityOf } from './data.js';
 import { section } from './section.js';
 
 const SHOWN_CHANGES = 5;
@@ -41,7 +42,7 @@ export function changedSection(agentId, sources, signal) {
     showRows(groups.slice(0, SHOWN_CHANGES).map((changes) => ({ changes, labels, undoCount })));
     fillIfChanged(missing, page && unlistedNotices(page, labels));
     fillIfChanged(remark, page ? [summaryOf(groups.length, page.unavailable.length === 0), ' What it did in apps, on sites and through servers is in ',
-      h('a', { href: `#/activity?${query({ agent: agentId })}` }, 'its activity'), '.'] : 'Changes show what your files hold, so signing in is not enough.');
+      h('a', { href: activityOf(agentId) }, 'its activity'), '.'] : 'Changes show what your files hold, so signing in is not enough.');
     part.summarize(page ? latestOf(page) : 'Unlock to see');
     if (!page) undoing.clear();
     showIf(unlock, !page);

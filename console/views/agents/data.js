@@ -26,6 +26,9 @@ const NOTICES = ['agent_changed', 'manifest_changed', 'grant_resolved', 'run_cha
 export const pageOf = (agent) => `#/agents?${query({ agent })}`;
 
 /** @param {string} agentId */
+export const activityOf = (agentId) => `#/activity?${query({ agentId })}`;
+
+/** @param {string} agentId */
 export const subsetRoute = (agentId) => `/agents/${encodeURIComponent(agentId)}/subset`;
 
 /** @returns {Promise<Agent[]>} */

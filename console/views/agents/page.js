@@ -1,6 +1,6 @@
 // One agent's page: what it can reach, what it saw and what it changed.
 
-import { api, query } from '../../lib/api.js';
+import { api } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { keyedList, showIf } from '../../lib/reconcile.js';
 import { plural } from '../../lib/time.js';
@@ -11,7 +11,7 @@ import { errorSlot, notice } from '../../ui/notice.js';
 import { emptyState } from '../../ui/parts.js';
 import { warningNotices } from '../exclusions/status.js';
 import { changedSection } from './changed.js';
-import { watchAgents } from './data.js';
+import { activityOf, watchAgents } from './data.js';
 import { showClientSetup } from './enroll.js';
 import { agentHead } from './head.js';
 import { reachOf, reachRow } from './reach.js';
@@ -27,7 +27,7 @@ import { seenSection } from './seen.js';
  */
 export function mountPage(root, agentId, signal) {
   const errors = errorSlot();
-  const activity = h('a', { href: `#/activity?${query({ agent: agentId })}` }, 'Its activity');
+  const activity = h('a', { href: activityOf(agentId) }, 'Its activity');
   const missing = h('div', { class: 'stack', hidden: true }, h('h1', {}, agentId), h('div', { class: 'card' },
     emptyState('agent', 'No agent has this name', 'It may have been removed. Its calls stay in Activity.')));
   const body = h('div');

@@ -11,7 +11,7 @@ import { icon } from '../../ui/icon.js';
 import { errorSlot } from '../../ui/notice.js';
 import { copyLine, pageHead } from '../../ui/parts.js';
 import { loadSetup } from '../agents/clients.js';
-import { loadAgents, pageOf } from '../agents/data.js';
+import { activityOf, loadAgents, pageOf } from '../agents/data.js';
 import { showClientSetup } from '../agents/enroll.js';
 import { connectAgent } from '../agents/forms.js';
 import { addSource } from '../expose/forms.js';
@@ -87,7 +87,7 @@ export function mount(root, { signal, params }) {
 
     if (agents.map((one) => one.agentId).join() !== [...which.options].map(({ value }) => value).join()) fill(which, agents.map((one) => h('option', {}, one.agentId)));
     which.value = agentId ?? '';
-    [activity.href, page.href] = [`#/activity?${query({ agent: agentId })}`, pageOf(agentId ?? '')];
+    [activity.href, page.href] = [activityOf(agentId ?? ''), pageOf(agentId ?? '')];
     list.hidden = false;
     showIf(picker, agents.length > 1);
     showIf(mend, lost.length > 0);
