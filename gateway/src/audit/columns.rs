@@ -18,7 +18,7 @@ pub const RESULT: &str = "CASE type
         WHEN outcome = 'denied' THEN iif(event ->> '$.detail.pendingId' IS NULL, 'refused', NULL)
         WHEN event ->> '$.detail.reason' = 'cancelled' THEN 'stopped'
         WHEN event ->> '$.detail.reason' = 'changed_since_approval' AND event ->> 'intentId' IS NULL THEN 'expired'
-        ELSE 'failed' END
+        WHEN outcome = 'error' THEN 'failed' END
     WHEN 'grant.approved' THEN CASE
         WHEN event ->> '$.detail.onlyGrants' THEN 'allowed'
         -- Up to format 2 an approval named no decider, and ran no call.
