@@ -14,7 +14,10 @@ import { pauseControls } from './pause.js';
 import { ROUTES, defaultRoute } from './routes.js';
 import { themeSwitch } from './theme.js';
 
-export const brand = () => h('div', { class: 'brand' }, h('img', { src: '/admin/assets/icon.svg', alt: '', width: 26, height: 26 }), 'Plexus');
+/** Made once, so that the sign-in page has it while the gateway is down. */
+const logo = h('img', { src: '/admin/assets/icon.svg', alt: '', width: 26, height: 26 });
+
+export const brand = () => h('div', { class: 'brand' }, logo, 'Plexus');
 
 /** @param {AbortSignal} signal Aborted when the session ends. */
 export function showFrame(signal) {
