@@ -39,9 +39,11 @@ export function dialog({ title, body, action, onSubmit, status, closeLabel = act
   const finish = async () => {
     if ((await onSubmit?.()) !== false) accept();
   };
-  form.addEventListener('submit', (event) => {
+  form.addEventListener('submit', async (event) => {
     event.preventDefault();
-    if (submit) runBusy(submit, finish, errors);
+    if (submit) await runBusy(submit, finish, errors);
+    // With large text on a phone, the foot scrolls with the body.
+    errors.element.scrollIntoView({ block: 'nearest' });
   });
   const closed = new Promise((resolve) => {
     element.addEventListener('close', () => {

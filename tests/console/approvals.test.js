@@ -69,6 +69,12 @@ test('a window can be limited to a folder that holds the request', async (t) => 
     await asked.getByRole('alert').getByText(why).waitFor();
   }
   await checkAccess(page);
+  await page.setViewportSize({ width: 300, height: 300 });
+  await folder.press('Enter');
+  await until('the error to be on the screen', async () => {
+    const box = await asked.getByRole('alert').boundingBox();
+    return box && box.y + box.height <= 300;
+  });
   await folder.fill('drafts/');
   await finish(asked, 'Approve');
 
