@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Copied from the shell, as are the fakes' switches and the settings' variables. Nothing else is.
-const RECORDED: [&str; 17] = [
+const RECORDED: [&str; 18] = [
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "PATH",
@@ -24,6 +24,7 @@ const RECORDED: [&str; 17] = [
     "PLEXUS_BROWSER_CONTROL_ATTACH_PORT",
     "PLEXUS_BROWSER_CONTROL_BINARY",
     "PLEXUS_BROWSER_CONTROL_HEADLESS",
+    "PLEXUS_HISTORY_MIB",
     "PLEXUS_LOG",
     "PLEXUS_NOTIFY",
     "PLEXUS_OBSIDIAN_TIMEOUT",
@@ -91,4 +92,19 @@ fn one_line(name: &str, text: Option<&str>) -> Result<String> {
         ))
     };
     text.filter(|text| !text.contains(char::is_control)).map(String::from).ok_or_else(unfit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_variable_that_the_manual_lists_for_the_gateway_is_copied() {
+        let (_, table) = include_str!("../../../docs/cli.md").split_once("| For the gateway").unwrap();
+        let (table, _) = table.split_once("\n\n").unwrap();
+        let listed = table.split('`').filter(|word| word.starts_with("PLEXUS_"));
+        let others = listed.filter(|name| !RECORDED.contains(name) && !FAKE_SWITCHES.contains(name));
+        // The job sets these two itself.
+        assert_eq!(Vec::from_iter(others), ["PLEXUS_HOME", "PLEXUS_PORT"]);
+    }
 }
