@@ -100,10 +100,12 @@ mod tests {
 
     #[test]
     fn every_variable_that_the_manual_lists_for_the_gateway_is_copied() {
-        let (_, table) = include_str!("../../../docs/cli.md").split_once("| For the gateway").unwrap();
+        let (_, table) =
+            include_str!("../../../docs/cli.md").split_once("| For the gateway").unwrap();
         let (table, _) = table.split_once("\n\n").unwrap();
         let listed = table.split('`').filter(|word| word.starts_with("PLEXUS_"));
-        let others = listed.filter(|name| !RECORDED.contains(name) && !FAKE_SWITCHES.contains(name));
+        let others =
+            listed.filter(|name| !RECORDED.contains(name) && !FAKE_SWITCHES.contains(name));
         // The job sets these two itself.
         assert_eq!(Vec::from_iter(others), ["PLEXUS_HOME", "PLEXUS_PORT"]);
     }

@@ -85,7 +85,7 @@ impl<K: Editable> BatchInput<K> {
         }
         let details = planner.card.text.replace(lines.join("\n"));
         details.inspect(|details| card::add_text(&mut planner.card, details));
-        let counts = Vec::from_iter(counts.iter().map(|(name, count)| format!("{count} {name}")));
+        let counts = Vec::from_iter(counts.iter().map(|(name, count)| format!("{name} ×{count}")));
         let summary =
             format!("Make {} ({})", card::count(results.len(), "change"), counts.join(", "));
         Ok((summary, BatchOutput { results }))
