@@ -33,6 +33,10 @@ use super::{
 const BASE_ARGS: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts \
     --unshare-cgroup-try --die-with-parent --new-session --cap-drop ALL \
     --proc /proc --dev /dev --tmpfs /tmp";
+/// Bubblewrap's init process starts the script first, and only then asks to die with its parent. Until
+/// it sleeps in `wait`, killing bubblewrap would leave the jail running.
+const WAIT_FOR_INIT: &str =
+    r#"while read -r _ _ jail_init _ </proc/1/stat && [ "$jail_init" != S ]; do :; done"#;
 const CONSOLE: &str = "/dev/console";
 /// The id that root is mapped to inside, since some programs refuse to run as root.
 const NON_ROOT_ID: u32 = 1000;
@@ -104,14 +108,14 @@ impl BwrapArgs {
     /// which names the running binary even after an upgrade. Shells take only numbers below 10.
     fn first_script(&mut self, addresses: &[SocketAddr]) -> io::Result<String> {
         if addresses.is_empty() {
-            return Ok(HANDSHAKE_SCRIPT.into());
+            return Ok(format!("{WAIT_FOR_INIT}; {HANDSHAKE_SCRIPT}"));
         }
         let binary = File::options().read(true).custom_flags(PATH_ONLY_FLAG).open("/proc/self/exe");
         let number = self.pass(binary?);
         let (number, listen) = (number.display(), listen::ARGUMENT);
         let addresses = Vec::from_iter(addresses.iter().map(|it| format!("'{it}'"))).join(" ");
         Ok(format!(
-            "/proc/self/fd/{number} {listen} {addresses} <&3 && {HANDSHAKE_SCRIPT} {number}>&-"
+            "{WAIT_FOR_INIT}; /proc/self/fd/{number} {listen} {addresses} <&3 && {HANDSHAKE_SCRIPT} {number}>&-"
         ))
     }
 
