@@ -27,10 +27,6 @@ pub struct Preview {
     /// No standing grant covers the call, and a warning says why.
     #[serde(default)]
     pub always_asks: bool,
-    /// Its capability [could send data out](crate::capability::Capability::sends_out), but this call
-    /// carries none.
-    #[serde(default)]
-    pub sends_nothing: bool,
     /// The origin that the call acts on, if the owner may allow that whole site for a while.
     #[serde(default)]
     pub site: Option<String>,
@@ -48,7 +44,7 @@ impl Preview {
 
     /// Whether the call is known to send none of what its agent has read.
     pub fn carries_no_data(&self) -> bool {
-        self.sends_nothing || self.launches == Some(false)
+        self.launches == Some(false)
     }
 }
 

@@ -87,7 +87,7 @@ test('a card marks its element on a picture, and one button allows the site unti
   assert.equal((await pay()).error.code, 'approval_required');
 });
 
-test('compact cards warn only where data can leave, and one allows the site for them all', async (t) => {
+test('compact cards warn that data could leave, and one allows the site for them all', async (t) => {
   const { agent, origin, open } = await inShop(t, [CLICK, READ, FILL]);
   await agent.call(READ, {});
   for (const selector of ['button', '[href="/help"]', '[href^=https]', '[type=submit]']) await agent.call(CLICK, { selector });
@@ -95,7 +95,7 @@ test('compact cards warn only where data can leave, and one allows the site for 
   const page = await open('approvals');
   await page.getByRole('article').nth(4).waitFor();
   const warns = (await page.getByRole('article').allInnerTexts()).map((text) => text.includes('This could send data out'));
-  assert.deepEqual(warns, [false, false, true, true, true]);
+  assert.deepEqual(warns, [true, true, true, true, true]);
   await checkAccess(page);
 
   const pay = card(page, 'Pay');

@@ -71,11 +71,8 @@ pub fn capability() -> BrowserCapability {
 
 fn preview(page: WebPage, input: ClickInput) -> Result<PreviewOutcome, Failure> {
     let element = TargetElement::of(&page, &input.target())?;
-    let card = Preview {
-        summary: format!("Click {}", element.description()),
-        sends_nothing: element.stays_on(&page) && input.dialog().prompt_text.is_none(),
-        ..Preview::default()
-    };
+    let card =
+        Preview { summary: format!("Click {}", element.description()), ..Preview::default() };
     element.previewed(&page, card, input.dialog())
 }
 

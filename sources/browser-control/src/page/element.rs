@@ -3,7 +3,6 @@
 use plexus_kit::prelude::*;
 use plexus_protocol::preview::{FINGERPRINT_DETAIL, split_fingerprint};
 use sha2::{Digest, Sha256};
-use url::Url;
 
 use super::{action::DialogInput, picture, script::script, submission::Submission};
 use crate::driver::WebPage;
@@ -42,14 +41,6 @@ impl TargetElement {
             "" => format!("an unlabelled {}", self.kind),
             label => format!("the {} \u{201c}{label}\u{201d}", self.kind),
         }
-    }
-
-    /// Whether a click on it would send no form, and follow no link to another site.
-    pub fn stays_on(&self, page: &WebPage) -> bool {
-        let origin = |url| Url::parse(url).ok().map(|url| url.origin());
-        let is_same_site =
-            || origin(&self.address).is_some_and(|it| Some(it) == origin(page.url()));
-        self.submission.is_none() && (self.address.is_empty() || is_same_site())
     }
 
     /// Adds the page and the element to a card.

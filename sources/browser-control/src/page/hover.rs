@@ -41,7 +41,7 @@ pub fn capability() -> BrowserCapability {
 fn preview(page: WebPage, input: HoverInput) -> Result<PreviewOutcome, Failure> {
     let element = TargetElement::of(&page, &json!({ "selector": input.selector }))?;
     let summary = format!("Hover over {}", element.description());
-    let card = Preview { summary, sends_nothing: true, ..Preview::default() };
+    let card = Preview { summary, ..Preview::default() };
     element.previewed(&page, card, DialogInput::default())
 }
 
