@@ -15,6 +15,11 @@ use super::{
     call::{CallPlan, declare_with},
     card,
 };
+use crate::escape_controls;
+
+/// How many files the summary names, and how many the audit does.
+const NAMED_FILES: usize = 3;
+const AUDITED_FILES: usize = 100;
 
 const INFO: CapabilityInfo = CapabilityInfo {
     name: "batch",
@@ -86,8 +91,19 @@ impl<K: Editable> BatchInput<K> {
         let details = planner.card.text.replace(lines.join("\n"));
         details.inspect(|details| card::add_text(&mut planner.card, details));
         let counts = Vec::from_iter(counts.iter().map(|(name, count)| format!("{name} ×{count}")));
-        let summary =
-            format!("Make {} ({})", card::count(results.len(), "change"), counts.join(", "));
+        // Not the notes whose links follow a move: those may be excluded, and the audit needs no unlocking.
+        let mut paths = Vec::new();
+        for path in results.iter().flat_map(|it| RelativePath::parse(&it.path)) {
+            let path = escape_controls(&path);
+            if paths.len() < AUDITED_FILES && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        planner.context.audit("changed", paths.as_slice());
+        let more = if paths.len() > NAMED_FILES { " and more" } else { "" };
+        paths.truncate(NAMED_FILES);
+        let (changes, counts) = (card::count(results.len(), "change"), counts.join(", "));
+        let summary = format!("Make {changes} ({counts}): {}{more}", paths.join(", "));
         Ok((summary, BatchOutput { results }))
     }
 }
