@@ -65,15 +65,16 @@ export function headOf(call, names) {
  */
 export function callRow(call, names, change) {
   const { id, at, agentId, capabilityId, result, why } = call;
-  const [decision, { seenCount }] = [decisionEvent(call), detailOf(call)];
+  const [decision, { seenCount, pendingId, grantId, sites }] = [decisionEvent(call), detailOf(call)];
   const isPartlyUndone = change?.files.some(({ isUndone }) => isUndone);
+  const isUnasked = call.verb !== 'read' && !pendingId && Boolean(grantId ?? sites);
   const [label, tone] = RESULTS[result];
   return {
     id,
     at,
     agentId,
     ...headOf(call, names),
-    notes: [capabilityId && names.sourceOf(capabilityId), call.decision?.approved && decision && approvalOf(decision), seenCount > 1 && `Saw ${plural(seenCount, 'item')}`, why],
+    notes: [capabilityId && names.sourceOf(capabilityId), call.decision?.approved && decision && approvalOf(decision), isUnasked && 'Did not ask', seenCount > 1 && `Saw ${plural(seenCount, 'item')}`, why],
     result: change?.isUndone ? ['Undone', 'neutral'] : isPartlyUndone ? ['Partly undone', 'neutral'] : [label, tone],
   };
 }

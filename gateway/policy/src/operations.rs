@@ -8,7 +8,7 @@ use plexus_wire::{
     AgentView, CardList, CardView, DecisionRequest, EnrollReply, ExposureView, GrantList,
     LockState, RequestStatusReply, RevokeReply, RunView, SubsetRequest, SubsetView, TokenView,
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     decisions::{calls::*, *},
@@ -209,8 +209,8 @@ table! {
         = tx.ledger.next_expiry();
     read FindFormerHolder { caller: Caller } -> Option<(String, RefusalCause)>
         = identity::former_holder(tx.ledger, caller);
-    read ExplainNotOffered { agent: String, id: String } -> Option<RefusalCause>
-        = checks::why_not_offered(tx.ledger, &agent, &id);
+    read ExplainRefusal { agent: String, id: String, input: Value } -> Option<RefusalCause>
+        = checks::refusal_cause(tx.ledger, &agent, &id, &input);
     read ListReadyCalls -> Vec<ReadyCall>
         = running::ready(tx);
     read StopCause { id: String } -> Option<String>

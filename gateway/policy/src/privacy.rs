@@ -6,7 +6,7 @@ use plexus_protocol::{
     path::RelativePath,
 };
 
-use crate::{Catalog, ExclusionKey, ExclusionMatch, Roster, Source, prelude::*};
+use crate::{Catalog, ExclusionKey, ExclusionMatch, RefusalCause, Roster, Source, prelude::*};
 
 /// The exclusions that may hold for calls to one source.
 pub struct Privacy<'a> {
@@ -84,6 +84,22 @@ impl<'a> Privacy<'a> {
                 || (self.target.is_remote_vault() && !lost.vault_paths.is_empty())
         };
         self.keys.iter().flat_map(|key| self.matches(key)).any(|it| it.is_lost && may_be_here(it))
+    }
+
+    /// Whether an exclusion may be why a call with this `path` found nothing.
+    pub fn explain_not_found(&self, path: Option<&str>) -> Option<RefusalCause> {
+        let rules = self.rules();
+        let path = path.and_then(|path| RelativePath::parse(path).ok());
+        let full =
+            self.target.root().zip(path).map(|(root, path)| join(root, &path).to_lowercase());
+        if full.is_some_and(|full| {
+            rules.paths.iter().any(|it| inside(&it.to_lowercase(), &full).is_some())
+        }) {
+            return Some(RefusalCause::Excluded);
+        }
+        let is_judged_here =
+            rules.tags.is_empty() && rules.names.is_empty() && rules.vault_paths.is_empty();
+        (!is_judged_here).then_some(RefusalCause::PerhapsExcluded)
     }
 
     /// What the worker must enforce.

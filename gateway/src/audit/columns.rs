@@ -16,6 +16,7 @@ pub const RESULT: &str = "CASE type
         WHEN event ->> '$.detail.reason' = 'needs_approval'
             THEN iif(coalesce(event ->> '$.detail.pendingId', event ->> '$.detail.runId') IS NULL, NULL, 'refused')
         WHEN outcome = 'denied' THEN iif(event ->> '$.detail.pendingId' IS NULL, 'refused', NULL)
+        WHEN event ->> '$.detail.cause' = 'excluded' THEN 'refused'
         WHEN event ->> '$.detail.reason' = 'cancelled' THEN 'stopped'
         WHEN event ->> '$.detail.reason' = 'changed_since_approval' AND event ->> 'intentId' IS NULL THEN 'expired'
         WHEN outcome = 'error' THEN 'failed' END

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use plexus_policy::{
     AuditDetail, CallDetail, CallEnd, CapabilityRef, Event, Invocation, Outcome, OutputFlag,
-    STOPPED_BY_PAUSE, Ticket, clip, interrupted, operations as op,
+    Privacy, STOPPED_BY_PAUSE, Ticket, clip, interrupted, operations as op,
 };
 use plexus_protocol::{
     capability::Capability,
@@ -107,6 +107,12 @@ pub(super) async fn dispatch(
         }
         Err(mut failure) => {
             new_receipt = failure.receipt.take();
+            if failure.reason == Reason::NotFound {
+                let (catalog, roster) = (services.catalog(), services.roster.borrow().clone());
+                let privacy = Privacy::of((&catalog, &roster), Some(agent), &capability.source);
+                detail.cause =
+                    privacy.and_then(|it| it.explain_not_found(call.input["path"].as_str()));
+            }
             detail.source = failure.audit.as_ref().and_then(|facts| facts.parse().ok());
             Err(Refusal::from(failure))
         }

@@ -18,8 +18,9 @@ pub async fn audit_refused_call(
 ) -> Option<String> {
     let cause = match refusal.code {
         Code::Paused => Some(RefusalCause::Paused),
-        Code::NotFound | Code::CapabilityUnexposed => {
-            let explain = op::ExplainNotOffered { agent: agent.into(), id: call.id.clone() };
+        Code::NotFound | Code::CapabilityUnexposed | Code::GrantRequired => {
+            let (id, input) = (call.id.clone(), call.input.clone());
+            let explain = op::ExplainRefusal { agent: agent.into(), id, input };
             services.authority.run(explain).await.ok().flatten()
         }
         _ => None,

@@ -43,7 +43,7 @@ pub enum AuditDetail<'a> {
         trust_window: Window,
         constraint: Option<&'a Constraint>,
         by_window: Option<bool>,
-        /// The request ends here: it gave a standing grant, and runs no call itself.
+        /// The request ends here: it named no input, and gave a standing grant.
         only_grants: Option<bool>,
         #[serde(flatten)]
         decider: &'a Decider,
@@ -216,6 +216,11 @@ pub enum RefusalCause {
     SourceOff,
     Hidden,
     NotGiven,
+    OutsideLimits,
+    /// The agent is told that it does not exist.
+    Excluded,
+    /// It was not found, and the agent has exclusions by tag or name, which only the source can judge.
+    PerhapsExcluded,
     Paused,
     AgentRevoked,
     /// The agent was connected again, and has sent its earlier credential.

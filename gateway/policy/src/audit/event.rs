@@ -97,10 +97,11 @@ impl Event {
         Self { verbs: Some([capability.verb]), input, ..self }
     }
 
-    /// Adds the verb of a call that has not begun, and the input and the summary on its card.
+    /// Adds the verb of a call that has not begun, and what its card says of it.
     pub(crate) fn asked_for(mut self, call: &CallRecord, catalog: &Catalog) -> Self {
-        if let Some(preview) = call.preview() {
-            self.detail.get_or_insert_default()["summary"] = json!(preview.summary);
+        let summary = call.preview().map(|preview| &preview.summary);
+        for (key, text) in [("summary", summary), ("purpose", call.purpose.as_ref())] {
+            text.inspect(|text| self.detail.get_or_insert_default()[key] = json!(text));
         }
         let input = (call.card.as_ref().zip(catalog.capability(call.capability())))
             .map(|(card, capability)| audited_input(&capability, &card.parsed_input()));

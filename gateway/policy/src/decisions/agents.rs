@@ -180,7 +180,8 @@ pub fn edit(
     former_grants.retain(|id, _| {
         !given.contains(id.as_str()) && (old.subset.contains(id) || !subset.contains(id))
     });
-    let given = given.into_iter().map(String::from).collect();
+    let retimed = retimed.iter().map(|grant| grant.subject.capability.as_str());
+    let given = given.into_iter().chain(retimed).map(String::from).collect();
     let agent = Agent { subset, constraints, exclude, former_grants, ..old.clone() };
     let detail = AuditDetail::AgentEdited {
         changed: AccessChange::between((old, &was_standing), (&agent, &standing), &given),

@@ -106,7 +106,7 @@ pub fn approve(
                 AuditDetail::ApprovedForSite { site, covers, until, by_window, decider }
             }
             None => {
-                let only_grants = window != Window::Once && !card.iter().any(|it| runs_at_once(it));
+                let only_grants = window != Window::Once && card.iter().all(|it| it.card.is_none());
                 let (trust_window, only_grants) = (window, only_grants.then_some(true));
                 AuditDetail::Approved { trust_window, constraint, by_window, only_grants, decider }
             }
@@ -263,11 +263,6 @@ fn lift_holds(tx: &mut Transaction, call: &CallRecord, with_window: bool) {
     }
 }
 
-/// Any other approval only permits a later call.
-fn runs_at_once(call: &CallRecord) -> bool {
-    call.subject.verb.has_effect() && call.card.is_some()
-}
-
 fn approved(
     tx: &Transaction,
     call: &CallRecord,
@@ -287,14 +282,15 @@ fn approved(
             let reason = "The call is outside the constraint that came with its approval.".into();
             update::settled(tx, &call, CallState::Expired { reason })
         }
-        _ if runs_at_once(&call) => {
+        _ if call.subject.verb.has_effect() && call.card.is_some() => {
             CallRecord { card: call.card.clone(), ..for_an_hour(CallState::Approved) }
         }
         // Even under a window, the call on the card is held to its fingerprint.
         Some(grant) if call.fingerprint.is_some() => {
             CallRecord { expires_at: grant.expires_at, ..for_an_hour(CallState::Allowed) }
         }
-        Some(_) => update::settled(tx, &call, CallState::Spent),
-        None => for_an_hour(CallState::Allowed),
+        Some(_) if call.card.is_none() => update::settled(tx, &call, CallState::Spent),
+        // The read on the card runs on its own approval, so that its audit row names the request.
+        _ => for_an_hour(CallState::Allowed),
     }
 }

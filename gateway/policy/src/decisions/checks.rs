@@ -75,15 +75,23 @@ pub fn offered(
     })
 }
 
-/// What [`offered`] does not tell the agent. `None` if the capability is offered.
-pub fn why_not_offered(ledger: &Ledger, agent: &str, id: &str) -> Option<RefusalCause> {
+/// Which of the owner's choices refuses this call, if any does.
+pub fn refusal_cause(
+    ledger: &Ledger,
+    agent: &str,
+    id: &str,
+    input: &Value,
+) -> Option<RefusalCause> {
     let is_off = ledger.catalog.source(source_of(id)).is_some_and(|source| !source.config.enabled);
     Some(match ledger.catalog.capability(id) {
         None if is_off => RefusalCause::SourceOff,
         None => RefusalCause::NoSuchCapability,
         Some(_) if !ledger.agents.get(agent)?.subset.contains(id) => RefusalCause::NotGiven,
         Some(_) if ledger.unexposed.contains(id) => RefusalCause::Hidden,
-        Some(_) => return None,
+        Some(capability) => {
+            within_owner_constraint(ledger, agent, &capability, input).err()?;
+            RefusalCause::OutsideLimits
+        }
     })
 }
 

@@ -56,9 +56,7 @@ pub fn matching(
         match (&call.state, reach(call)) {
             (_, RevocationExtent::Nothing) => {}
             (CallState::Allowed, _) => {
-                if call.grant().is_none() {
-                    ending::audit_expiry(tx, &[call], cause);
-                }
+                ending::audit_expiry(tx, &[call], cause);
                 let expired = CallState::Expired { reason: cause.to_owned() };
                 update::settle(tx, call, expired);
                 ended.insert(&call.id);

@@ -163,7 +163,7 @@ pub fn open_requests(ledger: &Ledger) -> Vec<OpenRequest> {
         let result = match call.state {
             CallState::Waiting => CallResult::Waiting,
             CallState::Approved | CallState::Running => CallResult::Running,
-            CallState::Allowed if call.grant().is_none() => CallResult::Allowed,
+            CallState::Allowed => CallResult::Allowed,
             _ => return None,
         };
         Some(OpenRequest { id: call.request.clone()?, asked_at: call.created_at, result })

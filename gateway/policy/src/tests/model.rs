@@ -237,7 +237,7 @@ impl Model {
                     self.entries.retain(|e| e.id != *id);
                     self.add(id, own.pair, own.input, Stage::Queued(shown, step), until);
                 }
-                _ if for_an_hour => self.entries.retain(|e| e.id != *id),
+                _ if for_an_hour && own.input.is_none() => self.entries.retain(|e| e.id != *id),
                 _ => *self.get(id) = Entry { stage: Stage::Allowed, until, ..own },
             }
         }

@@ -22,7 +22,9 @@ pub fn why(event: &Event, result: CallResult) -> Option<String> {
         CallResult::Expired | CallResult::Allowed => text("reason"),
         CallResult::Refused => refusal(detail).map(String::from).or_else(|| text("message")),
         CallResult::Failed | CallResult::Stopped | CallResult::Unknown => {
-            text("message").or_else(|| Some(program_failure(&detail["source"])))
+            let cause = detail["cause"].is_string().then(|| refusal(detail)).flatten();
+            let said = cause.map(String::from).or_else(|| text("message"));
+            said.or_else(|| Some(program_failure(&detail["source"])))
         }
     }
 }
@@ -33,13 +35,19 @@ fn refusal(detail: &Value) -> Option<&'static str> {
         Ok(RefusalCause::SourceOff) => "Its source is switched off.",
         Ok(RefusalCause::Hidden) => "You have switched this capability off for every agent.",
         Ok(RefusalCause::NotGiven) => "You have not given the agent this capability.",
+        Ok(RefusalCause::OutsideLimits) => "It is outside the limits that you set for the agent.",
+        Ok(RefusalCause::Excluded) => {
+            "You keep it private, so the agent was told that it does not exist."
+        }
+        Ok(RefusalCause::PerhapsExcluded) => {
+            "It does not exist, or you keep it private from this agent."
+        }
         Ok(RefusalCause::Paused) => "Plexus was paused.",
         Ok(RefusalCause::AgentRevoked) => "You have revoked this agent.",
         Ok(RefusalCause::OldCredential) => {
             "You have connected this agent again, and it sent its old credential."
         }
         Err(_) => match detail["code"].as_str()? {
-            "grant_required" => "It is outside what the agent is limited to.",
             "unknown_capability" => "The agent was not offered this capability.",
             "token_expired" => "The agent's token had expired.",
             "token_revoked" => "The agent's token was revoked.",

@@ -84,8 +84,9 @@ pub fn find(
         capability_id: event.capability_id.clone(),
         ..Filter::default()
     };
-    let open = open_calls(db, &filter, requests)?.into_iter().find(is_it);
-    let mut found = Latest::ended(&row);
+    let mut open = open_calls(db, &filter, requests)?.into_iter().find(is_it);
+    // While a request for several is open, it has an entry beside those of its calls that ended.
+    let mut found = Latest::ended(&row).or_else(|| open.take_if(|_| event.capability_id.is_none()));
     if found.is_none() && (request.is_some() || event.kind == INTENT) {
         let ends = Filter { ends: true, requests: request.is_some(), ..filter };
         query::scan(db, &ends, Cursor::After(row.seq), |row| {

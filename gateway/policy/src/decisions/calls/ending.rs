@@ -85,6 +85,7 @@ pub fn expire_due(tx: &mut Transaction) {
             CallState::Waiting | CallState::Running => {}
             CallState::Approved => running::stop(tx, call, "The approval ran out."),
             CallState::Allowed if call.grant().is_some() => {
+                audit_expiry(tx, &[call], "The agent did not make the call that it asked for.");
                 update::settle(tx, call, CallState::Spent)
             }
             CallState::Allowed => expire(tx, &[call], "The approval was not used in time."),
