@@ -152,6 +152,9 @@ export const folderKey = ({ kind }) => kind.settings.find(({ shape, changeEnds }
  */
 export const folderOf = (source) => source.values[folderKey(source) ?? ''];
 
+/** @type {(one: Source, other: Source) => boolean} */
+export const sharesFolder = (one, other) => one !== other && Boolean(folderOf(one)) && folderOf(one) === folderOf(other);
+
 /** @param {Source} source */
 export const lacksFolder = (source) => folderKey(source) !== undefined && !folderOf(source);
 

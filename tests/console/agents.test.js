@@ -4,6 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
+const { addEditor } = require('./editing.js');
 const { startLocked, unlock } = require('./locked.js');
 const { dialog, exactly, finish, gone, hasFocus, press, sees, tick } = require('./manage.js');
 const { MARKUP, checkAccess, start, tabTo } = require('./rig.js');
@@ -45,7 +46,7 @@ test('an agent is connected by keyboard, and its writes ask', async (t) => {
   await gone(dialog(page, 'Enroll claude'));
   await hasFocus(connect);
   await sees(card(page, 'claude'), /^Enrolled$/);
-  await sees(card(page, 'claude'), 'reads · asks you first');
+  await sees(card(page, 'claude'), 'reads · asks you for the rest');
   assert.ok((await agent.call('workspace.list', {})).ok);
   assert.equal((await agent.call('workspace.write', WRITE)).error.code, 'approval_required');
   assert.equal((await agent.call('obsidian.vault.search', { query: 'a' })).error.code, 'unknown_capability');
@@ -183,7 +184,7 @@ test('a source is limited to a folder when connecting, and the limit is changed 
   await press(page, 'Connect');
   const agent = await gateway.enroll(await codeOf(page));
   await finish(dialog(page, 'Enroll claude'), 'Close');
-  await sees(card(page, 'claude'), 'reads · asks you first · only in Inbox');
+  await sees(card(page, 'claude'), 'reads · asks you for the rest · only in Inbox');
   const outcome = async (id, input) => (await agent.call(id, input)).error?.code ?? 'ok';
   const reads = () => Promise.all(['Inbox/Drafts/a.md', 'Taxes/b.md'].map((path) => outcome('workspace.read', { path })));
   assert.deepEqual(await reads(), ['ok', 'grant_required']);
@@ -275,6 +276,15 @@ test('an edit shows the folder of a grant, and a new time moves its end and keep
   await sees(form, 'Only for what I add');
   await finish(form, 'Save');
   assert.deepEqual(await windows(), { ...week, 'workspace.search': '1h' });
+  assert.deepEqual((await owner.get('/audit?type=agent.edited')).events[1].detail.changed, { renewed: WORKSPACE.toSorted() });
+
+  for (const capabilityId of Object.keys(await windows())) await owner.post('/revoke', { agentId: 'claude', capabilityId });
+  await page.reload();
+  await press(page, 'Edit');
+  await form.getByLabel('Access lasts').selectOption('1 day');
+  await sees(form, 'Also allow the 3 reads');
+  await finish(form, 'Save');
+  assert.deepEqual(await windows(), { 'workspace.list': '1d', 'workspace.read': '1d', 'workspace.search': '1d' });
 });
 
 test('an agent’s page has its own address, and shows its changes with their diffs and Undo', async (t) => {
@@ -303,4 +313,25 @@ test('an agent’s page has its own address, and shows its changes with their di
   await page.getByRole('link', exactly('Its activity')).click();
   await sees(page.getByRole('table'), 'plan.md');
   assert.doesNotMatch(await page.getByRole('table').innerText(), /other\.md/);
+});
+
+test('a limit on a vault holds for its editing too, unless the owner lifts it and is warned', async (t) => {
+  const rig = await start(t);
+  rig.gateway.write('vault/Garden/plan.md', 'basil');
+  rig.gateway.write('vault/Diary/May.md', 'rain');
+  await rig.gateway.agent('claude', ['obsidian.vault.read'], { constraints: { 'obsidian.vault.read': inFolders('Garden') }, exclude: { obsidian: ['Diary'] } });
+  await addEditor(rig);
+  const page = await rig.open('agents?agent=claude');
+  await press(page, 'Edit');
+  const form = dialog(page, 'Edit claude');
+  await tick(form, 'Obsidian vault editing');
+  await finish(form, 'Save');
+  const { constraints } = await rig.owner.get('/agents/claude/subset');
+  assert.deepEqual(constraints['obsidian-edit.append'], inFolders('Garden'));
+  await sees(page.getByRole('group', { name: 'Reach in Obsidian vault editing' }), 'as in Obsidian vault');
+
+  const { warnings } = await rig.owner.put('/agents/claude/subset', { constraints: { 'obsidian.vault.read': inFolders('Garden') } });
+  assert.deepEqual(warnings, ['The limit in obsidian does not hold in obsidian-edit, which has the same files.']);
+  const second = await rig.owner.post('/agents/connect', { agentId: 'codex', capabilities: ['obsidian.vault.read'] });
+  assert.deepEqual(second.warnings, ['codex can see what you keep from other agents in obsidian: Diary.']);
 });

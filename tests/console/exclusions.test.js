@@ -268,7 +268,7 @@ test('a path is excluded as a terminal or Finder gives it', async (t) => {
   const page = await open('agents');
   const form = await openEditor(page, 'claude');
   const vault = gateway.path('vault');
-  for (const pasted of [String.raw`'${vault}/Ann'\''s notes'`, String.raw`${vault}/My\ diary `, `file://${vault}/Tax%20100%25/`]) {
+  for (const pasted of [String.raw`'${vault}/Ann'\''s notes'`, String.raw`My\ diary `, `file://${vault}/Tax%20100%25/`]) {
     await typed(form).fill(pasted);
     await page.keyboard.press('Enter');
   }

@@ -112,10 +112,12 @@ export function editAgent(sources, agent) {
   const picker = subsetPicker(sources, agent);
   const limits = following(picker, limitPicker(sources, agent));
   const hidden = following(picker, exclusionPicker(sources, agent.exclude));
+  const reads = agent.capabilities.filter((id) => lookUp(sources, id).verb === 'read');
+  const ended = without(reads, agent.grants.filter(({ standing }) => standing).map(({ capabilityId }) => capabilityId));
   const lasts = editedWindowField(() => {
     const { capabilities, standing } = picker.read();
     return without(standing, agent.standing).length > 0 || without(capabilities, agent.capabilities).some((id) => lookUp(sources, id).verb === 'read');
-  });
+  }, { ended: ended.length, live: reads.length - ended.length });
   picker.element.addEventListener('change', lasts.sync);
   /** @type {string[] | undefined} */
   let warnings;
@@ -123,7 +125,7 @@ export function editAgent(sources, agent) {
     const ticks = picker.read();
     const chosen = hidden.read();
     const { changes } = limits.read();
-    const { trustWindow, isForAll } = lasts.read();
+    const { trustWindow, isForAll, renewsEnded } = lasts.read();
     const newlyStanding = isForAll ? ticks.standing : without(ticks.standing, agent.standing);
     if (!(await confirmStanding(agentId, sources, newlyStanding))) return false;
     const widens = isForAll || newlyStanding.length > 0 || without(ticks.capabilities, agent.capabilities).length > 0
@@ -137,8 +139,8 @@ export function editAgent(sources, agent) {
       // Sending them makes the gateway ask each app about them.
       const exclude = Object.keys(lists).length > 0 ? { ...now.exclude, ...lists } : undefined;
       const constraints = { ...now.constraints, ...changes };
-      const retime = isForAll ? capabilities : [];
-      ({ warnings } = await api.put(subsetRoute(agentId), { capabilities, standing, constraints, exclude, trustWindow, retime }));
+      const [retime, renew] = [isForAll ? capabilities : [], renewsEnded ? ended.filter((id) => capabilities.includes(id)) : []];
+      ({ warnings } = await api.put(subsetRoute(agentId), { capabilities, standing, constraints, exclude, trustWindow, retime, renew }));
     });
     toast(`Saved what ${agentId} may reach.`);
     return true;

@@ -4,7 +4,7 @@ import { constraintText } from '../../lib/constraints.js';
 import { fill, h } from '../../lib/dom.js';
 import { without } from '../../lib/merge.js';
 import { fillIfChanged, keyedList, showIf } from '../../lib/reconcile.js';
-import { folderOf, reaches } from '../../lib/sources.js';
+import { folderOf, reaches, sharesFolder } from '../../lib/sources.js';
 import { button } from '../../ui/button.js';
 import { checkbox, field, select } from '../../ui/field.js';
 import { editorsBySource, typedRow } from '../exclusions/parts.js';
@@ -18,7 +18,7 @@ import { ALL, CHANGES, hasSites, isRead, isSame, limitable, placesFor, relativeF
 /** @typedef {{scope: string, text: string, lift(): void}} Entry */
 
 const WORDS = { legend: 'Where it may work', help: 'Open a source to limit it to some folders or sites. Anywhere else it is refused, and you are not asked.', verb: 'Limit' };
-const TYPED_FOLDER = { label: 'Or type a folder', placeholder: 'Projects/Garden', help: 'It need not exist yet. Letter case counts.', isPath: true };
+const TYPED_FOLDER = { label: 'Or type a folder', placeholder: 'Projects/Garden', help: 'It need not exist yet. Letter case counts.' };
 const TYPED_SITE = { label: 'Type a site', placeholder: 'shop.example', help: 'It must be among the source’s allowed sites too.' };
 
 /**
@@ -27,7 +27,16 @@ const TYPED_SITE = { label: 'Type a site', placeholder: 'shop.example', help: 'I
  */
 export function limitPicker(sources, first) {
   const offered = sources.filter((source) => limitable(source).length > 0 || reaches(Object.keys(first.constraints), source.id));
-  const picker = editorsBySource(WORDS, offered, (/** @type {Source} */ source, /** @type {Summarize} */ summarize) => limitEditor(source, first, summarize));
+  const picker = editorsBySource(WORDS, offered, (/** @type {Source} */ source, /** @type {Summarize} */ summarize) => limitEditor(source, first, summarize, share));
+
+  /** A vault and its editing are two sources, but one folder to the owner. What it may not read there, it may not change. */
+  function share() {
+    for (const [source, editor] of picker.editors) {
+      const isTwin = (/** @type {Source} */ other) => sharesFolder(other, source) && limitable(other).some(isRead);
+      editor.suggest(picker.editors.filter(([other]) => isTwin(other)).map(([, twin]) => twin.ownFolders()).find(Boolean));
+    }
+  }
+  share();
   return {
     element: picker.element,
     /** @param {string[]} capabilities */
@@ -48,12 +57,15 @@ export function limitPicker(sources, first) {
  * @param {Source} source
  * @param {{capabilities: string[], constraints: Constraints}} first
  * @param {Summarize} summarize
+ * @param {() => void} onChoose
  */
-function limitEditor(source, first, summarize) {
+function limitEditor(source, first, summarize, onChoose) {
   const { places, others } = toLimits(source, first.constraints, first.capabilities);
   const [isSites, capabilities] = [hasSites(source), limitable(source)];
   const only = isSites ? 'only on' : 'only in';
   let ticked = first.capabilities;
+  /** Whether the owner has decided on its limits, now or when they gave it. */
+  let isDecided = reaches([...first.capabilities, ...Object.keys(first.constraints)], source.id);
   /** @type {(() => void)[]} */
   const rows = [];
 
@@ -69,7 +81,9 @@ function limitEditor(source, first, summarize) {
     const list = [...without(places.get(scope) ?? [], [place]), ...(isAllowed ? [place] : [])];
     if (list.length > 0) places.set(scope, list);
     else places.delete(scope);
+    isDecided = true;
     sync();
+    onChoose();
   }
 
   /** @param {import('../../lib/exclusions.js').Item} item */
@@ -120,7 +134,7 @@ function limitEditor(source, first, summarize) {
   const hasBoth = capabilities.some(isRead) && !capabilities.every(isRead);
   const scopes = select([], { onchange: sync });
   const tree = isSites ? null : itemTree(source, draw, { onlyFolders: true });
-  const typed = typedRow(isSites ? TYPED_SITE : TYPED_FOLDER, 'Add', (text) => choose(scopes.value, isSites ? text : relativeFolder(text, folderOf(source)).place, true));
+  const typed = typedRow(isSites ? TYPED_SITE : TYPED_FOLDER, 'Add', (text) => choose(scopes.value, isSites ? text : relativeFolder(pastedPath(text), folderOf(source)).place, true));
   const [state, list] = [h('p', { class: 'muted small', role: 'status' }), h('ul', { class: 'items boxed excluded', 'aria-label': 'Limits here' })];
   const showEntries = keyedList(list, ({ scope, text }) => `${scope} ${text}`, entryRow);
   const adding = h('div', { class: 'stack tight' }, field('What to limit', scopes, `${isSites ? '' : 'Tick its folders below. '}Where two limits cover the same thing, only the more specific one counts.`), tree?.element, typed.element);
@@ -129,6 +143,14 @@ function limitEditor(source, first, summarize) {
   return {
     element: h('div', { class: 'stack tight', role: 'group', 'aria-label': `Limits in ${source.label}`, tabindex: -1 }, adding, list, state),
     open: () => capabilities.length > 0 && tree?.open(),
+    ownFolders: () => (isDecided ? places.get(ALL) : undefined),
+    /** @param {string[]} [folders] They hold until the owner decides otherwise. */
+    suggest(folders) {
+      if (isDecided) return;
+      if (folders) places.set(ALL, folders);
+      else places.delete(ALL);
+      sync();
+    },
     /** @param {string[]} now The ticked capabilities. */
     follow(now) {
       ticked = now;
@@ -147,4 +169,19 @@ function limitEditor(source, first, summarize) {
       return toConstraints(source, { places, others }, [...ticked, ...Object.keys(first.constraints)]);
     },
   };
+}
+
+/**
+ * A full path without the quotes, escapes or `file://` that a terminal or Finder gave it. Any other text stays as it is.
+ * @param {string} text
+ */
+function pastedPath(text) {
+  const quoted = /^(['"])(\/.*)\1$/.exec(text);
+  if (quoted) return quoted[2].replaceAll(String.raw`'\''`, "'");
+  if (text.startsWith('/')) return text.replace(/\\(.)/g, '$1');
+  try {
+    return text.startsWith('file:///') ? decodeURIComponent(text.slice('file://'.length)) : text;
+  } catch {
+    return text.slice('file://'.length);
+  }
 }

@@ -83,7 +83,7 @@ function offered(sources, held) {
   const rank = (source) => (source.status === 'unavailable' ? 2 : Number(!isUserSource(source)));
   const groups = sources.toSorted((a, b) => rank(a) - rank(b)).map((source) => ({
     label: source.label,
-    unavailable: source.status === 'unavailable',
+    unavailable: source.status === 'unavailable' && source.worker.state !== 'paused',
     capabilities: source.capabilities.filter(({ id, exposed }) => exposed || held.includes(id)),
   }));
   const gone = held.map((id) => lookUp(sources, id)).filter(({ verb }) => !verb);

@@ -34,7 +34,7 @@ export function reachOf({ agent, sources, exclusions }) {
   return sources.flatMap((source) => {
     const access = all.filter(({ id }) => reaches([id], source.id));
     const limited = Object.entries(agent.constraints).filter(([id]) => reaches([id], source.id)).map(([id, limit]) => ({ ...lookUp(sources, id), limit }));
-    const excluded = exclusionsOf(agent, source, exclusions);
+    const excluded = exclusionsOf(agent, source, { sources, exclusions });
     return access.length > 0 || limited.length > 0 || excluded ? [{ source, access, limited, excluded }] : [];
   });
 }
@@ -75,9 +75,9 @@ export function reachSummary({ access }) {
   /** @param {Use[]} uses */
   const sharedLimits = (uses) => (new Set(uses.map(({ limits }) => limits)).size === 1 ? uses[0].limits.replace(/^./, (first) => first.toLowerCase()) : undefined);
   const ofAll = sharedLimits(access.flatMap(usesOf));
-  const parts = byMode(access).map(({ mode, words, uses }) => {
+  const parts = byMode(access).map(({ mode, words, uses }, at) => {
     const where = !ofAll && (sharedLimits(uses) ?? 'partly limited');
-    return h(mode === 'acts' ? 'strong' : 'span', { class: mode === 'acts' ? 'risk' : null }, words[1], where && ` (${where})`);
+    return h(mode === 'acts' ? 'strong' : 'span', { class: mode === 'acts' ? 'risk' : null }, mode === 'asks' && at > 0 ? 'asks you for the rest' : words[1], where && ` (${where})`);
   });
   if (ofAll) parts.push(h('span', { class: 'reach-limit' }, ofAll));
   return h('p', { class: 'reach-summary' }, parts.length > 0 ? parts.map((part, at) => [at > 0 && ' · ', part]) : 'not given');
@@ -114,7 +114,7 @@ export function reachRow({ source }, errors) {
   return {
     element: h('div', { class: 'reach stack tight', role: 'group', 'aria-label': `Reach in ${source.label}`, tabindex: -1 }, name, words, each),
     update(reach) {
-      fillIfChanged(name, reach.source.label, reach.source.enabled && reach.source.status === 'unavailable' && badge('Unavailable', 'warn'));
+      fillIfChanged(name, reach.source.label, reach.source.enabled && reach.source.status === 'unavailable' && reach.source.worker.state !== 'paused' && badge('Unavailable', 'warn'));
       fillIfChanged(words, reachFacts(reach));
       showAccess(reach.access);
       showIf(each, reach.access.length > 0);

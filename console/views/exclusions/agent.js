@@ -2,7 +2,7 @@
 
 import { h } from '../../lib/dom.js';
 import { merged, without } from '../../lib/merge.js';
-import { excludedIn, reaches } from '../../lib/sources.js';
+import { excludedIn, reaches, sharesFolder } from '../../lib/sources.js';
 import { exclusionEditor } from './editor.js';
 import { editorsBySource } from './parts.js';
 import { exclusionLine } from './status.js';
@@ -59,13 +59,15 @@ export const liftsAny = (shown, chosen) => Object.entries(chosen).some(([id, lis
  * Null if nothing is excluded for it in this source.
  * @param {import('../agents/data.js').Agent} agent
  * @param {Source} source
- * @param {import('../../lib/exclusions.js').Exclusion[]} exclusions
+ * @param {import('../agents/data.js').Context} context
  */
-export function exclusionsOf({ capabilities, exclude }, source, exclusions) {
+export function exclusionsOf({ capabilities, exclude }, source, { sources, exclusions }) {
+  const twins = sources.filter((other) => sharesFolder(other, source) && reaches(capabilities, source.id));
   const inherited = reaches(capabilities, source.id) ? excludedIn(source) : [];
   const lines = [
     ...without(listOf(exclude, source.id), inherited).map((what) => exclusionLine(source.id, what, exclusions)),
     ...inherited.map((what) => exclusionLine(source.id, what, exclusions, 'for every agent')),
+    ...twins.flatMap((twin) => [...new Set([...listOf(exclude, twin.id), ...excludedIn(twin)])].map((what) => exclusionLine(twin.id, what, exclusions, `as in ${twin.label}`))),
   ];
   return lines.length > 0 ? h('ul', { class: 'plain-list' }, lines) : null;
 }

@@ -11,7 +11,7 @@ import { itemTree } from './tree.js';
 
 /** @typedef {import('../../lib/exclusions.js').Item} Item */
 
-const FILES = { label: 'Or type a path or a #tag', placeholder: 'Journal/2026', help: 'It need not exist yet. A tag hides each note that has it.', isPath: true };
+const FILES = { label: 'Or type a path or a #tag', placeholder: 'Journal/2026', help: 'It need not exist yet. A tag hides each note that has it.' };
 const TYPED = {
   folder: FILES,
   vault: FILES,

@@ -12,34 +12,19 @@ import { field, input, onEnter } from '../../ui/field.js';
 
 /**
  * A field whose text is added to a list by Enter or by its button.
- * @param {{label: string, placeholder: string, help: string, isPath?: boolean}} words
+ * @param {{label: string, placeholder: string, help: string}} words
  * @param {string} action
  * @param {(text: string) => void} add
  * @returns {{element: HTMLElement, flush(): void}} `flush` adds what was typed but not yet added.
  */
-export function typedRow({ label, placeholder, help, isPath }, action, add) {
+export function typedRow({ label, placeholder, help }, action, add) {
   function flush() {
     const text = typed.value.trim();
     typed.value = '';
-    if (text) add(isPath ? pastedPath(text) : text);
+    if (text) add(text);
   }
   const typed = input({ placeholder, maxlength: 1000, onkeydown: onEnter(flush) });
   return { element: h('div', { class: 'typed-row' }, field(label, typed, help), button(action, { onClick: flush })), flush };
-}
-
-/**
- * A full path without the quotes, escapes or `file://` that a terminal or Finder gave it. Any other text stays as it is.
- * @param {string} text
- */
-function pastedPath(text) {
-  const quoted = /^(['"])(\/.*)\1$/.exec(text);
-  if (quoted) return quoted[2].replaceAll(String.raw`'\''`, "'");
-  if (text.startsWith('/')) return text.replace(/\\(.)/g, '$1');
-  try {
-    return text.startsWith('file:///') ? decodeURIComponent(text.slice('file://'.length)) : text;
-  } catch {
-    return text.slice('file://'.length);
-  }
 }
 
 /**

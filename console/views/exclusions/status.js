@@ -31,5 +31,5 @@ export const warningNotices = (warnings = []) => warnings.map((warning) => notic
  * @param {string[]} [warnings]
  */
 export function showWarnings(warnings = []) {
-  if (warnings.length > 0) dialog({ title: 'Saved, but check these names', body: warningNotices(warnings) });
+  if (warnings.length > 0) dialog({ title: 'Saved, but check this', body: warningNotices(warnings) });
 }

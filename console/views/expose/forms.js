@@ -29,7 +29,8 @@ const REMOTE_NOTE = 'Plexus asks it now for its tools, or once you have signed i
 export function addSource({ kinds, sources }) {
   const forms = kinds.filter(({ managed }) => managed).flatMap(variantsOf).sort((a, b) => formSettings(a).length - formSettings(b).length || a.label.localeCompare(b.label))
     .map((kind) => newSourceForm(kind, sources));
-  let [chosen] = forms;
+  // It only reads, so it is the safest first source.
+  let chosen = forms.find(({ kind }) => kind.kind === 'obsidian-fs') ?? forms[0];
   const slot = h('div', {}, chosen.element);
   const name = uniqueId();
   const radios = forms.map((form) => {

@@ -54,7 +54,13 @@ fn folder_name(kind: &KindInfo, config: &SourceConfig) -> Option<String> {
     tidied(&clip(name, FOLDER_NAME_CHARS))
 }
 
+/// White space, or a character of no width.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
 /// With white space as a page shows it. `None` if that leaves nothing.
 pub fn tidied(label: &str) -> Option<String> {
-    Some(Vec::from_iter(label.split_whitespace()).join(" ")).filter(|label| !label.is_empty())
+    Some(Vec::from_iter(label.split_whitespace()).join(" "))
+        .filter(|label| !label.chars().all(is_blank))
 }

@@ -22,7 +22,7 @@ use super::{
     labels, logins,
     settings::{SettingsChecker, home_of},
     sources_file::SourcesFile,
-    typed_path::typed_path,
+    typed_path::{typed_exclusion, typed_path},
 };
 use crate::home::{
     Home,
@@ -255,6 +255,11 @@ impl Registry {
     /// See [`typed_path`].
     pub fn typed_path(&self, typed: &str) -> PathBuf {
         typed_path(typed, home_of(&self.host))
+    }
+
+    /// See [`typed_exclusion`].
+    pub fn typed_exclusion(&self, typed: &str, root: &str) -> String {
+        typed_exclusion(typed, root.as_ref(), home_of(&self.host))
     }
 
     pub(super) fn delete_secrets(&self, names: &[String]) {

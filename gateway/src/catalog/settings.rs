@@ -4,6 +4,8 @@ use std::path::{self, Path, PathBuf};
 
 use plexus_policy::{KindInfo, WITHHELD, clip};
 use plexus_protocol::{
+    exclusion::{EXCLUDE, Excludable},
+    limits::EXCLUSIONS,
     loopback::LoopbackUrl,
     network::{DOMAINS_KEY, NETWORK_KEY},
     plan::HostEnv,
@@ -14,7 +16,7 @@ use serde_json::Value;
 use super::{
     folders::{Protected, deadline::within_deadline},
     passwords, remote, shapes,
-    typed_path::typed_path,
+    typed_path::{typed_exclusion, typed_path},
 };
 use crate::home::secrets::SecretName;
 
@@ -66,7 +68,26 @@ impl SettingsChecker<'_> {
         {
             saved.shift_remove(key);
         }
+        if changes.contains_key(EXCLUDE) {
+            self.read_pasted_exclusions(&mut saved);
+        }
         Ok(saved)
+    }
+
+    fn read_pasted_exclusions(&self, saved: &mut Settings) {
+        let Some(typed) = saved.get_mut(EXCLUDE).map(Value::take) else { return };
+        let others = self.effective(saved).unwrap_or_default();
+        let is_files = Excludable::of(&self.kind.settings).is_some_and(Excludable::is_files);
+        let root = self.kind.folders(&others).next().filter(|_| is_files).map(Path::new);
+        let read = |one: Value| match root.zip(one.as_str()) {
+            Some((root, text)) => typed_exclusion(text, root, home_of(self.host)).into(),
+            None => one,
+        };
+        let all = match typed {
+            Value::Array(all) if all.len() <= EXCLUSIONS => all.into_iter().map(read).collect(),
+            other => read(other),
+        };
+        saved.insert(EXCLUDE.into(), all);
     }
 
     /// The URL of the server that the source connects to, if it has one.

@@ -1,10 +1,13 @@
-//! Warns of an agent's path limits that name nothing. Unlike an exclusion, a limit counts letter
-//! case, so a slip in it refuses every call.
+//! Warns of an agent's path limits that name nothing, or that another source gets around. Unlike an
+//! exclusion, a limit counts letter case, and holds in one source only.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use futures_util::future::join_all;
-use plexus_policy::{Constraint, Source, source_of};
+use plexus_policy::{Agent, CapabilityRef, Catalog, Constraint, Source, inside, source_of};
 use plexus_protocol::{
     exclusion::{Item, ItemQuery, path_exclusion},
     path::RelativePath,
@@ -41,6 +44,31 @@ pub async fn warnings(
         Some(timeout(CHECK_WAIT, checking))
     });
     join_all(checks).await.into_iter().flatten().flatten().flatten().collect()
+}
+
+/// For each source with no path limit whose folder overlaps that of a source whose reads have one.
+pub fn ways_around(catalog: &Catalog, agent: &Agent) -> Vec<String> {
+    let held = |source: &Arc<Source>| {
+        Vec::from_iter(source.capabilities().filter(|it| agent.subset.contains(&it.id())))
+    };
+    let is_limited = |capability: &CapabilityRef| {
+        agent.constraints.get(&capability.id()).is_some_and(|it| it.paths().next().is_some())
+    };
+    let limits_reads = |source: &&Arc<Source>| {
+        held(source).iter().any(|it| !it.verb.has_effect() && is_limited(it))
+    };
+    let warning = |free: &Arc<Source>| {
+        let (root, own) = (free.root()?, held(free));
+        let overlaps = |other: &&Arc<Source>| {
+            other.root().is_some_and(|other| inside(other, root).or(inside(root, other)).is_some())
+        };
+        let limited = catalog.sources().filter(overlaps).find(limits_reads)?;
+        (!own.is_empty() && !own.iter().any(is_limited)).then(|| {
+            let (limited, free) = (limited.id(), free.id());
+            format!("The limit in {limited} does not hold in {free}, which has the same files.")
+        })
+    };
+    catalog.sources().filter_map(warning).collect()
 }
 
 async fn check(

@@ -3,7 +3,9 @@
 use std::{borrow::Borrow, iter::zip, time::Duration};
 
 use futures_util::future::join_all;
-use plexus_policy::{Catalog, ExclusionKey, ExclusionRecord, Privacy, Roster, operations as op};
+use plexus_policy::{
+    Catalog, ExclusionKey, ExclusionRecord, Privacy, Roster, clip, operations as op, source_of,
+};
 use plexus_protocol::{
     exclusion::{ItemAnswer, ItemQuery, UNPARSED_NOTES},
     limits::EXCLUSIONS,
@@ -58,6 +60,23 @@ pub async fn after_edit(
     let is_suspended = views.iter().any(|view| view.state == ExclusionState::Lost);
     let way_out = is_suspended.then(|| "`plexus exclusions` shows how to confirm it.".to_owned());
     views.into_iter().flat_map(|view| view.message).chain(hint).chain(way_out).collect()
+}
+
+/// For each source of this agent's, a warning of what only other agents are kept from.
+pub fn only_of_others(services: &Services, agent: &str) -> Vec<String> {
+    let (catalog, roster) = (services.catalog(), services.roster.borrow().clone());
+    let Some(own) = roster.agent(agent) else { return Vec::new() };
+    let mut keys = all_keys(services);
+    keys.retain(|key| {
+        own.subset.iter().any(|id| source_of(id) == key.source)
+            && !own.excludes(key)
+            && !is_for_every_agent(&catalog, key)
+    });
+    let warning = |keys: &[ExclusionKey]| {
+        let all = clip(&Vec::from_iter(keys.iter().map(|key| &*key.what)).join(", "), 200);
+        format!("{agent} can see what you keep from other agents in {}: {all}.", keys[0].source)
+    };
+    by_source(&keys).map(warning).collect()
 }
 
 async fn of(

@@ -39,6 +39,9 @@ fn a_refusal_has_the_same_entry_from_every_route_and_tells_the_owner_its_cause()
     };
     assert_refused(Some("a.md"), "You have not given the agent this capability.");
     owner.put("/agents/a/subset", json!({ "capabilities": [READ] })).ok();
+    let limit = json!({ READ: { "pathPrefix": { "field": "path", "allow": ["drafts"] } } });
+    owner.put("/agents/a/subset", json!({ "constraints": limit })).ok();
+    assert_refused(Some("a.md"), "It is outside the limits that you set for the agent.");
     owner.post("/pause", json!({})).ok();
     assert_refused(Some("a.md"), "Plexus was paused.");
     owner.post("/resume", json!({})).ok();
@@ -56,7 +59,7 @@ fn a_refusal_has_the_same_entry_from_every_route_and_tells_the_owner_its_cause()
     gateway.anonymous().bearer(&agent.pat).post("/link/handshake", json!({})).with_status(401);
     assert_eq!(owner.audit("type=auth.refused&limit=1").column("agentId"), ["a"]);
     gateway.anonymous().bearer("plx_agent_made_up").post("/calls", json!({ "id": READ }));
-    assert_eq!(calls(&owner, "").items().len(), 13);
+    assert_eq!(calls(&owner, "").items().len(), 16);
 }
 
 #[test]
@@ -83,7 +86,10 @@ fn every_request_is_one_entry_however_it_ends() {
     for read in [READ, LIST] {
         owner.revoke_grant("a", read);
     }
-    owner.approve_for_an_hour(&agent.invoke(LIST, json!({ "path": "window" })).pending());
+    gateway.place.folder("workspace/window");
+    let list = || agent.invoke(LIST, json!({ "path": "window" }));
+    owner.approve_for_an_hour(&list().pending());
+    list().output();
     owner.approve(&agent.invoke(READ, json!({ "path": "unused.md" })).pending());
     assert_eq!(calls(&owner, "search=unused").column("result"), ["allowed"]);
     owner.revoke_grant("a", READ);
@@ -98,7 +104,7 @@ fn every_request_is_one_entry_however_it_ends() {
     let all = [
         "waiting.md waiting",
         "unused.md allowed",
-        "window allowed",
+        "window done",
         "revoked.md expired",
         "changed.md expired",
         "denied.md denied",
@@ -110,7 +116,7 @@ fn every_request_is_one_entry_however_it_ends() {
     assert_eq!(story("decision=unasked"), [""; 0]);
     assert_eq!(story("source=work"), [""; 0]);
     let chart = owner.get("/activity/chart?buckets=1&source=workspace").ok();
-    let counts = json!({ "allowed": 2, "denied": 1, "done": 1, "expired": 2, "waiting": 1 });
+    let counts = json!({ "allowed": 1, "denied": 1, "done": 2, "expired": 2, "waiting": 1 });
     assert_eq!(chart["buckets"][0]["results"], counts);
 
     // Any of its events leads to the call, under the id that it had while it waited.
@@ -128,4 +134,60 @@ fn every_request_is_one_entry_however_it_ends() {
         &run(&gateway.place, &["audit", "calls", "denied"]).ok(),
         "denied: Your reason: No.",
     );
+}
+
+#[test]
+fn a_request_for_several_keeps_its_entry_beside_those_of_its_calls() {
+    let gateway = Gateway::start();
+    let (owner, agent) = (gateway.owner(), gateway.agent("a", &[WRITE, "workspace.delete"]));
+    let asked = agent.ask(json!({ WRITE: "allow", "workspace.delete": "allow" }));
+    owner.approve(asked["pendingId"].text());
+    agent.invoke(WRITE, file("a.md", "text")).output();
+    let all = calls(&owner, "");
+    assert_eq!(all.column("result"), ["allowed", "done"]);
+    for call in all.items() {
+        assert_eq!(owner.get(&format!("/activity/calls/{}", call["id"].text())).ok(), *call);
+    }
+}
+
+#[test]
+fn a_batch_is_found_by_its_files_whether_it_ran_or_was_denied() {
+    let gateway = Gateway::start();
+    let (owner, agent) =
+        (gateway.owner(), gateway.agent("a", &["workspace.batch", "workspace.append"]));
+    let batch = |names: &[&str]| {
+        let changes =
+            names.iter().map(|path| json!({ "op": "append", "path": path, "content": "x" }));
+        let pending = agent
+            .invoke("workspace.batch", json!({ "changes": Vec::from_iter(changes) }))
+            .pending();
+        owner.previewed(&pending);
+        pending
+    };
+    owner.deny(&batch(&["no.md", "no.md"]), "No.");
+    owner.approve(&batch(&["1.md", "2.md", "3.md", "last.md"]));
+    let found = |name: &str| calls(&owner, &format!("search={name}"));
+    assert_eq!(found("no.md").column("summary"), ["Make 2 changes (append ×2): no.md"]);
+    let summary = "Make 4 changes (append ×4): 1.md, 2.md, 3.md and more";
+    assert_eq!(found("last.md").column("summary"), [summary]);
+}
+
+#[test]
+fn the_owner_learns_that_a_file_was_private_and_the_agent_does_not() {
+    let gateway = Gateway::start();
+    gateway.place.write("workspace/Diary/May.md", "rain");
+    let exclude = json!({ "workspace": ["'Diary'"] });
+    let agent =
+        gateway.agent_from(json!({ "agentId": "a", "capabilities": [READ], "exclude": exclude }));
+    let [private, missing] = ["diary/May.md", "plans/May.md"].map(|path| {
+        agent
+            .invoke(READ, json!({ "path": path }))
+            .failed("not_found")
+            .to_string()
+            .replace(&path[..5], "")
+    });
+    assert_eq!(private, missing);
+    let all = calls(&gateway.owner(), "");
+    assert_eq!(all.column("result"), ["failed", "refused"]);
+    all[1]["why"].assert_mentions("You keep it private");
 }

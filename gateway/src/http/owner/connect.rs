@@ -5,17 +5,20 @@ use std::path::PathBuf;
 use plexus_policy::Constraint;
 use plexus_wire::{ClientSetup, ConnectReply, SubsetRequest};
 
-use crate::{SourceFolders, http::prelude::*, setup::PrivatePaths};
+use crate::{SourceFolders, exclusions::report, http::prelude::*, setup::PrivatePaths};
 
 pub async fn connect(
     services: AppState,
     JsonBody(request): JsonBody<SubsetRequest<Constraint>>,
 ) -> JsonResult<ConnectReply> {
+    let request = super::agents::with_pastes_read(services, request).await?;
     let id = request.agent_id.clone();
     let connected = services.authority.run(op::ConnectAgent { request }).await?;
+    let mut warnings = super::agents::warnings_for(services, &id).await;
+    warnings.extend(report::only_of_others(services, &id));
     Ok(Json(ConnectReply {
         ok: true,
-        warnings: super::agents::warnings_for(services, &id).await,
+        warnings,
         setup: services.program.setup(
             &id,
             &connected.code,
