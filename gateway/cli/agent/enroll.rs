@@ -19,7 +19,7 @@ Example:
 pub struct Args {
     /// The code that `plexus agent connect` printed
     code: String,
-    /// The gateway's URL [default: PLEXUS_GATEWAY, or http://127.0.0.1:7077]
+    /// The gateway's URL [default: PLEXUS_GATEWAY, or 127.0.0.1 at PLEXUS_PORT or 7077]
     #[arg(long, value_name = "URL")]
     gateway: Option<GatewayAddress>,
 }
@@ -39,7 +39,11 @@ pub fn run(args: &Args, output: Printer) -> Result {
     }
     let gateway = match args.gateway {
         Some(gateway) => gateway,
-        None => identity::gateway_variable()?.unwrap_or_default(),
+        None => {
+            let port = environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?;
+            let own = port.filter(|port| *port != 0).map(GatewayAddress::at_port);
+            identity::gateway_variable()?.or(own).unwrap_or_default()
+        }
     };
     let folder = environment::agent_folder()?;
     let EnrolledAgent { agent_id, file, .. } = enroll(gateway, &args.code, &folder)?;

@@ -122,7 +122,7 @@ pub fn connect(
     }
     subset::add(&mut subset, owner, patterns)?;
     options.apply_to(&mut subset)?;
-    let terms = |page: &mut TextPage| options.draw_request(&subset, page);
+    let terms = |page: &mut TextPage| options.draw_request(&subset, |_| true, page);
     let owner = owner.unlock_for(&format!("connect {agent} with these"), terms, output)?;
     owner.post("/agents/connect", &options.request(subset, BTreeSet::new()))
 }
@@ -200,7 +200,7 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
     if options.window.is_some() && args.add.is_empty() && options.standing.is_empty() {
         retime.extend(subset.capabilities.difference(&asking).cloned());
     }
-    let mut warnings = Vec::new();
+    let (mut warnings, is_retimed) = (Vec::new(), !retime.is_empty());
     if subset != before
         || options.sets_exclusions()
         || options.window.is_some()
@@ -215,7 +215,14 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
             || !options.include.is_empty();
         // Near matches need the passphrase, but taking away must not wait for it to be typed.
         let has_proof = options.sets_exclusions() && prompt::piped().is_some();
-        let terms = |page: &mut TextPage| options.draw_request(&subset, page);
+        let changes = |id: &String| {
+            renew.contains(id)
+                || retime.contains(id)
+                || !before.capabilities.contains(id)
+                || before.standing.contains(id) != subset.standing.contains(id)
+                || before.constraints.get(id) != subset.constraints.get(id)
+        };
+        let terms = |page: &mut TextPage| options.draw_request(&subset, changes, page);
         let unlock = || owner.unlock_for(&format!("let {agent} use these"), terms, output);
         let unlocked = (widens || has_proof).then(unlock).transpose()?;
         let request = SubsetRequest { retime, ..options.request(subset, renew) };
@@ -228,6 +235,13 @@ fn edit(owner: &OwnerClient, args: &EditArgs, output: Printer) -> Result {
     }
     let (subset, grants) = (subset::fetch(owner, agent)?, grants::fetch(owner, Some(agent))?);
     warnings.extend(subset::uneven_limits(owner, &subset));
+    if is_retimed && grants.grants.is_empty() {
+        warnings.push(format!(
+            "It has no grant whose end could move. To allow its reads again, name them: `{} agent edit {} --add PATTERN --window …`.",
+            shell::program(),
+            shell::quote(agent)
+        ));
+    }
     let subset = SubsetView { warnings, ..subset };
     output.show(&subset, |page| {
         draw_access(&subset, &grants, page);

@@ -43,7 +43,10 @@ pub fn run(args: &Args, output: Printer) -> Result {
         if list.exclusions.is_empty() {
             return page.line("Nothing is excluded. `plexus exclusions --help` shows how.");
         }
-        page.table(&["SOURCE", "EXCLUDED", "FOR", "STATE"], list.exclusions.iter().map(row));
+        page.table(
+            &["SOURCE", "EXCLUDED", "FOR", "STATE"],
+            list.exclusions.iter().map(|view| row(view, args.check)),
+        );
         draw_messages(list.exclusions.iter(), page);
     })
 }
@@ -71,9 +74,12 @@ pub fn fetch_lost(owner: &OwnerClient) -> Result<Vec<ExclusionView>> {
     Ok(fetch(owner)?.into_iter().filter(|view| view.state == ExclusionState::Lost).collect())
 }
 
-fn row(view: &ExclusionView) -> [String; 4] {
+/// Only a check learns whether any note has a tag.
+fn row(view: &ExclusionView, is_checked: bool) -> [String; 4] {
     let holders = if view.for_every_agent { "every agent".into() } else { view.agents.join(" ") };
-    [view.source.clone(), view.what.clone(), holders, json_name(view.state)]
+    let is_unseen = !is_checked && view.state == ExclusionState::Ok && view.what.starts_with('#');
+    let state = if is_unseen { "see --check".into() } else { json_name(view.state) };
+    [view.source.clone(), view.what.clone(), holders, state]
 }
 
 pub fn draw_messages<'a>(views: impl Iterator<Item = &'a ExclusionView>, page: &mut TextPage) {

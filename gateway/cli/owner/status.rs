@@ -1,7 +1,7 @@
 //! `plexus status`.
 
 use plexus_policy::Event;
-use plexus_wire::{AgentList, AgentStatus, AuditPage, SourceHealth, SourceList};
+use plexus_wire::{AgentList, AgentStatus, AuditPage, SourceHealth, SourceList, WorkerState};
 
 use super::{OwnerClient, approvals, exclusions, pause, refused_hosts, unlock};
 use crate::{client::decode, prelude::*};
@@ -72,6 +72,7 @@ pub fn run(output: Printer) -> Result {
 
 fn row(SourceHealth { id, status, worker, refused_hosts, .. }: &SourceHealth) -> [String; 5] {
     let health = match refused_hosts.len() {
+        _ if worker.state == WorkerState::Paused => "paused".into(),
         0 => json_name(status),
         hosts => format!("{}, {} refused", json_name(status), count(hosts, "host")),
     };

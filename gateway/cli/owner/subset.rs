@@ -39,7 +39,11 @@ impl GrantOptions {
             }
         }
         for (source, typed) in &self.include {
-            exclusions::lift(subset.exclude.entry(source.clone()).or_default(), typed)?;
+            let hint = format!(
+                "`plexus source reconfigure {source} --include` lifts what is excluded for every agent."
+            );
+            exclusions::lift(subset.exclude.entry(source.clone()).or_default(), typed)
+                .map_err(|error| Error::usage(format!("{error} {hint}")))?;
         }
         for (source, what) in &self.exclude {
             subset.exclude.entry(source.clone()).or_default().insert(what.clone());
@@ -51,9 +55,14 @@ impl GrantOptions {
         !(self.exclude.is_empty() && self.include.is_empty())
     }
 
-    /// What the owner is about to give, for the prompt.
-    pub fn draw_request(&self, subset: &SubsetView, page: &mut TextPage) {
-        for id in &subset.capabilities {
+    /// What the owner is about to give, for the prompt. `shown` picks the capabilities that change.
+    pub fn draw_request(
+        &self,
+        subset: &SubsetView,
+        shown: impl Fn(&String) -> bool,
+        page: &mut TextPage,
+    ) {
+        for id in subset.capabilities.iter().filter(|id| shown(id)) {
             let standing = if subset.standing.contains(id) { ", WITHOUT ASKING YOU" } else { "" };
             let limit = match subset.constraints.get(id) {
                 None => String::new(),
