@@ -29,8 +29,7 @@ const REMOTE_NOTE = 'Plexus asks it now for its tools, or once you have signed i
 export function addSource({ kinds, sources }) {
   const forms = kinds.filter(({ managed }) => managed).flatMap(variantsOf).sort((a, b) => formSettings(a).length - formSettings(b).length || a.label.localeCompare(b.label))
     .map((kind) => newSourceForm(kind, sources));
-  // It only reads, so it is the safest first source.
-  let chosen = forms.find(({ kind }) => kind.kind === 'obsidian-fs') ?? forms[0];
+  let [chosen] = forms;
   const slot = h('div', {}, chosen.element);
   const name = uniqueId();
   const radios = forms.map((form) => {
