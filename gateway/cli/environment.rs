@@ -53,6 +53,10 @@ pub fn agent_folder() -> Result<PathBuf> {
     folder(text("PLEXUS_AGENT_HOME")?.as_deref().unwrap_or("~/.plexus-agent"))
 }
 
+pub fn port() -> Result<Option<u16>> {
+    parsed("PLEXUS_PORT", "a port from 0 to 65535")
+}
+
 /// Expands `~` and makes the path absolute, since the gateway runs in another directory.
 pub fn folder(typed: &str) -> Result<PathBuf> {
     let expanded = match Path::new(typed).strip_prefix("~") {

@@ -40,8 +40,7 @@ pub fn run(args: &Args, output: Printer) -> Result {
     let gateway = match args.gateway {
         Some(gateway) => gateway,
         None => {
-            let port = environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?;
-            let own = port.filter(|port| *port != 0).map(GatewayAddress::at_port);
+            let own = environment::port()?.filter(|port| *port != 0).map(GatewayAddress::at_port);
             identity::gateway_variable()?.or(own).unwrap_or_default()
         }
     };

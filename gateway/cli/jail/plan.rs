@@ -129,8 +129,8 @@ impl Builder<'_> {
             let name = args.command[0].display();
             Error::usage(format!("`{name}` was not found, or is not executable."))
         })?;
-        if let Some(cause) = self.boundaries.objection_beside(&real(&command), &self.jail.cwd) {
-            let path = real(&command);
+        let path = real(&command);
+        if let Some(cause) = self.boundaries.objection_beside(&path, &self.jail.cwd) {
             return Err(Error::usage(format!(
                 "{} cannot start in the jail: {cause}.",
                 path.display()

@@ -146,10 +146,9 @@ fn confirm_replacing(owner: &OwnerClient, agent: &str, output: Printer) -> Resul
     if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Ok(());
     }
-    let answer = prompt::answer(&format!("Replace {agent}? [y/N]"), output).unwrap_or_default();
-    match answer.to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Error::failed(format!("{agent} stays as it was."))),
+    match prompt::is_yes(&format!("Replace {agent}? [y/N]"), output) {
+        true => Ok(()),
+        false => Err(Error::failed(format!("{agent} stays as it was."))),
     }
 }
 

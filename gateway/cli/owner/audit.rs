@@ -13,7 +13,7 @@ use super::{OwnerClient, audit_calls, seen, time};
 use crate::{client::decode, prelude::*};
 
 /// The table is for skimming; `--json` has each event whole.
-const DETAIL_CHARS: usize = 61;
+pub const DETAIL_CHARS: usize = 61;
 
 #[derive(clap::Args)]
 #[command(
@@ -127,12 +127,14 @@ fn row(event: Event) -> [String; 6] {
         (Some(cause), Value::Null) => format!("{} {}", plain(cause), plain(&facts["route"])),
         (Some(cause), input) => format!("{} {}", plain(cause), plain(input)),
     };
-    let cell =
-        |text: Option<String>| text.map_or_else(|| "-".into(), |text| clip(&text, DETAIL_CHARS));
     let (agent, capability) = (cell(event.agent_id), cell(event.capability_id));
     let has_asked = facts["code"] == "approval_required";
     let outcome = if has_asked { "asked".into() } else { cell(event.outcome.map(json_name)) };
     [local_time(event.at), event.kind, agent, capability, outcome, clip(&detail, DETAIL_CHARS)]
+}
+
+pub fn cell(text: Option<String>) -> String {
+    text.map_or_else(|| "-".into(), |text| clip(&text, DETAIL_CHARS))
 }
 
 fn undo_selection(facts: &Value) -> String {

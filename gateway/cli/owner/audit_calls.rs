@@ -4,11 +4,13 @@ use jiff::Timestamp;
 use plexus_policy::clip;
 use plexus_wire::{CallDecision, CallEntry, CallPage, CallResult, Window};
 
-use super::{OwnerClient, audit::query_string, time};
+use super::{
+    OwnerClient,
+    audit::{DETAIL_CHARS, cell, query_string},
+    time,
+};
 use crate::prelude::*;
 
-/// The table is for skimming; `--json` has each call whole.
-const CELL_CHARS: usize = 61;
 const RESULTS: [&str; 12] = [
     "waiting",
     "running",
@@ -84,15 +86,15 @@ pub fn run(args: &Args, output: Printer) -> Result {
 }
 
 fn row(call: &CallEntry) -> [String; 6] {
-    let cell = |text: &Option<String>| text.as_ref().map_or("-".into(), |it| clip(it, CELL_CHARS));
     let result = match (call.result, &call.why) {
         (CallResult::Recorded, _) => "recorded, not run".into(),
-        (result, Some(why)) => format!("{}: {}", json_name(result), clip(why, 2 * CELL_CHARS)),
+        (result, Some(why)) => format!("{}: {}", json_name(result), clip(why, 2 * DETAIL_CHARS)),
         (result, None) => json_name(result),
     };
-    let decision = cell(&call.decision.as_ref().map(decision_in_words));
+    let decision = cell(call.decision.as_ref().map(decision_in_words));
     let about = call.summary.clone().or_else(|| call.subject.clone());
-    let [agent, capability, subject] = [&call.agent_id, &call.capability_id, &about].map(cell);
+    let [agent, capability, subject] =
+        [call.agent_id.clone(), call.capability_id.clone(), about].map(cell);
     [local_time(call.at), agent, capability, subject, decision, result]
 }
 

@@ -42,10 +42,9 @@ pub fn send_edit(
         let message = format!("{refused} Pass --yes to install it.");
         return Err(Error::failed(message).with_reply(&refused.to_json()));
     }
-    let answer = prompt::answer(&format!("{refused} Install it? [y/N]"), output);
-    match answer.unwrap_or_default().to_lowercase().as_str() {
-        "y" | "yes" => send(true),
-        _ => Err(Error::failed("Nothing was installed or changed.")),
+    match prompt::is_yes(&format!("{refused} Install it? [y/N]"), output) {
+        true => send(true),
+        false => Err(Error::failed("Nothing was installed or changed.")),
     }
 }
 

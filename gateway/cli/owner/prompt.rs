@@ -73,3 +73,9 @@ pub fn answer(question: &str, output: Printer) -> Option<String> {
     output.note(|page| page.line(question));
     io::stdin().lines().next()?.ok().map(|line| line.trim().to_owned())
 }
+
+/// No answer counts as no.
+pub fn is_yes(question: &str, output: Printer) -> bool {
+    answer(question, output)
+        .is_some_and(|typed| ["y", "yes"].contains(&typed.to_lowercase().as_str()))
+}

@@ -73,7 +73,7 @@ pub fn run(args: &Args, output: Printer) -> Result {
 pub fn config(port: Option<u16>) -> Result<Config> {
     let port = match port {
         Some(port) => Some(port),
-        None => environment::parsed("PLEXUS_PORT", "a port from 0 to 65535")?,
+        None => environment::port()?,
     };
     let rate = environment::parsed("PLEXUS_RATE_LIMIT", "calls a second, or 0 for no limit")?;
     let audit_mib = environment::parsed("PLEXUS_AUDIT_MIB", "a whole number of MiB, at least 1")?;

@@ -129,7 +129,9 @@ fn ask_for_missing(plan: &ImportPlan, input: &mut ImportInput, output: Printer) 
         for name in &skipped.missing {
             let question =
                 format!("{} needs a value for {name}. Type it now? [y/N]", skipped.entry.key);
-            if input.variables.get(name).is_none_or(String::is_empty) && is_yes(&question, output) {
+            if input.variables.get(name).is_none_or(String::is_empty)
+                && prompt::is_yes(&question, output)
+            {
                 input.variables.extend(prompt::secret(name).map(|typed| (name.clone(), typed.0)));
             }
         }
@@ -149,17 +151,12 @@ fn ask_to_add(proposal: &Proposal, output: Printer) -> Option<Vec<PathBuf>> {
     }
     let given = proposal.folders.iter().filter(|folder| {
         (answer != "c" && !folder.is_guess)
-            || is_yes(
+            || prompt::is_yes(
                 &format!("Let it {} {}? [y/N]", draw::access(folder), folder.path.display()),
                 output,
             )
     });
     Some(given.map(|folder| folder.path.clone()).collect())
-}
-
-fn is_yes(question: &str, output: Printer) -> bool {
-    prompt::answer(question, output)
-        .is_some_and(|typed| ["y", "yes"].contains(&typed.to_lowercase().as_str()))
 }
 
 fn add<'a>(
@@ -227,7 +224,7 @@ impl Outcome<'_> {
 
 fn ask_about_reads(owner: &UnlockedClient, outcome: &mut Outcome, output: Printer) -> Result {
     output.aside(|page| draw::hints(page, outcome))?;
-    if is_yes("Let agents call these without asking you? [y/N]", output) {
+    if prompt::is_yes("Let agents call these without asking you? [y/N]", output) {
         let reads = json!(std::mem::take(&mut outcome.hinted_reads));
         let settings = Settings::from_iter([("readTools".into(), reads)]);
         let patch = SourcePatch { settings, ..SourcePatch::default() };
