@@ -47,16 +47,18 @@ pub fn page(
     limit: usize,
 ) -> rusqlite::Result<CallPage> {
     // Before the ended ones, so that a call which ends meanwhile is in both rather than in neither.
-    let open = open_calls(db, filter, requests)?;
+    let open = match cursor {
+        Cursor::Before(i64::MAX) | Cursor::After(_) => open_calls(db, filter, requests)?,
+        Cursor::Before(_) => Vec::new(),
+    };
     let mut rows = query::page(db, &Filter { ends: true, ..filter.clone() }, cursor, limit + 1)?;
     let has_more = rows.len() > limit;
     rows.truncate(limit);
     let next = rows.last().filter(|_| has_more).map(|last| last.seq.to_string());
     let mut calls = entries(db, rows.iter().filter_map(Latest::ended).collect())?;
     let mut open = match cursor {
-        Cursor::Before(i64::MAX) => entries(db, open)?,
-        Cursor::After(_) if !has_more => entries(db, open)?,
-        _ => Vec::new(),
+        Cursor::After(_) if has_more => Vec::new(),
+        _ => entries(db, open)?,
     };
     open.retain(|call| calls.iter().all(|ended| ended.id != call.id));
     match cursor {

@@ -53,14 +53,14 @@ impl FromRequestParts<AppState> for PatAuth {
         let Parts { headers, uri, .. } = parts;
         let caller = Caller::Pat(pat(headers));
         let agent = authenticate(services, uri.path(), may_wait(headers), caller).await?;
-        Ok(Self::of(services, agent, headers))
+        Ok(Self::of(services, agent, caller, headers))
     }
 }
 
 impl PatAuth {
-    pub fn of(services: AppState, agent: String, headers: &HeaderMap) -> Self {
+    pub fn of(services: AppState, agent: String, caller: Caller, headers: &HeaderMap) -> Self {
         let via = if is_cli(headers) { Via::Cli } else { Via::Http };
-        Self(AuthenticatedAgent { services, agent, caller: Caller::Pat(pat(headers)), via })
+        Self(AuthenticatedAgent { services, agent, caller, via })
     }
 }
 

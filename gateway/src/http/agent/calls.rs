@@ -42,7 +42,7 @@ pub async fn submit(services: AppState, request: Request) -> HttpResult<Response
         }
     };
     charge(services, &agent, may_wait(request.headers())).await?;
-    let PatAuth(who) = PatAuth::of(services, agent, request.headers());
+    let PatAuth(who) = PatAuth::of(services, agent, caller, request.headers());
     let read = read_input((&services.inputs, &who.agent), request).await;
     let (mut body, reservation) = match read
         .and_then(|(body, reservation)| Ok((decode_body::<CallRequest>(body)?, reservation)))
