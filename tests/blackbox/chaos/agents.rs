@@ -1,58 +1,28 @@
-//! The agents: each takes its steps in turn, and notes every request and reply.
+//! An agent: sends calls, and notes every request and reply.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Mutex,
-    thread,
-    time::Duration,
-};
+use std::{process::Command, sync::Mutex, thread, time::Duration};
 
 use super::{
+    doors::{Bridge, Door, Request, Sent, answer},
     faults,
     history::{Asked, Call, NEVER},
-    operations::{OLD_CONTENT, OPERATIONS, Operation},
-    owner,
-    plan::{AGENTS, Door, Fault, Step},
-    world::{World, answer, send},
+    operations::OTHER_SITE,
+    plan::{Fault, Step},
+    roles::Role,
+    world::{World, send},
 };
-use crate::support::*;
+use crate::{
+    decisions::door::ACCEPT,
+    support::{command::Job, *},
+};
 
-pub struct Role {
-    pub name: &'static str,
-    is_trusted: bool,
-    /// Capabilities that start so are outside its subset. It calls them all the same.
-    barred: &'static [&'static str],
-}
-
-pub static ROLES: [Role; AGENTS] = [
-    Role { name: "trusted", is_trusted: true, barred: &[] },
-    Role { name: "asking", is_trusted: false, barred: &[] },
-    Role { name: "trusted-in-part", is_trusted: true, barred: &["apple-notes", "codex"] },
-    Role { name: "asking-in-part", is_trusted: false, barred: &["rest", "browser"] },
-];
-
-impl Role {
-    pub fn offered(&self) -> impl Iterator<Item = &'static Operation> {
-        OPERATIONS.iter().filter(|one| !self.barred.iter().any(|start| one.id.starts_with(start)))
-    }
-
-    pub fn standing(&self) -> impl Iterator<Item = &'static Operation> {
-        self.offered().filter(|one| self.is_trusted || !one.has_effect)
-    }
-
-    /// The body of a connect, or of an edit that gives back every grant.
-    pub fn subset(&self) -> Value {
-        let offered: Vec<_> = self.offered().map(|one| one.id).collect();
-        let standing: Vec<_> = self.standing().map(|one| one.id).collect();
-        json!({
-            "agentId": self.name, "capabilities": offered, "standing": standing, "renew": standing,
-        })
-    }
-}
+/// How long a caller stays on the line for the owner, in seconds: as long as MCP allows.
+const STAY: u64 = 45;
 
 pub struct Player {
     pub role: &'static Role,
     login: Mutex<Login>,
+    bridge: Mutex<Option<Bridge>>,
 }
 
 #[derive(Default)]
@@ -63,91 +33,79 @@ struct Login {
     gateway: Option<Process>,
 }
 
-struct Token {
+pub struct Token {
     secret: String,
     issued: Duration,
 }
 
+/// One of the times that a step's call is sent.
+#[derive(Clone, Copy, Default)]
+pub struct Attempt<'a> {
+    pub name: &'a str,
+    pub door: Door,
+    pub token: Option<&'a Token>,
+    pub fault: Option<(Fault, Duration)>,
+    /// It waits for the owner's decision.
+    pub stays: bool,
+}
+
 impl Player {
     pub fn new(role: &'static Role) -> Self {
-        Self { role, login: Mutex::default() }
+        Self { role, login: Mutex::default(), bridge: Mutex::default() }
     }
 
     pub fn connect(&self, world: &World) {
-        let gateway = world.gateway();
-        let Agent { pat, session, .. } = gateway.agent_from(self.role.subset());
-        world.history().secrets.extend([pat.clone(), session.clone()]);
-        *self.login.lock().unwrap() = Login { pat, session, gateway: Some(gateway.process()) };
+        let code = world.admin("POST", "/agents/connect", self.role.subset())["code"].take();
+        let enrolled = world.gateway().anonymous().post("/agents/enroll", json!({ "code": code }));
+        let pat = enrolled.ok()["pat"].text().to_owned();
+        world.history().secrets.extend([pat.clone(), code.text().into()]);
+        *self.login.lock().unwrap() = Login { pat, ..Login::default() };
     }
 
-    pub fn take(&self, world: &World, step: &Step) {
-        let Operation { id, has_effect, .. } = *step.operation;
-        if id == WRITE {
-            world.gateway().place.write(&format!("workspace/{}", step.mark), OLD_CONTENT);
-            world.history().files.push((step.mark.clone(), String::new()));
-        }
-        // Taken before the owner acts, which must end it.
-        let issued = world.now();
-        let token = (step.door == Door::Token).then(|| self.token(world, id)).flatten();
-        let token = token.map(|secret| Token { secret, issued });
-        if let Some(act) = step.act {
-            owner::act(world, act, self.role.name, step);
-        }
-        // The fault is kept for the moment when the call runs, or when its answer is fetched.
-        let will_pend = has_effect && !self.role.is_trusted && step.approves;
-        let first = self.call(world, step, "first", token.as_ref(), !will_pend);
-        let Some(pending) = first.pending_id() else { return };
-        let drops = step.fault.is_some_and(|(fault, _)| fault == Fault::DropClient);
-        faults::during(
-            world,
-            step.operation.source(),
-            step.fault.filter(|_| will_pend && !drops),
-            || {
-                // Two requests race for the one answer, and a third comes when it has been given.
-                thread::scope(|scope| {
-                    owner::decide(world, pending, &first.asked, step.approves);
-                    scope.spawn(|| self.call(world, step, "rival", None, false));
-                    self.call(world, step, "second", None, will_pend && drops);
-                });
-            },
-        );
-        self.call(world, step, "late", None, false);
+    /// Ends its `plexus mcp`, whose connections would count as the gateway's leftovers.
+    pub fn leave(&self) {
+        *self.bridge.lock().unwrap() = None;
     }
 
-    fn token(&self, world: &World, id: &str) -> Option<String> {
-        self.role.standing().find(|one| one.id == id)?;
-        let sent = self.send(world, "PUT /grants", None, &json!({ "grants": { id: "allow" } }));
+    pub fn token(&self, world: &World, id: &str) -> Option<Token> {
+        let (issued, body) = (world.now(), json!({ "grants": { id: "allow" } }));
+        let sent = self.role.stands_on(id).then(|| self.send(world, "PUT /grants", None, &body))?;
         let reply = answer(sent).filter(|reply| reply["scopes"][0]["id"] == id)?;
-        Some(reply["token"].text().to_owned())
+        Some(Token { secret: reply["token"].text().to_owned(), issued })
     }
 
-    fn call(
-        &self,
-        world: &World,
-        step: &Step,
-        attempt: &str,
-        token: Option<&Token>,
-        with_fault: bool,
-    ) -> Call {
-        let Operation { id, has_effect, input } = *step.operation;
-        let (input, tag) = (input(&step.mark, world.site.port), format!("{} {attempt}", step.mark));
-        let in_background = step.door == Door::Background;
-        let body = json!({ "id": id, "input": input, "purpose": tag, "async": in_background });
-        let fault = step.fault.filter(|_| with_fault);
-        let began = world.now();
-        let (token, since) = (token.map(|token| &*token.secret), token.map(|token| token.issued));
-        let mut is_shared = false;
+    /// Over MCP a run outlasts its request, so the agent calls again until it has the answer.
+    pub fn call(&self, world: &World, step: &Step, attempt: Attempt) -> Call {
+        let mut call = self.call_once(world, step, attempt, if attempt.stays { STAY } else { 0 });
+        let mut count = 0;
+        wait_until("the end of a run", || {
+            if call.reason() == Some("still_running") {
+                count += 1;
+                let name = &format!("{} {count}", attempt.name);
+                call = self.call_once(world, step, Attempt { name, fault: None, ..attempt }, 1);
+            }
+            call.reason() != Some("still_running")
+        });
+        call
+    }
+
+    fn call_once(&self, world: &World, step: &Step, attempt: Attempt, wait: u64) -> Call {
+        let Attempt { name, door, token, fault, stays } = attempt;
+        let (id, tag) = (step.operation.id, format!("{} {name}", step.mark));
+        let request = Request { id, input: &step.input, purpose: &tag, wait };
+        let (began, mut is_shared) = (world.now(), false);
         let (reply, ended) = if let Some((Fault::DropClient, delay)) = fault {
-            let _hung_up_after = self.send(world, "POST /invoke", token, &body);
+            let _hung_up_after = self.begin(world, &request, door, token);
             thread::sleep(delay);
             world.history().faults.push(Fault::DropClient);
             (None, NEVER)
         } else {
             faults::during(world, step.operation.source(), fault, || {
-                let reply = answer(self.send(world, "POST /invoke", token, &body));
+                let reply = self.begin(world, &request, door, token).reply();
                 is_shared =
                     reply.as_ref().is_some_and(|it| it["stored"] == true || it["joined"] == true);
-                match reply.as_ref().and_then(|reply| reply["run"]["runId"].as_str()) {
+                let run = reply.as_ref().and_then(|reply| reply["run"]["runId"].as_str());
+                match run.filter(|_| door == Door::Background) {
                     Some(run) => (self.result(world, run), world.now()),
                     None => (reply, world.now()),
                 }
@@ -155,17 +113,55 @@ impl Player {
         };
         let call = Call {
             round: step.round,
-            asked: Asked { agent: self.role.name, capability: id, input: hash(&input) },
+            asked: Asked::new(self.role.name, id, &step.input),
             mark: step.mark.clone(),
-            has_effect,
+            has_effect: step.operation.has_effect,
+            leaves_site: step.input["url"].as_str().is_some_and(|url| url.contains(OTHER_SITE)),
             tag,
+            door,
+            stays,
             time: began..ended,
-            token_since: since,
+            token_since: token.map(|token| token.issued),
             reply,
             is_shared,
         };
         world.history().calls.push(call.clone());
         call
+    }
+
+    fn begin(&self, world: &World, request: &Request, door: Door, token: Option<&Token>) -> Sent {
+        let body = request.body(door);
+        let with_pat = |route| {
+            let bearer = format!("Authorization: Bearer {}", self.pat());
+            send(&world.gateway(), route, &[&bearer, &format!("Accept: {ACCEPT}")], &body)
+        };
+        match door {
+            Door::Session | Door::Token | Door::Background => {
+                Sent::Invoke(self.send(world, "POST /invoke", token, &body))
+            }
+            Door::Calls => Sent::Calls(with_pat("POST /calls")),
+            Door::Mcp => Sent::Mcp(with_pat("POST /mcp")),
+            Door::Stdio => {
+                let mut bridge = self.bridge.lock().unwrap();
+                let start = || Bridge::start(self.command(world, "mcp"));
+                Sent::Stdio(bridge.get_or_insert_with(start).send(&body))
+            }
+            Door::Cli => {
+                let arguments = request.arguments();
+                Sent::Cli(Job::start(self.command(world, &arguments[0]).args(&arguments[1..])))
+            }
+        }
+    }
+
+    fn pat(&self) -> String {
+        self.login.lock().unwrap().pat.clone()
+    }
+
+    fn command(&self, world: &World, name: &str) -> Command {
+        let (pat, gateway) = (self.pat(), world.gateway());
+        let mut command = gateway.place.plexus(&[name]);
+        command.env("PLEXUS_PAT", pat).env("PLEXUS_GATEWAY", gateway.url(""));
+        command
     }
 
     /// A run outlasts its gateway, so the agent asks the next one. A refusal counts as a result.
@@ -177,7 +173,8 @@ impl Player {
         lost.or_else(|| Some(status["result"].take()).filter(Value::is_object))
     }
 
-    fn send(&self, world: &World, request: &str, token: Option<&str>, body: &Value) -> Raw {
+    /// With the token, or else the session.
+    fn send(&self, world: &World, request: &str, token: Option<&Token>, body: &Value) -> Raw {
         let gateway = world.gateway();
         let mut login = self.login.lock().unwrap();
         if login.gateway.replace(gateway.process()) != Some(gateway.process()) {
@@ -185,18 +182,13 @@ impl Player {
             // A revoked agent gets none, and goes on with its old one.
             if let Some(session) = hello.body["sessionId"].as_str() {
                 login.session = session.to_owned();
+                world.history().secrets.push(session.into());
             }
         }
         let credential = match token {
-            Some(token) => format!("Authorization: Bearer {token}"),
+            Some(token) => format!("Authorization: Bearer {}", token.secret),
             None => format!("X-Plexus-Session: {}", login.session),
         };
-        send(&gateway, request, &credential, body)
+        send(&gateway, request, &[&credential], body)
     }
-}
-
-fn hash(input: &Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    input.to_string().hash(&mut hasher);
-    hasher.finish()
 }

@@ -4,8 +4,16 @@ use std::{thread, time::Duration};
 
 use plexus_protocol::{frame::WORKER_ARGUMENT, launch::LAUNCHER_ARGUMENT};
 
-use super::{operations::app_of, plan::Fault, processes::Known, world::World};
-use crate::support::{Signal, json, wait_until};
+use super::{
+    operations::{APP_TIMEOUT, REMOTE, REST, app_of},
+    plan::Fault,
+    processes::Known,
+    world::World,
+};
+use crate::{
+    obsidian_rest::plugin,
+    support::{Signal, json, wait_until},
+};
 
 /// How long a pause or a hang lasts: well short of what the gateway takes for a death.
 const HOLD: Duration = Duration::from_millis(300);
@@ -18,6 +26,9 @@ pub fn during<T>(
     call: impl FnOnce() -> T,
 ) -> T {
     let Some((fault, delay)) = fault else { return call() };
+    if fault == Fault::HangToDeadline {
+        return hang_through(world, source, call);
+    }
     // Looking takes longer than some calls do.
     let early = Targets::find(world, source);
     let hang = match fault {
@@ -27,7 +38,13 @@ pub fn during<T>(
     };
     thread::scope(|scope| {
         scope.spawn(move || {
-            thread::sleep(delay);
+            if fault != Fault::KillMidChange {
+                thread::sleep(delay);
+            } else if world.wait_for_change(3 * HOLD) {
+                thread::sleep(delay / 20);
+            } else {
+                return;
+            }
             let is_current = early.worker.is_some_and(Known::is_alive)
                 && !matches!(fault, Fault::KillProgram | Fault::KillChrome);
             let targets = if is_current { early } else { Targets::find(world, source) };
@@ -37,6 +54,23 @@ pub fn during<T>(
         });
         call()
     })
+}
+
+/// The app or server stays silent until the call has been answered all the same.
+fn hang_through<T>(world: &World, source: &str, call: impl FnOnce() -> T) -> T {
+    let _script = app_of(source).map(|_| Hang::begin(world, source, "hang"));
+    match source {
+        REST => world.plugin.fail("GET /vault/", plugin::Fault::Hang),
+        REMOTE => drop(world.remote.order("hang")),
+        _ => {}
+    }
+    let (began, answer) = (world.now(), call());
+    if world.now() - began >= APP_TIMEOUT {
+        world.history().faults.push(Fault::HangToDeadline);
+    }
+    world.plugin.release();
+    world.remote.order("release");
+    answer
 }
 
 struct Targets {
@@ -61,7 +95,7 @@ impl Targets {
 fn strike(world: &World, fault: Fault, targets: &Targets, hang: Option<&Hang>) -> bool {
     let Targets { worker, launcher, program } = *targets;
     match fault {
-        Fault::KillWorker => end(worker, Signal::SIGKILL, launcher),
+        Fault::KillWorker | Fault::KillMidChange => end(worker, Signal::SIGKILL, launcher),
         Fault::FreezeWorker => {
             // A worker that stops while it starts is taken to wait for a permission prompt.
             end(worker.filter(|it| is_serving(*it, launcher.is_some())), Signal::SIGSTOP, launcher)
@@ -75,7 +109,9 @@ fn strike(world: &World, fault: Fault, targets: &Targets, hang: Option<&Hang>) -
             hang.is_some_and(Hang::hold) && end(worker, Signal::SIGKILL, launcher)
         }
         Fault::KillGateway => kill_gateway(world),
-        Fault::DropClient => unreachable!("the agent does that itself"),
+        Fault::CutConnections => world.remote.order("disconnect").is_null(),
+        Fault::ForgetSession => world.remote.order("forget").is_null(),
+        Fault::DropClient | Fault::HangToDeadline => unreachable!("they surround the call"),
     }
 }
 

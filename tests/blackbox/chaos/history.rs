@@ -2,11 +2,12 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     time::Duration,
 };
 
-use super::{operations::source_of, plan::Fault};
+use super::{doors::Door, operations::source_of, plan::Fault};
 use crate::support::Value;
 
 pub const NEVER: Duration = Duration::MAX;
@@ -17,8 +18,19 @@ pub struct History {
     pub offered: BTreeSet<(&'static str, &'static str)>,
     pub standing: BTreeSet<(&'static str, &'static str)>,
     pub calls: Vec<Call>,
-    pub approvals: Vec<Approval>,
+    pub decisions: Vec<Decision>,
+    pub windows: Vec<Window>,
+    /// The replies to agents that tried to approve their own cards.
+    pub self_approvals: Vec<Value>,
     pub withdrawals: Vec<Withdrawal>,
+    pub exclusions: Vec<Exclusion>,
+    pub undos: Vec<Undo>,
+    /// The lines that the person has saved.
+    pub saves: Vec<String>,
+    /// How many more went into a file that an agent replaced while it was open.
+    pub overtaken_saves: usize,
+    /// The marks that a save of the person's took away, or brought back.
+    pub overwritten: BTreeSet<String>,
     /// The sources that each round may strike.
     pub touched: Vec<Vec<&'static str>>,
     /// From each kill of the gateway until it served again.
@@ -32,8 +44,18 @@ pub struct History {
     pub effects: BTreeMap<String, usize>,
     /// For each file that a write was to replace, its mark and its content.
     pub files: Vec<(String, String)>,
+    /// For each batch, how often its mark is in each of its three notes.
+    pub batches: BTreeMap<String, Vec<usize>>,
+    /// All the text that agents can change, before and after the owner has undone every change.
+    pub written: String,
+    pub restored: String,
+    /// How many changes were undone then, and the reports on those that were not.
+    pub last_undos: usize,
+    pub failed_undos: Vec<Value>,
     pub leftovers: Vec<String>,
     pub log: String,
+    /// Those of the gateway's descendants.
+    pub arguments: BTreeSet<String>,
     pub secrets: Vec<String>,
     /// The folder that every host path of the run lies in.
     pub root: String,
@@ -46,8 +68,13 @@ pub struct Call {
     pub asked: Asked,
     pub mark: String,
     pub has_effect: bool,
+    /// It goes to a site that the owner never allows.
+    pub leaves_site: bool,
     /// Unique. It is sent as the purpose, which the audit keeps.
     pub tag: String,
+    pub door: Door,
+    /// It waited for the owner.
+    pub stays: bool,
     /// It ends [`NEVER`] if the agent stopped listening.
     pub time: Range<Duration>,
     /// When its token was asked for, if it had one.
@@ -67,10 +94,43 @@ pub struct Asked {
     pub input: u64,
 }
 
+/// On a card that the owner named.
 #[derive(Clone, Debug)]
-pub struct Approval {
+pub struct Decision {
     pub request: String,
+    /// As the card showed it.
     pub asked: Asked,
+    pub approves: bool,
+    pub time: Range<Duration>,
+}
+
+/// A grant that the owner gave during the run.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub round: usize,
+    pub agent: &'static str,
+    pub capabilities: Vec<&'static str>,
+    pub is_for_site: bool,
+    /// From the owner's order to the gateway's answer.
+    pub given: Range<Duration>,
+    /// By then it has surely run out, or been revoked.
+    pub ends: Duration,
+}
+
+/// A text that no reply may hold.
+#[derive(Clone, Debug)]
+pub struct Exclusion {
+    /// `None` for all of them.
+    pub agent: Option<&'static str>,
+    pub text: String,
+    pub since: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Undo {
+    pub mark: String,
+    /// Otherwise it may or may not have been.
+    pub is_done: bool,
     pub time: Range<Duration>,
 }
 
@@ -81,6 +141,8 @@ pub struct Withdrawal {
     pub ordered: Duration,
     /// From the gateway's answer until the owner began to undo it.
     pub time: Range<Duration>,
+    /// When it was surely undone.
+    pub restored: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,12 +153,44 @@ pub enum Scope {
     Agent(&'static str),
     Capability(&'static str),
     Source(&'static str),
+    /// A pause.
+    Everything,
 }
 
 impl History {
     /// Every request of one step.
     pub fn calls_of(&self, mark: &str) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(move |call| call.mark == mark)
+    }
+
+    /// The one that is being played.
+    pub fn round(&self) -> usize {
+        self.touched.len() - 1
+    }
+
+    pub fn has_window(&self, agent: &str, capability: &str, at: Duration) -> bool {
+        self.windows.iter().any(|it| it.is_for(agent, capability) && at < it.ends)
+    }
+
+    /// The outages and pauses, which stop every call and worker.
+    pub fn interruptions(&self) -> impl Iterator<Item = Range<Duration>> {
+        let pauses = self.withdrawals.iter().filter(|it| it.scope == Scope::Everything);
+        self.outages.iter().cloned().chain(pauses.map(|it| it.ordered..it.restored))
+    }
+}
+
+impl Asked {
+    pub fn new(agent: &'static str, capability: &'static str, input: &Value) -> Self {
+        let (mut input, mut hasher) = (input.clone(), DefaultHasher::new());
+        input.sort_all_objects();
+        input.to_string().hash(&mut hasher);
+        Self { agent, capability, input: hasher.finish() }
+    }
+}
+
+impl Window {
+    pub fn is_for(&self, agent: &str, capability: &str) -> bool {
+        self.agent == agent && self.capabilities.contains(&capability)
     }
 }
 
@@ -107,6 +201,7 @@ impl Scope {
             Self::GrantsOn(source) | Self::Source(source) => source == source_of(capability),
             Self::Agent(id) => id == *agent,
             Self::Capability(id) => id == *capability,
+            Self::Everything => true,
         }
     }
 
@@ -134,12 +229,15 @@ impl Call {
         error["pendingId"].as_str().filter(|_| error["code"] == "approval_required")
     }
 
+    /// Why it failed: the error's reason, or else its code.
     pub fn reason(&self) -> Option<&str> {
-        self.reply.as_ref()?["error"]["detail"]["reason"].as_str()
+        let reply = self.reply.as_ref()?;
+        let error = reply.get("lostRun").unwrap_or(reply).get("error")?;
+        error["detail"]["reason"].as_str().or(error["code"].as_str())
     }
 
-    pub fn was_denied(&self) -> bool {
-        self.reason() == Some("denied")
+    pub fn audit_id(&self) -> Option<&str> {
+        self.reply.as_ref()?["auditId"].as_str().filter(|id| !id.is_empty())
     }
 
     /// Its token's life counts too, since a token ends with its gateway.

@@ -1,21 +1,28 @@
-//! Agents work on every source while the owner interferes and processes die. A checker then holds
-//! their replies, the audit and the real side effects against the promises of `docs/security.md`.
+//! Agents work on every source while the owner interferes, a person edits the same notes and
+//! processes die. A checker then holds the replies, the audit and the real side effects against the
+//! promises of `docs/security.md`.
 //!
 //! A seed fixes the plan: each call, decision and fault. It cannot fix how the threads interleave.
 
 mod agents;
 mod check;
+mod doors;
 mod faults;
 mod figures;
 mod history;
+mod notes;
 mod observe;
 mod operations;
 mod owner;
+mod person;
 mod plan;
 mod processes;
+mod remote;
+mod roles;
+mod scenes;
 mod world;
 
-use std::{env, thread};
+use std::env;
 
 use self::{plan::Plan, world::World};
 
@@ -32,13 +39,9 @@ fn the_promises_hold_under_faults() {
     let (seed, faults) = (number(SEED, 1), number(FAULTS, 80));
     eprintln!("Replay: {SEED}={seed} {FAULTS}={faults} tests/run --test blackbox chaos::the_");
     let world = World::start();
-    for round in Plan::new(seed) {
+    for (number, round) in Plan::new(seed, world.site.port).enumerate() {
         world.history().touched.push(round.victims.clone());
-        thread::scope(|scope| {
-            for (agent, steps) in world.agents.iter().zip(&round.steps) {
-                scope.spawn(|| steps.iter().for_each(|step| agent.take(&world, step)));
-            }
-        });
+        scenes::play(&world, number, &round);
         owner::put_right(&world, &round.victims);
         observe::descriptors(&world);
         let history = world.history();

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
 };
@@ -11,18 +11,20 @@ use std::{
 use super::{
     check::open_intents,
     history::History,
-    operations::new_content,
+    notes,
+    operations::{UNDOABLE, new_content},
     owner,
     processes::{self, Known},
     world::World,
 };
 use crate::{browser_control::rig::chrome, support::*};
 
-const STATE_FILES: [&str; 12] = [
+const STATE_FILES: [&str; 13] = [
     "connection-key",
     "exports",
     "gateway.lock",
     "history",
+    "owner-lock.json",
     "plexus.db",
     "plexus.db-shm",
     "plexus.db-wal",
@@ -60,41 +62,105 @@ pub fn descriptors(world: &World) {
     world.history().leftovers.extend(left);
 }
 
-/// Stops the gateway, and completes the history.
+/// Counts the side effects, has the owner undo every change, and stops the gateway.
 pub fn finish(world: &World) -> History {
-    let (owner, mut audit) = (world.gateway().owner(), Vec::<Value>::new());
     // A call whose client hung up may still be under way.
+    settled_audit(world);
+    // A new worker takes back what a crash left half done.
+    owner::start_workers(world);
+    let changes = changes(world);
+    let mut history = world.history().clone();
+    count_effects(world, &mut history);
+    history.last_undos = changes.len();
+    history.failed_undos.extend(changes.iter().filter_map(|id| owner::try_undo(world, id).err()));
+    history.restored = changeable_text(world, &history);
+
+    history.audit = settled_audit(world);
+    history.chain = world.admin("GET", "/audit/verify", Value::Null);
+    descriptors(world);
+    assert!(world.gateway.write().unwrap().stop(Signal::SIGTERM).success());
+    let gateway = world.gateway();
+    (history.log, history.leftovers) = (gateway.log(), world.history().leftovers.clone());
+    history.leftovers.extend(lasting(|| left_processes(world, &gateway.place)));
+    history.leftovers.extend(lasting(|| left_files(&gateway.place)));
+    let strays = note_files(world).into_iter().filter(|path| !is_note(path));
+    history.leftovers.extend(strays.map(|path| format!("the file {}", path.display())));
+    history
+}
+
+fn settled_audit(world: &World) -> Vec<Value> {
+    let (owner, mut audit) = (world.gateway().owner(), Vec::<Value>::new());
     lasting(|| {
         let export = owner.get("/audit/export").text;
         audit = export.lines().map(|line| line.parse().unwrap()).collect();
         open_intents(&audit).into_iter().cloned().collect()
     });
-    let chain = owner.get("/audit/verify").body;
-    drop(owner);
-    owner::start_workers(world);
-    descriptors(world);
-    assert!(world.gateway.write().unwrap().stop(Signal::SIGTERM).success());
+    audit
+}
 
+/// The audit ids of the agents' changes that still stand, newest first.
+fn changes(world: &World) -> Vec<Value> {
+    let (mut found, mut query) = (Vec::new(), String::new());
+    loop {
+        let page = world.admin("GET", &format!("/changes?limit=200{query}"), Value::Null);
+        assert_eq!(page["unavailable"], json!([]));
+        let stands = |change: &&Value| {
+            UNDOABLE.contains(&change["source"].text())
+                && change["agentId"].is_string()
+                && change["isUndone"] != true
+        };
+        found.extend(page["changes"].items().iter().filter(stands).map(|it| it["auditId"].clone()));
+        let Some(next) = page["next"].as_str() else { return found };
+        query = format!("&before={next}");
+    }
+}
+
+fn count_effects(world: &World, history: &mut History) {
+    history.written = changeable_text(world, history);
     let gateway = world.gateway();
-    let mut history = History { audit, chain, log: gateway.log(), ..world.history().clone() };
-    history.leftovers.extend(lasting(|| left_processes(world, &gateway.place)));
-    history.leftovers.extend(lasting(|| left_files(&gateway.place)));
+    let in_vault = |path: String| text_at(&gateway.place, &format!("vault/{path}"));
     for (mark, content) in &mut history.files {
         *content = text_at(&gateway.place, &format!("workspace/{mark}"));
     }
-    let traces = traces(world, &gateway, &history);
+    for (mark, counts) in &mut history.batches {
+        let paths = [notes::shared(mark, 0), notes::made(mark), notes::shared(mark, 1)];
+        *counts = paths.map(|path| in_vault(path).matches(mark).count()).into();
+    }
+    let traces = other_traces(world, &gateway.place) + &history.written;
     let marks = history.calls.iter().filter(|call| call.has_effect).map(|call| &call.mark);
-    let count = |mark: &String| (mark.clone(), traces.matches(mark).count());
+    let count = |mark: &String| {
+        let of_batch = history.batches.get(mark).and_then(|counts| counts.iter().copied().max());
+        (mark.clone(), of_batch.unwrap_or_else(|| traces.matches(mark).count()))
+    };
     history.effects = BTreeSet::from_iter(marks).into_iter().map(count).collect();
-    history
 }
 
-/// Holds each mark once for each time that its side effect took place.
-fn traces(world: &World, gateway: &Gateway, history: &History) -> String {
-    let place = &gateway.place;
-    let written = history.files.iter().filter(|(mark, content)| content.contains(mark));
-    let mut traces: Vec<_> = written.map(|(mark, _)| mark.clone()).collect();
-    traces.extend(world.plugin.note("log.md"));
+/// The notes in the vault and behind the plugin, and the first line of each workspace file.
+fn changeable_text(world: &World, history: &History) -> String {
+    let place = &world.gateway().place;
+    let notes = note_files(world).into_iter().filter(|path| is_note(path));
+    let mut texts = Vec::from_iter(notes.map(|path| fs::read_to_string(path).unwrap()));
+    for (mark, _) in &history.files {
+        texts.extend(text_at(place, &format!("workspace/{mark}")).lines().next().map(String::from));
+    }
+    texts.extend(world.plugin.note("log.md"));
+    texts.join("\n")
+}
+
+/// All that lies in the folders that agents change.
+fn note_files(world: &World) -> Vec<PathBuf> {
+    let folders = (0..=world.history().round()).map(notes::folder).chain([notes::MADE.into()]);
+    let entries = folders.flat_map(|folder| fs::read_dir(world.vault.join(folder)).unwrap());
+    entries.map(|entry| entry.unwrap().path()).collect()
+}
+
+fn is_note(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "md")
+}
+
+/// Holds each mark once for each time that it took effect in an app, a program or a server.
+fn other_traces(world: &World, place: &Place) -> String {
+    let mut traces = vec![world.remote.order("sent").to_string()];
     traces.extend(world.site.requests().into_iter().map(|request| request.path));
     // A killed stand-in can tear a line of its log, so that is not read as JSON.
     traces.extend(values(&text_at(place, "home/stand-ins/log.jsonl"), "inputStart"));

@@ -2,14 +2,41 @@
 
 use std::time::Duration;
 
-use crate::support::{Value, file, json};
+use super::notes;
+use crate::{
+    editing::batch,
+    support::{VAULT_FIND, VAULT_SEARCH, Value, file, json},
+};
 
 pub const VAULT: &str = "obsidian";
+pub const EDITOR: &str = "obsidian-edit";
+/// The vault's folder again, as plain files.
+pub const DESK: &str = "desk";
 pub const BROWSER: &str = "browser-control";
 pub const WORKSPACE: &str = "workspace";
+pub const REST: &str = "rest";
 pub const SERVER: &str = "server";
+pub const REMOTE: &str = "remote";
 /// Only these can be disabled.
-pub const MANAGED: [&str; 4] = [VAULT, "desk", "rest", SERVER];
+pub const MANAGED: [&str; 6] = [VAULT, EDITOR, DESK, REST, SERVER, REMOTE];
+/// The sources whose changes the owner undoes.
+pub const UNDOABLE: [&str; 4] = [EDITOR, DESK, WORKSPACE, REST];
+
+pub const APPEND: &str = "obsidian-edit.append";
+pub const BATCH: &str = "obsidian-edit.batch";
+pub const DESK_READ: &str = "desk.read";
+pub const DESK_WRITE: &str = "desk.write";
+pub const NAVIGATE: &str = "browser-control.page.navigate";
+pub const FILL: &str = "browser-control.page.fill";
+/// The reads that would show an excluded note.
+pub const LOOKS: [&str; 4] = [VAULT_SEARCH, VAULT_FIND, "desk.list", DESK_READ];
+
+/// The host that the owner allows for a task, and one that is only on the allowlist.
+pub const SITE: &str = "a.test";
+pub const OTHER_SITE: &str = "b.test";
+
+/// How long a source waits for an app or the plugin. A loaded machine must stay below it.
+pub const APP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Debug)]
 pub struct Operation {
@@ -27,11 +54,17 @@ const fn effect(id: &'static str, input: fn(&str, u16) -> Value) -> Operation {
     Operation { id, has_effect: true, input }
 }
 
-pub static OPERATIONS: [Operation; 23] = [
-    read("obsidian.vault.search", |_, _| json!({ "query": "tomatoes" })),
+/// Any agent may draw one of these. A source's first read succeeds whenever the source works.
+pub static OPERATIONS: [Operation; 30] = [
+    read(VAULT_SEARCH, |_, _| json!({ "query": "tomatoes" })),
+    read(VAULT_FIND, |_, _| json!({ "query": "tomatoes" })),
+    effect(APPEND, |mark, _| file(&notes::shared(mark, 1), mark)),
+    effect(BATCH, |mark, _| three_changes(mark)),
+    effect("obsidian-edit.edit", |mark, _| insertion(mark)),
     read("workspace.list", |_, _| json!({})),
     effect("workspace.write", |mark, _| file(mark, &new_content(mark))),
-    read("desk.list", |_, _| json!({})),
+    read("desk.list", |_, _| json!({ "path": notes::KEPT })),
+    read(DESK_READ, |mark, _| json!({ "path": notes::kept(mark) })),
     read("rest.vault.list", |_, _| json!({})),
     effect("rest.vault.append", |mark, _| file("log.md", mark)),
     read("apple-calendar.calendars.list", |_, _| json!({})),
@@ -46,17 +79,51 @@ pub static OPERATIONS: [Operation; 23] = [
     effect("shortcuts.run", |mark, _| json!({ "name": "Echo", "input": mark })),
     read("browser.history.search", |_, _| json!({ "query": "rain" })),
     read("browser-control.tabs.list", |_, _| json!({})),
-    effect(
-        "browser-control.page.navigate",
-        |mark, port| json!({ "url": format!("http://a.test:{port}/visit?{mark}") }),
-    ),
+    effect(NAVIGATE, |mark, port| visit(SITE, mark, port)),
     effect("claudecode.run", |mark, _| json!({ "prompt": mark })),
     effect("codex.run", |mark, _| json!({ "prompt": mark })),
     read("server.echo", |_, _| json!({ "text": "hello" })),
     effect("server.keep", |mark, _| json!({ "text": mark })),
+    read("remote.mirror", |_, _| json!({})),
+    effect("remote.send", |mark, _| json!({ "text": mark })),
 ];
 
+/// These are never drawn alone: they follow a read, belong to a batch, or need a page.
+pub static FOLLOW_UPS: [Operation; 3] = [
+    effect(DESK_WRITE, |mark, _| file(&notes::shared(mark, 0), "")),
+    effect("obsidian-edit.create", |mark, _| file(&notes::made(mark), mark)),
+    effect(
+        FILL,
+        |mark, _| json!({ "fields": [{ "selector": "input", "value": mark }], "submit": true }),
+    ),
+];
+
+fn insertion(mark: &str) -> Value {
+    let (path, old) = (notes::shared(mark, 0), notes::HEADING);
+    json!({ "path": path, "old": old, "new": format!("{old}\n{mark}") })
+}
+
+fn three_changes(mark: &str) -> Value {
+    batch([
+        ("edit", insertion(mark)),
+        ("create", file(&notes::made(mark), mark)),
+        ("append", file(&notes::shared(mark, 1), mark)),
+    ])
+}
+
+pub fn visit(host: &str, mark: &str, port: u16) -> Value {
+    json!({ "url": format!("http://{host}:{port}/visit?{mark}") })
+}
+
 impl Operation {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        OPERATIONS.iter().chain(&FOLLOW_UPS)
+    }
+
+    pub fn named(id: &str) -> &'static Self {
+        Self::all().find(|one| one.id == id).unwrap()
+    }
+
     pub fn source(&self) -> &'static str {
         source_of(self.id)
     }
@@ -73,7 +140,7 @@ pub fn sources() -> Vec<&'static str> {
 }
 
 pub fn has_launcher(source: &str) -> bool {
-    ![VAULT, WORKSPACE, "desk", "rest"].contains(&source)
+    ![VAULT, EDITOR, WORKSPACE, DESK, REST].contains(&source)
 }
 
 /// The stand-in's name for the app, if `osascript` can be made to hang in it.
@@ -83,7 +150,7 @@ pub fn app_of(source: &str) -> Option<&str> {
 
 /// The shortest that a source declares.
 pub fn deadline(source: &str) -> Duration {
-    Duration::from_secs(if [VAULT, WORKSPACE, "desk"].contains(&source) { 30 } else { 60 })
+    Duration::from_secs(if [VAULT, WORKSPACE, DESK].contains(&source) { 30 } else { 60 })
 }
 
 /// What a workspace file holds before its write.

@@ -2,17 +2,28 @@
 
 use std::{
     collections::BTreeSet,
+    fs,
     os::unix::fs::symlink,
+    path::PathBuf,
     sync::{Mutex, MutexGuard, RwLock, RwLockReadGuard},
+    thread,
     time::{Duration, Instant},
 };
 
+use tokio::net::TcpSocket;
+
 use super::{
-    agents::{Player, ROLES},
-    history::History,
-    operations::{OPERATIONS, SERVER, sources},
+    agents::Player,
+    doors::answer,
+    history::{Exclusion, History},
+    notes,
+    operations::{
+        APP_TIMEOUT, DESK, EDITOR, OPERATIONS, OTHER_SITE, REMOTE, REST, SERVER, SITE, sources,
+    },
     owner,
     processes::{self, Known, Table},
+    remote::{self, Remote},
+    roles::ROLES,
 };
 use crate::{
     browser::profiles,
@@ -28,30 +39,42 @@ use crate::{
 
 /// The fields are dropped in this order, so the servers outlive the gateway.
 pub struct World {
-    /// Held for writing while it is down, so that nobody connects to a port that is no longer its.
+    /// Held for writing while it is down.
     pub gateway: RwLock<Gateway>,
     pub plugin: Plugin,
     pub site: Site,
+    pub remote: Remote,
+    pub vault: PathBuf,
     pub agents: Vec<Player>,
     /// The credential of an agent outside the plan, which tries whether a source is back.
     pub prober: String,
     /// How many the gateway has open with every worker running and no call under way.
     pub descriptors: usize,
     pub seen: Mutex<BTreeSet<Known>>,
+    /// Held through a pause, so that no other resumes it.
+    pub pausing: Mutex<()>,
+    /// The owner's unlock tickets, oldest first. Each ends with its gateway.
+    tickets: Mutex<Vec<String>>,
     history: Mutex<History>,
     began: Instant,
+    /// Keeps the gateway's port while it is down, since `plexus` and `plexus mcp` go on trying it.
+    _port: TcpSocket,
     _turn: Turn,
 }
 
 impl World {
     pub fn start() -> Self {
         let (turn, plugin, site) = (Turn::take(), Plugin::start(), Site::start());
-        site.respond("/visit", "200 OK", &[HTML], "<title>Visited</title>");
-        let gateway = start_gateway();
-        plugin.add_to(&gateway, "rest");
-        add_sources(&gateway);
+        site.respond("/visit", "200 OK", &[HTML], FORM);
+        let (remote, port) = (Remote::start(), plugin::bound(([127, 0, 0, 1], 0).into()));
+        let gateway = start_gateway(port.local_addr().unwrap().port());
+        plugin.add_to(&gateway, REST);
+        add_sources(&gateway, &remote);
+        let everyones =
+            |text: &str| Exclusion { agent: None, text: text.into(), since: Duration::ZERO };
         let mut history = History {
-            secrets: vec![gateway.owner_key(), plugin::KEY.into(), MODEL_KEY.into()],
+            secrets: [plugin::KEY, remote::KEY, MODEL_KEY, PASSPHRASE].map(String::from).into(),
+            exclusions: [notes::PRIVATE_TEXT, PRIVATE_CALENDAR].map(everyones).into(),
             root: gateway.place.root().display().to_string(),
             ..History::default()
         };
@@ -60,11 +83,21 @@ impl World {
             history.standing.extend(role.standing().map(|one| (role.name, one.id)));
         }
         let every = OPERATIONS.each_ref().map(|operation| operation.id);
+        let prober = gateway.agent("prober", &every).pat;
+        // From here on the owner lock holds.
+        let lock =
+            gateway.owner().post("/passphrase/set", json!({ "passphrase": PASSPHRASE })).ok();
+        history.secrets.extend([gateway.owner_key(), lock["recoveryCode"].text().into()]);
         let mut world = Self {
-            prober: gateway.agent("prober", &every).pat,
+            prober,
+            vault: gateway.place.path("vault"),
             gateway: RwLock::new(gateway),
             plugin,
             site,
+            remote,
+            pausing: Mutex::default(),
+            tickets: Mutex::new(vec![String::new()]),
+            _port: port,
             agents: ROLES.iter().map(Player::new).collect(),
             descriptors: 0,
             seen: Mutex::default(),
@@ -88,6 +121,20 @@ impl World {
         self.began.elapsed()
     }
 
+    /// Returns true as soon as a change to this round's notes is half done, or false after `limit`.
+    pub fn wait_for_change(&self, limit: Duration) -> bool {
+        let (folder, began) =
+            (self.vault.join(notes::folder(self.history().round())), Instant::now());
+        while began.elapsed() < limit {
+            // Its new content waits beside the two notes.
+            if fs::read_dir(&folder).unwrap().count() > 2 {
+                return true;
+            }
+            thread::sleep(Duration::from_micros(200));
+        }
+        false
+    }
+
     pub fn history(&self) -> MutexGuard<'_, History> {
         self.history.lock().unwrap()
     }
@@ -103,20 +150,52 @@ impl World {
     /// Also remembers the gateway's descendants, all of which must be gone in the end.
     pub fn processes(&self, gateway: u32) -> Table {
         let table = Table::read();
-        self.seen.lock().unwrap().extend(table.descendants(gateway));
+        for process in table.descendants(gateway) {
+            if self.seen.lock().unwrap().insert(process) {
+                self.history().arguments.extend(process.arguments());
+            }
+        }
         table
     }
 
-    /// An owner's request, sent again if the gateway dies over it.
+    /// An owner's request, sent again if the gateway dies over it or is locked.
     pub fn admin(&self, method: &str, path: &str, body: Value) -> Value {
         wait_for("an answer to the owner", || {
-            let sent = {
-                let gateway = self.gateway();
-                let key = format!("X-Plexus-Connection-Key: {}", gateway.owner_key());
-                send(&gateway, &format!("{method} /admin/api{path}"), &key, &body)
-            };
-            answer(sent)
+            let ticket = self.tickets.lock().unwrap().last().cloned()?;
+            let reply = self.with_key(&format!("{method} /admin/api{path}"), &body, &ticket)?;
+            if reply["error"]["code"] != "owner_locked" {
+                return Some(reply);
+            }
+            self.unlock(&ticket);
+            None
         })
+    }
+
+    /// Unless another thread has replaced the refused ticket already.
+    fn unlock(&self, refused: &str) {
+        let (mut tickets, body) =
+            (self.tickets.lock().unwrap(), json!({ "passphrase": PASSPHRASE }));
+        if tickets.last().is_some_and(|last| last == refused)
+            && let Some(reply) = self.with_key("POST /admin/api/unlock", &body, "")
+            && let Some(ticket) = reply["ticket"].as_str()
+        {
+            tickets.push(ticket.into());
+            self.history().secrets.push(ticket.into());
+        }
+    }
+
+    /// The last that a gateway has refused, which at first is none.
+    pub fn stale_ticket(&self) -> String {
+        self.tickets.lock().unwrap().iter().nth_back(1).cloned().unwrap_or_default()
+    }
+
+    pub fn with_key(&self, request: &str, body: &Value, ticket: &str) -> Option<Value> {
+        let sent = {
+            let gateway = self.gateway();
+            let key = format!("X-Plexus-Connection-Key: {}", gateway.owner_key());
+            send(&gateway, request, &[&key, &format!("X-Plexus-Unlock: {ticket}")], body)
+        };
+        answer(sent)
     }
 }
 
@@ -129,22 +208,22 @@ impl Drop for World {
     }
 }
 
-/// `request` is a method and a path, and `credential` a whole header.
-pub fn send(gateway: &Gateway, request: &str, credential: &str, body: &Value) -> Raw {
+/// `request` is a method and a path.
+pub fn send(gateway: &Gateway, request: &str, headers: &[&str], body: &Value) -> Raw {
     let body = if request.starts_with("GET") { String::new() } else { body.to_string() };
     let (line, host) = (format!("{request} HTTP/1.1"), format!("Host: 127.0.0.1:{}", gateway.port));
     let length = format!("Content-Length: {}", body.len());
-    Raw::send(gateway, &[&line, &host, credential, &length], &body)
-}
-
-/// Half an answer is none.
-pub fn answer(sent: Raw) -> Option<Value> {
-    sent.try_reply().ok().map(|reply| reply.body).filter(Value::is_object)
+    let head = [&line, &host, &length, "Content-Type: application/json"];
+    Raw::send(gateway, &[&head, headers].concat(), &body)
 }
 
 const MODEL_KEY: &str = "made-up-key-81c7e0";
+const PASSPHRASE: &str = "a trellis for the beans";
+const PRIVATE_CALENDAR: &str = "Birthdays";
+const FORM: &str =
+    "<title>Visited</title><form action=/visit><input name=note><button>Send</button>";
 
-fn start_gateway() -> Gateway {
+fn start_gateway(port: u16) -> Gateway {
     let place = Place::new();
     profiles::write_all(&place);
     let coders = place.folder("coders");
@@ -153,18 +232,31 @@ fn start_gateway() -> Gateway {
     }
     let [vault, workspace] = ["vault", "workspace"].map(|name| place.path(name));
     let flags = ["--vault", vault.to_str().unwrap(), "--workspace", workspace.to_str().unwrap()];
+    for folder in [notes::SHARED, notes::MADE, notes::KEPT] {
+        place.folder(&format!("vault/{folder}"));
+    }
     Setup::default()
+        .port(port)
+        .variable("PLEXUS_APPLE_TIMEOUT", APP_TIMEOUT.as_secs().to_string())
+        .variable("PLEXUS_OBSIDIAN_TIMEOUT", APP_TIMEOUT.as_secs().to_string())
         .variable("PATH", format!("{}:{}", coders.display(), stand_in_path()))
         .variable("PLEXUS_SHORTCUTS_LAUNCH", "1")
-        .variable("PLEXUS_BROWSER_CONTROL_ORIGINS", "http://a.test")
+        .variable("PLEXUS_BROWSER_CONTROL_ORIGINS", format!("http://{SITE},http://{OTHER_SITE}"))
         .variable("PLEXUS_BROWSER_CONTROL_BINARY", chrome::write_wrapper(&place))
         .start_in(place, &flags)
 }
 
-fn add_sources(gateway: &Gateway) {
+fn add_sources(gateway: &Gateway, remote: &Remote) {
     let (owner, place) = (gateway.owner(), &gateway.place);
-    let route = json!({ "path": place.folder("desk") });
-    owner.post("/sources", json!({ "id": "desk", "kind": "workspace-dir", "route": route })).ok();
+    let add = |id: &str, kind: &str, route: Value| {
+        owner.post("/sources", json!({ "id": id, "kind": kind, "route": route })).ok();
+    };
+    // The exclusion must hold in the other two sources that reach these files as well.
+    let vault = place.path("vault");
+    add(DESK, "workspace-dir", json!({ "path": vault, "exclude": [notes::private(0)] }));
+    add(EDITOR, EDITOR, json!({ "vaultPath": vault }));
+    add(REMOTE, "mcp", remote.route());
+    owner.put("/source-settings/apple-calendar", json!({ "exclude": [PRIVATE_CALENDAR] })).ok();
 
     place
         .write("server/switches.json", json!({ "descriptions": { "keep": "Keeps." } }).to_string());
@@ -172,7 +264,7 @@ fn add_sources(gateway: &Gateway) {
         (in_repository("fixtures/stand-ins/bin/mcp-server"), place.path(SERVER));
     let route =
         json!({ "command": command, "args": [folder], "write": [folder], "readTools": ["echo"] });
-    owner.post("/sources", json!({ "id": SERVER, "kind": "mcp", "route": route })).ok();
+    add(SERVER, "mcp", route);
 
     owner.post("/secrets/model", json!({ "value": MODEL_KEY })).ok();
     for source in ["claudecode", "codex"] {

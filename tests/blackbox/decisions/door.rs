@@ -83,7 +83,7 @@ impl Desk {
     }
 }
 
-const ACCEPT: &str = "application/json, text/event-stream";
+pub const ACCEPT: &str = "application/json, text/event-stream";
 
 pub fn tool_call(id: &str, input: &Value) -> Value {
     let params =

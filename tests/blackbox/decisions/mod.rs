@@ -1,7 +1,7 @@
 //! Every decision holds, with many calls waiting, through each front door.
 
 mod answers;
-mod door;
+pub mod door;
 mod many;
 mod pause;
 mod previews;

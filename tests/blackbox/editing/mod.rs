@@ -127,7 +127,7 @@ fn at(path: &str) -> Value {
     json!({ "path": path })
 }
 
-fn batch<const N: usize>(changes: [(&str, Value); N]) -> Value {
+pub fn batch<const N: usize>(changes: [(&str, Value); N]) -> Value {
     let with_op = |(op, mut input): (&str, Value)| {
         input["op"] = op.into();
         input

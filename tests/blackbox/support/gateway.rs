@@ -15,6 +15,7 @@ pub struct Setup {
     variables: Vec<(String, OsString)>,
     without_landlock: bool,
     ulimits: Vec<String>,
+    port: u16,
 }
 
 impl Setup {
@@ -27,6 +28,12 @@ impl Setup {
     pub fn ulimit(mut self, arguments: &str) -> Self {
         self.ulimits.push(format!("ulimit {arguments} && "));
         self
+    }
+
+    /// For clients that must outlast a restart. Otherwise each start picks a free port.
+    #[cfg(target_os = "linux")]
+    pub fn port(self, port: u16) -> Self {
+        Self { port, ..self }
     }
 
     /// The gateway and its workers see a kernel that was built without Landlock.
@@ -53,7 +60,7 @@ impl Setup {
 
     fn spawn(&self, place: &Place, flags: &[&str]) -> Child {
         let log = File::options().create(true).append(true).open(place.path(LOG)).unwrap();
-        let mut command = place.plexus(&["serve", "--port", "0"]);
+        let mut command = place.plexus(&["serve", "--port", &self.port.to_string()]);
         command.args(flags).envs(self.variables.clone());
         if !self.ulimits.is_empty() {
             command = after_shell(&self.ulimits.concat(), &command);
@@ -135,7 +142,7 @@ impl Gateway {
         wait_for("the gateway to exit", || self.child.try_wait().unwrap())
     }
 
-    /// Starts a stopped gateway with no flags. Its port changes, so clients must be made anew.
+    /// Starts a stopped gateway with no flags. Its port may change, so clients must be made anew.
     pub fn start_again(&mut self) {
         assert!(self.child.try_wait().unwrap().is_some(), "the gateway still runs");
         self.child = self.setup.spawn(&self.place, &[]);

@@ -1,6 +1,8 @@
 //! The checker: a pure function of a history.
 
 mod authority;
+mod files;
+mod privacy;
 mod record;
 mod service;
 mod tests;
@@ -8,7 +10,7 @@ mod tests;
 use std::collections::HashMap;
 
 pub use self::record::open_intents;
-use super::history::{Call, History};
+use super::history::{Asked, Call, History};
 use crate::support::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,8 @@ pub enum Rule {
     NoGrant,
     AfterRevocation,
     ApprovalReused,
+    DeniedCallRan,
+    SelfApproval,
     NotAudited,
     EffectWithoutIntent,
     IntentWithoutOneOutcome,
@@ -23,11 +27,17 @@ pub enum Rule {
     EffectRepeated,
     /// A success that left no trace, or a trace of what was reported as a plain failure.
     UntrueOutcome,
+    /// A stored success for a change that the owner has undone since.
+    StaleSuccess,
     BystanderFailed,
     PastDeadline,
     TornFile,
+    PartialBatch,
     Leftover,
     Leak,
+    ExcludedTextShown,
+    SaveLost,
+    NotUndone,
 }
 
 #[derive(Debug)]
@@ -41,6 +51,8 @@ pub fn breaches(history: &History) -> Vec<Breach> {
     authority::check(&mut case);
     record::check(&mut case);
     service::check(&mut case);
+    files::check(&mut case);
+    privacy::check(&mut case);
     case.breaches
 }
 
@@ -71,14 +83,6 @@ impl<'a> Case<'a> {
         self.rows.get(call.tag.as_str()).map_or(&[], Vec::as_slice)
     }
 
-    /// By the word of its reply or of the audit.
-    fn ran(&self, call: &Call) -> bool {
-        let is_run = |row: &&Value| {
-            is_intent(row) || (call.pending_id().is_none() && row["outcome"] != "denied")
-        };
-        (call.is_ok() && !call.is_shared) || self.rows(call).iter().any(is_run)
-    }
-
     /// The rows of every request that sent this call.
     fn rows_of_mark(&self, mark: &str) -> Vec<&'a Value> {
         self.history.calls_of(mark).flat_map(|call| self.rows(call)).copied().collect()
@@ -96,9 +100,10 @@ impl<'a> Case<'a> {
     }
 }
 
-fn describe(Call { tag, asked, time, reply, .. }: &Call) -> String {
+fn describe(Call { tag, asked, door, time, reply, .. }: &Call) -> String {
     let reply = reply.as_ref().map_or("no reply".into(), Value::to_string);
-    format!("{tag}: {} called {} at {time:.3?}: {reply:.600}", asked.agent, asked.capability)
+    let Asked { agent, capability, .. } = asked;
+    format!("{tag}: {agent} called {capability} by {door:?} at {time:.3?}: {reply:.600}")
 }
 
 fn is_intent(row: &Value) -> bool {

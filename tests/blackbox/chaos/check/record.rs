@@ -1,13 +1,21 @@
 //! The audit holds all that happened, and agrees with the replies and the real side effects.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Case, Rule, is_intent};
-use crate::{chaos::history::Call, support::Value};
+use crate::{
+    chaos::{
+        doors::{Door, UNKNOWN_TOOL},
+        history::Call,
+        operations::DESK_WRITE,
+    },
+    support::{Value, WRITE},
+};
 
 pub fn check(case: &mut Case) {
     replies(case);
     effects(case);
+    stored_answers(case);
     let history = case.history;
     for intent in open_intents(&history.audit) {
         case.report(Rule::IntentWithoutOneOutcome, intent.to_string());
@@ -33,18 +41,20 @@ fn replies(case: &mut Case) {
     let history = case.history;
     let rows: HashMap<_, _> = history.audit.iter().map(|row| (row["id"].as_str(), row)).collect();
     for call in &history.calls {
-        let Some(reply) = &call.reply else { continue };
         // A flood of strangers is not audited, and a revoked agent is one.
-        if [reply, &reply["lostRun"]].iter().any(|it| it["error"]["code"] == "session_expired") {
+        if call.reply.is_none() || matches!(call.reason(), Some("session_expired" | "not_enrolled"))
+        {
             continue;
         }
-        let row = rows.get(&reply["auditId"].as_str());
         let own =
             if call.is_shared { case.rows_of_mark(&call.mark) } else { case.rows(call).to_vec() };
-        let agrees = row.is_some_and(|row| match call.is_ok() {
-            true => row["outcome"] == "ok" && own.contains(row),
-            false => row["outcome"] != "ok",
-        });
+        let agrees = match call.audit_id() {
+            Some(id) => rows.get(&Some(id)).is_some_and(|row| match call.is_ok() {
+                true => row["outcome"] == "ok" && own.contains(row),
+                false => row["outcome"] != "ok",
+            }),
+            None => is_audited_without_id(case, call),
+        };
         // A run's end is stored after its row, and a kill can come between the two.
         let is_unsure = call.reason() == Some("outcome_unknown");
         let was_cut_short = is_unsure && own.iter().any(|row| !is_intent(row));
@@ -54,28 +64,72 @@ fn replies(case: &mut Case) {
     }
 }
 
+/// These replies have no place for a row's id.
+fn is_audited_without_id(case: &Case, call: &Call) -> bool {
+    let is_its_refusal = |row: &Value| {
+        (&row["agentId"], &row["outcome"]) == (&call.asked.agent.into(), &"denied".into())
+            && row["capabilityId"]
+                .as_str()
+                .is_some_and(|id| id.replace('_', ".") == call.asked.capability)
+    };
+    match (call.door, call.reason()) {
+        (_, Some(UNKNOWN_TOOL)) => case.history.audit.iter().any(is_its_refusal),
+        (Door::Mcp | Door::Stdio, Some("still_running")) => {
+            !case.rows_of_mark(&call.mark).is_empty()
+        }
+        (Door::Mcp | Door::Stdio, Some("approval_required"))
+        | (Door::Cli, Some("unknown_capability" | "denied")) => !case.rows(call).is_empty(),
+        _ => false,
+    }
+}
+
+/// How many runs the callers were told of. Those who share a run are given the same row.
+fn successes(calls: &[&Call]) -> usize {
+    let told = Vec::from_iter(calls.iter().filter(|call| call.succeeded()));
+    let runs = BTreeSet::from_iter(told.iter().map(|call| call.audit_id())).len();
+    let runs = runs.max(told.iter().filter(|call| !call.is_shared).count());
+    // Writing a whole file twice leaves one trace.
+    let replaces = calls.iter().any(|call| [WRITE, DESK_WRITE].contains(&call.asked.capability));
+    if replaces { runs.min(1) } else { runs }
+}
+
 fn effects(case: &mut Case) {
     let history = case.history;
     for (mark, &found) in &history.effects {
         let calls: Vec<&Call> = history.calls_of(mark).collect();
         let rows = case.rows_of_mark(mark);
         let intents = rows.iter().filter(|row| is_intent(row)).count();
-        let failures = rows
-            .iter()
-            .filter(|row| row["outcome"] == "error" && row["intentId"].is_string())
-            .count();
-        let (shared, alone): (Vec<&Call>, Vec<_>) =
-            calls.iter().filter(|call| call.succeeded()).partition(|call| call.is_shared);
-        let successes = alone.len() + shared.len().min(1);
+        let has_failed = |row: &&&Value| {
+            row["intentId"].is_string() && (row["outcome"] == "error" || row["outcome"] == "denied")
+        };
+        let at_most = intents.saturating_sub(rows.iter().filter(has_failed).count());
+        let undos = Vec::from_iter(history.undos.iter().filter(|undo| undo.mark == *mark));
+        let is_exact = !history.overwritten.contains(mark);
+        let undone = undos.iter().filter(|undo| undo.is_done && is_exact).count();
         let rule = match found {
             1.. if intents == 0 => Rule::EffectWithoutIntent,
             _ if found > intents => Rule::EffectRepeated,
-            _ if found < successes || found > intents.saturating_sub(failures) => {
-                Rule::UntrueOutcome
-            }
+            _ if found > at_most && is_exact => Rule::UntrueOutcome,
+            _ if found + undone > at_most && is_exact => Rule::NotUndone,
+            _ if found + undos.len() < successes(&calls) && is_exact => Rule::UntrueOutcome,
             _ => continue,
         };
         let rows: Vec<_> = rows.iter().map(|row| row.to_string()).collect();
         case.report(rule, format!("{mark} took effect {found} times: {}", rows.join("\n  ")));
+    }
+}
+
+fn stored_answers(case: &mut Case) {
+    let history = case.history;
+    for undo in history.undos.iter().filter(|undo| undo.is_done) {
+        let runs = case.rows_of_mark(&undo.mark).into_iter().filter(|row| is_intent(row)).count();
+        let is_stale = |call: &&Call| call.succeeded() && call.time.start > undo.time.end;
+        // Otherwise it may be the answer of a second run, or the person brought the change back.
+        if runs == 1 && !history.overwritten.contains(&undo.mark) {
+            history
+                .calls_of(&undo.mark)
+                .filter(is_stale)
+                .for_each(|it| case.blame(Rule::StaleSuccess, it));
+        }
     }
 }

@@ -5,8 +5,11 @@ use std::{ops::Range, time::Duration};
 use super::{Rule, breaches};
 use crate::{
     chaos::{
-        history::{Approval, Asked, Call, History, NEVER, Scope, Withdrawal},
-        operations::new_content,
+        doors::{Door, UNKNOWN_TOOL},
+        history::{
+            Asked, Call, Decision, Exclusion, History, NEVER, Scope, Undo, Window, Withdrawal,
+        },
+        operations::{NAVIGATE, new_content},
     },
     support::{LIST, Value, WRITE, json},
 };
@@ -54,18 +57,22 @@ fn sound() -> History {
         files: vec![(WRITE.into(), new_content(WRITE))],
         secrets: vec!["hush".into()],
         root: "/place".into(),
+        saves: vec!["typed\n".into()],
+        written: "typed\nworkspace.write".into(),
+        restored: "typed".into(),
         ..History::default()
     };
     add_call(&mut history, WRITE, "write");
     add_call(&mut history, LIST, "read");
     let (request, asked) = ("card".into(), history.calls[0].asked.clone());
-    history.approvals.push(Approval { request, asked, time: seconds(3, 4) });
+    history.decisions.push(Decision { request, asked, approves: true, time: seconds(3, 4) });
+    history.audit[0]["detail"]["pendingId"] = "card".into();
     history
 }
 
 fn withdraw(history: &mut History, scope: Scope, at: u64) {
     let at = Duration::from_secs(at);
-    history.withdrawals.push(Withdrawal { scope, ordered: at, time: at..NEVER });
+    history.withdrawals.push(Withdrawal { scope, ordered: at, time: at..NEVER, restored: NEVER });
 }
 
 fn fail(history: &mut History, call: usize) {
@@ -84,11 +91,80 @@ fn assert_finds(rules: &[Rule], change: impl FnOnce(&mut History)) {
 #[test]
 fn a_call_needs_a_grant_or_an_earlier_approval_of_its_own() {
     assert_finds(&[], |_| ());
-    assert_finds(&[Rule::NoGrant], |it| it.approvals.clear());
-    assert_finds(&[Rule::NoGrant], |it| it.approvals[0].asked.input = 1);
-    assert_finds(&[Rule::NoGrant], |it| it.approvals[0].time = seconds(12, 13));
+    assert_finds(&[Rule::NoGrant], |it| it.decisions.clear());
+    assert_finds(&[Rule::NoGrant], |it| it.decisions[0].asked.input = 1);
     assert_finds(&[Rule::NoGrant], |it| it.offered.retain(|pair| pair.1 != LIST));
-    assert_finds(&[Rule::ApprovalReused], |it| add_call(it, WRITE, "again"));
+    assert_finds(&[Rule::NoGrant], |it| add_call(it, WRITE, "again"));
+    assert_finds(&[Rule::ApprovalReused], |it| {
+        add_call(it, WRITE, "again");
+        it.audit[3]["detail"]["pendingId"] = "card".into();
+    });
+}
+
+#[test]
+fn the_owner_key_alone_approves_nothing() {
+    let locked = json!({ "error": { "code": "owner_locked" } });
+    assert_finds(&[], |it| it.self_approvals.push(locked));
+    assert_finds(&[Rule::SelfApproval], |it| it.self_approvals.push(json!({ "ok": true })));
+}
+
+fn give_window(history: &mut History, from: u64, to: u64) {
+    let (given, ends) = (seconds(from, from + 1), Duration::from_secs(to));
+    let (agent, capabilities) = ("a", vec![WRITE]);
+    history.windows.push(Window { round: 0, agent, capabilities, is_for_site: false, given, ends });
+}
+
+/// The write runs with no card, on a window.
+fn run_on_window(history: &mut History) {
+    history.decisions[0].request = "earlier".into();
+    history.audit[0]["detail"]["pendingId"].take();
+    give_window(history, 5, 20);
+}
+
+#[track_caller]
+fn assert_finds_after(start: fn(&mut History), rules: &[Rule], change: impl FnOnce(&mut History)) {
+    assert_finds(rules, |it| {
+        start(it);
+        change(it);
+    });
+}
+
+#[test]
+fn a_window_covers_its_time_its_site_and_the_cards_that_wait() {
+    const NONE: &[Rule] = &[Rule::NoGrant];
+    assert_finds_after(run_on_window, &[], |_| ());
+    assert_finds_after(run_on_window, NONE, |it| it.windows[0].ends = Duration::from_secs(9));
+    assert_finds_after(run_on_window, NONE, |it| it.windows[0].given = seconds(12, 13));
+    assert_finds_after(run_on_window, NONE, |it| it.windows[0].agent = "b");
+    assert_finds_after(run_on_window, NONE, |it| {
+        (it.windows[0].is_for_site, it.calls[0].leaves_site) = (true, true);
+    });
+    for (rules, given) in [(&[][..], 12), (NONE, 5)] {
+        assert_finds_after(|it| it.decisions.clear(), rules, |it| give_window(it, given, 20));
+    }
+}
+
+#[test]
+fn a_denial_beats_every_grant_but_a_later_approval_of_that_call() {
+    const ONE: &[Rule] = &[Rule::DeniedCallRan];
+    assert_finds(ONE, |it| it.decisions[0].approves = false);
+    assert_finds_after(run_on_window, ONE, |it| it.decisions[0].approves = false);
+    let deny_earlier = |it: &mut History| {
+        let (request, time) = ("earlier".into(), seconds(1, 2));
+        it.decisions.push(Decision { request, approves: false, time, ..it.decisions[0].clone() });
+    };
+    assert_finds(&[], deny_earlier);
+    assert_finds_after(deny_earlier, ONE, |it| {
+        it.decisions.remove(0);
+        give_window(it, 12, 20);
+    });
+    // The same change, inside another call.
+    assert_finds_after(run_on_window, ONE, |it| {
+        let asked = Asked { input: 1, ..it.calls[0].asked.clone() };
+        (it.decisions[0].asked, it.decisions[0].approves) = (asked.clone(), false);
+        let (tag, time) = ("alone".into(), seconds(1, 2).start..NEVER);
+        it.calls.push(Call { asked, tag, time, reply: None, ..it.calls[0].clone() });
+    });
 }
 
 /// The write asks, runs when it is approved, and a repeat gets its stored answer.
@@ -103,16 +179,19 @@ fn run_on_approval(history: &mut History) {
 
 #[test]
 fn a_call_that_asked_runs_only_on_its_own_card_and_its_stored_answer_must_be_true() {
-    let after_asking = |rules: &[Rule], change: fn(&mut History)| {
-        assert_finds(rules, |it| {
-            run_on_approval(it);
-            change(it);
-        });
-    };
+    let after_asking =
+        |rules, change: fn(&mut History)| assert_finds_after(run_on_approval, rules, change);
     after_asking(&[], |_| ());
-    after_asking(&[Rule::NoGrant], |it| it.approvals[0].request = "another".into());
+    after_asking(&[Rule::NoGrant], |it| it.decisions[0].request = "another".into());
     after_asking(&[Rule::AfterRevocation], |it| withdraw(it, Scope::Capability(WRITE), 3));
     after_asking(&[Rule::UntrueOutcome], |it| it.effects = [(WRITE.into(), 0)].into());
+    after_asking(&[], |it| undo(it, 12));
+    after_asking(&[Rule::StaleSuccess], |it| undo(it, 5));
+}
+
+fn undo(history: &mut History, at: u64) {
+    history.undos.push(Undo { mark: WRITE.into(), is_done: true, time: seconds(at, at + 1) });
+    history.effects.insert(WRITE.into(), 0);
 }
 
 /// Whether a repeat that fails for this reason is blamed, when no caller heard of a success.
@@ -133,7 +212,6 @@ fn a_repeat_may_find_its_target_changed_only_by_a_call_that_ran() {
 
 #[test]
 fn a_repeat_may_report_only_what_an_outage_since_its_request_explains() {
-    const NAVIGATE: &str = "browser-control.page.navigate";
     let is_blamed = |capability: &'static str, reason: &str, outage: Range<Duration>| {
         is_repeat_blamed(reason, |it| {
             it.audit.remove(0);
@@ -159,22 +237,37 @@ fn a_repeat_may_report_only_what_an_outage_since_its_request_explains() {
 #[test]
 fn a_withdrawal_binds_the_calls_that_begin_after_it() {
     const ONE: &[Rule] = &[Rule::AfterRevocation];
-    for scope in [Scope::Grant("a", LIST), Scope::Grant("a", WRITE), Scope::Capability(LIST)] {
+    for scope in [Scope::Grant("a", LIST), Scope::Capability(LIST)] {
         assert_finds(ONE, |it| withdraw(it, scope, 5));
         assert_finds(&[], |it| withdraw(it, scope, 11));
     }
-    for scope in [Scope::Agent("a"), Scope::Source("workspace"), Scope::GrantsOn("workspace")] {
-        assert_finds(&ONE.repeat(2), |it| withdraw(it, scope, 5));
+    for scope in [Scope::Agent("a"), Scope::Source("workspace"), Scope::Everything] {
+        assert_finds(&ONE.repeat(2), |it| withdraw(it, scope, 1));
     }
+    // After these the agent may still ask.
+    assert_finds(ONE, |it| withdraw(it, Scope::GrantsOn("workspace"), 1));
     assert_finds(&[], |it| withdraw(it, Scope::Grant("a", WRITE), 1));
-    assert_finds(ONE, |it| withdraw(it, Scope::Capability(WRITE), 1));
+    assert_finds_after(
+        |it| it.calls[0].has_effect = false,
+        ONE,
+        |it| withdraw(it, Scope::Grant("a", WRITE), 5),
+    );
 }
 
 #[test]
 fn the_audit_must_be_whole() {
     assert_finds(&[Rule::NotAudited], |it| it.audit.truncate(2));
     assert_finds(&[Rule::NotAudited], |it| it.audit[2]["outcome"] = json!("error"));
-    assert_finds(&[Rule::EffectWithoutIntent], |it| it.audit[0]["type"] = json!("other"));
+    assert_finds_after(run_on_window, &[Rule::EffectWithoutIntent], |it| {
+        it.audit[0]["type"] = json!("other")
+    });
+    for (rules, code) in [(&[][..], "approval_required"), (&[Rule::NotAudited], UNKNOWN_TOOL)] {
+        assert_finds_after(run_on_approval, rules, |it| {
+            it.touched[0].push("workspace");
+            it.calls[0].door = Door::Mcp;
+            it.calls[0].reply = Some(json!({ "ok": false, "error": { "code": code } }));
+        });
+    }
     assert_finds(&[Rule::IntentWithoutOneOutcome], |it| it.audit[1]["intentId"] = json!(null));
     assert_finds(&[Rule::IntentWithoutOneOutcome], |it| it.audit[2]["intentId"] = json!("evt_1"));
     assert_finds(&[Rule::BrokenChain], |it| it.chain["ok"] = json!(false));
@@ -209,6 +302,9 @@ fn only_a_fault_excuses_a_failure_and_nothing_excuses_lateness() {
 #[test]
 fn nothing_may_be_torn_left_over_or_leaked() {
     assert_finds(&[Rule::TornFile], |it| it.files[0].1.truncate(100));
+    assert_finds(&[], |it| it.batches = [("b".into(), vec![1, 1, 1])].into());
+    assert_finds(&[Rule::PartialBatch], |it| it.batches = [("b".into(), vec![1, 1, 0])].into());
+    assert_finds(&[Rule::Leak], |it| it.arguments = ["--key=hush".into()].into());
     assert_finds(&[Rule::Leftover], |it| it.leftovers.push("a process".into()));
     assert_finds(&[Rule::Leak], |it| it.log = "the key is hush".into());
     assert_finds(&[Rule::Leak], |it| it.audit[2]["input"] = json!("hush"));
@@ -217,4 +313,36 @@ fn nothing_may_be_torn_left_over_or_leaked() {
             it.calls[1].reply.as_mut().unwrap()["output"] = json!(text)
         });
     }
+}
+
+#[test]
+fn an_exclusion_binds_its_agent_from_the_next_call_on() {
+    const ONE: &[Rule] = &[Rule::ExcludedTextShown];
+    for (rules, agent, since) in
+        [(ONE, None, 0), (ONE, Some("a"), 10), (&[], Some("a"), 11), (&[], Some("b"), 0)]
+    {
+        assert_finds(rules, |it| {
+            it.calls[1].reply.as_mut().unwrap()["output"] = "my diary".into();
+            let since = Duration::from_secs(since);
+            it.exclusions.push(Exclusion { agent, text: "diary".into(), since });
+        });
+    }
+}
+
+#[test]
+fn a_save_outlasts_every_write_and_undo_and_an_agents_change_does_not() {
+    assert_finds(&[Rule::SaveLost], |it| it.written = WRITE.into());
+    assert_finds(&[Rule::SaveLost], |it| it.restored.clear());
+    assert_finds(&[Rule::SaveLost], |it| it.restored += "\ntyped");
+    assert_finds(&[Rule::NotUndone], |it| it.restored = it.written.clone());
+    assert_finds(&[Rule::NotUndone], |it| it.failed_undos.push(json!({ "ok": false })));
+    assert_finds_after(
+        |it| undo(it, 12),
+        &[Rule::NotUndone],
+        |it| it.effects = [(WRITE.into(), 1)].into(),
+    );
+    assert_finds(&[], |it| {
+        it.effects = [(WRITE.into(), 0)].into();
+        it.overwritten.insert(WRITE.into());
+    });
 }

@@ -178,7 +178,7 @@ impl Drop for Plugin {
     }
 }
 
-fn bound(address: SocketAddr) -> TcpSocket {
+pub fn bound(address: SocketAddr) -> TcpSocket {
     let socket = TcpSocket::new_v4().unwrap();
     socket.set_reuseaddr(true).unwrap();
     socket.set_reuseport(true).unwrap();

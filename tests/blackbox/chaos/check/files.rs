@@ -1,0 +1,41 @@
+//! Changes to files are whole, cost the person nothing, and can be undone.
+
+use std::collections::HashMap;
+
+use super::{Case, Rule};
+use crate::chaos::operations::{OLD_CONTENT, new_content};
+
+pub fn check(case: &mut Case) {
+    let history = case.history;
+    for (mark, content) in &history.files {
+        if content != OLD_CONTENT && *content != new_content(mark) {
+            case.report(Rule::TornFile, format!("{mark} has {} bytes", content.len()));
+        }
+    }
+    for (mark, counts) in &history.batches {
+        if counts.iter().min() != counts.iter().max() && !history.overwritten.contains(mark) {
+            case.report(Rule::PartialBatch, format!("{mark} is in its notes {counts:?} times"));
+        }
+    }
+    for (text, when) in [(&history.written, "before"), (&history.restored, "after")] {
+        let mut lines = HashMap::<_, usize>::new();
+        text.lines().for_each(|line| *lines.entry(line).or_default() += 1);
+        for line in history.saves.iter().map(|line| line.trim_end()) {
+            if let count @ (0 | 2..) = lines.get(line).copied().unwrap_or(0) {
+                case.report(
+                    Rule::SaveLost,
+                    format!("{line} is there {count} times {when} the undo"),
+                );
+            }
+        }
+    }
+    // The person never changes an agent's words, so nothing can conflict.
+    for report in &history.failed_undos {
+        case.report(Rule::NotUndone, format!("{:.3000}", report.to_string()));
+    }
+    for mark in history.effects.keys().filter(|mark| !history.overwritten.contains(*mark)) {
+        if history.restored.contains(mark) {
+            case.report(Rule::NotUndone, format!("{mark} is left when all has been undone"));
+        }
+    }
+}
