@@ -165,6 +165,23 @@ pub struct Call {
     pub wants_picture: bool,
 }
 
+impl Call {
+    /// Without constraints, and without anything from an approval.
+    pub fn new(capability: &str, agent: &str, input: Json) -> Self {
+        Self {
+            capability: capability.into(),
+            agent: agent.into(),
+            input,
+            bounds: CallConstraints::default(),
+            fingerprint: None,
+            last_read: None,
+            intent: None,
+            result_bytes: None,
+            wants_picture: false,
+        }
+    }
+}
+
 /// The parts of a call's constraints that only the worker can check, on the real target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallConstraints {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::failure::Failure;
 
@@ -58,6 +58,38 @@ pub struct Capability {
     pub window_covers: Option<&'static str>,
     /// Inputs whose values stay out of the audit.
     pub private_inputs: Vec<String>,
+}
+
+impl Capability {
+    /// With empty words and schemas, and every option off.
+    pub fn new(name: &str, verb: Verb, deadline: Duration) -> Self {
+        Self {
+            name: name.into(),
+            label: String::new(),
+            describe: String::new(),
+            verb,
+            input_schema: json!({}),
+            output_schema: json!({}),
+            deadline,
+            long_running: false,
+            path_input: None,
+            takes_links: false,
+            several_paths: None,
+            reads_file: false,
+            shows_images: false,
+            may_need_approval: false,
+            finds_paths: false,
+            sends_out: false,
+            checks_origins: false,
+            covered_by_site: false,
+            needs_recheck: false,
+            changes_file: false,
+            password_input: None,
+            target_input: None,
+            window_covers: None,
+            private_inputs: Vec::new(),
+        }
+    }
 }
 
 /// The paths of a call that touches several, or chooses its own. The worker checks all of them.

@@ -1,6 +1,9 @@
 //! What the owner keeps private: how an exclusion is written, and the form in which a worker gets it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -11,6 +14,7 @@ use crate::{
     limits::EXCLUSION_CHARS,
     path::RelativePath,
     source::{OnChange, Setting, SettingType},
+    text::trim_pasted,
 };
 
 /// The key of the setting that holds a source's exclusions.
@@ -128,6 +132,11 @@ pub fn file_identity(metadata: &std::fs::Metadata) -> String {
     }
 }
 
+/// The [`file_identity`] of what is at the path. It follows no final symlink.
+pub fn identity_at(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().map(|metadata| file_identity(&metadata))
+}
+
 impl Excludable {
     pub const fn setting(self, help: &'static str) -> Setting {
         Setting::new(EXCLUDE, help, SettingType::Exclusions(self), OnChange::EndsNothing)
@@ -152,8 +161,7 @@ impl Excludable {
 
     /// An exclusion as it is stored. `folder` is the source's own, if it has one.
     pub fn normalize(self, typed: &str, folder: Option<&str>) -> Result<String, String> {
-        let text: String =
-            typed.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').nfc().collect();
+        let text: String = trim_pasted(typed).nfc().collect();
         let shown: String = text.escape_debug().take(100).collect();
         let normalized = match self {
             _ if text.chars().count() > EXCLUSION_CHARS => {

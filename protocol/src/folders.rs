@@ -1,11 +1,23 @@
-//! Listing and deleting folders that outside programs have written.
+//! Making, listing and deleting folders, which outside programs may have written.
 
 use std::{
-    fs::{self, Permissions},
+    fs::{self, DirBuilder, Permissions},
     io,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
+
+/// Obsidian's own folder in a vault, and the prefix of others such as `.obsidian-mobile`.
+pub const VAULT_SETTINGS: &str = ".obsidian";
+
+pub fn is_vault(folder: &Path) -> bool {
+    folder.join(VAULT_SETTINGS).exists()
+}
+
+/// With its parents, for this user alone. A folder that exists keeps its mode.
+pub fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
 
 /// A folder that is missing or cannot be read has none.
 pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -3,6 +3,7 @@
 use std::io;
 
 use serde::Serialize;
+use serde_json::Value;
 
 /// The size of `value` as JSON, or `None` if that is over `most`. It reads no further than that.
 pub fn size_within(value: &(impl Serialize + ?Sized), most: usize) -> Option<usize> {
@@ -29,6 +30,15 @@ pub fn text_within(text: &str, room: usize) -> &str {
         .or_else(|| up_to_last(|c| !c.is_ascii_graphic()))
         .or_else(|| up_to_last(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-')))
         .unwrap_or(fits)
+}
+
+/// How deep its arrays and objects nest.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 fn escaped_size(c: char) -> usize {

@@ -36,4 +36,5 @@ pub mod server_url;
 pub mod sign_in;
 pub mod snap;
 pub mod source;
+pub mod text;
 pub mod tools;

@@ -7,6 +7,8 @@ use std::{
 
 use url::{Host, Url};
 
+use crate::origin::is_web;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoopbackUrl {
     url: Url,
@@ -16,7 +18,7 @@ pub struct LoopbackUrl {
 impl LoopbackUrl {
     /// The error never quotes the text, which may hold a password.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(text).ok().filter(is_web);
         let url = url.ok_or("expected a URL that starts with http:// or https://")?;
         if !url.username().is_empty() || url.password().is_some() {
             return Err("the URL must not hold a user name or password".into());

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use crate::network::is_private;
+use crate::{network::is_private, text::trim_pasted};
 
 /// One line of an allowlist. It covers a domain and its subdomains, or exactly one IP address.
 /// A domain whose subdomains belong to its customers, such as `github.io`, is covered alone.
@@ -70,8 +70,13 @@ impl Allowlist {
     }
 }
 
-fn is_web(url: &Url) -> bool {
+pub fn is_web(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
+}
+
+/// A URL's host may have other signs, which no domain has.
+pub(crate) fn is_domain_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_.".contains(c)
 }
 
 /// As far as the URL alone tells. Any other name is checked by the address that it resolves to.
@@ -100,7 +105,7 @@ fn suffix_type(name: &str) -> Option<psl::Type> {
 impl OriginPattern {
     /// Takes an entry as people type it: in any case, with or without a scheme or a final slash.
     pub fn parse(typed: &str) -> Result<Self, String> {
-        let text = typed.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let text = trim_pasted(typed);
         let shown: String = text.escape_debug().take(100).collect();
         let refuse = |cause: &str| format!("`{shown}` {cause}");
         let (scheme, rest) = text.split_once("://").unwrap_or(("https", text));
@@ -123,7 +128,7 @@ impl OriginPattern {
                 return Err(refuse("has an empty part; write a domain such as example.com"));
             }
             // URLs allow these, but here they are a list's quotes or separators, and match nothing.
-            if name.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)) {
+            if !name.chars().all(is_domain_char) {
                 return Err(refuse("has a sign that no domain has; put commas between entries"));
             }
             if suffix_type(name) == Some(psl::Type::Icann) {

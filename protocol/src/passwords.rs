@@ -2,6 +2,11 @@
 
 use url::Url;
 
+use crate::{
+    origin::{is_domain_char, is_web},
+    text::trim_pasted,
+};
+
 /// The key of the setting, in every kind that has it.
 pub const PASSWORDS: &str = "passwords";
 
@@ -13,7 +18,7 @@ pub const VALUE: &str = "value";
 ///
 /// The error quotes nothing, since a password may have been typed in the site's place.
 pub fn origin_of(typed: &str) -> Result<String, &'static str> {
-    let text = typed.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let text = trim_pasted(typed);
     let ends_host = ['/', '\\', '?', '#'];
     let with_scheme = text.split_once("://").filter(|(scheme, _)| !scheme.contains(ends_host));
     let (scheme, rest) = with_scheme.unwrap_or(("https", text));
@@ -27,13 +32,11 @@ pub fn origin_of(typed: &str) -> Result<String, &'static str> {
     if authority.contains(|c: char| c.is_whitespace() || ",;".contains(c)) {
         return Err("has a space or a separator, but a password is for one exact site");
     }
-    // The parser allows signs that no domain has, and would read `https:/a.example` as `https:`.
-    let is_label = |label: &str| {
-        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    };
+    let is_label = |label: &str| !label.is_empty() && label.chars().all(is_domain_char);
+    // The parser would read `https:/a.example` as the host `https:`.
     Url::parse(&format!("{scheme}://{authority}/"))
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && !authority.ends_with(':'))
+        .filter(|url| is_web(url) && !authority.ends_with(':'))
         .filter(|url| url.domain().is_none_or(|name| name.split_terminator('.').all(is_label)))
         .map(|url| url.origin().ascii_serialization())
         .ok_or("is not an http or https address, such as example.com")

@@ -1,6 +1,10 @@
 //! What one configured source needs from the machine.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -179,6 +183,11 @@ impl HostEnv {
     /// `server` says where the login holds, so that none is sent to another.
     pub fn login_of(&self, server: &str) -> PathBuf {
         self.login_stem.with_extension(hex::encode(&Sha256::digest(server)[..16]))
+    }
+
+    /// The path in a variable, unless it is relative.
+    pub fn path(&self, variable: &str) -> Option<&Path> {
+        self.variables.get(variable).map(Path::new).filter(|path| path.is_absolute())
     }
 
     pub fn is_on(&self, switch: &str) -> bool {

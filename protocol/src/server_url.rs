@@ -4,6 +4,8 @@ use std::net::IpAddr;
 
 use url::{Host, Url};
 
+use crate::origin::is_web;
+
 const URL_BYTES: usize = 8192;
 /// A path is shown only if it is made of these.
 const COMMON_SEGMENTS: [&str; 9] = ["", "api", "http", "mcp", "sse", "stream", "v1", "v2", "v3"];
@@ -14,7 +16,7 @@ pub struct ServerUrl(Url);
 impl ServerUrl {
     /// The error never quotes the text.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(text).ok().filter(is_web);
         let mut url = Self(url.ok_or("expected a URL that starts with https://")?);
         url.0.set_fragment(None);
         if url.0.as_str().len() > URL_BYTES {

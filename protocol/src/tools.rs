@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{
     capability::Capability,
     import::Importer,
+    json_size::depth,
     limits::{TOOL_BYTES, TOOL_DEPTH, TOOL_NAME_CHARS, format_size},
     source::Settings,
 };
@@ -56,13 +57,5 @@ pub fn definition_error(name: &str, definition: &Value) -> Option<String> {
         Some(format!("its definition is over {}", format_size(TOOL_BYTES)))
     } else {
         None
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }

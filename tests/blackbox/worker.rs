@@ -11,7 +11,7 @@ use std::{
 };
 
 use plexus_protocol::{
-    call::{Call, CallConstraints},
+    call::Call,
     codec::{self, Json},
     frame::{
         FromWorker, ToWorker, VERSION, WORKER_ARGUMENT, WorkerRequest, WorkerResponse, WorkerStart,
@@ -144,14 +144,6 @@ fn the_policy_alone_decides_whether_a_sources_write_lands() {
         worker.begin(&start);
         for path in ["a.txt", "new/b.txt"] {
             let request = WorkerRequest::Call(Call {
-                capability: "write".into(),
-                agent: "a".into(),
-                input: Json::from(&file(path, "new")),
-                bounds: CallConstraints::default(),
-                fingerprint: None,
-                last_read: None,
-                result_bytes: None,
-                wants_picture: false,
                 intent: Some(
                     plexus_protocol::history::Intent {
                         audit_id: "evt_1".into(),
@@ -159,6 +151,7 @@ fn the_policy_alone_decides_whether_a_sources_write_lands() {
                     }
                     .into(),
                 ),
+                ..Call::new("write", "a", Json::from(&file(path, "new")))
             });
             let reply = worker.exchange(&ToWorker::Request { id: 1, request });
             let landed =

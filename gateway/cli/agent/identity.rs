@@ -1,13 +1,12 @@
 //! An agent's credential and its gateway's address: one private file for each agent.
 
 use std::{
-    env,
-    fs::{self, DirBuilder},
+    env, fs,
     io::{self, Write},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
+use plexus_protocol::folders::create_private;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -89,7 +88,7 @@ pub struct CredentialFile {
 
 impl CredentialFile {
     pub fn reserve(folder: &Path) -> Result<Self> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        let made = create_private(folder);
         // A temporary file has mode 0600 from the start.
         let file = made.and_then(|()| NamedTempFile::new_in(folder));
         Ok(Self { folder: folder.into(), file: file.map_err(|cause| unwritable(folder, &cause))? })

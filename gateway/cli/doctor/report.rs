@@ -2,6 +2,7 @@
 
 use std::{env, path::Path};
 
+use plexus_kit::format::replace_path;
 use plexus_protocol::call::Finding;
 use plexus_wire::{ErrorBody, LockState};
 use serde::Serialize;
@@ -171,20 +172,8 @@ fn draw_check(check: &Finding, page: &mut TextPage) {
     page.message(format!("  {mark}  {}: {}", check.name, check.detail));
 }
 
-/// Only a whole path counts: `/home/al` is no part of `/home/alba` or `/mnt/home/al`.
 fn shorten(text: &str, homes: &[String]) -> String {
-    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    homes.iter().fold(text.to_owned(), |text, home| {
-        let (mut short, mut done) = (String::new(), 0);
-        for (start, _) in text.match_indices(home) {
-            let end = start + home.len();
-            if !text[..start].ends_with(in_name) && !text[end..].starts_with(in_name) {
-                short.extend([&text[done..start], "~"]);
-                done = end;
-            }
-        }
-        short + &text[done..]
-    })
+    homes.iter().fold(text.to_owned(), |text, home| replace_path(&text, home, "~"))
 }
 
 #[cfg(test)]

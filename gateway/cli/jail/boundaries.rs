@@ -10,6 +10,7 @@ use std::{
 use nix::unistd::{User, getuid};
 use plexus_gateway::{Home, SourceFolders, lies_in, source_folders};
 use plexus_launch::programs::resolve;
+use plexus_protocol::folders::VAULT_SETTINGS;
 
 use crate::prelude::*;
 
@@ -156,7 +157,8 @@ impl Boundaries {
         let hides = |folder: &Path| {
             lies_in(real, folder) && !(real.starts_with(project) && project.starts_with(folder))
         };
-        let is_vault = |folder: &&Path| self.vault_served_from(&folder.join(".obsidian")).is_some();
+        let is_vault =
+            |folder: &&Path| self.vault_served_from(&folder.join(VAULT_SETTINGS)).is_some();
         self.objection(real).or_else(|| {
             let source = self.sources.iter().find(|(folder, _)| hides(folder));
             let id = source.map(|(_, id)| id.as_str());

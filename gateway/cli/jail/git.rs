@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plexus_kit::program::{Program, on_path};
+use plexus_kit::jail_config::owners_git;
 use plexus_launch::{
     jail::git_identity::quote_for_git,
     programs::{self, ProgramExt},
@@ -23,7 +23,6 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const COPIED: &str = "user.name user.email init.defaultbranch core.autocrlf core.editor core.eol \
     core.quotepath diff.algorithm merge.conflictstyle pull.ff pull.rebase push.default \
     rebase.autosquash rebase.autostash";
-const LOCATING: [&str; 2] = ["GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME"];
 /// Settings that Git and its tools write in passing, and that name no command.
 const USUAL: &str = "branch.* commit.gpgsign core.autocrlf core.bare core.filemode core.ignorecase \
     core.logallrefupdates core.precomposeunicode core.repositoryformatversion core.sparsecheckout* \
@@ -83,11 +82,9 @@ impl GitSettings {
 
     /// Returns the fields that Git prints, each ended by a NUL.
     fn ask(&self, arguments: &str) -> Vec<OsString> {
-        let mut git = Program::at(on_path("git", &self.host).collect(), &self.host);
+        let mut git = owners_git(&self.host);
         self.writable.iter().for_each(|folder| git.avoid(folder));
         let printed = git.command().and_then(|mut command| {
-            let variables = self.host.variables.iter();
-            command.envs(variables.filter(|(name, _)| LOCATING.contains(&name.as_str())));
             command.arg("-C").arg(&self.project).args(arguments.split(' '));
             programs::run(command, &[], Instant::now() + TIMEOUT, &Cancel::default()).ok()
         });

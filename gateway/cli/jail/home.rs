@@ -6,17 +6,16 @@
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, ErrorKind, Read, Write},
-    os::{
-        fd::OwnedFd,
-        unix::fs::{DirBuilderExt, symlink},
-    },
+    os::{fd::OwnedFd, unix::fs::symlink},
     path::{Path, PathBuf},
     process,
 };
 
+use plexus_launch::atomic_file;
 use plexus_policy::Digest;
+use plexus_protocol::folders::create_private;
 use rustix::{
     fs::{AtFlags, Mode, OFlags, mkdirat, open, openat, readlinkat, renameat, symlinkat, unlinkat},
     io::Errno,
@@ -48,7 +47,7 @@ impl PrivateHome {
         let root = agent_folder.join("jails").join(agent.unwrap_or(NO_AGENT)).join(name);
         let is_new = !root.join("home").exists();
         for part in ["home", "bin", "copied"] {
-            DirBuilder::new().recursive(true).mode(0o700).create(root.join(part))?;
+            create_private(&root.join(part))?;
         }
         Ok(Self { root: root.canonicalize()?, is_new })
     }
@@ -187,10 +186,7 @@ impl PrivateHome {
 
 /// Leaves the old file or the whole new one, with mode 0600. The path must be out of the jail's reach.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().ok_or(ErrorKind::InvalidInput)?)?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(io::Error::from)
+    atomic_file::replace(path, bytes, 0o600)
 }
 
 fn ignore(expected: Errno) -> impl Fn(Errno) -> Result<(), Errno> {

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use plexus_kit::ca_bundle;
+
 use super::clients::Client;
 use crate::prelude::*;
 
@@ -10,16 +12,6 @@ const PASSED: &str = "CI COLORFGBG COLORTERM EDITOR FORCE_COLOR LANG LANGUAGE LO
     ALL_PROXY HTTPS_PROXY HTTP_PROXY NO_PROXY all_proxy https_proxy http_proxy no_proxy \
     GIT_AUTHOR_EMAIL GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL GIT_COMMITTER_NAME \
     CONDA_PREFIX GOROOT JAVA_HOME PYENV_VERSION RUSTUP_TOOLCHAIN VIRTUAL_ENV PLEXUS_GATEWAY";
-/// Each names certificates, which the jail may read.
-const CERTIFICATES: [&str; 7] = [
-    "CARGO_HTTP_CAINFO",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-];
 /// A client's variables with these endings name a place outside the jail.
 const PLACES: [&str; 5] = ["_DIR", "_HOME", "_SOCKET", "_SSE_PORT", "_TMPDIR"];
 const SET_BY_JAIL: [&str; 6] =
@@ -45,7 +37,7 @@ pub fn passed(client: Option<&Client>, named: &[String]) -> Result<BTreeMap<Stri
     variables.retain(|name, _| {
         let is_clients = prefixes.iter().any(|prefix| name.starts_with(prefix))
             && !PLACES.iter().any(|ending| name.ends_with(ending));
-        let mut listed = PASSED.split_whitespace().chain(CERTIFICATES);
+        let mut listed = PASSED.split_whitespace().chain(certificate_variables());
         is_clients
             || name.starts_with("LC_")
             || named.contains(name)
@@ -57,5 +49,10 @@ pub fn passed(client: Option<&Client>, named: &[String]) -> Result<BTreeMap<Stri
 }
 
 pub fn certificates(variables: &BTreeMap<String, String>) -> impl Iterator<Item = PathBuf> {
-    CERTIFICATES.iter().filter_map(|name| variables.get(*name)).map(PathBuf::from)
+    certificate_variables().filter_map(|name| variables.get(name)).map(PathBuf::from)
+}
+
+/// Each names certificates, which the jail may read.
+fn certificate_variables() -> impl Iterator<Item = &'static str> {
+    ca_bundle::variables().chain(["CARGO_HTTP_CAINFO"])
 }

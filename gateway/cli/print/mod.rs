@@ -146,7 +146,3 @@ pub fn extended(reply: &impl Serialize, more: Value) -> Value {
     }
     report
 }
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

@@ -1,9 +1,9 @@
 //! The service's log file. Neither launchd nor systemd makes it private or rotates it.
 
 use std::{
-    fs::{self, DirBuilder, File, Permissions},
+    fs::{self, File, Permissions},
     io::{self, Seek, SeekFrom},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use nix::{
     sys::stat::{FileStat, fstat, stat},
     unistd::{dup2_stderr, dup2_stdout},
 };
-use plexus_protocol::limits::SERVICE_LOG_BYTES;
+use plexus_protocol::{folders::create_private, limits::SERVICE_LOG_BYTES};
 
 pub fn path_in(state_folder: &Path) -> PathBuf {
     state_folder.join("service.log")
@@ -19,7 +19,7 @@ pub fn path_in(state_folder: &Path) -> PathBuf {
 
 /// Made here, because a manager would make no folder, and would let everyone read the file.
 pub fn open(path: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    create_private(path.parent().unwrap_or(path))?;
     let log = File::options().create(true).read(true).append(true).mode(0o600).open(path)?;
     log.set_permissions(Permissions::from_mode(0o600))?;
     Ok(log)

@@ -39,8 +39,7 @@ pub fn delete_dropped(old: &Catalog, new: &Catalog) {
 
 /// At the start, for what a crash or an edit of the sources' file has left behind.
 pub fn delete_unused(state_folder: &Path, catalog: &Catalog) {
-    let entries = fs::read_dir(state_folder.join(LOGINS_FOLDER)).into_iter().flatten().flatten();
-    entries.for_each(|entry| delete_unless_used(&entry.path(), catalog));
+    paths_in(&state_folder.join(LOGINS_FOLDER)).for_each(|path| delete_unless_used(&path, catalog));
 }
 
 fn folders(catalog: &Catalog) -> impl Iterator<Item = &Path> {

@@ -245,7 +245,7 @@ impl SettingsChecker<'_> {
 }
 
 pub fn home_of(host: &HostEnv) -> Option<&Path> {
-    host.variables.get("HOME").map(Path::new).filter(|home| home.is_absolute())
+    host.path("HOME")
 }
 
 fn with_saved_values(key: &str, mut variables: Value, saved: &Settings) -> Result<Value, String> {

@@ -7,6 +7,7 @@ use plexus_protocol::{
     limits::{EXCLUSIONS, format_size},
     origin::OriginPattern,
     source::SECRET_REF,
+    text::trim_pasted,
 };
 use serde_json::Value;
 
@@ -20,7 +21,7 @@ pub fn origins(value: &Value) -> Result<Value, String> {
     let mut entries = Vec::new();
     for text in texts {
         let lines = text.as_str().ok_or("expected a list of domains")?.split([',', '\n', '\r']);
-        for line in lines.filter(|line| !line.trim_start_matches('\u{feff}').trim().is_empty()) {
+        for line in lines.filter(|line| !trim_pasted(line).is_empty()) {
             let entry = Value::from(OriginPattern::parse(line)?.to_string());
             if !entries.contains(&entry) {
                 entries.push(entry);

@@ -6,7 +6,7 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-use plexus_protocol::limits::JSON_VALUES;
+use plexus_protocol::{json_size::depth, limits::JSON_VALUES};
 use serde_json::Value;
 
 pub use self::exact::parse_exact;
@@ -84,13 +84,5 @@ fn has_candidate(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(has_candidate),
         Value::Object(fields) => fields.values().any(has_candidate),
         _ => false,
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }

@@ -4,13 +4,12 @@ use std::{fs, iter::once, os::unix::fs::MetadataExt, path::Path, time::Duration}
 
 use plexus_policy::{Catalog, ExclusionKey, ExclusionMatch, ExclusionRecord, Source, join};
 use plexus_protocol::{
-    exclusion::{Excludable, Item, file_identity},
+    exclusion::{Excludable, Item, identity_at},
     folder_access::is_refusal,
+    folders::is_vault,
     limits::FOLDER_SAMPLES,
     path::RelativePath,
 };
-
-const VAULT_SETTINGS: &str = ".obsidian";
 
 /// The sources in whose folders an exclusion counts. That of a remote vault counts in every vault.
 pub fn sources_of<'a>(catalog: &'a Catalog, key: &ExclusionKey) -> Vec<&'a Source> {
@@ -43,7 +42,7 @@ pub fn matches_at(source: &Source, what: &str) -> Vec<ExclusionMatch> {
         Some(ExclusionMatch {
             source: source.id().into(),
             what: what.into(),
-            id: identity(path)?,
+            id: identity_at(path)?,
             path: Some(path.to_str()?.into()),
             vault_paths: inside.collect(),
             sampled_as_of: Vec::from_iter(
@@ -83,7 +82,7 @@ pub fn is_current(catalog: &Catalog, record: &ExclusionRecord) -> bool {
     let is_known = |path: String| {
         let mut known = record.matches.iter();
         known.clone().any(|found| found.path.as_ref() == Some(&path) && !found.is_lost)
-            || identity(Path::new(&path)).is_none_or(|id| known.any(|found| found.id == id))
+            || identity_at(Path::new(&path)).is_none_or(|id| known.any(|found| found.id == id))
     };
     let sources = sources_of(catalog, &record.key).into_iter();
     let mut on_disk = record.matches.iter().filter(|found| found.path.is_some());
@@ -113,13 +112,17 @@ fn is_unchanged(found: &ExclusionMatch) -> bool {
 }
 
 fn is_at_its_path(found: &ExclusionMatch) -> bool {
-    found.path.as_ref().and_then(|path| identity(Path::new(path))).is_some_and(|id| id == found.id)
+    found
+        .path
+        .as_ref()
+        .and_then(|path| identity_at(Path::new(path)))
+        .is_some_and(|id| id == found.id)
 }
 
 /// The samples of `old` whose names the folder `now` lacks.
 pub fn missing_samples(old: &ExclusionMatch, now: &ExclusionMatch) -> Vec<(String, String)> {
     let lacks =
-        |name| now.path.as_ref().is_none_or(|it| identity(&Path::new(it).join(name)).is_none());
+        |name| now.path.as_ref().is_none_or(|it| identity_at(&Path::new(it).join(name)).is_none());
     old.samples.iter().filter(|(name, _)| lacks(name)).cloned().collect()
 }
 
@@ -143,7 +146,7 @@ pub fn add_samples(folder: &mut ExclusionMatch, files: Vec<String>, mut subfolde
     subfolders.retain(|it| files.len() < FOLDER_SAMPLES || holds_one(it));
     let as_of = |name: String| settled_at(&top.join(&name)).map(|at| (name, at));
     folder.sampled_as_of.extend(subfolders.into_iter().filter_map(as_of));
-    let with_id = |name: String| identity(&top.join(&name)).map(|id| (name, id));
+    let with_id = |name: String| identity_at(&top.join(&name)).map(|id| (name, id));
     folder.samples.extend(files.into_iter().filter_map(with_id));
 }
 
@@ -167,12 +170,4 @@ fn path_of(source: &Source, what: &str) -> Option<String> {
         Some(_) => source.root().map(String::from),
         None => Some(join(source.root()?, &RelativePath::parse(what).ok()?)),
     }
-}
-
-fn identity(path: &Path) -> Option<String> {
-    fs::symlink_metadata(path).ok().map(|metadata| file_identity(&metadata))
-}
-
-fn is_vault(folder: &Path) -> bool {
-    folder.join(VAULT_SETTINGS).exists()
 }

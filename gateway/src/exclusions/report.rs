@@ -9,6 +9,7 @@ use plexus_policy::{
 use plexus_protocol::{
     exclusion::{ItemAnswer, ItemQuery, UNPARSED_NOTES},
     limits::EXCLUSIONS,
+    text,
 };
 use plexus_wire::{ExclusionState, ExclusionView};
 use tokio::time::timeout;
@@ -252,7 +253,7 @@ fn about_loss(catalog: &Catalog, roster: &Roster, record: &ExclusionRecord) -> S
 }
 
 fn about_unparsed((count, first): (usize, Vec<String>)) -> Option<String> {
-    let notes = if count == 1 { "1 note".into() } else { format!("{count} notes") };
+    let notes = text::count(count, "note");
     let names = if first.is_empty() {
         String::new()
     } else {

@@ -3,6 +3,7 @@
 use std::{fs, io, path::Path};
 
 use plexus_protocol::{
+    folders::paths_in,
     history::{HISTORY_FOLDER, time_of},
     limits::HISTORY_LIFE,
 };
@@ -21,8 +22,7 @@ pub async fn delete_old(services: &'static Services) -> Result<(), Refusal> {
     };
     let catalog = services.catalog();
     blocking(move || {
-        let folders = fs::read_dir(services.home.file(HISTORY_FOLDER)).into_iter().flatten();
-        for folder in folders.flatten().map(|entry| entry.path()) {
+        for folder in paths_in(&services.home.file(HISTORY_FOLDER)) {
             let is_used = catalog.sources().any(|it| it.plan.history.as_ref() == Some(&folder));
             if let Err(cause) = delete_before(&folder, limit, is_used) {
                 tracing::warn!(%cause, "an old change cannot be deleted");

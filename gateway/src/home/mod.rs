@@ -6,14 +6,15 @@ pub mod scratch;
 pub mod secrets;
 
 use std::{
-    fs::{self, DirBuilder, File, Permissions, TryLockError},
+    fs::{self, File, Permissions, TryLockError},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
     thread,
     time::Duration,
 };
 
+use plexus_protocol::folders::create_private;
 use serde::{Deserialize, Serialize};
 
 const LOCK: &str = "gateway.lock";
@@ -123,10 +124,7 @@ impl Home {
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> Result<(), HomeError> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(path)
+    create_private(path)
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o700)))
         .map_err(HomeError::at("create the private folder", path))
 }

@@ -45,32 +45,7 @@ fn unruly_kind() -> SourceKind {
         on_change: OnChange::EndsGrants,
         variable: None,
     };
-    let capability = Capability {
-        name: "read".into(),
-        label: String::new(),
-        describe: String::new(),
-        verb: Verb::Read,
-        input_schema: json!({}),
-        output_schema: json!({}),
-        deadline: TIMEOUT,
-        long_running: false,
-        path_input: None,
-        takes_links: false,
-        several_paths: None,
-        reads_file: false,
-        shows_images: false,
-        may_need_approval: false,
-        finds_paths: false,
-        sends_out: false,
-        checks_origins: false,
-        covered_by_site: false,
-        needs_recheck: false,
-        changes_file: false,
-        password_input: None,
-        target_input: None,
-        window_covers: None,
-        private_inputs: vec![],
-    };
+    let capability = Capability::new("read", Verb::Read, TIMEOUT);
     SourceKind {
         name: "s",
         label: "S",

@@ -215,12 +215,11 @@ fn debug_port(host: &HostEnv) -> Result<AttachSettings, String> {
         let port = text.parse().ok().filter(|port| ![0, host.gateway_port].contains(port));
         port.ok_or(format!("{PORT} must be a port from 1 to 65535, and not the gateway's own."))
     });
-    let absolute = |name| variable(host, name).map(Path::new).filter(|path| path.is_absolute());
-    let under_home = |folder| absolute("HOME").map(|home| home.join(folder));
+    let under_home = |folder| host.path("HOME").map(|home| home.join(folder));
     let (root, browsers) = if cfg!(target_os = "macos") {
         (under_home("Library/Application Support"), ["Google/Chrome", "Chromium"])
     } else {
-        let config = absolute("XDG_CONFIG_HOME").map(Path::to_owned);
+        let config = host.path("XDG_CONFIG_HOME").map(Path::to_owned);
         (config.or_else(|| under_home(".config")), ["google-chrome", "chromium"])
     };
     let file = |browser| Some(root.as_ref()?.join(browser).join("DevToolsActivePort"));

@@ -1,7 +1,5 @@
 //! Where the browsers keep their profiles. Only the launcher may look there.
 
-use std::path::PathBuf;
-
 use plexus_kit::{
     prelude::*,
     providers::{ProviderConfig, fake_plan},
@@ -33,8 +31,7 @@ pub fn plan(host: &HostEnv) -> Plan {
 }
 
 fn profile_roots(host: &HostEnv) -> Vec<ProfileRoot> {
-    let folder = |name| host.variables.get(name).map(PathBuf::from).filter(|p| p.is_absolute());
-    let Some(home) = folder("HOME") else { return Vec::new() };
+    let Some(home) = host.path("HOME") else { return Vec::new() };
     let root = |app, label: &str, path, holds_profiles| ProfileRoot {
         app,
         label: label.into(),
@@ -51,7 +48,7 @@ fn profile_roots(host: &HostEnv) -> Vec<ProfileRoot> {
         roots.push(chrome("Chrome", support.join("Google/Chrome")));
         roots.push(chrome("Chromium", support.join("Chromium")));
     } else {
-        let config = folder("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+        let config = host.path("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), Into::into);
         roots.push(chrome("Chrome", config.join("google-chrome")));
         roots.push(chrome("Chromium", config.join("chromium")));
         roots.push(chrome("Chromium snap", home.join("snap/chromium/common/chromium")));

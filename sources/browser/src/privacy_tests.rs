@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use fastrand::Rng;
 use plexus_kit::prelude::*;
-use plexus_protocol::call::{Call, CallConstraints, RunningSource};
+use plexus_protocol::call::{Call, RunningSource};
 
 use super::KINDS;
 
@@ -66,18 +66,7 @@ fn any_call(rng: &mut Rng) -> Call {
         "history.search" => input["start"] = format!("2026-01-{:02}", rng.u8(1..20)).into(),
         _ => {}
     }
-    let (agent, bounds, fingerprint, last_read) = <(_, CallConstraints, _, _)>::default();
-    Call {
-        intent: None,
-        capability: capability.into(),
-        agent,
-        input: Json::from(&input),
-        bounds,
-        fingerprint,
-        last_read,
-        result_bytes: None,
-        wants_picture: false,
-    }
+    Call::new(capability, "", Json::from(&input))
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl RealBrowser {
         }
         notes.dedup();
         if rows.is_none() && !notes.is_empty() {
-            return Err(Failure::new(Reason::Unavailable, notes.join(" ")));
+            return Err(unavailable(notes.join(" ")));
         }
         Ok(BrowserRows { rows: rows.unwrap_or_default(), complete: notes.is_empty(), notes })
     }

@@ -1,6 +1,6 @@
 //! Removes host paths and credentials from a page's address, and bounds its address and title.
 
-use plexus_kit::format::truncate_chars;
+use plexus_kit::format::shorten;
 
 const TITLE_CHARS: usize = 500;
 const URL_CHARS: usize = 2000;
@@ -48,13 +48,6 @@ fn is_credential(name: &str, value: &str) -> bool {
 
 pub fn title(text: &str) -> String {
     shorten(text, TITLE_CHARS)
-}
-
-fn shorten(text: &str, most: usize) -> String {
-    match truncate_chars(text, most) {
-        (start, true) => format!("{start}…"),
-        (whole, false) => whole.into(),
-    }
 }
 
 #[cfg(test)]

@@ -116,7 +116,7 @@ fn network_in_words(settings: &Settings) -> String {
 }
 
 fn login_location(cli: &CliInfo, host: &HostEnv) -> LoginLocation {
-    let path = |name| host.variables.get(name).map(PathBuf::from).filter(|p| p.is_absolute());
+    let path = |name| host.path(name).map(PathBuf::from);
     let (home, moved) = (path("HOME"), path(cli.config_variable));
     LoginLocation {
         moved: moved.is_some(),

@@ -3,7 +3,7 @@
 use std::io;
 
 use nix::errno::Errno;
-use plexus_kit::{look_alike::quoted, prelude::*};
+use plexus_kit::{format, look_alike::quoted, prelude::*};
 use plexus_markdown::{EditError, EditErrorKind};
 use plexus_protocol::{
     folder_access::{REFUSED_REMEDY, is_refusal},
@@ -182,10 +182,8 @@ pub fn path_as_subject(path: &RelativePath) -> String {
     }
 }
 
-/// A name may hold a line break, which could fake a line of a message or a preview.
 pub fn escape_controls(path: &RelativePath) -> String {
-    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    path.as_str().chars().map(shown).collect()
+    format::escape_controls(path.as_str())
 }
 
 pub fn reason_of(error: &EditError) -> Reason {

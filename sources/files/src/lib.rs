@@ -62,7 +62,7 @@ pub mod nofollow {
 }
 
 pub fn is_note(path: &RelativePath) -> bool {
-    path.as_str().rsplit_once('.').is_some_and(|(_, suffix)| suffix.eq_ignore_ascii_case("md"))
+    plexus_markdown::is_note(path.as_str())
 }
 
 pub static KINDS: &[RegistryEntry] = &[

@@ -13,7 +13,7 @@ use nix::{
 use plexus_kit::{
     autorun::VAULT_SETTINGS,
     exclude::{FileFilter, FileRoot},
-    fold::fold_case,
+    fold::{fold_case, is_ignored_by_hfs},
     prelude::*,
     queue::{KeyGuard, KeyedQueue},
 };
@@ -115,12 +115,12 @@ impl DotNames {
     }
 
     pub(super) fn check(self, name: &str) -> Result<(), FileError> {
-        // HFS+ skips these characters when it compares names.
-        let is_ignored = |c| matches!(u32::from(c), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
         match self {
-            _ if !name.trim_start_matches(is_ignored).starts_with('.') => Ok(()),
+            _ if !name.trim_start_matches(is_ignored_by_hfs).starts_with('.') => Ok(()),
             Self::Hidden => Err(FileError::DotName),
-            Self::Shown if fold_case(&name.replace(is_ignored, "")).starts_with(VAULT_SETTINGS) => {
+            Self::Shown
+                if fold_case(&name.replace(is_ignored_by_hfs, "")).starts_with(VAULT_SETTINGS) =>
+            {
                 Err(FileError::VaultSettings)
             }
             Self::Shown => Ok(()),

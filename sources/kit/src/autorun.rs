@@ -2,10 +2,8 @@
 //! from.
 
 use caseless::default_case_fold_str;
+pub use plexus_protocol::folders::VAULT_SETTINGS;
 use plexus_protocol::path::RelativePath;
-
-/// Obsidian's own folder in a vault, and the prefix of others such as `.obsidian-mobile`.
-pub const VAULT_SETTINGS: &str = ".obsidian";
 
 const CLAUDE: &str = "Claude Code takes commands and instructions from it";
 const CODEX: &str = "Codex takes commands and instructions from it";

@@ -41,6 +41,11 @@ impl Needle {
     }
 }
 
+/// HFS+ skips these characters when it compares names.
+pub fn is_ignored_by_hfs(c: char) -> bool {
+    matches!(u32::from(c), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff)
+}
+
 /// As [`fold_case`], and with [look-alikes](crate::look_alike) in their plain form. Line ends stay as
 /// they are, so folded text has the same lines. Two files may have the same folded path.
 pub fn fold(text: &str) -> String {

@@ -1,4 +1,4 @@
-//! Formats sizes and durations for people, and truncates text.
+//! Formats sizes and durations for people, and shortens text.
 
 use std::time::Duration;
 
@@ -32,11 +32,39 @@ pub fn truncate_chars(text: &str, chars: usize) -> (&str, bool) {
     text.char_indices().nth(chars).map_or((text, false), |(end, _)| (&text[..end], true))
 }
 
+/// The first `chars` characters, and an ellipsis if there were more.
+pub fn shorten(text: &str, chars: usize) -> String {
+    match truncate_chars(text, chars) {
+        (start, true) => format!("{start}…"),
+        (whole, false) => whole.into(),
+    }
+}
+
 /// Truncates between words, because the gateway could not mask the first half of a secret.
 pub fn truncate_words(text: &str, max_chars: usize) -> String {
     let Some((end, next)) = text.char_indices().nth(max_chars) else { return text.into() };
     let kept = text[..end + next.len_utf8()].trim_end_matches(|c: char| c.is_ascii_graphic());
     format!("{}…", &kept[..kept.len().min(end)])
+}
+
+/// A name may hold a line break, which could fake a line of a message or a preview.
+pub fn escape_controls(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
+}
+
+/// Replaces `path` where it is whole: `/work` is not in `/workshop` or in `src/work`.
+pub fn replace_path(text: &str, path: &str, short: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    let (mut replaced, mut from) = (String::new(), 0);
+    for (at, _) in text.match_indices(path) {
+        let end = at + path.len();
+        if !text[..at].ends_with(in_name) && !text[end..].starts_with(in_name) {
+            replaced.extend([&text[from..at], short]);
+            from = end;
+        }
+    }
+    replaced + &text[from..]
 }
 
 #[cfg(test)]

@@ -37,11 +37,8 @@ impl JailConfig {
     pub fn of(host: &HostEnv) -> Self {
         let inherited =
             host.variables.iter().filter(|(name, _)| INHERITED.contains(&name.as_str()));
-        let mut git = Program::at(on_path("git", host).collect(), host);
-        let locating = host.variables.iter().filter(|(name, _)| GIT_FILES.contains(&name.as_str()));
-        git.environment.extend(locating.map(|(name, value)| (name.clone(), value.clone())));
         Self {
-            git,
+            git: owners_git(host),
             tool: Program::system_tool(if ON_MACOS { "sandbox-exec" } else { "bwrap" }, host),
             state_folder: host.state_folder.clone(),
             owner_home: host.variables.get("HOME").map(PathBuf::from),
@@ -53,4 +50,12 @@ impl JailConfig {
     pub fn prerequisite(&self) -> Prerequisite {
         self.tool.prerequisite(Self::TOOL_MISSING)
     }
+}
+
+/// The Git on the owner's `PATH`, which finds the owner's settings.
+pub fn owners_git(host: &HostEnv) -> Program {
+    let mut git = Program::at(on_path("git", host).collect(), host);
+    let locating = host.variables.iter().filter(|(name, _)| GIT_FILES.contains(&name.as_str()));
+    git.environment.extend(locating.map(|(name, value)| (name.clone(), value.clone())));
+    git
 }

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use plexus_protocol::failure::Failure;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::failures::ambiguous;
+use crate::{failures::ambiguous, format::escape_controls};
 
 /// All kana have the same first byte.
 static WIDE_SPACE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\u{3000}"));
@@ -87,8 +87,7 @@ pub fn named<T>(
 /// A name for a message, and the code points of its look-alikes, by which alone it may differ from
 /// another.
 pub fn quoted(name: &str) -> String {
-    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    let text: String = name.chars().map(shown).collect();
+    let text = escape_controls(name);
     let look_alikes = name.chars().filter(|&c| plain_form(c).is_some());
     let codes = Vec::from_iter(look_alikes.map(|c| format!("U+{:04X}", u32::from(c))));
     if codes.is_empty() {

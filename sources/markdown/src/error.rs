@@ -37,11 +37,3 @@ impl EditError {
         Self { excerpt: excerpt.into(), ..self }
     }
 }
-
-/// At most `chars` characters of `text`, and an ellipsis if there were more.
-pub(crate) fn shorten(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}

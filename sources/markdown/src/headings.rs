@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use plexus_kit::look_alike::plain;
+use plexus_kit::{format::shorten, look_alike::plain};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    EditError, EditErrorKind,
-    error::shorten,
-    front_matter,
+    EditError, EditErrorKind, front_matter,
     lines::{lines, number_of_line, start_of_line, start_of_next_line},
     outline::{Block, Kind, blocks},
 };

@@ -17,3 +17,4 @@ pub mod replace;
 pub mod revert;
 
 pub use error::{EditError, EditErrorKind};
+pub use links::paths::is_note;

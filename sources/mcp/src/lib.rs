@@ -65,30 +65,14 @@ fn kind() -> SourceKind {
 fn describe(name: &str, definition: &Value, settings: &Settings) -> Capability {
     let is_read = read_tools(settings).iter().any(|listed| listed == name);
     let title = definition["title"].as_str().or(definition["annotations"]["title"].as_str());
+    let verb = if is_read { Verb::Read } else { Verb::Write };
     Capability {
-        name: name.into(),
         label: title.unwrap_or(name).chars().take(LABEL_CHARS).collect(),
         describe: definition["description"].as_str().unwrap_or(name).into(),
-        verb: if is_read { Verb::Read } else { Verb::Write },
         input_schema: definition["inputSchema"].clone(),
         output_schema: definition.get("outputSchema").cloned().unwrap_or_else(|| json!({})),
-        deadline: APP_DEADLINE,
-        long_running: false,
-        path_input: None,
-        takes_links: false,
-        several_paths: None,
-        reads_file: false,
-        shows_images: false,
-        may_need_approval: false,
-        finds_paths: false,
         sends_out: reaches_network(settings),
-        checks_origins: false,
-        covered_by_site: false,
-        needs_recheck: false,
-        changes_file: false,
-        password_input: None,
         target_input: (!is_read).then_some("path"),
-        window_covers: None,
-        private_inputs: Vec::new(),
+        ..Capability::new(name, verb, APP_DEADLINE)
     }
 }

@@ -121,15 +121,9 @@ impl FolderFixture {
 
     fn request(&self, capability: &str, input: &Value) -> Call {
         Call {
-            capability: capability.into(),
-            agent: "agent".into(),
-            input: Json::from(input),
             bounds: self.bounds.clone(),
-            fingerprint: None,
-            last_read: None,
-            result_bytes: None,
-            wants_picture: false,
             intent: Some(Intent { audit_id: new_audit_id(), agent: "agent".into() }.into()),
+            ..Call::new(capability, "agent", Json::from(input))
         }
     }
 

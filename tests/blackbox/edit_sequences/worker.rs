@@ -3,7 +3,7 @@
 use std::{fs, thread};
 
 use plexus_protocol::{
-    call::{Call, CallConstraints},
+    call::Call,
     codec::{self, Json},
     frame::{FromWorker, ToWorker, WORKER_ARGUMENT, WorkerRequest, WorkerResponse, WorkerStart},
     history::{ChangeFilter, FileChanges, HistoryRequest, Intent, UndoOutcome, UndoRequest},
@@ -50,15 +50,8 @@ impl Target for BareWorker {
     fn call(&mut self, capability: &str, input: Value) -> Pending {
         let intent = Intent { audit_id: self.next_audit_id(), agent: "agent".into() };
         self.send(WorkerRequest::Call(Call {
-            capability: capability.into(),
-            agent: "agent".into(),
-            input: Json::from(&input),
-            bounds: CallConstraints::default(),
-            fingerprint: None,
-            last_read: None,
-            result_bytes: None,
-            wants_picture: false,
             intent: Some(intent.into()),
+            ..Call::new(capability, "agent", Json::from(&input))
         }))
     }
 

@@ -5,6 +5,7 @@
 #![expect(clippy::disallowed_methods, reason = "starting programs is its job")]
 #![forbid(unsafe_code)]
 
+pub mod atomic_file;
 pub mod jail;
 pub mod network;
 pub mod osascript;

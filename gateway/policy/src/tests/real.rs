@@ -226,31 +226,10 @@ fn number(input: &Value) -> u8 {
 
 pub fn capability(name: &str, verb: Verb) -> Capability {
     Capability {
-        name: name.into(),
         label: name.into(),
         describe: name.into(),
-        verb,
-        input_schema: json!({}),
-        output_schema: json!({}),
-
-        deadline: Duration::ZERO,
-        long_running: false,
-        path_input: None,
-        takes_links: false,
-        several_paths: None,
-        reads_file: false,
-        shows_images: false,
-        may_need_approval: false,
-        finds_paths: false,
-        sends_out: false,
-        checks_origins: false,
-        covered_by_site: false,
         needs_recheck: true,
-        changes_file: false,
-        password_input: None,
-        target_input: None,
-        window_covers: None,
-        private_inputs: vec![],
+        ..Capability::new(name, verb, Duration::ZERO)
     }
 }
 

@@ -128,7 +128,7 @@ impl ShortcutsLauncher {
         cancel: &Cancel,
     ) -> Result<ProgramOutput, Failure> {
         cancel.check()?;
-        let missing = || Failure::new(Reason::Unavailable, NOT_INSTALLED);
+        let missing = || unavailable(NOT_INSTALLED);
         let mut command = self.settings.program.command().ok_or_else(missing)?;
         command.args(arguments);
         // It hangs on an open standard input, so it gets none.

@@ -53,19 +53,7 @@ impl World {
 
     /// The failure of the preview, if any, and the reply with what the audit would name.
     fn ask(&self, capability: &str, input: &Value, bounds: CallConstraints) -> Reply {
-        let (agent, fingerprint, last_read) = Default::default();
-        let (capability, input) = (capability.into(), Json::from(input));
-        let call = Call {
-            capability,
-            agent,
-            input,
-            bounds,
-            fingerprint,
-            last_read,
-            intent: None,
-            result_bytes: None,
-            wants_picture: false,
-        };
+        let call = Call { bounds, ..Call::new(capability, "", Json::from(input)) };
         let refusal = self.source.preview(&call, &Cancel::default()).err();
         let reply = self.source.call(&call, &Cancel::default()).map(|output| {
             let mut value: Value = output.value.parse().unwrap();

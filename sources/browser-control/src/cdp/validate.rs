@@ -2,6 +2,7 @@
 //! typed text.
 
 use plexus_kit::prelude::*;
+use plexus_protocol::origin::is_web;
 use serde_json::Map;
 use url::Url;
 
@@ -122,8 +123,7 @@ pub fn pin_cookies(method: &str, params: &mut CdpParams, page_url: &str) -> Resu
 
 pub fn destination(params: &CdpParams) -> Result<Url, Failure> {
     let url = params.get("url").and_then(Value::as_str).and_then(|url| Url::parse(url).ok());
-    url.filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or_else(|| refusal("Page.navigate", "needs a whole http or https `url`"))
+    url.filter(is_web).ok_or_else(|| refusal("Page.navigate", "needs a whole http or https `url`"))
 }
 
 fn is_list_of(value: &Value, is_fine: impl Fn(&Value) -> bool) -> bool {

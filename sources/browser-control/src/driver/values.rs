@@ -1,5 +1,6 @@
 //! Reads fields of CDP messages.
 
+use plexus_kit::format::shorten;
 use serde_json::Value;
 use url::Url;
 
@@ -14,10 +15,7 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// Bounds text whose length a page controls, such as its title.
 pub fn truncated(text: &str) -> String {
-    match text.char_indices().nth(1000) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
+    shorten(text, 1000)
 }
 
 /// `null` for a URL without an origin.

@@ -3,6 +3,9 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use plexus_kit::format::replace_path;
+use plexus_protocol::mask::SECRET;
+
 /// Shorter values would match ordinary words.
 const MIN_KEY_BYTES: usize = 8;
 const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
@@ -38,24 +41,9 @@ impl Redactor {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        let text =
-            self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, "[secret]"));
-        self.folders.iter().fold(text, |text, (path, short)| shorten(&text, path, short))
+        let text = self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, SECRET));
+        self.folders.iter().fold(text, |text, (path, short)| replace_path(&text, path, short))
     }
-}
-
-/// Replaces `path` where it is whole: `/work` is not in `/workshop` or in `src/work`.
-fn shorten(text: &str, path: &str, short: &str) -> String {
-    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    let (mut shortened, mut from) = (String::new(), 0);
-    for (at, _) in text.match_indices(path) {
-        let end = at + path.len();
-        if !text[..at].ends_with(in_name) && !text[end..].starts_with(in_name) {
-            shortened.extend([&text[from..at], short]);
-            from = end;
-        }
-    }
-    shortened + &text[from..]
 }
 
 #[cfg(test)]

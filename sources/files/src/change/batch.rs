@@ -6,6 +6,7 @@ use plexus_kit::prelude::*;
 use plexus_protocol::{
     capability::{BATCH_OP, SeveralPaths},
     limits::CHANGES_PER_BATCH,
+    text::count,
 };
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::Map;
@@ -102,7 +103,7 @@ impl<K: Editable> BatchInput<K> {
         planner.context.audit("changed", paths.as_slice());
         let more = if paths.len() > NAMED_FILES { " and more" } else { "" };
         paths.truncate(NAMED_FILES);
-        let (changes, counts) = (card::count(results.len(), "change"), counts.join(", "));
+        let (changes, counts) = (count(results.len(), "change"), counts.join(", "));
         let summary = format!("Make {changes} ({counts}): {}{more}", paths.join(", "));
         Ok((summary, BatchOutput { results }))
     }

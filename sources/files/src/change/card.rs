@@ -69,8 +69,3 @@ pub fn add_text(card: &mut Preview, paragraph: &str) {
     text.push_str(if text.is_empty() { "" } else { "\n\n" });
     text.push_str(paragraph);
 }
-
-/// `1 link`, `2 links`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

@@ -18,7 +18,7 @@ use plexus_protocol::{
     capability::{Capability, Skill, Validator},
     codec::Json,
     exclusion::{Excludable, Item, ItemAnswer, ItemQuery},
-    failure::{Failure, Reason},
+    failure::Failure,
     history::HistoryRequest,
     launch::{Launcher, LauncherStart},
     limits::APP_DEADLINE,
@@ -39,7 +39,10 @@ pub use self::{
     numbers::{Limit, Positive},
     schema::of_input as input_schema,
 };
-use crate::{exclude::items, failures::internal};
+use crate::{
+    exclude::items,
+    failures::{internal, unavailable},
+};
 
 /// A kind of source. The implementing type is the state that its handlers share in the worker.
 pub trait Kind: Send + Sync + Sized + 'static {
@@ -65,7 +68,7 @@ pub trait Kind: Send + Sync + Sized + 'static {
 
     /// Runs in the launcher, if the plan asks for one.
     fn open_launcher(_: &LauncherStart) -> Result<Box<dyn Launcher>, Failure> {
-        Err(Failure::new(Reason::Internal, format!("`{}` has no launcher.", Self::NAME)))
+        Err(internal(format!("`{}` has no launcher.", Self::NAME)))
     }
 
     /// For a kind with an [`Excludable::setting`]: what can be excluded, less what the context's
@@ -153,9 +156,8 @@ pub fn setting<T: DeserializeOwned + Default>(settings: &Settings, key: &str) ->
 
 fn open<K: Kind>(init: &SourceInit) -> Result<Box<dyn RunningSource>, Failure> {
     // serde's message is dropped, since it could quote a host path.
-    let config = serde_json::from_value(init.config.clone()).map_err(|_| {
-        Failure::new(Reason::Unavailable, format!("The source `{}` is not set up.", K::NAME))
-    })?;
+    let config = serde_json::from_value(init.config.clone())
+        .map_err(|_| unavailable(format!("The source `{}` is not set up.", K::NAME)))?;
     let (state, capabilities) = (K::open(config, init)?, K::capabilities());
     Ok(Box::new(DeclaredSource { state, capabilities, last_changes: LastChanges::default() }))
 }
@@ -168,9 +170,10 @@ struct DeclaredSource<K> {
 
 impl<K: Kind> DeclaredSource<K> {
     fn find(&self, name: &str) -> Result<&CapabilityDef<K>, Failure> {
-        self.capabilities.iter().find(|def| def.description.name == name).ok_or_else(|| {
-            Failure::new(Reason::Internal, format!("`{}` has no capability `{name}`.", K::NAME))
-        })
+        self.capabilities
+            .iter()
+            .find(|def| def.description.name == name)
+            .ok_or_else(|| internal(format!("`{}` has no capability `{name}`.", K::NAME)))
     }
 }
 
@@ -218,19 +221,7 @@ impl<K: Kind> RunningSource for DeclaredSource<K> {
         let Some(kind) = Excludable::of(K::SETTINGS) else {
             return vec![Ok(Vec::new()); queries.len()];
         };
-        let (capability, agent, fingerprint, last_read, intent) = Default::default();
-        let (input, bounds) = (Json(Vec::new()), bounds.clone());
-        let call = Call {
-            capability,
-            agent,
-            input,
-            bounds,
-            fingerprint,
-            last_read,
-            intent,
-            result_bytes: None,
-            wants_picture: false,
-        };
+        let call = Call { bounds: bounds.clone(), ..Call::new("", "", Json(Vec::new())) };
         items::answer(&self.state, kind, queries, &Context::new(&call, cancel))
     }
 

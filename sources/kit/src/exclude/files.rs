@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use plexus_protocol::{exclusion::Exclusions, file_copies::COPY_FOLDERS, path::RelativePath};
+use plexus_protocol::{
+    exclusion::Exclusions, file_copies::COPY_FOLDERS, folders::is_vault, path::RelativePath,
+};
 
 use super::{
     paths::{PathTree, comparable, is_within, push_comparable},
     tags,
 };
-use crate::{autorun::VAULT_SETTINGS, fold::fold_case};
+use crate::fold::fold_case;
 
 /// The folder that a source's paths are relative to.
 #[derive(Clone, Copy)]
@@ -88,7 +90,8 @@ impl<'a> FileFilter<'a> {
     }
 
     fn tags_at(&self, path: &RelativePath) -> impl Iterator<Item = &str> {
-        let full = (!self.tags.is_empty()).then(|| self.full(path)).filter(|full| is_note(full));
+        let full =
+            (!self.tags.is_empty()).then(|| self.full(path)).filter(|full| may_hold_note(full));
         let counts = move |(_, folder): &&(String, Option<String>)| match (&full, folder) {
             (None, _) => false,
             (Some(full), Some(folder)) => is_within(full, folder),
@@ -118,13 +121,12 @@ impl<'a> FileFilter<'a> {
         let Some(root) = self.root.path else { return false };
         let on_disk = root.join(path.as_str());
         let ends = [full.len()].into_iter().chain(full.rmatch_indices('/').map(|(end, _)| end));
-        (on_disk.ancestors().zip(ends))
-            .any(|(folder, end)| holds(&full[end..]) && folder.join(VAULT_SETTINGS).exists())
+        (on_disk.ancestors().zip(ends)).any(|(folder, end)| holds(&full[end..]) && is_vault(folder))
     }
 }
 
 /// Editors and sync tools keep copies of a note under names such as `.a.md.swp` and `a.md~`.
-fn is_note(comparable: &str) -> bool {
+fn may_hold_note(comparable: &str) -> bool {
     let name = comparable.rsplit('/').next().unwrap_or_default();
     let mut suffixes = name.split('.').skip(1);
     suffixes.any(|suffix| matches!(suffix.split(['~', '#']).next(), Some("md" | "markdown")))
@@ -175,7 +177,7 @@ mod tests {
     fn what_names_no_vault_holds_in_each_vault_and_nowhere_else() {
         let top = tempfile::tempdir().unwrap();
         let vault = top.path().join("notes");
-        std::fs::create_dir_all(vault.join(VAULT_SETTINGS)).unwrap();
+        std::fs::create_dir_all(vault.join(".obsidian")).unwrap();
         let exclusions = Exclusions {
             vault_paths: vec![path("Life/Diary")],
             tags: vec![ExcludedTag { name: "Health".into(), folder: None }],

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use plexus_protocol::file_copies::originals_of;
 
-use crate::{fold::fold, look_alike::plain};
+use crate::{
+    fold::{fold, is_ignored_by_hfs},
+    look_alike::plain,
+};
 
 /// The excluded paths in a folder. Its methods take paths and names as [`comparable`] gives them.
 #[derive(Clone, Default)]
@@ -85,9 +88,6 @@ pub fn comparable(path: &str) -> String {
 }
 
 pub(super) fn push_comparable(text: &mut String, path: &str) {
-    // HFS+ skips these characters when it compares names.
-    let is_ignored =
-        |c| matches!(u32::from(c), 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
     let (path, start) = (path.trim_matches('/'), text.len());
     if path.is_empty() {
         return;
@@ -98,6 +98,6 @@ pub(super) fn push_comparable(text: &mut String, path: &str) {
         text[start..].make_ascii_lowercase();
     } else {
         // An invisible character must go first, since it may part a letter from its accent.
-        text.push_str(&fold(&plain(&path.replace(is_ignored, ""))));
+        text.push_str(&fold(&plain(&path.replace(is_ignored_by_hfs, ""))));
     }
 }

@@ -57,7 +57,7 @@ pub fn seems_image(bytes: &[u8], name: &str) -> bool {
 
 pub fn fit(bytes: &[u8]) -> Result<FittedImage, ImageError> {
     let format = image::guess_format(bytes).map_err(|_| ImageError::Undecodable)?;
-    let _turn = DECODING.lock();
+    let _one_at_a_time = DECODING.lock();
     // Also one that is passed on as it is: a model's API refuses a whole request over a bad image.
     let (image, orientation) = decode(bytes, format)?;
     let own = Encoded { format, strips: vec![bytes.to_vec()] };

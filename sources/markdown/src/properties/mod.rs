@@ -9,13 +9,12 @@ mod write;
 
 use std::collections::{HashMap, HashSet};
 
+use plexus_kit::format::shorten;
 use serde_json::{Map, Value};
 
 use self::{parse::Entry, write::Writer};
 use crate::{
-    EditError,
-    error::shorten,
-    front_matter,
+    EditError, front_matter,
     lines::{line_end, lines},
 };
 

@@ -5,13 +5,13 @@ use std::{
     ops::Range,
 };
 
+use plexus_kit::format::shorten;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 use serde_json::{Map, Value};
 
 use super::scalar;
 use crate::{
     EditError,
-    error::shorten,
     lines::{is_blank, lines, number_of_line, start_of_line, start_of_next_line},
 };
 

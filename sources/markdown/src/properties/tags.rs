@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use plexus_kit::format::shorten;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,7 +11,7 @@ use super::{
     parse::{Entry, Style},
     write::Writer,
 };
-use crate::{EditError, error::shorten};
+use crate::EditError;
 
 pub fn check(tag: &str) -> Result<(), EditError> {
     let name = name(tag);

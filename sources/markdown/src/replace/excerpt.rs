@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use plexus_kit::format::shorten;
+
 use crate::{
-    error::{EXCERPT_CHARS, shorten},
+    error::EXCERPT_CHARS,
     lines::{lines, number_of_line, split_end, start_of_line},
 };
 

@@ -10,7 +10,7 @@ use plexus_kit::{
     autorun::VAULT_SETTINGS,
     exclude::{PathTree, comparable},
 };
-use plexus_protocol::{exclusion::Exclusions, file_copies::COPY_FOLDERS};
+use plexus_protocol::{exclusion::Exclusions, file_copies::COPY_FOLDERS, folders::is_vault};
 
 use super::Jail;
 
@@ -51,7 +51,7 @@ impl Jail {
     pub(super) fn tree_of(&self, exclusions: &Exclusions) -> PathTree {
         let above = self.read.iter().chain(&self.write).flat_map(|folder| folder.ancestors());
         let settings = self.protected.iter().filter(|path| path.ends_with(VAULT_SETTINGS));
-        let vaults = (above.filter(|folder| folder.join(VAULT_SETTINGS).exists()))
+        let vaults = (above.filter(|folder| is_vault(folder)))
             .chain(settings.filter_map(|path| path.parent()));
         let in_vaults = vaults
             .flat_map(|vault| exclusions.vault_paths.iter().map(|path| vault.join(path.as_str())));

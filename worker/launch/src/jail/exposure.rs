@@ -10,7 +10,7 @@ use std::{
 };
 
 use plexus_kit::exclude::samples;
-use plexus_protocol::exclusion::{Exclusions, file_identity};
+use plexus_protocol::exclusion::{Exclusions, identity_at};
 
 use super::{
     Jail,
@@ -40,7 +40,7 @@ impl ExposureWatch {
         let (mut hidden, mut covered) = (Vec::new(), HashSet::new());
         for (found, role) in jail.excluded.found.iter().cloned() {
             let Ok(path) = found.canonicalize() else { continue };
-            let Some(id) = identity(&path) else { continue };
+            let Some(id) = identity_at(&path) else { continue };
             let samples = (role == Role::Excluded).then(|| samples::choose(path.clone(), entries));
             let samples = samples.into_iter().flatten().flat_map(|found| found.files).collect();
             hidden.push(Hidden { path, id, role, samples });
@@ -80,8 +80,8 @@ impl ExposureWatch {
 impl Hidden {
     /// What has gone may have been renamed by copying, as Git and sync tools do.
     fn is_exposed(&self) -> bool {
-        let Some(id) = identity(&self.path) else { return self.role != Role::Copy };
-        let gone = self.samples.iter().filter(|file| identity(file).is_none());
+        let Some(id) = identity_at(&self.path) else { return self.role != Role::Copy };
+        let gone = self.samples.iter().filter(|file| identity_at(file).is_none());
         id != self.id || 2 * gone.count() > self.samples.len()
     }
 }
@@ -89,11 +89,7 @@ impl Hidden {
 /// Whether each excluded file is still where the gateway last saw it.
 pub fn are_in_place(exclusions: &Exclusions) -> bool {
     let mut files = exclusions.identities.iter();
-    files.all(|(path, id)| identity(Path::new(path)).as_ref() == Some(id))
-}
-
-fn identity(path: &Path) -> Option<String> {
-    fs::symlink_metadata(path).ok().map(|metadata| file_identity(&metadata))
+    files.all(|(path, id)| identity_at(Path::new(path)).as_ref() == Some(id))
 }
 
 fn entries(folder: &impl AsRef<Path>) -> io::Result<Vec<(bool, PathBuf)>> {

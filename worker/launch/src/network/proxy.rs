@@ -8,7 +8,10 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use plexus_kit::fence::Fence;
-use plexus_protocol::network::{ProxyFailure, RefusalCause, RefusedHost};
+use plexus_protocol::{
+    network::{ProxyFailure, RefusalCause, RefusedHost},
+    origin::is_web,
+};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
@@ -197,5 +200,5 @@ fn origin(scheme: &str, authority: &str) -> Option<Url> {
     let is_usual = |c: char| c.is_ascii_alphanumeric() || "-_.:[]".contains(c);
     let host = url.host_str()?;
     let is_valid = host.len() <= HOST_BYTES && host.chars().all(is_usual);
-    (is_valid && matches!(url.scheme(), "http" | "https")).then_some(url)
+    (is_valid && is_web(&url)).then_some(url)
 }

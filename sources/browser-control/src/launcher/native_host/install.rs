@@ -1,14 +1,10 @@
 //! Unpacks the extension, and tells Chrome how to start the native host.
 
-use std::{
-    fs::{DirBuilder, Permissions},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
+use plexus_launch::atomic_file;
+use plexus_protocol::folders::create_private;
 use serde_json::json;
-use tempfile::NamedTempFile;
 
 use super::socket;
 
@@ -82,15 +78,9 @@ pub fn install(
 /// A running Chrome sees the old file or the whole new one.
 fn replace(folder: &Path, name: &str, text: &str, mode: u32) -> Result<PathBuf, String> {
     let path = folder.join(name);
-    let write = || -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut draft = NamedTempFile::new_in(folder)?;
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().set_permissions(Permissions::from_mode(mode))?;
-        draft.persist(&path)?;
-        Ok(())
-    };
-    write().map_err(|cause| format!("{} could not be written: {cause}.", path.display()))?;
+    create_private(folder)
+        .and_then(|()| atomic_file::replace(&path, text.as_bytes(), mode))
+        .map_err(|cause| format!("{} could not be written: {cause}.", path.display()))?;
     Ok(path)
 }
 

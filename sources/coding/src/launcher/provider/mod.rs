@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use plexus_kit::{fence::JailNetwork, prelude::*};
 use plexus_launch::network::relay::{Relay, RelayConfig};
-use plexus_protocol::origin::OriginPattern;
+use plexus_protocol::origin::{OriginPattern, is_web};
 use url::Url;
 
 use super::{adapter::CliAdapter, login::RunCredentials};
@@ -107,7 +107,7 @@ fn start_relay(
     key: &str,
     api: &str,
 ) -> Result<Relay, Failure> {
-    let upstream = Url::parse(api).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let upstream = Url::parse(api).ok().filter(is_web);
     let upstream = upstream.ok_or_else(|| {
         unavailable(
             "The provider's address is not an http or https URL, so nothing ran. The owner can \

@@ -6,16 +6,15 @@ use plexus_kit::{
     look_alike::{composed, quoted},
     prelude::*,
 };
-use plexus_protocol::limits::{CHANGE_BYTES, format_size};
+use plexus_protocol::{
+    limits::{CHANGE_BYTES, format_size},
+    text::count,
+};
 
 use super::{Subtree, is_hidden, take_links};
 use crate::{
     EntryPath, FileError,
-    change::{
-        ChangeOutput, Operation, Planned, Planner,
-        card::{add_text, count},
-        draft::Draft,
-    },
+    change::{ChangeOutput, Operation, Planned, Planner, card::add_text, draft::Draft},
     escape_controls,
     history::{Step, TrashedCopy},
     version::version_of,

@@ -7,8 +7,9 @@ pub mod rename;
 
 use plexus_kit::prelude::*;
 use plexus_markdown::EditError;
+use plexus_protocol::text::count;
 
-use super::{Planner, card::count, links::LinkIndex};
+use super::{Planner, links::LinkIndex};
 use crate::{
     FileError, error::reason_of, escape_controls, path_as_subject, text::valid_text, walk::NodeKind,
 };

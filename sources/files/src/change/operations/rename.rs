@@ -8,12 +8,12 @@ use plexus_kit::{
     prelude::*,
 };
 use plexus_markdown::links::{FileNames, holds_links, key_of, retarget};
-use plexus_protocol::capability::SeveralPaths;
+use plexus_protocol::{capability::SeveralPaths, text::count};
 
 use super::{Subtree, is_hidden, take_links};
 use crate::{
     EntryPath, FileError,
-    change::{ChangeOutput, Operation, Planned, Planner, card::count, links::LinkedNote},
+    change::{ChangeOutput, Operation, Planned, Planner, links::LinkedNote},
     escape_controls,
     history::{RENAMING_NAME, Step, needs_approval},
     is_note, path_as_subject,

@@ -6,19 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use plexus_kit::ca_bundle;
 use url::Url;
 
 use crate::package::without_logins;
 
 const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
-const CA_VARIABLES: [&str; 6] = [
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-];
 /// In the name of a setting, any of these marks a credential.
 const SECRET_WORDS: [&str; 8] =
     ["auth", "token", "password", "secret", "username", "keyfile", "certfile", "client_cert"];
@@ -41,13 +34,13 @@ impl OwnerSettings {
     pub fn from_variables(all: &Variables, is_wanted: impl Fn(&str) -> bool) -> Self {
         let is_passed = |name: &str| {
             PROXY_VARIABLES.contains(&name.to_uppercase().as_str())
-                || CA_VARIABLES.contains(&name)
+                || ca_bundle::variables().any(|known| known == name)
                 || is_wanted(name)
         };
         let passed = all.iter().filter(|(name, _)| is_passed(name));
         let variables = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
         let mut settings = Self { variables, ..Self::default() };
-        let authorities = CA_VARIABLES.iter().filter_map(|name| all.get(*name));
+        let authorities = ca_bundle::variables().filter_map(|name| all.get(name));
         authorities.flat_map(|paths| paths.split(':')).for_each(|path| settings.show(path));
         settings
     }

@@ -1,14 +1,14 @@
 //! The folder that holds a source's login.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::PathBuf,
 };
 
 use parking_lot::Mutex;
-use plexus_protocol::{limits::SECRET_BYTES, sign_in::NEEDED_FILE};
+use plexus_protocol::{folders::create_private, limits::SECRET_BYTES, sign_in::NEEDED_FILE};
 
 use crate::remote::messages::{LoginFile, StoredLogin, Target};
 
@@ -73,7 +73,7 @@ impl LoginFolder {
     }
 
     fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.path)
+        create_private(&self.path)
     }
 
     /// Leaves the old file or the whole new one, and returns once that is on disk.

@@ -2,16 +2,11 @@
 
 use std::path::Path;
 
+use plexus_kit::ca_bundle;
+
 use crate::jail::JailEnvironment;
 
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
-const TRUST_VARIABLES: [&str; 5] = [
-    "SSL_CERT_FILE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-];
 
 pub struct ProxyAddress {
     /// Empty, or `user:password@`.
@@ -45,7 +40,7 @@ pub fn set_proxy(environment: &mut JailEnvironment, proxy: &ProxyAddress, node_p
 }
 
 pub fn set_trust(environment: &mut JailEnvironment, authorities: &Path) {
-    for name in TRUST_VARIABLES {
+    for name in ca_bundle::FILE_VARIABLES {
         environment.entry(name.into()).or_insert_with(|| authorities.into());
     }
 }
