@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use plexus_gateway::Config;
+use plexus_kit::ca_bundle;
 use plexus_protocol::source::{Setting, SettingType};
 
 use crate::{
@@ -11,10 +12,12 @@ use crate::{
     serving::log_file,
 };
 
-/// Copied from the shell, as are the fakes' switches and the settings' variables. Nothing else is.
-const RECORDED: [&str; 18] = [
+/// Copied from the shell, as are the fakes' switches, the settings' variables and those that name
+/// certificate authorities. Nothing else is.
+const RECORDED: [&str; 19] = [
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
+    "GIT_CONFIG_GLOBAL",
     "PATH",
     "TZ",
     "XDG_CONFIG_HOME",
@@ -46,7 +49,7 @@ impl ServiceJob {
         let settings = config.kinds.iter().flat_map(|kind| &kind.settings);
         let names = RECORDED.into_iter().chain(FAKE_SWITCHES).chain(settings.filter_map(public));
         let mut variables = BTreeMap::new();
-        for name in names {
+        for name in names.chain(ca_bundle::variables()) {
             if let Some(value) = config.host.variables.get(name).filter(|value| !value.is_empty()) {
                 variables.insert(name.into(), one_line(name, Some(value))?);
             }

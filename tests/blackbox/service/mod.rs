@@ -195,6 +195,7 @@ fn the_definition_and_the_private_log_hold_no_secret() {
         let log = place.write("state/service.log", "plexus: an old failure\n");
         let mut install = user.command(&["service", "install", "--json"]);
         install.env("PLEXUS_LOG", "trace").env("PLEXUS_FAKE_APPLE", "1");
+        install.env("SSL_CERT_FILE", place.path("company.pem"));
         for name in ["PLEXUS_PAT", "PLEXUS_OTHER_KEY", "API_TOKEN"] {
             install.env(name, "made-up-secret");
         }
@@ -207,6 +208,7 @@ fn the_definition_and_the_private_log_hold_no_secret() {
             "PLEXUS_NOTIFY",
             "PLEXUS_OWNER_LOCK",
             "PLEXUS_PORT",
+            "SSL_CERT_FILE",
         ];
         assert_eq!(report["recorded"], json!(expected));
         let code = run(place, &["agent", "connect", "bot", "workspace.*", "--json"]).json(0);
