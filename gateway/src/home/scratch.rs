@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use plexus_protocol::folders;
 use tempfile::TempDir;
 
 use super::{Home, HomeError};
@@ -69,7 +70,7 @@ fn remove_all(link: &Path, prefix: &str) {
     for root in beside.flatten().filter(is_ours).map(|entry| entry.path()) {
         // A program that is still dying may write there once more.
         for _ in 0..REMOVAL_TRIES {
-            match fs::remove_dir_all(&root) {
+            match folders::remove_all(&root) {
                 Err(cause) if cause.kind() == io::ErrorKind::DirectoryNotEmpty => {
                     thread::sleep(REMOVAL_PAUSE)
                 }
@@ -96,7 +97,8 @@ mod tests {
         let (root, others) =
             (ScratchRoot::create(&home).unwrap(), ScratchRoot::create(&other).unwrap());
         let stray = root.path().with_file_name(format!("{}stray", prefix(&home)));
-        fs::create_dir_all(stray.join("worker")).unwrap();
+        fs::create_dir_all(stray.join("read-only/module")).unwrap();
+        fs::set_permissions(stray.join("read-only"), Permissions::from_mode(0o555)).unwrap();
         drop(root);
         assert_eq!((stray.exists(), others.path().exists()), (false, true));
     }
