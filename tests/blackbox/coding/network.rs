@@ -60,7 +60,11 @@ fn a_run_reaches_its_domains_and_with_the_switch_all_else(cli: Cli) {
 
 fn by_default_the_key_goes_to_the_makers_api_and_no_error_brings_it_back(cli: Cli) {
     let Some(web) = Web::enter() else { return };
-    let gateway = gateway_with(Setup::default().variable("SSL_CERT_FILE", &web.authority));
+    let damaged = "-----BEGIN CERTIFICATE-----\n!\n-----END CERTIFICATE-----\n";
+    let bundle = tempfile::NamedTempFile::new().unwrap();
+    let authority = std::fs::read_to_string(&web.authority).unwrap();
+    std::fs::write(&bundle, format!("{damaged}{authority}")).unwrap();
+    let gateway = gateway_with(Setup::default().variable("SSL_CERT_FILE", bundle.path()));
     cli.set(&gateway, json!({ "realLaunch": true }));
     cli.store_key(&gateway, KEY);
     let agent = gateway.trusted_agent("a", &[&cli.run()]);

@@ -55,7 +55,7 @@ impl TlsClient {
     fn load(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
         let file = self.authorities.path().and_then(|it| CertificateDer::pem_file_iter(it).ok());
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(file.into_iter().flatten().map_while(Result::ok));
+        roots.add_parsable_certificates(file.into_iter().flatten().flatten());
         let config = ClientConfig::builder_with_provider(ring::default_provider().into())
             .with_safe_default_protocol_versions()?;
         Ok(config.with_root_certificates(roots).with_no_client_auth().into())
