@@ -9,7 +9,7 @@ import { fill, h, uniqueId } from '../lib/dom.js';
 export const input = (props) => h('input', { class: 'input', type: 'text', autocomplete: 'off', spellcheck: 'false', ...props });
 
 /**
- * For the owner's own secrets. It asks password managers neither to save nor to fill it, since an agent may drive this browser.
+ * For every secret. It asks password managers neither to save nor to fill it, since an agent may drive this browser.
  * Browsers ignore `autocomplete="off"` on a password, but leave a one-time code alone.
  * @param {Props} [props]
  */

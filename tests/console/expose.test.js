@@ -81,6 +81,7 @@ test('a key is stored, and never shown or lost by an edit', async (t) => {
 
   await press(row, 'Edit');
   assert.equal(await page.getByLabel('API key').inputValue(), '');
+  assert.equal(await page.getByLabel('API key').getAttribute('autocomplete'), 'one-time-code');
   await textbox(page, 'Arguments').fill('--model\nsmall one');
   await press(page, 'Save');
   await finish(dialog(page, 'Change what'), 'Change it');
@@ -244,7 +245,7 @@ test('browser settings ask only when they widen, and survive a live update', asy
   assert.deepEqual(await settingsOf(owner, 'browser-control'), { mode: 'extension', origins: ['https://example.com'], uploadDir: gateway.path('workspace') });
 });
 
-test('a killed worker is seen to come back, and a missing folder shows its cure', async (t) => {
+test('a killed worker is seen to come back, and a missing folder shows its remedy', async (t) => {
   const { gateway, owner, open } = await start(t);
   const page = await open('expose');
   const row = await unfold(page, 'Workspace');

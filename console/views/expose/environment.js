@@ -1,7 +1,7 @@
 // A program's variables, or a server's headers: plain ones as lines, and secret ones in write-only rows.
 
 import { h } from '../../lib/dom.js';
-import { field, input, textarea } from '../../ui/field.js';
+import { field, input, secretInput, textarea } from '../../ui/field.js';
 import { removableRows } from './rows.js';
 
 /** @typedef {Record<string, string | {secretRef: string}>} Environment */
@@ -48,7 +48,7 @@ export function environmentField(label, saved, style = VARIABLES) {
    */
   function addRow(variable, stored) {
     const name = input({ value: variable, required: true, readonly: Boolean(stored), ...style.name });
-    const secret = input({ type: 'password', autocomplete: 'new-password', required: !stored, pattern: String.raw`.*\S.*`, placeholder: stored && 'Unchanged' });
+    const secret = secretInput({ required: !stored, pattern: String.raw`.*\S.*`, placeholder: stored && 'Unchanged' });
     append({ name, secret, stored }, { name: variable || 'this secret', className: 'secret-row', fields: [field(style.noun, name), field('Secret', secret)] });
     return name;
   }

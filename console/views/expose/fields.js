@@ -2,7 +2,7 @@
 
 import { h, uniqueId } from '../../lib/dom.js';
 import { button } from '../../ui/button.js';
-import { checkbox, field, input, textarea } from '../../ui/field.js';
+import { checkbox, field, input, secretInput, textarea } from '../../ui/field.js';
 import { errorSlot } from '../../ui/notice.js';
 import { HEADERS, environmentField, parseVariables } from './environment.js';
 import { browseForFolder } from './folder-browser.js';
@@ -144,7 +144,7 @@ function choiceField(setting, first) {
  * @returns {Field}
  */
 function secretField(setting, stored) {
-  const key = input({ type: 'password', autocomplete: 'new-password', required: setting.required && !stored, placeholder: stored ? 'Leave empty to keep the stored key' : null });
+  const key = secretInput({ required: setting.required && !stored, placeholder: stored ? 'Leave empty to keep the stored key' : null });
   const drop = stored && !setting.required ? checkbox('Stop using the stored key') : null;
   const help = `${setting.required ? 'From Obsidian’s Settings > Local REST API, without the word Bearer.' : 'Optional, in place of your login.'} Plexus keeps it on this computer, and never shows it again.`;
   return {

@@ -5,7 +5,7 @@ import { fill, h } from '../../lib/dom.js';
 import { plural } from '../../lib/time.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { dialog } from '../../ui/dialog.js';
-import { checkbox, field, input, textarea } from '../../ui/field.js';
+import { checkbox, field, input, secretInput, textarea } from '../../ui/field.js';
 import { notice, withCode } from '../../ui/notice.js';
 import { postWithProgress } from '../expose/install.js';
 import { proposalView } from './proposal.js';
@@ -60,7 +60,7 @@ const skippedText = ({ entry: { key, file }, cause }) => `Left out ${key ? `\`${
 function askForMissing(from, plan) {
   const names = [...new Set(plan.skipped.flatMap(({ missing }) => missing))];
   if (names.length === 0) return choose(from, plan);
-  const fields = names.map((name) => ({ name, control: input({ type: 'password', autocomplete: 'new-password' }) }));
+  const fields = names.map((name) => ({ name, control: secretInput({ required: false }) }));
   /** @param {string} name */
   const usersOf = (name) => plan.skipped.filter(({ missing }) => missing.includes(name)).map(({ entry }) => entry.key).join(', ');
   async function onSubmit() {
