@@ -3,7 +3,7 @@
 import { showFrame } from './frame/frame.js';
 import { showSignIn } from './frame/sign-in.js';
 import { applyTheme } from './frame/theme.js';
-import { ApiError, messageOf, session } from './lib/api.js';
+import { hasStatus, messageOf, session } from './lib/api.js';
 import { RELYING_PARTY } from './lib/passkeys.js';
 
 const LINK = '#code=';
@@ -32,7 +32,7 @@ async function followLink() {
   try {
     await session.begin({ code });
   } catch (error) {
-    const refused = error instanceof ApiError && error.status === 401;
+    const refused = hasStatus(error, 401);
     show(refused ? 'That link has expired or was already used.' : messageOf(error));
   }
 }

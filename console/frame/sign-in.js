@@ -1,4 +1,4 @@
-import { ApiError, api, session } from '../lib/api.js';
+import { api, hasStatus, session } from '../lib/api.js';
 import { fill, h } from '../lib/dom.js';
 import { runBusy, button } from '../ui/button.js';
 import { replacePage } from '../ui/dialog.js';
@@ -64,6 +64,6 @@ async function signIn(key) {
   // Only printable ASCII can be sent in a header.
   if (!/^[!-~]+$/.test(key)) throw new Error(WRONG_KEY);
   await session.begin({ key }).catch((error) => {
-    throw error instanceof ApiError && error.status === 401 ? new Error(WRONG_KEY) : error;
+    throw hasStatus(error, 401) ? new Error(WRONG_KEY) : error;
   });
 }

@@ -22,6 +22,13 @@ export class ApiError extends Error {
   }
 }
 
+/**
+ * @param {unknown} error
+ * @param {number[]} statuses 0 stands for no answer.
+ * @returns {error is ApiError}
+ */
+export const hasStatus = (error, ...statuses) => error instanceof ApiError && statuses.includes(error.status);
+
 /** The owner backed out of an action. It ends the action, and is never shown. */
 export class Cancelled extends Error {}
 
@@ -117,7 +124,7 @@ export const session = {
     try {
       await request('/console/session', { method: 'DELETE', signal: AbortSignal.timeout(SIGN_OUT_MS) });
     } catch (error) {
-      const hasEnded = error instanceof ApiError && error.status === 401;
+      const hasEnded = hasStatus(error, 401);
       if (!hasEnded) throw new Error(NOT_TOLD, { cause: error });
     } finally {
       session.forget();

@@ -1,6 +1,6 @@
 // Live updates. A browser allows six connections to an origin, so one tab reads the stream for all.
 
-import { ApiError } from './api.js';
+import { ApiError, hasStatus } from './api.js';
 import { followEvents } from './stream.js';
 import { sleep } from './time.js';
 
@@ -70,7 +70,7 @@ export function watch(wanted, load, { signal, errors, throttleMs = THROTTLE_MS }
     } catch (error) {
       if (!(error instanceof ApiError)) reportError(error);
       // The disconnected banner already reports an unreachable gateway.
-      if (!(error instanceof ApiError && error.status === 0)) errors?.show(error);
+      if (!hasStatus(error, 0)) errors?.show(error);
       retry = setTimeout(refresh, RETRY_MS);
     }
   }

@@ -2,6 +2,8 @@
 
 import { h } from './dom.js';
 
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 const TICK_MS = 10_000;
 
 /** @param {number} ms */

@@ -1,16 +1,11 @@
 // Says who decided, by which way, and for how long.
 
 import { constraintText } from '../../lib/constraints.js';
-import { duration, formatTime } from '../../lib/time.js';
+import { formatTime } from '../../lib/time.js';
+import { windowText } from '../../lib/windows.js';
 
 /** @type {Record<string, string>} */
 const CHANNELS = { console: 'in the console', cli: 'on the command line', api: 'through the owner API', http: 'over HTTP', mcp: 'over MCP' };
-
-/** @type {Record<string, string>} */
-const WINDOWS = { once: 'once', '1h': 'for 1 hour', '1d': 'for 1 day', '7d': 'for 7 days', 'until-revoked': 'until revoked' };
-
-/** @param {{kind: string, ms?: number}} window */
-export const windowText = ({ kind, ms = 0 }) => WINDOWS[kind] ?? `for ${duration(ms)}`;
 
 /**
  * Such as "You approved it for 1 hour".

@@ -1,8 +1,9 @@
 // Display text for audit events.
 
 import { formatTime, plural } from '../../lib/time.js';
+import { windowText } from '../../lib/windows.js';
 import { RESULTS } from './calls.js';
-import { decisionOf, windowText } from './decision.js';
+import { decisionOf } from './decision.js';
 
 /** @typedef {import('./names.js').Names} Names */
 

@@ -1,12 +1,10 @@
 // The filters' controls, and the query that they stand for.
 
 import { fill, h } from '../../lib/dom.js';
+import { DAY_MS, HOUR_MS } from '../../lib/time.js';
 import { segments } from '../../ui/button.js';
 import { input, select, setOptions } from '../../ui/field.js';
 import { RESULTS } from './calls.js';
-
-const HOUR = 3_600_000;
-const DAY = 24 * HOUR;
 
 /** @param {number} span */
 const ago = (span) => () => Date.now() - span;
@@ -14,11 +12,11 @@ const ago = (span) => () => Date.now() - span;
 /** Each has its start, and the chart's number of bars. */
 const PERIODS = [
   { value: '', label: 'Any time', words: 'in all', bars: 48, since: () => undefined },
-  { value: '1h', label: 'Last hour', words: 'in the last hour', bars: 60, since: ago(HOUR) },
+  { value: '1h', label: 'Last hour', words: 'in the last hour', bars: 60, since: ago(HOUR_MS) },
   { value: 'today', label: 'Today', words: 'today', bars: 48, since: () => new Date().setHours(0, 0, 0, 0) },
-  { value: '1d', label: 'Last 24 hours', words: 'in the last 24 hours', bars: 48, since: ago(DAY) },
-  { value: '7d', label: 'Last 7 days', words: 'in the last 7 days', bars: 42, since: ago(7 * DAY) },
-  { value: '30d', label: 'Last 30 days', words: 'in the last 30 days', bars: 30, since: ago(30 * DAY) },
+  { value: '1d', label: 'Last 24 hours', words: 'in the last 24 hours', bars: 48, since: ago(DAY_MS) },
+  { value: '7d', label: 'Last 7 days', words: 'in the last 7 days', bars: 42, since: ago(7 * DAY_MS) },
+  { value: '30d', label: 'Last 30 days', words: 'in the last 30 days', bars: 30, since: ago(30 * DAY_MS) },
 ];
 const VERBS = [{ value: '', label: 'Reads and writes' }, { value: 'read', label: 'Reads' }, { value: 'write', label: 'Writes and runs' }];
 const DECISIONS = [{ value: '', label: 'Any decision' }, { value: 'approved', label: 'You approved' }, { value: 'denied', label: 'You denied' }, { value: 'unasked', label: 'Did not ask' }];

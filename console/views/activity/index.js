@@ -7,6 +7,7 @@ import { onLockChange } from '../../lib/lock.js';
 import { fillIfChanged, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
 import { errorSlot } from '../../ui/notice.js';
+import { pagerRow } from '../../ui/pager.js';
 import { emptyState, pageHead } from '../../ui/parts.js';
 import { isUndoNotice } from '../changes/data.js';
 import { addressOf, readPlace } from './address.js';
@@ -51,11 +52,9 @@ export function mount(root, { signal, params }) {
   const chart = h('figure', { class: 'card chart' });
   const table = activityTable((open) => go({ open }));
   const empty = h('div');
-  const pageLabel = h('span', { class: 'grow muted small' });
-  const newer = button('Newer', { small: true, onClick: () => place.cursors.length > 0 && go({ cursors: place.cursors.slice(0, -1) }) });
-  const older = button('Older', { small: true, onClick: () => page?.next && drawn.list === wanted().list && go({ cursors: [...place.cursors, page.next] }) });
-  const pager = h('div', { class: 'pager row', hidden: true }, pageLabel, newer, older);
-  const listing = h('div', { class: 'card flush' }, table.element, empty, pager);
+  const pager = pagerRow(() => place.cursors.length > 0 && go({ cursors: place.cursors.slice(0, -1) }),
+    () => page?.next && drawn.list === wanted().list && go({ cursors: [...place.cursors, page.next] }));
+  const listing = h('div', { class: 'card flush' }, table.element, empty, pager.element);
   const save = button('Export', { icon: 'download', errors: topErrors, onClick: () => download(place.filters) });
   fill(root, pageHead('Activity', 'What your agents asked, what you decided, and how it ended.', save),
     h('div', { class: 'stack', tabindex: -1 }, topErrors.element, controls.element, chartErrors.element, chart, errors.element, listing));
@@ -82,11 +81,8 @@ export function mount(root, { signal, params }) {
     showIf(table.element, rows.length > 0);
     showIf(listing, true);
     fillIfChanged(empty, rows.length === 0 && emptyList(asked));
-    showIf(pager, next || asked.cursors.length > 0);
-    fill(pageLabel, `Page ${asked.cursors.length + 1}`);
-    newer.ariaDisabled = String(asked.cursors.length === 0);
-    older.ariaDisabled = String(!next);
-    if (drawn.list && drawn.list !== key && pager.matches(':focus-within')) listing.scrollIntoView();
+    pager.show(asked.cursors.length, Boolean(next));
+    if (drawn.list && drawn.list !== key && pager.element.matches(':focus-within')) listing.scrollIntoView();
     drawn.list = key;
   }
 

@@ -1,6 +1,6 @@
 // Loads each agent with its enrollment, subset, grants and runs.
 
-import { ApiError, api, query } from '../../lib/api.js';
+import { api, hasStatus, query } from '../../lib/api.js';
 import { watchExclusions } from '../../lib/exclusions.js';
 import { listen, watch } from '../../lib/live.js';
 import { loadCatalog } from '../../lib/sources.js';
@@ -41,7 +41,7 @@ export async function loadAgents() {
       return { ...agent, ...(await api.get(subsetRoute(agent.agentId))), grants: grants.filter(isIts), sites: sites.filter(isIts), runs: runs.filter(isIts) };
     } catch (error) {
       // Deleted since it was listed.
-      if (error instanceof ApiError && error.status === 404) return [];
+      if (hasStatus(error, 404)) return [];
       throw error;
     }
   }));

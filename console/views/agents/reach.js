@@ -53,14 +53,6 @@ function usesOf(access) {
   return asking ? [...granted, { mode: 'asks', label, limits: text(asking.remark) }] : granted;
 }
 
-/**
- * @param {Use[]} uses
- * @param {(use: Use) => string} keyOf
- */
-function grouped(uses, keyOf) {
-  return [...new Set(uses.map(keyOf))].map((key) => uses.filter((use) => keyOf(use) === key));
-}
-
 /** @param {Access[]} access */
 function byMode(access) {
   const uses = access.flatMap(usesOf);
@@ -87,7 +79,7 @@ export function reachSummary({ access }) {
 function reachFacts({ access, limited, excluded }) {
   const rows = byMode(access).map(({ mode, words, uses }) => {
     // Grants that were given together end within the same minute.
-    const lines = grouped(uses, ({ limits, grant }) => `${limits} ${grant?.expiresAt.slice(0, 16)}`).map((same) => {
+    const lines = [...Map.groupBy(uses, ({ limits, grant }) => `${limits} ${grant?.expiresAt.slice(0, 16)}`).values()].map((same) => {
       const [{ limits, grant }] = same;
       const terms = [limits && h('span', { class: 'reach-limit' }, limits), limits && grant && ' · ', grant && endOf(grant)];
       return h('div', {}, h('p', {}, same.map(({ label }) => label).join(', ')), (limits || grant) && h('p', { class: 'muted small' }, terms));

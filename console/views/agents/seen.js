@@ -4,7 +4,7 @@ import { api, query } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
 import { fillIfChanged, keyedList } from '../../lib/reconcile.js';
-import { plural, relativeTime } from '../../lib/time.js';
+import { DAY_MS, plural, relativeTime } from '../../lib/time.js';
 import { segments } from '../../ui/button.js';
 import { disclosure } from '../../ui/disclosure.js';
 import { longList } from '../../ui/long-list.js';
@@ -15,7 +15,6 @@ import { section } from './section.js';
 /** @typedef {import('../activity/seen.js').Seen & {source: string, count: number, lastAt: string}} SeenItem */
 /** @typedef {{id: string, label: string, items: SeenItem[]}} Group */
 
-const DAY_MS = 24 * 3600_000;
 const MOST_ITEMS = 1000;
 /** A longer list starts collapsed. */
 const OPEN_ITEMS = 8;

@@ -3,14 +3,10 @@
 import { h } from '../../lib/dom.js';
 import { showIf } from '../../lib/reconcile.js';
 import { plural } from '../../lib/time.js';
+import { windowChoices } from '../../lib/windows.js';
 import { checkbox, field, select } from '../../ui/field.js';
 
-const WINDOWS = [
-  { value: 'until-revoked', label: 'Until I revoke it' },
-  { value: '7d', label: '7 days' },
-  { value: '1d', label: '1 day' },
-  { value: '1h', label: '1 hour' },
-];
+const WINDOWS = windowChoices().reverse();
 
 export const AFTERWARDS = 'After that, the agent has to ask you, even to read.';
 

@@ -1,6 +1,6 @@
 // One request, from its arrival until the owner has seen how it ended.
 
-import { ApiError, api, query } from '../../lib/api.js';
+import { api, hasStatus, query } from '../../lib/api.js';
 import { fill, h, uniqueId } from '../../lib/dom.js';
 import { fillIfChanged, showIf } from '../../lib/reconcile.js';
 import { button } from '../../ui/button.js';
@@ -285,7 +285,7 @@ export class CardView {
       await this.list.decide([shown], decision, note);
     } catch (error) {
       // The list has loaded again, and the card itself may now say why.
-      const isStale = error instanceof ApiError && (error.status === 404 || error.status === 409);
+      const isStale = hasStatus(error, 404, 409);
       const isExplained = this.outcome || (decision.action === 'approve' && !this.canApprove);
       if (!isStale || !isExplained) throw error;
     }

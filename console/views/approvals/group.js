@@ -1,6 +1,6 @@
 // One agent's cards. With several, a bar above them decides the ticked ones together.
 
-import { ApiError } from '../../lib/api.js';
+import { hasStatus } from '../../lib/api.js';
 import { h } from '../../lib/dom.js';
 import { fillIfChanged, showIf } from '../../lib/reconcile.js';
 import { plural } from '../../lib/time.js';
@@ -118,7 +118,7 @@ export class GroupView {
     try {
       await this.list.decide(cards, decision, note);
     } catch (cause) {
-      const isRefused = cause instanceof ApiError && (cause.status === 404 || cause.status === 409);
+      const isRefused = hasStatus(cause, 404, 409);
       throw isRefused ? new Error(`None of them was decided. ${cause.message}`, { cause }) : cause;
     }
   }

@@ -1,6 +1,6 @@
 // Reads the waiting requests, and the outcomes of those that no longer wait.
 
-import { ApiError, api } from '../../lib/api.js';
+import { api, hasStatus } from '../../lib/api.js';
 
 /** @typedef {import('./request.js').Card} Card */
 /** @typedef {import('./outcome.js').Result} Result */
@@ -27,7 +27,7 @@ export async function loadWaiting(isKnown) {
  * @returns {Promise<Card | null>}
  */
 const loadCard = (id) => api.get(`/pending/${id}`).catch((error) => {
-  if (error instanceof ApiError && error.status === 404) return null;
+  if (hasStatus(error, 404)) return null;
   throw error;
 });
 

@@ -5,6 +5,7 @@ import { h } from '../../lib/dom.js';
 import { watch } from '../../lib/live.js';
 import { fillIfChanged } from '../../lib/reconcile.js';
 import { plural } from '../../lib/time.js';
+import { windowChoices } from '../../lib/windows.js';
 import { requirePresence } from '../../lock/presence.js';
 import { dialog } from '../../ui/dialog.js';
 import { field, select } from '../../ui/field.js';
@@ -15,12 +16,7 @@ import { decidedRequests, titleList } from './title-list.js';
 
 /** @typedef {import('./request.js').Card} Card */
 
-const WINDOWS = [
-  { value: '1h', label: 'For 1 hour' },
-  { value: '1d', label: 'For 1 day' },
-  { value: '7d', label: 'For 7 days' },
-  { value: 'until-revoked', label: 'Until I revoke it' },
-];
+const WINDOWS = windowChoices('For ');
 const STILL_ASKS = 'It still asks for a change that could not be undone, or that moves or deletes something excluded.';
 
 /**

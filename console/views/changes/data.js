@@ -77,12 +77,7 @@ async function loadPage(filter, before) {
 export const loadChange = ({ source, key }) => api.get(`/sources/${source}/change?${query({ key })}`);
 
 /** @param {Change[]} changes */
-export function byAuditId(changes) {
-  /** @type {Map<string, Change[]>} */
-  const groups = new Map();
-  for (const change of changes) if (!groups.get(change.auditId)?.push(change)) groups.set(change.auditId, [change]);
-  return [...groups.values()];
-}
+export const byAuditId = (changes) => [...Map.groupBy(changes, ({ auditId }) => auditId).values()];
 
 /**
  * Whether taking it back makes an agent's change again. The undo of an undo is named "Redo: …".

@@ -9,6 +9,7 @@ import { requirePresence } from '../../lock/presence.js';
 import { button } from '../../ui/button.js';
 import { select, setOptions } from '../../ui/field.js';
 import { errorSlot } from '../../ui/notice.js';
+import { pagerRow } from '../../ui/pager.js';
 import { emptyState, pageHead } from '../../ui/parts.js';
 import { byAuditId, isUndoNotice, loadIfUnlocked, mayChangeFiles } from './data.js';
 import { changeRow, unlistedNotices } from './row.js';
@@ -50,11 +51,8 @@ export function mount(root, { signal, params }) {
     if (auditId) row.open();
     return row;
   });
-  const pageLabel = h('span', { class: 'grow muted small' });
-  const newer = button('Newer', { small: true, onClick: () => goToPage(cursors.slice(0, -1)) });
-  const older = button('Older', { small: true, onClick: () => next && goToPage([...cursors, next]) });
-  const pager = h('div', { class: 'pager row', hidden: true }, pageLabel, newer, older);
-  const listing = h('div', { class: 'stack', hidden: true }, filters, undoing.element, missing, h('div', { class: 'card flush' }, rows, empty, pager));
+  const pager = pagerRow(() => goToPage(cursors.slice(0, -1)), () => next && goToPage([...cursors, next]));
+  const listing = h('div', { class: 'stack', hidden: true }, filters, undoing.element, missing, h('div', { class: 'card flush' }, rows, empty, pager.element));
   const unlock = button('Unlock', { kind: 'primary', errors, onClick: () => requirePresence('see what changed').then(refresh) });
   const locked = h('div', { class: 'card', hidden: true }, emptyState('lock', 'Unlock to see changes', 'They show what your files hold, so signing in is not enough.', unlock));
   fill(root, pageHead('Changes', 'What agents changed in your files. Each change can be undone for up to 30 days.'),
@@ -93,10 +91,7 @@ export function mount(root, { signal, params }) {
     showIf(lastHour, agent.value);
     fillIfChanged(missing, unlistedNotices(page, names));
     fillIfChanged(empty, page.changes.length === 0 && emptyList(auditId, agent.value, page.unavailable.length > 0 || cursors.length > 0));
-    pager.hidden = !next && cursors.length === 0;
-    fill(pageLabel, `Page ${cursors.length + 1}`);
-    newer.ariaDisabled = String(cursors.length === 0);
-    older.ariaDisabled = String(!next);
+    pager.show(cursors.length, Boolean(next));
   }
 
   const refresh = watch((notice) => isLockNotice(notice) || isUndoNotice(notice) || (cursors.length === 0 && mayChangeFiles(notice)), load, { signal, errors, throttleMs: THROTTLE_MS });

@@ -5,7 +5,7 @@ import { plural } from '../../lib/time.js';
 import { dialog } from '../../ui/dialog.js';
 import { diffView, parseDiff } from '../../ui/diff.js';
 import { longList } from '../../ui/long-list.js';
-import { longText } from '../../ui/long-text.js';
+import { labelledText } from '../../ui/long-text.js';
 import { notice, withCode } from '../../ui/notice.js';
 
 /** @typedef {import('./undo.js').UndoResult} UndoResult */
@@ -35,20 +35,9 @@ function resultItem({ change, status, conflicts = [], message = '' }) {
 function conflictView({ path, cause, before, current, changeDiff, laterDiff }) {
   /** @type {(diff: string | null, title: string) => HTMLElement | null} */
   const diff = (diff, title) => (diff ? diffView(parseDiff(diff)[0].lines, title) : null);
-  const versions = [version(before, 'Before the change'), version(current, 'Now')].filter(Boolean);
+  const versions = [before !== null && labelledText('Before the change', before), current !== null && labelledText('Now', current)].filter(Boolean);
   return h('div', { class: 'stack tight conflict' },
     h('p', {}, h('bdi', { class: 'file-name' }, path), ': ', withCode(cause)),
     diff(changeDiff, 'What the change did'), diff(laterDiff, 'What has changed since'),
     versions.length > 0 && h('div', { class: 'versions' }, versions));
-}
-
-/**
- * @param {string | null} text
- * @param {string} title
- */
-function version(text, title) {
-  if (text === null) return null;
-  const view = longText(text);
-  view.prepend(h('div', { class: 'caption' }, title));
-  return view;
 }

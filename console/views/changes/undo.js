@@ -2,7 +2,7 @@
 
 import { api } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
-import { plural } from '../../lib/time.js';
+import { HOUR_MS, plural } from '../../lib/time.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { button } from '../../ui/button.js';
 import { confirm } from '../../ui/dialog.js';
@@ -32,8 +32,6 @@ import { showLeftOver } from './left-over.js';
 /** @typedef {{ok: boolean, auditId: string | null, results: UndoResult[], unavailable: {source: string, message: string}[]}} UndoReport */
 /** @typedef {{auditId: string, files?: string[]} | {agentId: string, since: string}} UndoSelection */
 /** @typedef {ReturnType<typeof undoControls>} UndoControls */
-
-const HOUR_MS = 3_600_000;
 
 /**
  * @param {() => Promise<void>} refresh Loads the list again.

@@ -96,11 +96,5 @@ export function itemTree(source, draw, { agentId, onlyFolders } = {}) {
  */
 function byParent(items) {
   const ids = new Set(items.map(({ id }) => id));
-  /** @type {Map<string | null, Item[]>} */
-  const groups = new Map();
-  for (const item of items) {
-    const key = item.parent !== null && ids.has(item.parent) ? item.parent : null;
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
+  return Map.groupBy(items, ({ parent }) => (parent !== null && ids.has(parent) ? parent : null));
 }

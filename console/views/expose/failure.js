@@ -21,17 +21,17 @@ export const forOwner = (text) => text.replace(/\b([Tt])he owner (can|must)\b/g,
 
 /**
  * An error slot for an action that may start a program.
- * @param {(message: string) => import('../../lib/dom.js').Child} [cureFor]
+ * @param {(message: string) => import('../../lib/dom.js').Child} [remedyFor]
  * @returns {import('../../ui/notice.js').ErrorSlot}
  */
-export function failureSlot(cureFor) {
+export function failureSlot(remedyFor) {
   const slot = errorSlot();
   return {
     ...slot,
     show(error) {
       slot.show(error);
       const message = messageOf(error);
-      if (hasProgramOutput(message)) fill(slot.element, notice('danger', failureView(message, cureFor?.(message))));
+      if (hasProgramOutput(message)) fill(slot.element, notice('danger', failureView(message, remedyFor?.(message))));
     },
   };
 }
@@ -52,16 +52,16 @@ export function missedBy(message) {
 
 /**
  * @param {string} message
- * @param {import('../../lib/dom.js').Child} [cure] A button.
+ * @param {import('../../lib/dom.js').Child} [remedy] A button.
  */
-export function failureView(message, cure) {
+export function failureView(message, remedy) {
   const [sentence, ...parts] = message.replace(LAST_WORDS, '$1').replace(/^it /, 'It ').split(OUTPUT_FOLLOWS);
   const lines = parts.join('\n').split('\n').filter((line) => line.trim());
   const advice = lines.splice(lines.findLastIndex((line) => !ADVICE.test(line)) + 1);
   const named = lines.findLast((line) => ERROR_LINE.test(line) && line.includes(':')) ?? lines.at(-1);
   const output = lines.length > 1 && h('pre', { class: 'program-output', tabindex: 0 }, lines.join('\n'));
   return h('div', { class: 'stack tight' },
-    h('div', { class: 'cure' }, h('p', {}, withCode(forOwner(sentence)), named && [' It said: ', h('code', {}, named.trim())]), advice.length === 0 && cure),
-    advice.length > 0 && h('div', { class: 'cure' }, h('p', {}, withCode(forOwner(advice.join(' ')))), cure),
+    h('div', { class: 'remedy' }, h('p', {}, withCode(forOwner(sentence)), named && [' It said: ', h('code', {}, named.trim())]), advice.length === 0 && remedy),
+    advice.length > 0 && h('div', { class: 'remedy' }, h('p', {}, withCode(forOwner(advice.join(' ')))), remedy),
     output && [disclosure('All of its output', output), output]);
 }

@@ -1,6 +1,6 @@
 // Choosing a folder on the gateway's disk.
 
-import { ApiError, api, query } from '../../lib/api.js';
+import { api, hasStatus, query } from '../../lib/api.js';
 import { fill, h } from '../../lib/dom.js';
 import { whenUnlocked } from '../../lock/presence.js';
 import { button } from '../../ui/button.js';
@@ -23,7 +23,7 @@ const list = (path) => whenUnlocked('see your folders', () => api.get(`/folders?
  * @returns {Promise<Listing>}
  */
 function firstListed([path, ...others]) {
-  return list(path).catch((error) => (others.length > 0 && error instanceof ApiError && error.status === 400 ? firstListed(others) : Promise.reject(error)));
+  return list(path).catch((error) => (others.length > 0 && hasStatus(error, 400) ? firstListed(others) : Promise.reject(error)));
 }
 
 /**
@@ -41,8 +41,8 @@ export async function browseForFolder(typed) {
 
   /** @param {string} path */
   async function go(path) {
-    const [turn, listing] = [++latest, await list(path)];
-    if (turn !== latest) return;
+    const [number, listing] = [++latest, await list(path)];
+    if (number !== latest) return;
     shown = listing;
     if (folders.contains(document.activeElement)) folders.focus();
     draw();

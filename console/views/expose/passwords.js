@@ -55,9 +55,9 @@ export function oneByOne(wanted, saved) {
   const entries = Object.entries(wanted);
   const typed = entries.flatMap(([, entry], index) => (typeof entry === 'string' ? [] : [index]));
   if (typed.length < 2) return [wanted];
-  return typed.map((turn) => Object.fromEntries(entries.flatMap(([name, entry], index) => {
-    if (typeof entry === 'string' || index === turn) return [[name, entry]];
-    if (index < turn) return [[name, entry.origin]];
+  return typed.map((storedNow) => Object.fromEntries(entries.flatMap(([name, entry], index) => {
+    if (typeof entry === 'string' || index === storedNow) return [[name, entry]];
+    if (index < storedNow) return [[name, entry.origin]];
     return Object.hasOwn(saved, name) ? [[name, saved[name]]] : [];
   })));
 }

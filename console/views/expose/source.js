@@ -9,7 +9,7 @@ import { errorSlot } from '../../ui/notice.js';
 import { badge, facts, verbBadge } from '../../ui/parts.js';
 import { isLost, lostNotices } from '../exclusions/lost.js';
 import { exclusionsPanel } from '../exclusions/source.js';
-import { healthNotice } from './cures.js';
+import { healthNotice } from './remedies.js';
 import { editingPanel } from './editing.js';
 import { failureSlot } from './failure.js';
 import { editSource, setFlag } from './forms.js';

@@ -18,7 +18,7 @@ import { confirmExposure } from './warnings.js';
  * The gateway's advice names a command, which each of these buttons stands for. The first that fits is shown.
  * @type {[RegExp, string, Action][]}
  */
-const CURES = [
+const REMEDIES = [
   [/--certificate (\w+)/, 'Review the certificate', (current, _, [, fingerprint]) => acceptCertificate(current(), fingerprint)],
   [/--api-key-stdin|plexus source secret/, 'Enter the key', editSource],
   [/--base-url/, 'Change the address', editSource],
@@ -43,7 +43,7 @@ export function healthNotice(current, all) {
   function draw({ status, detail = '', needsSignIn, lacksPermission }) {
     if (needsSignIn) return notice('warn', 'Its server asks you to sign in.');
     const errors = failureSlot();
-    const [pattern, label, act] = (status !== 'ok' && CURES.find(([pattern]) => pattern.test(detail))) || [];
+    const [pattern, label, act] = (status !== 'ok' && REMEDIES.find(([pattern]) => pattern.test(detail))) || [];
     let view;
     if (pattern && label && act) {
       const onClick = () => act(current, all, pattern.exec(detail) ?? []);
