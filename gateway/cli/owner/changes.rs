@@ -5,7 +5,7 @@ use plexus_policy::clip;
 use plexus_protocol::{history::ChangedFile, limits::CHANGES_PER_PAGE};
 use plexus_wire::{ChangeList, ChangeView, UnavailableHistory};
 
-use super::{OwnerClient, time, undo};
+use super::{OwnerClient, audit::query_string, time, undo};
 use crate::{client::GatewayClient, prelude::*};
 
 /// How much of one call's files and diffs a list shows.
@@ -89,16 +89,17 @@ pub fn run(args: &Args, output: Printer) -> Result {
 
 /// Reads on to the first change of a group past the limit, so that the last group is whole.
 fn list(owner: &GatewayClient, args: &Args) -> Result<Listing> {
-    let since = args.since.map(|at| at.to_string());
-    let filters = [("auditId", &args.id), ("agentId", &args.agent), ("since", &since)];
-    let pair = |(key, value): &(&str, &Option<String>)| {
-        Some(format!("&{key}={}", url_encode(value.as_ref()?)))
-    };
-    let (filters, limit): (String, usize) =
-        (filters.iter().filter_map(pair).collect(), args.limit.into());
-    let (mut listing, mut paging) = (Listing::default(), format!("limit={}", limit + 1));
+    let limit = usize::from(args.limit);
+    let (mut listing, mut page_size, mut before) = (Listing::default(), limit + 1, None);
     loop {
-        let page: ChangeList = owner.get(&format!("/changes?{paging}{filters}"))?;
+        let query = query_string(&[
+            ("limit", Some(page_size.to_string())),
+            ("before", before),
+            ("auditId", args.id.clone()),
+            ("agentId", args.agent.clone()),
+            ("since", args.since.map(|at| at.to_string())),
+        ]);
+        let page: ChangeList = owner.get(&format!("/changes?{query}"))?;
         page.changes.into_iter().for_each(|view| listing.add(view, limit));
         for missing in page.unavailable {
             if listing.unavailable.iter().all(|known| known.source != missing.source) {
@@ -106,7 +107,7 @@ fn list(owner: &GatewayClient, args: &Args) -> Result<Listing> {
             }
         }
         let Some(next) = page.next.filter(|_| !listing.has_older) else { return Ok(listing) };
-        paging = format!("limit={CHANGES_PER_PAGE}&before={}", url_encode(&next));
+        (page_size, before) = (CHANGES_PER_PAGE, Some(next));
     }
 }
 

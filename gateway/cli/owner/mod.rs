@@ -20,7 +20,7 @@ pub mod passphrase;
 pub mod passwords;
 mod pattern;
 pub mod pause;
-mod piped_key;
+mod piped_secret;
 pub mod prompt;
 mod refused_hosts;
 mod review;

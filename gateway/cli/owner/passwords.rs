@@ -1,16 +1,15 @@
 //! `plexus browser password`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use plexus_protocol::{
-    limits::{SECRET_BYTES, format_size},
     passwords::{ORIGIN, PASSWORDS, VALUE, origin_of},
     source::Settings,
 };
 use plexus_wire::{SettingsView, SourceList};
 use serde_json::Value;
 
-use super::{OwnerClient, prompt};
+use super::{OwnerClient, piped_secret::read_password, prompt};
 use crate::prelude::*;
 
 const SOURCE: &str = "browser-control";
@@ -94,38 +93,4 @@ fn saved(owner: &OwnerClient) -> Result<Settings> {
 
 fn route() -> String {
     format!("/source-settings/{SOURCE}")
-}
-
-/// Spaces are part of a password, so only an editor's byte order mark and the last line break go.
-fn read_password(input: impl Read) -> Result<String> {
-    let mut text = String::new();
-    let read = input.take(SECRET_BYTES as u64 + 1).read_to_string(&mut text);
-    let line = text.strip_prefix('\u{feff}').unwrap_or(&text);
-    let password = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
-    let fault = match read {
-        Err(cause) => format!("cannot be read: {cause}"),
-        Ok(bytes) if bytes > SECRET_BYTES => format!("is over {}", format_size(SECRET_BYTES)),
-        Ok(_) if password.trim().is_empty() => "is empty".into(),
-        Ok(_) if password.contains(char::is_control) => "must be one line of text".into(),
-        Ok(_) => return Ok(password.to_owned()),
-    };
-    Err(Error::usage(format!("The password on standard input {fault}.")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_piped_password_keeps_its_spaces_and_loses_its_line_break() {
-        for piped in [" a  b ", " a  b \n", "\u{feff} a  b \r\n"] {
-            assert_eq!(read_password(piped.as_bytes()).unwrap(), " a  b ");
-        }
-        let long = vec![b'k'; SECRET_BYTES + 1];
-        for (bytes, cause) in
-            [(&b" \n"[..], "empty"), (b"a\nb\n", "one line"), (b"\xFF", "UTF-8"), (&long, "over")]
-        {
-            assert!(read_password(bytes).unwrap_err().message.contains(cause), "{cause}");
-        }
-    }
 }

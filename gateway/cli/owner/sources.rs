@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 use super::{
     OwnerClient, exclusions, import, install,
     offer::ConnectedAgents,
-    piped_key::piped_key,
+    piped_secret::piped_key,
     settings::{SettingFlags, flag_of, flags_in_words, ways_to_give},
     sign_in, tools,
     unread_vaults::UnreadVaults,

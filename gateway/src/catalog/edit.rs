@@ -91,7 +91,9 @@ async fn commit(
     let (before, new_secrets) = (old.clone(), secrets.clone());
     let (id, new) = blocking(move || edit.applied_to(&before, registry, &new_secrets)).await??;
     let new = Arc::new(new);
+    let released = passwords::released_secrets(&old, &new);
     if narrows {
+        registry.released_secrets.lock().extend(released);
         let result = adopt_then_save(services, new.clone()).await;
         drop(editing);
         update_workers(services, &old, &new).await;
@@ -117,9 +119,8 @@ async fn commit(
             return Err(refusal);
         }
         // Only now, since the undo above could not bring one back.
-        let dropped = passwords::dropped(&old, &new);
-        if !dropped.is_empty() {
-            let _ = blocking(move || registry.delete_secrets(&dropped)).await;
+        if !released.is_empty() {
+            let _ = blocking(move || registry.delete_secrets(&released)).await;
         }
         update_workers(services, &old, &new).await;
     }
@@ -267,8 +268,7 @@ impl SourceEdit {
                 patched(registry, source, setting(Settings::from_iter([(EXCLUDE.into(), all)])))
             }
             Self::Remove { id } => {
-                let secrets = find_added(catalog, &id)?.supplied.secrets.keys().cloned();
-                registry.released_secrets.lock().extend(secrets);
+                find_added(catalog, &id)?;
                 return Ok((None, registry.resupply(catalog.clone().without(&id), &[])));
             }
             Self::SaveSecret(_) => return Ok((None, registry.resupply(catalog.clone(), secrets))),

@@ -56,13 +56,16 @@ pub fn check_name_is_free(catalog: &Catalog, source: &Source, name: &str) -> Res
     }
 }
 
-/// The passwords that an edit has removed, and that no source names any longer.
-pub fn dropped(old: &Catalog, new: &Catalog) -> Vec<String> {
+/// The secrets that go with an edit: a removed source's, and removed passwords. One that a source
+/// still names stays.
+pub fn released_secrets(old: &Catalog, new: &Catalog) -> Vec<String> {
     let is_used = |name: &str| new.sources().any(|it| it.supplied.secrets.contains_key(name));
-    let stored = old.sources().flat_map(|source| {
-        names(source).filter(|name| source.supplied.secrets.contains_key(*name))
+    let released = old.sources().flat_map(|source| {
+        let is_removed = new.source(source.id()).is_none();
+        let stored = source.supplied.secrets.keys();
+        stored.filter(move |name| is_removed || names(source).any(|it| it == *name))
     });
-    stored.filter(|name| !is_used(name)).map(str::to_owned).collect()
+    released.filter(|name| !is_used(name)).cloned().collect()
 }
 
 fn names(source: &Source) -> impl Iterator<Item = &str> {

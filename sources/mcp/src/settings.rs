@@ -1,13 +1,13 @@
 //! The settings of an MCP source.
 
 use plexus_kit::{fence::JailNetwork, prelude::*};
+use plexus_protocol::network::NETWORK_KEY;
 
 pub const COMMAND: &str = "command";
 pub const ARGS: &str = "args";
 pub const ENV: &str = "env";
 pub const READ: &str = "read";
 pub const WRITE: &str = "write";
-pub const NETWORK: &str = "network";
 pub const URL: &str = "url";
 pub const HEADERS: &str = "headers";
 pub const CLIENT_ID: &str = "clientId";
@@ -25,7 +25,7 @@ pub fn all() -> Vec<Setting> {
         of(READ, "Folders that the server may read", Folders),
         of(WRITE, "Folders that the server may read and change", Folders),
         plexus_kit::fence::DOMAINS_SETTING,
-        of(NETWORK, "Let the server use the whole network, this machine's included", Flag),
+        of(NETWORK_KEY, "Let the server use the whole network, this machine's included", Flag),
         of(URL, "The address of a remote server, in place of a program", ServerUrl),
         of(HEADERS, "Headers for a remote server, each a text or a secret", Headers),
         of(CLIENT_ID, "The OAuth client id, for a server with which Plexus cannot register", Text),

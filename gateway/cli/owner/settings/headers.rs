@@ -5,7 +5,7 @@ use plexus_protocol::source::{SECRET_REF, Settings, SourceKind};
 use serde_json::Value;
 
 use super::names::{HEADER_SECRET_FLAG, HEADER_STDIN_FLAG, headers_setting, no_such_flag};
-use crate::{owner::piped_key::piped_key, prelude::*};
+use crate::{owner::piped_secret::piped_key, prelude::*};
 
 pub struct SecretHeaders {
     stored: Vec<String>,

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use self::names::{KEY_FLAG, SECRET_FLAG, environment_setting, no_such_flag, secret_setting};
 pub use self::names::{flag_of, flags_in_words, ways_to_give};
-use super::piped_key::piped_key;
+use super::piped_secret::piped_key;
 use crate::prelude::*;
 
 /// What was typed. Which flags apply is known only once the source's kind is.

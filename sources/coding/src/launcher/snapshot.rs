@@ -10,6 +10,7 @@ use std::{
 
 use plexus_kit::autorun;
 use plexus_protocol::path::RelativePath;
+use serde::{Deserialize, Serialize};
 
 use crate::messages::{ChangedFile, FileChange, FolderChanges};
 
@@ -26,11 +27,11 @@ pub struct FolderSnapshot {
 }
 
 /// A program can set a file's modification time back, but not its change time.
-#[derive(PartialEq, Eq)]
-struct FileStamp {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileStamp {
     inode: u64,
-    bytes: u64,
-    changed: (i64, i64),
+    pub bytes: u64,
+    pub changed: (i64, i64),
 }
 
 impl FolderSnapshot {
@@ -101,7 +102,7 @@ impl FolderSnapshot {
 }
 
 impl FileStamp {
-    fn of(file: &Metadata) -> Self {
+    pub fn of(file: &Metadata) -> Self {
         Self { inode: file.ino(), bytes: file.size(), changed: (file.ctime(), file.ctime_nsec()) }
     }
 }

@@ -21,7 +21,8 @@ use plexus_source_files::{
     nofollow::{Disk, sync},
 };
 
-use super::{ignore_rules::IgnoreRules, scan::Stamp, selection::Selection};
+use super::{ignore_rules::IgnoreRules, selection::Selection};
+use crate::launcher::snapshot::FileStamp;
 
 /// While it is written. No run has started.
 const COPYING: &str = "unfinished-copying";
@@ -48,7 +49,7 @@ pub struct Index {
     pub rules: IgnoreRules,
     pub files: BTreeMap<RelativePath, FileCopy>,
     /// The files that have no copy.
-    pub not_kept: BTreeMap<RelativePath, Stamp>,
+    pub not_kept: BTreeMap<RelativePath, FileStamp>,
     /// Nothing is known of what is at or under these paths.
     pub unknown: BTreeSet<RelativePath>,
 }
@@ -56,7 +57,7 @@ pub struct Index {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct FileCopy {
     /// `None` if the file had only just changed, so that only its content can tell.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStamp>,
     pub mode: u32,
     offset: u64,
     length: usize,

@@ -2,8 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{File, Metadata},
-    os::unix::fs::MetadataExt,
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -14,12 +13,13 @@ use plexus_source_files::{
 };
 
 use super::ignore_rules::{self, FolderRules, GIT_FOLDER, IGNORE_FILE, IgnoreRules, IgnoreStack};
+use crate::launcher::snapshot::FileStamp;
 
 const MAX_ENTRIES: usize = 500_000;
 
 #[derive(Default)]
 pub struct Scan {
-    pub files: BTreeMap<RelativePath, Stamp>,
+    pub files: BTreeMap<RelativePath, FileStamp>,
     /// Files and folders that could not be opened, or lie beyond a limit.
     pub unreadable: BTreeSet<RelativePath>,
     /// Those of `unreadable` that were not opened, since a copy would download them.
@@ -28,20 +28,6 @@ pub struct Scan {
     pub symlinks: usize,
     pub rules: IgnoreRules,
     pub was_stopped: bool,
-}
-
-/// A program can set a file's modification time back, but not its change time.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: u64,
-    pub bytes: u64,
-    pub changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(file: &Metadata) -> Self {
-        Self { inode: file.ino(), bytes: file.size(), changed: (file.ctime(), file.ctime_nsec()) }
-    }
 }
 
 pub struct Scanner<'a> {
@@ -145,7 +131,7 @@ impl Walk<'_> {
             }
             NodeKind::File => {
                 let (_, metadata) = open_unless_evicted(folder, path.name())?;
-                self.scan.files.insert(path.clone(), Stamp::of(&metadata));
+                self.scan.files.insert(path.clone(), FileStamp::of(&metadata));
             }
             NodeKind::Symlink => self.scan.symlinks += 1,
             // That is how a name which is not UTF-8 is listed.

@@ -4,14 +4,17 @@ use plexus_kit::prelude::*;
 use plexus_protocol::limits::{FILE_BYTES, format_size};
 use plexus_source_files::path_as_subject;
 
-use super::scan::{Scan, Stamp};
-use crate::messages::{Coverage, UndoOutlook};
+use super::scan::Scan;
+use crate::{
+    launcher::snapshot::FileStamp,
+    messages::{Coverage, UndoOutlook},
+};
 
 /// What a file takes in an index, besides its path.
 const ENTRY_BYTES: usize = 200;
 
 pub struct Selection<'a> {
-    pub kept: Vec<(&'a RelativePath, Stamp)>,
+    pub kept: Vec<(&'a RelativePath, FileStamp)>,
     /// What the copies take, with their index.
     pub bytes: u64,
     too_large: Vec<&'a RelativePath>,
