@@ -1,6 +1,6 @@
 //! Writes and appends are kept, and are undone through the plugin.
 
-use std::thread;
+use std::{thread, time::Duration};
 
 use super::{plugin::Fault, *};
 
@@ -136,6 +136,24 @@ fn a_change_without_a_reply_is_listed_only_if_it_landed() {
     assert_eq!(undo_last(&rig)["status"], "failed");
     assert_eq!(rig.plugin.note("a.md").unwrap(), NOTE);
     assert_eq!(changes(&rig)[1]["isUndone"], true);
+}
+
+#[test]
+fn a_change_waits_while_a_listing_settles_the_notes_earlier_one() {
+    let rig = Rig::start();
+    rig.plugin.put("a.md", NOTE);
+    rig.plugin.fail("POST", Fault::Raw(Vec::new()));
+    rig.change(APPEND, "a.md", "lost").failed("outcome_unknown");
+    let reads = || rig.plugin.lines().iter().filter(|it| *it == "GET /vault/a.md").count();
+    let before = reads();
+    rig.plugin.fail("GET /vault/a.md", Fault::Delay(Duration::from_secs(2)));
+    thread::scope(|scope| {
+        scope.spawn(|| changes(&rig));
+        wait_until("the listing to read the note", || reads() > before);
+        rig.plugin.release();
+        rig.change(APPEND, "a.md", "kept").output();
+    });
+    assert_eq!(changes(&rig).column("summary"), ["Append to a.md"]);
 }
 
 #[test]

@@ -5,7 +5,10 @@
 
 use std::time::{Duration, Instant};
 
-use plexus_kit::{fold::fold_case, prelude::*};
+use plexus_kit::{
+    fold::{fold, fold_case},
+    prelude::*,
+};
 use plexus_protocol::history::UndoOutcome;
 use plexus_source_files::history::{
     Content, FileWrite, Header, History, HistoryLock, NotKept, PendingChange, Record, Step,
@@ -20,9 +23,19 @@ const LATE_ARRIVAL: Duration = Duration::from_secs(10 * 60);
 /// A listing, or the answer to a call, waits no longer than this for a look at the notes.
 const SETTLE_TIME: Duration = Duration::from_secs(5);
 
-/// On a Mac, names that differ in case or Unicode form are one file.
-pub fn slot_of(note: &RelativePath) -> String {
-    hex::encode(&Sha256::digest(fold_case(note.as_str()))[..16])
+/// The note's [`lock_key`], and then its own name. On a Mac, names that differ in case or Unicode
+/// form are one file.
+fn slot_of(note: &RelativePath) -> String {
+    format!("{}-{}", lock_key(note), digest(&fold_case(note.as_str())))
+}
+
+/// Look-alike paths share a lock, since they may mean one note.
+pub fn lock_key(note: &RelativePath) -> String {
+    digest(&fold(note.as_str()))
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
 }
 
 pub fn serve(
@@ -82,8 +95,9 @@ pub fn settle_note(
 fn settle_all(source: &RestVault, cancel: &Cancel) {
     let (history, deadline) = (&source.history, Instant::now() + SETTLE_TIME);
     for slot in history.pending_slots() {
+        let key = slot.split('-').next().unwrap_or_default();
         // A call that holds the note settles its change itself.
-        let Ok(_guard) = source.queue.lock(&slot, cancel, Some(Instant::now())) else { continue };
+        let Ok(_guard) = source.queue.lock(key, cancel, Some(Instant::now())) else { continue };
         let Ok(Some(change)) = history.pending(&slot) else { continue };
         let Ok(client) = source.connect_by(deadline, cancel) else { return };
         let current = only_write(&change.record.steps).and_then(|it| fetch(&client, &it.path));

@@ -3,7 +3,6 @@
 use std::{collections::HashMap, time::Instant};
 
 use plexus_kit::{
-    fold::fold,
     format,
     prelude::*,
     queue::{KeyGuard, KeyedQueue},
@@ -277,7 +276,6 @@ fn check_room(source: &RestVault, old: Option<&[u8]>, new: &[u8]) -> Result<(), 
 }
 
 /// The plugin appends by reading and rewriting with no lock, so two changes at once would lose text.
-/// Look-alike paths share a lock, since they may mean one note.
 pub fn lock_note<'a>(
     queue: &'a KeyedQueue,
     note: &RelativePath,
@@ -285,7 +283,7 @@ pub fn lock_note<'a>(
     cancel: &Cancel,
 ) -> Result<KeyGuard<'a>, Failure> {
     let late = "Earlier changes to this note took too long, so this one was not begun. Try again.";
-    let guard = queue.lock(&fold(note.as_str()), cancel, Some(deadline));
+    let guard = queue.lock(&history::lock_key(note), cancel, Some(deadline));
     guard.or_else(|_| cancel.check().and(Err(Failure::new(Reason::Timeout, late))))
 }
 
