@@ -10,7 +10,6 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
 use plexus_kit::{format::truncate_words, prelude::*};
 use plexus_protocol::limits::LISTING_DEADLINE;
 use rmcp::{
@@ -20,11 +19,12 @@ use rmcp::{
 };
 use tokio::{
     runtime::{Builder, Handle},
-    sync::{Notify, SetOnce},
+    sync::SetOnce,
     time::{sleep, timeout},
 };
 
 use crate::{
+    last_listing::LastListing,
     listing::ServerTools,
     messages::STOP,
     read_only,
@@ -51,8 +51,7 @@ pub struct McpClient {
     is_closing: AtomicBool,
     /// Set once the server has exited: the cause, and what it printed.
     exit_report: SetOnce<String>,
-    relist: Notify,
-    listing_digest: Mutex<Option<String>>,
+    last_listing: LastListing,
 }
 
 impl McpClient {
@@ -66,8 +65,7 @@ impl McpClient {
             peer: SetOnce::new(),
             is_closing: AtomicBool::new(false),
             exit_report: SetOnce::new(),
-            relist: Notify::new(),
-            listing_digest: Mutex::default(),
+            last_listing: LastListing::default(),
         });
         let session_owner = this.clone();
         thread::spawn(move || {
@@ -99,14 +97,12 @@ impl McpClient {
             // A failure is reported when the gateway requests its own listing.
             let _ = self.fetch(&Cancel::default()).await;
             sleep(RELIST_INTERVAL).await;
-            self.relist.notified().await;
+            self.last_listing.change_announced().await;
         }
     }
 
     async fn fetch(self: &Arc<Self>, cancel: &Cancel) -> Result<ServerTools, McpCallError> {
-        let listing = fetch_tools(|params| self.request("tools/list", params, cancel)).await?;
-        *self.listing_digest.lock() = Some(listing.digest());
-        Ok(listing)
+        fetch_tools(&self.last_listing, |params| self.request("tools/list", params, cancel)).await
     }
 
     async fn request(
@@ -168,7 +164,7 @@ impl McpClient {
 
 impl TransportEvents for Arc<McpClient> {
     fn tools_changed(&self) {
-        self.relist.notify_one();
+        self.last_listing.announce_change();
     }
 
     fn fail(&self, cause: &str) {
@@ -192,12 +188,16 @@ impl McpServer for Arc<McpClient> {
         self.runtime.block_on(self.fetch(cancel))
     }
 
+    fn last_listing(&self) -> &LastListing {
+        &self.last_listing
+    }
+
     fn call_tool(&self, params: Value, _: bool, cancel: &Cancel) -> Result<Value, McpCallError> {
         read_only::advise(self.runtime.block_on(self.request("tools/call", params, cancel)))
     }
 
     fn condition(&self) -> Condition {
-        self.listing_digest.lock().clone().map_or(Condition::Normal, Condition::ToolsVersion)
+        self.last_listing.digest().map_or(Condition::Normal, Condition::ToolsVersion)
     }
 
     fn exit_report(&self) -> String {

@@ -7,6 +7,7 @@
 mod arguments;
 mod client;
 mod input;
+mod last_listing;
 mod launcher;
 mod listing;
 mod messages;

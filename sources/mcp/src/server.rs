@@ -1,13 +1,17 @@
 //! What the worker needs of a server, be it a program or at a URL.
 
+use std::time::Instant;
+
 use plexus_kit::prelude::*;
 use plexus_protocol::sign_in::{SignInReply, SignInStep};
 use rmcp::model::{ClientConfig, ClientRequest, CustomRequest, Implementation, ProtocolVersion};
 
-use crate::listing::ServerTools;
+use crate::{last_listing::LastListing, listing::ServerTools};
 
 pub trait McpServer: Send + Sync {
     fn list(&self, cancel: &Cancel) -> Result<ServerTools, McpCallError>;
+
+    fn last_listing(&self) -> &LastListing;
 
     /// A call that `has_effect` is sent at most once.
     fn call_tool(
@@ -51,12 +55,14 @@ pub enum McpCallError {
 
 /// Every page of the server's tools. `request` sends `tools/list` with the parameters given.
 pub async fn fetch_tools<F: Future<Output = Result<Value, McpCallError>>>(
+    last: &LastListing,
     request: impl Fn(Value) -> F,
 ) -> Result<ServerTools, McpCallError> {
-    let (mut listing, mut params) = (ServerTools::default(), json!({}));
+    let (mut listing, mut params, began) = (ServerTools::default(), json!({}), Instant::now());
     while let Some(cursor) = listing.add(request(params).await?).map_err(McpCallError::Malformed)? {
         params = json!({ "cursor": cursor });
     }
+    last.store(&listing, began);
     Ok(listing)
 }
 

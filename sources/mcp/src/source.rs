@@ -2,8 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, mpsc},
-    thread,
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
@@ -29,8 +28,8 @@ use crate::{
 };
 
 const ERROR_CHARS: usize = 2000;
-/// For validating one input against its schema.
-const VALIDATION_TIMEOUT: Duration = Duration::from_secs(3);
+/// For validating one input against its schema. Each heartbeat checks it.
+const VALIDATION_TIMEOUT: Duration = Duration::from_secs(2);
 /// The arguments by which tools commonly name what they read.
 const ITEM_ARGUMENTS: [&str; 4] = ["path", "paths", "uri", "url"];
 
@@ -39,6 +38,8 @@ struct McpSource {
     launcher: Arc<dyn Launcher>,
     is_remote: bool,
     pins: Mutex<BTreeMap<String, Arc<PinnedSchema>>>,
+    /// When each validation began. It is under way for as long as that can be upgraded.
+    validations: Mutex<Vec<Weak<Instant>>>,
 }
 
 struct PinnedSchema {
@@ -54,27 +55,45 @@ pub fn open(init: &SourceInit) -> Result<Box<dyn RunningSource>, Failure> {
         Some(remote) => Arc::new(remote?),
         None => Arc::new(McpClient::start(launcher.clone())?),
     };
-    Ok(Box::new(McpSource { client, launcher, is_remote, pins: Mutex::default() }))
+    let (pins, validations) = Default::default();
+    Ok(Box::new(McpSource { client, launcher, is_remote, pins, validations }))
 }
 
 impl McpSource {
     fn checked(&self, call: &Call) -> Result<(Arc<PinnedSchema>, Value), Failure> {
         let pin = self.pins.lock().get(&call.capability).cloned().ok_or_else(changed)?;
         let input = call.input.parse().map_err(|_| internal("The input is not JSON."))?;
-        self.with_watchdog(|| pin.input.check(&input))?;
+        let began = Arc::new(Instant::now());
+        self.validations.lock().push(Arc::downgrade(&began));
+        pin.input.check(&input)?;
         Ok((pin, input))
+    }
+
+    /// A server need not announce a change, so a call that `has_effect` always lists the tools again.
+    fn check_unchanged(
+        &self,
+        call: &Call,
+        has_effect: bool,
+        cancel: &Cancel,
+    ) -> Result<(), Failure> {
+        let (name, pinned) = (&call.capability, call.fingerprint.as_ref().ok_or_else(changed)?);
+        if !has_effect && self.client.last_listing().confirms(name, pinned, Instant::now()) {
+            return Ok(());
+        }
+        let listing = self.client.list(cancel).map_err(failure_before_sending)?;
+        let is_same = listing.tools.get(name).is_some_and(|tool| tool.fingerprint == *pinned);
+        if is_same { Ok(()) } else { Err(changed()) }
     }
 
     /// Validation cannot be interrupted and may fill memory, so the worker exits if it takes too
     /// long.
-    fn with_watchdog<T>(&self, check: impl FnOnce() -> T) -> T {
-        let ((_done, finished), client) = (mpsc::channel::<()>(), self.client.clone());
-        thread::spawn(move || {
-            if finished.recv_timeout(VALIDATION_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
-                client.exit("has a schema that takes too long to apply");
-            }
-        });
-        check()
+    fn exit_if_validation_hangs(&self) {
+        let mut validations = self.validations.lock();
+        validations.retain(|began| began.strong_count() > 0);
+        if validations.iter().filter_map(Weak::upgrade).any(|it| it.elapsed() > VALIDATION_TIMEOUT)
+        {
+            self.client.exit("has a schema that takes too long to apply");
+        }
     }
 
     /// For the owner alone, since it may hold whatever the server printed.
@@ -95,12 +114,7 @@ impl McpSource {
 impl RunningSource for McpSource {
     fn call(&self, call: &Call, cancel: &Cancel) -> Result<CallOutput, Failure> {
         let (pin, input) = self.checked(call)?;
-        // Listed again for each call, because a server need not announce a change.
-        let listing = self.client.list(cancel).map_err(failure_before_sending)?;
-        let current = listing.tools.get(&call.capability).map(|tool| &tool.fingerprint);
-        if current.is_none() || current != call.fingerprint.as_ref() {
-            return Err(changed());
-        }
+        self.check_unchanged(call, pin.has_effect, cancel)?;
         cancel.check()?;
         let seen =
             if pin.has_effect { Seen::default() } else { asked_for(&call.capability, &input) };
@@ -109,6 +123,10 @@ impl RunningSource for McpSource {
         let mut result = self.client.call_tool(params, pin.has_effect, cancel);
         refused::explain(&mut result, &*self.launcher, began);
         let result = result.and_then(|result| output(result, seen));
+        // A failure may be the first sign of a changed tool, or of a server that is down.
+        if !result.as_ref().is_ok_and(|output| output.audit.is_none()) {
+            self.client.last_listing().doubt();
+        }
         result.map_err(|error| failure_after_sending(error, pin.has_effect))
     }
 
@@ -156,6 +174,7 @@ impl RunningSource for McpSource {
     }
 
     fn condition(&self) -> Condition {
+        self.exit_if_validation_hangs();
         self.client.condition()
     }
 

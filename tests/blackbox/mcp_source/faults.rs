@@ -1,7 +1,7 @@
 //! A server that fails costs only its own source.
 
 use super::{ECHO, FAIL, add, calls, saying, start, steer, with_stand_in};
-use crate::support::{Gateway, LIST, ValueExt, json, wait_for, wait_until};
+use crate::support::{Gateway, LIST, Value, ValueExt, json, wait_for, wait_until};
 
 #[track_caller]
 fn wait_for_last_words(gateway: &Gateway, how: &str) -> String {
@@ -95,4 +95,20 @@ fn a_hung_server_does_not_outlive_a_killed_gateway() {
     assert!(runs());
     gateway.stop(crate::support::Signal::SIGKILL);
     wait_until("the server to end", || !runs());
+}
+
+#[test]
+fn a_schema_that_takes_for_ever_to_apply_ends_its_worker_and_nothing_is_sent() {
+    let level = |n| json!({ "$ref": format!("#/$defs/{n}") });
+    let doubling =
+        (0..50).map(|n| (n.to_string(), json!({ "allOf": [level(n + 1), level(n + 1)] })));
+    let levels: Value = doubling.chain([("50".into(), json!({}))]).collect();
+    let gateway = start();
+    steer(&gateway, json!({ "schema": { "$defs": levels, "allOf": [level(0)] } }));
+    add(&gateway, json!({ "readTools": ["echo"] })).ok();
+    gateway.agent("bot", &[ECHO]).invoke(ECHO, saying("one")).failed("worker_exited");
+    let names_cause =
+        |health: &Value| health["worker"]["lastExit"].to_string().contains("too long");
+    gateway.owner().wait_for_health("odd", names_cause);
+    assert!(calls(&gateway).is_empty());
 }

@@ -48,6 +48,25 @@ fn a_silent_change_stops_the_next_call_and_ends_that_tools_grants() {
 }
 
 #[test]
+fn a_write_always_lists_the_tools_and_a_read_after_an_announcement_or_a_failure() {
+    const COMPLAIN: &str = "odd.complain";
+    const WRITE: &str = "odd.environment";
+    let gateway = with_stand_in(json!({ "readTools": ["echo", "announce", "complain"] }));
+    let agent = gateway.trusted_agent("bot", &[ECHO, ANNOUNCE, COMPLAIN, WRITE]);
+    let call = |id| agent.invoke(id, json!({ "text": "one" }));
+    for casts_doubt in [COMPLAIN, ANNOUNCE] {
+        steer(&gateway, json!({}));
+        call(ECHO).output();
+        steer(&gateway, json!({ "cannotList": true }));
+        call(ECHO).output();
+        call(WRITE).refused(503, "source_unavailable");
+        call(casts_doubt).output();
+        call(ECHO).refused(503, "source_unavailable");
+    }
+    assert_eq!(calls(&gateway), ["echo", "echo", "complain", "echo", "echo", "announce"]);
+}
+
+#[test]
 fn an_announced_change_withholds_new_and_dropped_tools() {
     let gateway = with_stand_in(json!({}));
     let owner = gateway.owner();

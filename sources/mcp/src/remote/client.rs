@@ -27,6 +27,7 @@ use super::{
     transport::{CALL_TOOL, HttpSession, HttpTransport},
 };
 use crate::{
+    last_listing::LastListing,
     listing::ServerTools,
     server::{McpCallError, McpServer, client_config, custom, fetch_tools},
 };
@@ -50,16 +51,10 @@ pub struct RemoteClient {
     session: Mutex<Option<Arc<Session>>>,
     /// Held during a handshake, so that calls which arrive together share one.
     connecting: AsyncMutex<()>,
-    relist: Arc<Notify>,
-    status: Mutex<Status>,
-    has_failed: Notify,
-}
-
-#[derive(Default)]
-struct Status {
-    listing_digest: Option<String>,
+    last_listing: Arc<LastListing>,
     /// Until a listing succeeds.
-    problem: Option<RemoteError>,
+    problem: Mutex<Option<RemoteError>>,
+    has_failed: Notify,
 }
 
 struct Session {
@@ -91,8 +86,8 @@ impl RemoteClient {
             runtime: runtime.handle().clone(),
             session: Mutex::default(),
             connecting: AsyncMutex::default(),
-            relist: Arc::default(),
-            status: Mutex::default(),
+            last_listing: Arc::default(),
+            problem: Mutex::default(),
             has_failed: Notify::new(),
         });
         let watcher = this.clone();
@@ -107,11 +102,11 @@ impl RemoteClient {
         let mut delay = FIRST_RETRY;
         // Most workers start for a call, which lists the tools itself.
         sleep(FIRST_RETRY).await;
-        if matches!(*self.status.lock(), Status { listing_digest: None, problem: None }) {
+        if self.last_listing.digest().is_none() && self.problem.lock().is_none() {
             let _ = self.fetch().await;
         }
         loop {
-            let problem = self.status.lock().problem.clone();
+            let problem = self.problem.lock().clone();
             let wait = match problem {
                 Some(RemoteError::Busy(_, asked)) => asked.max(delay.min(LONGEST_RETRY)),
                 Some(RemoteError::NeedsSignIn(_)) => delay,
@@ -120,7 +115,7 @@ impl RemoteClient {
                     delay = FIRST_RETRY;
                     tokio::select! {
                         () = self.has_failed.notified() => continue,
-                        () = self.relist.notified() => RELIST_DELAY,
+                        () = self.last_listing.change_announced() => RELIST_DELAY,
                     }
                 }
             };
@@ -131,17 +126,19 @@ impl RemoteClient {
     }
 
     async fn fetch(&self) -> Result<ServerTools, McpCallError> {
-        let listing = fetch_tools(|params| self.request("tools/list", params, true));
+        let listing =
+            fetch_tools(&self.last_listing, |params| self.request("tools/list", params, true));
         let listing = timeout(LISTING_TIME, listing).await.unwrap_or_else(|_| {
             self.report(&RemoteError::TimedOut);
             Err(McpCallError::Remote { cause: RemoteError::TimedOut.to_string(), was_sent: true })
         })?;
-        *self.status.lock() = Status { listing_digest: Some(listing.digest()), problem: None };
+        *self.problem.lock() = None;
         Ok(listing)
     }
 
     fn report(&self, problem: &RemoteError) {
-        self.status.lock().problem = Some(problem.clone());
+        *self.problem.lock() = Some(problem.clone());
+        self.last_listing.doubt();
         self.has_failed.notify_one();
     }
 
@@ -229,6 +226,7 @@ impl RemoteClient {
             Err(_) => session.service.is_transport_closed(),
         };
         if is_suspect {
+            self.last_listing.doubt();
             self.session.lock().take_if(|current| Arc::ptr_eq(current, &session));
         }
         result.map(Err).map_err(|error| {
@@ -242,7 +240,8 @@ impl RemoteClient {
         if let Some(session) = self.session.lock().clone() {
             return Ok(session);
         }
-        let (transport, http) = HttpTransport::new(self.endpoint.clone(), self.relist.clone());
+        let (transport, http) =
+            HttpTransport::new(self.endpoint.clone(), self.last_listing.clone());
         let service = rmcp::serve_client(client_config(), transport).await;
         let service = service.map_err(|error| match error {
             ClientInitializeError::TransportError { error, .. } => remote_error(error),
@@ -290,6 +289,10 @@ impl McpServer for Arc<RemoteClient> {
         self.run(self.fetch(), cancel)
     }
 
+    fn last_listing(&self) -> &LastListing {
+        &self.last_listing
+    }
+
     fn call_tool(
         &self,
         params: Value,
@@ -305,13 +308,9 @@ impl McpServer for Arc<RemoteClient> {
     }
 
     fn condition(&self) -> Condition {
-        match &*self.status.lock() {
-            Status { problem: Some(problem), .. } => {
-                Condition::Unavailable(format!("The MCP server {problem}."))
-            }
-            Status { listing_digest, .. } => {
-                listing_digest.clone().map_or(Condition::Normal, Condition::ToolsVersion)
-            }
+        match &*self.problem.lock() {
+            Some(problem) => Condition::Unavailable(format!("The MCP server {problem}.")),
+            None => self.last_listing.digest().map_or(Condition::Normal, Condition::ToolsVersion),
         }
     }
 

@@ -16,7 +16,7 @@ use rmcp::{
     model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::Transport,
 };
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use ureq::http::{HeaderMap, HeaderValue, Method};
 
 use super::{
@@ -26,6 +26,7 @@ use super::{
     http::HttpReply,
     socket::Limit,
 };
+use crate::last_listing::LastListing;
 use crate::transport::{FloodLimit, LINE_BYTES, parse_json, server_message};
 
 pub const CALL_TOOL: &str = "tools/call";
@@ -57,7 +58,7 @@ pub struct HttpSession {
     received: mpsc::Sender<ServerJsonRpcMessage>,
     /// What ends each request that is under way, by its id as JSON.
     open: Mutex<HashMap<String, Cancel>>,
-    tools_changed: Arc<Notify>,
+    listing: Arc<LastListing>,
     /// Set once rmcp has dropped the transport.
     closed: Cancel,
 }
@@ -72,12 +73,12 @@ struct Progress {
 }
 
 impl HttpTransport {
-    pub fn new(endpoint: Arc<Endpoint>, tools_changed: Arc<Notify>) -> (Self, Arc<HttpSession>) {
+    pub fn new(endpoint: Arc<Endpoint>, listing: Arc<LastListing>) -> (Self, Arc<HttpSession>) {
         // Room for all of one stream, since rmcp reads none of the handshake's until it has ended.
         let (received, incoming) = mpsc::channel(SERVER_REQUESTS + 1);
         let (id, version, open, closed) = Default::default();
         let session =
-            Arc::new(HttpSession { endpoint, id, version, received, open, tools_changed, closed });
+            Arc::new(HttpSession { endpoint, id, version, received, open, listing, closed });
         (Self { session: session.clone(), incoming }, session)
     }
 }
@@ -289,7 +290,7 @@ impl HttpSession {
         let is_answer = message.get("method").is_none()
             && request.get("id").is_some_and(|id| message["id"] == *id);
         if message["method"] == "notifications/tools/list_changed" {
-            self.tools_changed.notify_one();
+            self.listing.announce_change();
         }
         if !is_answer {
             // Among these is any answer to another request, which has a stream of its own.
