@@ -1,10 +1,10 @@
 //! The launcher process. It is unconfined, so it does only what its source's operations do.
 
+mod serve;
+
 use std::{
-    collections::HashMap,
-    io::{self, BufReader, Write},
+    io::{self, Write},
     os::unix::net::UnixStream,
-    panic::{AssertUnwindSafe, catch_unwind},
     process::ExitCode,
     thread,
 };
@@ -15,18 +15,12 @@ use nix::{
 };
 use parking_lot::Mutex;
 use plexus_protocol::{
-    cancel::Cancel,
-    codec::{self, CodecError, Json},
-    failure::{Failure, Reason},
+    codec::{self, CodecError},
     frame::VERSION,
-    launch::{FromLauncher, Launcher, LauncherStart, OpenLauncher, REPORTER, ToLauncher},
-    limits::CALLS_PER_SOURCE,
+    launch::{LauncherStart, OpenLauncher, REPORTER},
 };
 
 use crate::shared::process;
-
-/// More than a well-behaved worker ever has in flight, even though cancelled calls linger for a moment.
-const OPERATIONS_AT_ONCE: usize = 2 * CALLS_PER_SOURCE;
 
 /// Turns this process into a launcher. When the gateway goes, it kills the process group, and so
 /// every program that it started. Call it first thing in `main`.
@@ -52,8 +46,7 @@ pub fn run(open: OpenLauncher) -> ExitCode {
         wait_for_close(gateway);
         let _ = killpg(getpgrp(), Signal::SIGKILL);
     });
-    serve(&worker, open(start).as_deref());
-    ExitCode::FAILURE
+    serve::serve(&worker, open(start).as_deref())
 }
 
 fn read_start(gateway: &mut UnixStream) -> Result<Option<LauncherStart>, CodecError> {
@@ -65,47 +58,4 @@ fn read_start(gateway: &mut UnixStream) -> Result<Option<LauncherStart>, CodecEr
 
 fn wait_for_close(mut socket: UnixStream) {
     let _ = io::copy(&mut socket, &mut io::sink());
-}
-
-fn serve(worker: &UnixStream, operations: Result<&dyn Launcher, &Failure>) {
-    let (running, writer) = (Mutex::new(HashMap::<u64, Cancel>::new()), Mutex::new(worker));
-    let perform = |id, operation: String, data: Json, cancel: Cancel| {
-        let attempt = || operations.map_err(Failure::clone)?.perform(&operation, &data, &cancel);
-        let result =
-            catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err(internal_error()));
-        running.lock().remove(&id);
-        let frame = codec::encode(&FromLauncher { id, result })
-            .or_else(|_| codec::encode(&FromLauncher { id, result: Err(internal_error()) }));
-        if let Ok(frame) = frame {
-            // If the worker has gone, the reading side sees that too.
-            let _ = writer.lock().write_all(&frame);
-        }
-    };
-    thread::scope(|scope| {
-        let mut reader = BufReader::new(worker);
-        while let Ok(Some(message)) = codec::read_blocking(&mut reader) {
-            match message {
-                ToLauncher::Cancel { id } => running.lock().get(&id).map_or((), Cancel::set),
-                ToLauncher::Perform { id, operation, data } => {
-                    let (cancel, mut running) = (Cancel::default(), running.lock());
-                    if running.len() >= OPERATIONS_AT_ONCE
-                        || running.insert(id, cancel.clone()).is_some()
-                    {
-                        break;
-                    }
-                    scope.spawn(move || perform(id, operation, data, cancel));
-                }
-            }
-        }
-        // A worker that refused to serve must get to say why, so wait for the gateway to kill us.
-        running.lock().values().for_each(Cancel::set);
-        let _ = worker.shutdown(std::net::Shutdown::Both);
-        loop {
-            thread::park();
-        }
-    });
-}
-
-fn internal_error() -> Failure {
-    Failure::new(Reason::Internal, "The source's launcher hit a bug. The gateway's log says where.")
 }
