@@ -10,6 +10,7 @@ pub fn now() -> Time {
 }
 
 /// Compares the wall clock with the monotonic one, which nobody can set.
+#[derive(Clone)]
 pub struct ClockMonitor(Time, Instant);
 
 pub struct ClockReading {

@@ -26,7 +26,7 @@ use crate::{
     home::{Home, owner_key::OwnerKey},
     input_budget::InputBudget,
     lock::OwnerLock,
-    mcp::{cancel::Cancellations, parts::KeptParts},
+    mcp::{ToolCache, cancel::Cancellations, parts::KeptParts},
     notice::Notices,
     setup::CliProgram,
     sign_in::SignIns,
@@ -64,6 +64,7 @@ pub struct Services {
     pub previews: previews::PreviewTasks,
     pub mcp_cancellations: Cancellations,
     pub mcp_parts: KeptParts,
+    pub mcp_tools: ToolCache,
     pub sign_ins: SignIns,
     /// True once the gateway is stopping. Each receiver is work that a clean stop waits for.
     pub stopping: watch::Sender<bool>,

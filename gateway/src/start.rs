@@ -19,7 +19,7 @@ use crate::{
     actor_slot::ActorSlot,
     audit::{self, Audit, AuditWriter, UnwrittenCommits},
     authority::{Authority, AuthorityActor, load_ledger},
-    calls::{Watchers, approved, previews, readings::Readings},
+    calls::{approved, previews, readings::Readings},
     catalog::{discovery, edit::SourceEdit, folders::Protected, install, registry::Registry},
     clock::{self, ClockMonitor},
     console::{notifier, sessions::ConsoleSessions},
@@ -171,7 +171,8 @@ impl Gateway {
         registry.save(&catalog, &[])?;
 
         let program = own_program().map_err(StartError::OwnProgram)?;
-        let audit = Audit::new(home.clone(), unwritten);
+        let broken = watch::Sender::default();
+        let audit = Audit::new(home.clone(), unwritten, broken.clone());
         let spawn = SpawnConfig {
             program,
             protected: Arc::new(protected),
@@ -180,22 +181,21 @@ impl Gateway {
             refused_hosts: RefusedHosts::new(audit.clone()),
         };
         let authority_actor = AuthorityActor {
+            authority: Authority::default(),
             audit,
             notices: Notices::new(),
             catalog: watch::Sender::default(),
             paused: watch::Sender::default(),
             roster: watch::Sender::default(),
-            watchers: Watchers::default(),
             inputs: InputBudget::default(),
         };
         let root = RootSupervisor {
             home: home.clone(),
-            authority: Authority::default(),
             authority_actor,
             sources: SourceHandles::default(),
             audit_bytes: config.audit_bytes,
             spawn: Arc::new(spawn),
-            broken: watch::Sender::default(),
+            broken,
         };
         let services: &Services = Box::leak(Box::new(Services {
             console_sessions: ConsoleSessions::load(&home),
@@ -208,7 +208,7 @@ impl Gateway {
             notify: config.notify,
             spawn: root.spawn.clone(),
             root: ActorSlot::default(),
-            authority: root.authority.clone(),
+            authority: root.authority_actor.authority.clone(),
             audit: root.authority_actor.audit.clone(),
             sources: root.sources.clone(),
             notices: root.authority_actor.notices.clone(),
@@ -216,9 +216,10 @@ impl Gateway {
             registry,
             paused: root.authority_actor.paused.subscribe(),
             roster: root.authority_actor.roster.subscribe(),
-            watchers: root.authority_actor.watchers.clone(),
+            watchers: root.authority_actor.authority.watchers.clone(),
             readings,
             mcp_parts: Default::default(),
+            mcp_tools: Default::default(),
             sign_ins: Default::default(),
             inputs: root.authority_actor.inputs.clone(),
             exclusions: Default::default(),

@@ -1,13 +1,23 @@
 //! The audit actor. It is the database's only writer, so a change of authority and its record
 //! share one transaction, and everything that waits at one moment shares one commit.
+//!
+//! A commit that must survive a power cut is answered once the write-ahead log is synced. Other
+//! commits go on meanwhile.
 
-use std::{mem, sync::atomic::Ordering};
+use std::{
+    fs::File,
+    io, mem,
+    sync::{Arc, atomic::Ordering},
+};
 
 use plexus_policy::Audience;
 use plexus_wire::Notice;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde_json::json;
-use tokio::{sync::oneshot, task::yield_now};
+use tokio::{
+    sync::oneshot,
+    task::{spawn_blocking, yield_now},
+};
 
 use super::{
     Audit,
@@ -78,14 +88,29 @@ impl Actor for Audit {
 }
 
 impl Audit {
-    fn reply(&self, commit: Commit, done: CommitReply, result: Result<(), NotRecorded>) {
-        if result.is_ok() && self.feed.has_listeners() {
-            for event in commit.events {
+    fn publish(&self, commit: &Commit) {
+        if self.feed.has_listeners() {
+            for event in &commit.events {
                 let event = json!(event.clipped());
                 self.feed.send(Audience::OwnerOnly, Notice::Audit { event });
             }
         }
-        let _ = done.send(result);
+    }
+
+    /// After a failed sync the kernel may have dropped pages that later commits build on, so no
+    /// later sync proves anything. The gateway stops, and its next start reads what is on disk.
+    async fn sync(&self, wal: Arc<File>) -> Result<(), NotRecorded> {
+        #[cfg(test)]
+        let home = self.home.clone();
+        let sync = move || {
+            #[cfg(test)]
+            crate::start::tests::hold_sync(&home)?;
+            wal.sync_data()
+        };
+        if let Err(cause) = spawn_blocking(sync).await.map_err(io::Error::other).flatten() {
+            self.broken.send_replace(Some(format!("the database cannot be synced: {cause}")));
+        }
+        if self.broken.borrow().is_some() { Err(NotRecorded) } else { Ok(()) }
     }
 
     fn write(&self, myself: &ActorRef<AuditMessage>, state: &mut AuditState) {
@@ -101,7 +126,8 @@ impl Audit {
         {
             state.maintenance = writer.take_maintenance();
             state.writer = Some(writer);
-            self.reply(commit, done, Ok(()));
+            self.publish(&commit);
+            let _ = done.send(Ok(()));
         } else {
             tokio::spawn(write_batch(self.clone(), myself.clone(), writer, (batch, maintenance)));
         }
@@ -115,7 +141,7 @@ async fn write_batch(
     (batch, maintenance): (Vec<(Commit, CommitReply)>, Maintenance),
 ) {
     let (commits, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let written = tokio::task::spawn_blocking(move || {
+    let written = spawn_blocking(move || {
         let results = writer.write(&commits);
         let was_full = writer.maintain(maintenance, clock::now());
         (writer, commits, results, was_full)
@@ -130,12 +156,23 @@ async fn write_batch(
             "the audit is full; dropping its oldest reads. PLEXUS_AUDIT_MIB sets its size"
         );
     }
-    let left = writer.take_maintenance();
+    let (left, wal) = (writer.take_maintenance(), writer.take_due_sync());
     let _ = actor.send_message(AuditMessage::Returned(Some(writer)));
     if left != Maintenance::None {
         let _ = actor.send_message(AuditMessage::Maintain(left));
     }
+    let mut unsynced = Vec::new();
     for ((commit, done), result) in commits.into_iter().zip(waiters).zip(results) {
-        audit.reply(commit, done, result);
+        if result.is_ok() {
+            audit.publish(&commit);
+        }
+        match result {
+            Ok(()) if commit.needs_sync() => unsynced.push(done),
+            _ => _ = done.send(result),
+        }
+    }
+    if let Some(wal) = wal {
+        let synced = audit.sync(wal).await;
+        unsynced.into_iter().for_each(|done| _ = done.send(synced));
     }
 }

@@ -58,12 +58,18 @@ pub struct Audit {
     /// Notifies each time that the audit was over its size limit. True from the first time on.
     pub overflows: watch::Sender<bool>,
     home: Home,
+    /// Set, with the cause, when the gateway can no longer serve.
+    broken: watch::Sender<Option<String>>,
 }
 
 impl Audit {
-    pub fn new(home: Home, unwritten: UnwrittenCommits) -> Self {
+    pub fn new(
+        home: Home,
+        unwritten: UnwrittenCommits,
+        broken: watch::Sender<Option<String>>,
+    ) -> Self {
         let (slot, failing, overflows) = Default::default();
-        Self { slot, unwritten, failing, feed: Notices::new(), overflows, home }
+        Self { slot, unwritten, failing, feed: Notices::new(), overflows, home, broken }
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<(), NotRecorded> {

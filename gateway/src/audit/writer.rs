@@ -1,10 +1,10 @@
 //! The blocking side of the audit actor: transactions on the one connection that writes.
 
-use std::{mem, slice, time::Duration};
+use std::{fs::File, mem, slice, sync::Arc, time::Duration};
 
 use plexus_policy::{CALL, Event, INTENT, Outcome};
 use plexus_wire::Time;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 use serde_json::json;
 
 use super::{
@@ -38,8 +38,9 @@ pub struct AuditWriter {
     checkpoints: Checkpoints,
     db: Connection,
     reserve: Reserve,
-    /// Whether the connection is set to sync each commit. `None` before the first.
-    synced: Option<bool>,
+    wal: Arc<File>,
+    /// A commit that must survive a power cut has been written, and nobody is syncing it yet.
+    is_sync_due: bool,
     failing: bool,
     /// The next commit restarts the WAL, and so waits for a sync of its header.
     wal_restarts: bool,
@@ -59,6 +60,8 @@ impl AuditWriter {
         limit_bytes: i64,
     ) -> Result<Self, StoreError> {
         let db = store::open_writer(home)?;
+        // The actor syncs the WAL where a commit needs it, so that later commits need not wait.
+        db.pragma_update(None, "synchronous", "NORMAL")?;
         let checkpoints = Checkpoints::of(home, &db)?;
         // A crash leaves the WAL behind.
         let has_stale_records = checkpoint::wal_pages(&db)? > 0;
@@ -66,9 +69,10 @@ impl AuditWriter {
             checkpoints,
             db,
             reserve: Reserve::of(home),
-            synced: None,
+            wal: store::open_wal(home)?.into(),
+            is_sync_due: false,
             failing: false,
-            wal_restarts: false,
+            wal_restarts: true,
             has_stale_records,
             maintenance: Maintenance::None,
             unwritten,
@@ -111,11 +115,15 @@ impl AuditWriter {
         mem::take(&mut self.maintenance)
     }
 
+    /// The file to sync, if a commit since the last call must survive a power cut.
+    pub fn take_due_sync(&mut self) -> Option<Arc<File>> {
+        mem::take(&mut self.is_sync_due).then(|| self.wal.clone())
+    }
+
     /// Writes a commit that has no sync, lock or checkpoint to wait for. If this returns false,
     /// nothing was written and the commit is for [`Self::write`].
     pub fn try_write_inline(&mut self, commit: &Commit) -> bool {
-        let is_routine =
-            !self.failing && self.synced == Some(false) && self.unwritten.lock().is_empty();
+        let is_routine = !self.failing && self.unwritten.lock().is_empty();
         if !is_routine || commit.needs_sync() || self.wal_restarts || self.checkpoints.is_due() {
             return false;
         }
@@ -164,27 +172,13 @@ impl AuditWriter {
         }
         let all = || std::iter::once(&*unwritten).chain(commits);
         let synced = all().any(Commit::needs_sync);
-        if self.synced != Some(synced) {
-            self.db.pragma_update(None, "synchronous", if synced { "FULL" } else { "NORMAL" })?;
-            self.synced = Some(synced);
-        }
-        let change = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut head = ChainHead::read(&change)?;
-        let open_block = blocks::of(head.seq);
-        for commit in all() {
-            for row in &commit.rows {
-                store::write_row(&change, row)?;
-            }
-            for event in &commit.events {
-                let text = head.append(&change, event)?;
-                track_intent(&change, event, &text)?;
-            }
-        }
-        change.commit()?;
+        let has_filled_block =
+            write_all(&self.db, all()).inspect_err(|_| drop(self.db.execute_batch("ROLLBACK")))?;
         self.wal_restarts = false;
+        self.is_sync_due |= synced;
         self.has_stale_records |= all().any(Commit::changes_records);
         self.checkpoints.after_commit(&self.db, !synced && commits.len() == 1);
-        if blocks::of(head.seq) != open_block {
+        if has_filled_block {
             self.maintenance = self.maintenance.max(Maintenance::Summaries);
         }
         *unwritten = Commit::default();
@@ -228,6 +222,28 @@ impl AuditWriter {
         }
         retention::prune(&mut self.db, now)
     }
+}
+
+/// One transaction, which a failure leaves open. Returns whether it filled a block of rows.
+fn write_all<'a>(
+    db: &Connection,
+    commits: impl Iterator<Item = &'a Commit>,
+) -> rusqlite::Result<bool> {
+    // rusqlite's transactions would parse these two statements each time.
+    db.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
+    let mut head = ChainHead::read(db)?;
+    let open_block = blocks::of(head.seq);
+    for commit in commits {
+        for row in &commit.rows {
+            store::write_row(db, row)?;
+        }
+        for event in &commit.events {
+            let text = head.append(db, event)?;
+            track_intent(db, event, &text)?;
+        }
+    }
+    db.prepare_cached("COMMIT")?.execute([])?;
+    Ok(blocks::of(head.seq) != open_block)
 }
 
 fn track_intent(db: &Connection, event: &Event, text: &str) -> rusqlite::Result<()> {

@@ -106,8 +106,10 @@ impl CallFlow {
         must_ask: bool,
     ) -> Result<Admitted, Refusal> {
         let services = self.services;
+        let capability = services.catalog.borrow().capability(&call.id);
+        let is_read = capability.as_ref().is_some_and(|it| !it.verb.has_effect());
         let mut preflight = Preflight {
-            validation: self.validate_early(call),
+            validation: capability.and_then(|it| self.validate_early(&it, call)),
             audit_is_failing: services.audit.is_failing(),
             only_collects,
             must_ask,
@@ -115,9 +117,13 @@ impl CallFlow {
         };
         let (mut permit, mut late_preview, mut output) = (None, None, None);
         loop {
-            let (caller, known) = (self.who.caller, preflight.clone());
-            let admit = op::Admit { caller, call: call.clone(), preflight: known };
-            match services.authority.run(admit).await? {
+            let caller = self.who.caller;
+            let admit = || op::Admit { caller, call: call.clone(), preflight: preflight.clone() };
+            let admission = match is_read {
+                true => services.authority.run_at_once(admit).await,
+                false => services.authority.run(admit()).await,
+            };
+            match admission? {
                 Admission::Run(ticket, record) => {
                     // A call with an intent has held its permit since `CheckSource`.
                     let permit = match permit {
@@ -179,11 +185,10 @@ impl CallFlow {
 
     /// Saves the round in which the authority would ask for this. A source's validator never sees
     /// the input of an agent that does not have the capability.
-    fn validate_early(&self, call: &Invocation) -> Option<Validation> {
-        let Services { roster, catalog, registry, .. } = self.services;
-        let capability = catalog.borrow().capability(&call.id)?;
+    fn validate_early(&self, capability: &CapabilityRef, call: &Invocation) -> Option<Validation> {
+        let Services { roster, registry, .. } = self.services;
         let is_own = roster.borrow().has_in_subset(&self.who.agent, &call.id);
-        is_own.then(|| registry.kinds.validate(&capability, &call.input))
+        is_own.then(|| registry.kinds.validate(capability, &call.input))
     }
 
     async fn queue_permit(&self, capability: &CapabilityRef) -> Result<QueuePermit, Refusal> {

@@ -17,4 +17,7 @@ mod schemas;
 mod server;
 mod tools;
 
-pub use self::{server::McpHandler, tools::AgentTools};
+pub use self::{
+    server::McpHandler,
+    tools::{AgentTools, ToolCache},
+};

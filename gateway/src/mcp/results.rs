@@ -69,28 +69,28 @@ impl OutputFormat {
     }
 
     fn convert(&self, text: &str) -> Option<CallToolResult> {
-        let structured = |text: String| {
-            let value = serde_json::from_str(&text).ok().filter(Value::is_object)?;
-            let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-            result.structured_content = Some(value);
-            Some(result)
+        let is_object = match self {
+            Self::Object => true,
+            Self::Wrapped => false,
+            Self::WithImages { is_object } => *is_object,
+            Self::ToolResult => return serde_json::from_str(text).ok(),
         };
-        match self {
-            Self::Object => structured(text.to_owned()),
-            Self::Wrapped => structured(format!(r#"{{"result":{text}}}"#)),
-            Self::WithImages { is_object } => {
-                let mut output: Value = serde_json::from_str(text).ok()?;
-                let Some(images) = output.as_object_mut().and_then(|it| it.shift_remove("images"))
-                else {
-                    return if *is_object { Self::Object } else { Self::Wrapped }.convert(text);
-                };
-                let images = Vec::<Image>::deserialize(images).ok()?.into_iter();
-                let mut blocks = vec![ContentBlock::text(output.to_string())];
-                blocks.extend(images.map(|image| ContentBlock::image(image.data, image.mime_type)));
-                Some(CallToolResult::success(blocks))
-            }
-            Self::ToolResult => serde_json::from_str(text).ok(),
+        let mut output: Value = serde_json::from_str(text).ok()?;
+        if let Self::WithImages { .. } = self
+            && let Some(images) = output.as_object_mut().and_then(|it| it.shift_remove("images"))
+        {
+            let images = Vec::<Image>::deserialize(images).ok()?.into_iter();
+            let mut blocks = vec![ContentBlock::text(output.to_string())];
+            blocks.extend(images.map(|image| ContentBlock::image(image.data, image.mime_type)));
+            return Some(CallToolResult::success(blocks));
         }
+        let (text, structured) = match is_object {
+            true => (text.to_owned(), Some(output).filter(Value::is_object)?),
+            false => (format!(r#"{{"result":{text}}}"#), Value::from_iter([("result", output)])),
+        };
+        let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+        result.structured_content = Some(structured);
+        Some(result)
     }
 }
 

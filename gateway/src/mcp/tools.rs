@@ -1,8 +1,11 @@
 //! An agent's capabilities and skills as tools.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use plexus_policy::{Caller, CapabilityRef, Digest, OfferedCapabilities, Source, operations as op};
+use parking_lot::Mutex;
+use plexus_policy::{
+    Caller, CapabilityRef, Catalog, Digest, OfferedCapabilities, Roster, Source, operations as op,
+};
 use plexus_protocol::capability::Skill;
 use plexus_wire::Refusal;
 use rmcp::model::{Tool, ToolAnnotations};
@@ -32,10 +35,50 @@ pub enum ToolTarget {
     Skill { source: Arc<Source>, skill: Skill },
 }
 
+/// Naming an agent's tools takes time for each, so they are kept until what is offered may have changed.
+#[derive(Default)]
+pub struct ToolCache(Mutex<CachedTools>);
+
+#[derive(Default)]
+struct CachedTools {
+    catalog: Arc<Catalog>,
+    roster: Arc<Roster>,
+    revision: u64,
+    by_pat: BTreeMap<Digest, Arc<AgentTools>>,
+}
+
 impl AgentTools {
-    pub async fn of(services: &Services, pat: Digest) -> Result<Self, Refusal> {
-        let OfferedCapabilities { agent, capabilities, .. } =
-            services.authority.run(op::ListOffered { caller: Caller::Pat(pat) }).await?;
+    /// Fails if the PAT is no connected agent's.
+    pub async fn of(services: &Services, pat: Digest) -> Result<Arc<Self>, Refusal> {
+        let (catalog, revision) = services.authority.run_at_once(|| op::ShowCatalog {}).await?;
+        let roster = services.roster.borrow().clone();
+        let is_current = |cached: &CachedTools| {
+            cached.revision == revision
+                && Arc::ptr_eq(&cached.catalog, &catalog)
+                && Arc::ptr_eq(&cached.roster, &roster)
+        };
+        let cache = &services.mcp_tools.0;
+        let kept = Some(cache.lock())
+            .filter(|it| is_current(it))
+            .and_then(|it| it.by_pat.get(&pat).cloned());
+        if let Some(tools) = kept {
+            return Ok(tools);
+        }
+        let list = op::ListOffered { caller: Caller::Pat(pat) };
+        let tools = Arc::new(Self::new(Box::pin(services.authority.run(list)).await?, pat));
+        // After a change in between, these are filed under a state that never comes again.
+        let mut cached = cache.lock();
+        if !is_current(&cached) {
+            *cached = CachedTools { catalog, roster, revision, by_pat: BTreeMap::new() };
+        }
+        cached.by_pat.insert(pat, tools.clone());
+        Ok(tools)
+    }
+
+    fn new(
+        OfferedCapabilities { agent, capabilities, .. }: OfferedCapabilities,
+        pat: Digest,
+    ) -> Self {
         let mut items = Vec::new();
         // The subset is sorted, so a source's ids lie together.
         for of_source in capabilities.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(&a.source, &b.source)) {
@@ -52,7 +95,7 @@ impl AgentTools {
         let names = names::assign(&items.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>());
         let named =
             names.into_iter().zip(items).filter_map(|(name, (_, item))| Some((name?, item)));
-        Ok(Self { agent, pat, items: named.collect() })
+        Self { agent, pat, items: named.collect() }
     }
 
     pub(super) fn find(&self, name: &str) -> Option<&ToolTarget> {

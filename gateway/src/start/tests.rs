@@ -1,8 +1,15 @@
 //! A whole gateway in this process, whose actors and sources are made to panic or stall.
 
-use std::sync::Barrier;
+use std::{
+    collections::BTreeMap,
+    sync::{Barrier, mpsc},
+};
 
-use plexus_policy::{CallMetadata, Caller, Change, Digest, Invocation, Via, operations as op};
+use parking_lot::Mutex;
+use plexus_policy::{
+    Admission, CallMetadata, Caller, Change, Digest, Invocation, Preflight, Via,
+    operations::{self as op, Operation},
+};
 use plexus_protocol::{
     capability::{Capability, Verb},
     plan::{HostEnv, Plan},
@@ -11,7 +18,7 @@ use plexus_protocol::{
 use plexus_wire::Refusal;
 use serde_json::{Value, from_value, json};
 use tempfile::TempDir;
-use tokio::time::sleep;
+use tokio::{sync::oneshot, time::sleep};
 
 use super::*;
 use crate::{
@@ -31,6 +38,31 @@ const MARKED: &str = "marked";
 pub fn panic_if_marked(changes: &[Change]) {
     let is_marked = |change: &Change| matches!(change, Change::DeleteAgent(id) if id == MARKED);
     assert!(!changes.iter().any(is_marked), "on purpose");
+}
+
+type SyncOutcome = mpsc::Sender<io::Result<()>>;
+
+/// By state folder: where the next sync reports that it waits for its outcome.
+static HELD_SYNCS: Mutex<BTreeMap<PathBuf, oneshot::Sender<SyncOutcome>>> =
+    Mutex::new(BTreeMap::new());
+
+/// The audit calls this before it syncs a commit.
+pub fn hold_sync(home: &Home) -> io::Result<()> {
+    let Some(test) = HELD_SYNCS.lock().remove(home.path()) else { return Ok(()) };
+    let (outcome, chosen) = mpsc::channel();
+    test.send(outcome).unwrap();
+    chosen.recv().unwrap()
+}
+
+/// Returns once the operation's commit is being synced.
+async fn run_until_sync<O: Operation<Output: Send> + Send + 'static>(
+    gateway: &Gateway,
+    operation: O,
+) -> (JoinHandle<Result<O::Output, Refusal>>, SyncOutcome) {
+    let (services, (test, held)) = (gateway.services, oneshot::channel());
+    HELD_SYNCS.lock().insert(services.home.path().to_owned(), test);
+    let running = tokio::spawn(services.authority.run(operation));
+    (running, timeout(TIMEOUT, held).await.unwrap().unwrap())
 }
 
 static STALLED_PLAN: Barrier = Barrier::new(2);
@@ -204,6 +236,51 @@ async fn a_revocation_that_the_audit_actor_dies_with_still_reaches_the_disk() {
         .await;
     audit.record(new_event("test", clock::now())).await.unwrap();
     assert!(verify_audit(home, None).unwrap().ok);
+    gateway.stop().await;
+}
+
+#[tokio::test]
+async fn a_change_waits_for_its_sync_and_only_a_revocation_holds_up_reads() {
+    let (_folder, gateway) = with_agents(&[]).await;
+    let (services, caller) = (gateway.services, new_session(&gateway).await);
+    let call =
+        Arc::new(Invocation { id: "s.read".into(), input: json!({}), ..Invocation::default() });
+    let admit = || op::Admit { caller, call: call.clone(), preflight: Preflight::default() };
+
+    let request = from_value(json!({ "agentId": "b", "capabilities": ["s.read"] })).unwrap();
+    let (connecting, sync) = run_until_sync(&gateway, op::ConnectAgent { request }).await;
+    let read = async {
+        let admission = services.authority.run_at_once(admit).await.unwrap();
+        assert!(matches!(admission, Admission::Validate(_)));
+        services.audit.record(new_event("read", clock::now())).await.unwrap();
+    };
+    timeout(TIMEOUT, read).await.unwrap();
+    assert!(!connecting.is_finished() && services.roster.borrow().agent("b").is_none());
+    sync.send(Ok(())).unwrap();
+    connecting.await.unwrap().unwrap();
+
+    let revoke = op::RevokeAgent { agent: "a".into(), delete: false };
+    let (revoking, sync) = run_until_sync(&gateway, revoke).await;
+    let (admission, ()) = tokio::join!(biased; services.authority.run_at_once(admit), async { sync.send(Ok(())).unwrap() });
+    assert_eq!(admission.err().unwrap().code, plexus_wire::Code::SessionExpired);
+    revoking.await.unwrap().unwrap();
+    assert!(verify_audit(&services.home, None).unwrap().ok);
+    gateway.stop().await;
+}
+
+#[tokio::test]
+async fn a_failed_sync_grants_nothing_and_stops_the_gateway() {
+    let (_folder, gateway) = with_agents(&[]).await;
+    let connect = |id| {
+        let request = json!({ "agentId": id, "capabilities": ["s.read"] });
+        op::ConnectAgent { request: from_value(request).unwrap() }
+    };
+    let (connecting, sync) = run_until_sync(&gateway, connect("a")).await;
+    sync.send(Err(io::Error::other("the disk is failing"))).unwrap();
+    assert!(connecting.await.unwrap().is_err());
+    assert!(gateway.services.authority.run(connect("b")).await.is_err());
+    assert_eq!(agent_ids(&gateway).await.unwrap(), [""; 0]);
+    assert_eq!(gateway.broken().await, "the database cannot be synced: the disk is failing");
     gateway.stop().await;
 }
 

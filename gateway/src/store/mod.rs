@@ -60,6 +60,12 @@ pub fn open_writer(home: &Home) -> Result<Connection, StoreError> {
     Ok(db)
 }
 
+/// The write-ahead log of an open writer, to be synced. SQLite locks only its other two files, so
+/// closing this one drops no lock.
+pub fn open_wal(home: &Home) -> io::Result<fs::File> {
+    fs::File::options().write(true).open(home.file(&format!("{FILE}-wal")))
+}
+
 /// False too for a database that cannot be read, which opening it reports.
 pub fn is_older_format(home: &Home) -> bool {
     open_reader(home).is_ok_and(|db| migrate::is_due(&db))

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     actor_slot::ActorSlot,
     audit::{AuditWriter, Commit},
-    authority::{Authority, AuthorityActor, load_ledger},
+    authority::{AuthorityActor, load_ledger},
     clock::ClockMonitor,
     home::Home,
 };
@@ -35,7 +35,6 @@ pub enum RootMessage {
 
 pub struct RootSupervisor {
     pub home: Home,
-    pub authority: Authority,
     /// Cloned for each start of the authority. The source actors watch what it publishes.
     pub authority_actor: AuthorityActor,
     pub sources: SourceHandles,
@@ -98,7 +97,8 @@ impl Actor for RootSupervisor {
         let mut children = Children { root: myself.get_cell(), live, backoff, sources };
         let (audit, actor) = (&self.authority_actor.audit, self.authority_actor.clone());
         children.spawn(ChildRole::Audit, &audit.slot, audit.clone(), writer).await?;
-        children.spawn(ChildRole::Authority, &self.authority, actor, (ledger, clock)).await?;
+        let slot = &self.authority_actor.authority.slot;
+        children.spawn(ChildRole::Authority, slot, actor, (ledger, clock)).await?;
         Ok(children)
     }
 
@@ -167,7 +167,8 @@ impl RootSupervisor {
                 let mut ledger = spawn_blocking(move || load_ledger(&home)).await??;
                 ledger.catalog = self.authority_actor.catalog.borrow().clone();
                 let (actor, clock) = (self.authority_actor.clone(), ClockMonitor::start());
-                children.spawn(role.clone(), &self.authority, actor, (ledger, clock)).await
+                let slot = &self.authority_actor.authority.slot;
+                children.spawn(role.clone(), slot, actor, (ledger, clock)).await
             }
             ChildRole::Source(id) => {
                 let (actor, handle) = (children.sources[id].clone(), self.sources.get(id)?);

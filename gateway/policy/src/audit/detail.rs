@@ -187,24 +187,39 @@ pub enum LockChange {
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CallDetail<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pending_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub grant_id: Option<&'a str>,
     /// The origins of the site grants that the call was held to.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sites: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ms: Option<u128>,
     /// The first line of the card that the owner approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<&'a str>,
     /// What the source itself reported for the audit.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub purpose: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<RefusalCause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<OutputFlag>,
     /// For a further part of a cut result: its number, and the id of the call's own row.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub part_of: Option<&'a str>,
 }
 

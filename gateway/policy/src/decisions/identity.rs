@@ -18,6 +18,13 @@ pub enum Caller {
     Pat(Digest),
 }
 
+impl Caller {
+    pub fn digest(self) -> Digest {
+        let (Self::Session(digest) | Self::Token(digest) | Self::Pat(digest)) = self;
+        digest
+    }
+}
+
 /// The agent, and the token that limits it if it came with one.
 pub fn identify<'a>(
     tx: &Transaction<'a>,

@@ -29,6 +29,12 @@ pub struct Effects {
     pub revokes: bool,
 }
 
+impl Effects {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.events.is_empty() && self.notices.is_empty()
+    }
+}
+
 /// Which agents receive a notice. The owner receives them all.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Audience {

@@ -58,7 +58,32 @@ impl FromRequestParts<AppState> for PatAuth {
 }
 
 impl PatAuth {
-    pub fn of(services: AppState, agent: String, caller: Caller, headers: &HeaderMap) -> Self {
+    /// For a request that may hold a call, which a refusal's audit row then names. `called` finds
+    /// its capability in the body.
+    pub async fn for_call(
+        services: AppState,
+        request: Request,
+        called: impl FnOnce(&Value) -> Option<String>,
+    ) -> Result<(Self, Request), Refusal> {
+        let caller = Caller::Pat(pat(request.headers()));
+        match services.authority.run_at_once(|| op::Identify { caller }).await {
+            Ok(agent) => {
+                charge(services, &agent, may_wait(request.headers())).await?;
+                Ok((Self::of(services, agent, caller, request.headers()), request))
+            }
+            Err(refusal) => {
+                let route = request.uri().path().to_owned();
+                let refused = async {
+                    let body = read_json(request, ANONYMOUS_BODY_BYTES).await.unwrap_or_default();
+                    let called = called(&body);
+                    refuse_credential(services, &route, caller, called.as_deref(), refusal).await
+                };
+                Err(Box::pin(refused).await)
+            }
+        }
+    }
+
+    fn of(services: AppState, agent: String, caller: Caller, headers: &HeaderMap) -> Self {
         let via = if is_cli(headers) { Via::Cli } else { Via::Http };
         Self(AuthenticatedAgent { services, agent, caller, via })
     }
@@ -96,7 +121,7 @@ pub async fn authenticate(
     may_wait: bool,
     caller: Caller,
 ) -> Result<String, Refusal> {
-    let found = services.authority.run(op::Identify { caller }).await;
+    let found = services.authority.run_at_once(|| op::Identify { caller }).await;
     admit(services, route, may_wait, caller, found).await
 }
 
@@ -123,20 +148,8 @@ async fn admit(
     }
 }
 
-pub async fn charge(services: &Services, agent: &str, may_wait: bool) -> Result<(), Refusal> {
+async fn charge(services: &Services, agent: &str, may_wait: bool) -> Result<(), Refusal> {
     services.charge(agent, may_wait).await.map_err(|(refusal, _)| refusal)
-}
-
-/// Audits a refused PAT. `called` finds in the request's body the capability that it calls, if any.
-pub async fn refuse_pat(
-    services: &Services,
-    request: Request,
-    called: impl FnOnce(&Value) -> Option<String>,
-    refusal: Refusal,
-) -> Refusal {
-    let (route, caller) = (request.uri().path().to_owned(), Caller::Pat(pat(request.headers())));
-    let body = read_json(request, ANONYMOUS_BODY_BYTES).await.unwrap_or_default();
-    refuse_credential(services, &route, caller, called(&body).as_deref(), refusal).await
 }
 
 /// While the authority restarts, the refusal says nothing about the credential.

@@ -5,8 +5,8 @@ use std::{convert::Infallible, time::Duration};
 use axum::{body::Body, http::header};
 use futures_util::{StreamExt, stream};
 use plexus_policy::{
-    CallMetadata, CallState, Caller, CapabilityRef, Invocation, OfferedCapabilities,
-    checked_purpose, clip, source_of,
+    CallMetadata, CallState, CapabilityRef, Invocation, OfferedCapabilities, checked_purpose, clip,
+    source_of,
 };
 use plexus_wire::{
     CallLine, CallRequest, CallStage, CancelOutcome, CancelReply, EntryList, SkillLine,
@@ -14,7 +14,7 @@ use plexus_wire::{
 use serde_json::Value;
 
 use super::{
-    auth::{PatAuth, audit_if_refused, charge, pat, refuse_pat},
+    auth::{PatAuth, audit_if_refused},
     call_reply::{self, ID_CHARS},
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     },
     http::{
         entries,
-        extract::{decode_body, may_wait, read_input},
+        extract::{decode_body, read_input},
         prelude::*,
     },
     words,
@@ -32,17 +32,8 @@ use crate::{
 pub const PATH: &str = "/calls";
 
 pub async fn submit(services: AppState, request: Request) -> HttpResult<Response> {
-    let caller = Caller::Pat(pat(request.headers()));
-    let agent = match services.authority.run(op::Identify { caller }).await {
-        Ok(agent) => agent,
-        Err(refusal) => {
-            let called =
-                |body: &Value| Some(clip(body["id"].as_str().unwrap_or_default(), ID_CHARS));
-            return Err(refuse_pat(services, request, called, refusal).await.into());
-        }
-    };
-    charge(services, &agent, may_wait(request.headers())).await?;
-    let PatAuth(who) = PatAuth::of(services, agent, caller, request.headers());
+    let called = |body: &Value| Some(clip(body["id"].as_str().unwrap_or_default(), ID_CHARS));
+    let (PatAuth(who), request) = PatAuth::for_call(services, request, called).await?;
     let read = read_input((&services.inputs, &who.agent), request).await;
     let (mut body, reservation) = match read
         .and_then(|(body, reservation)| Ok((decode_body::<CallRequest>(body)?, reservation)))
@@ -51,8 +42,8 @@ pub async fn submit(services: AppState, request: Request) -> HttpResult<Response
         Err(refusal) => return Ok(refuse(&who, "", refusal).await),
     };
     let id = clip(&body.id, ID_CHARS);
-    let find = op::FindOffered { agent: who.agent.clone(), id: body.id.clone() };
-    let capability = services.authority.run(find).await?;
+    let find = || op::FindOffered { agent: who.agent.clone(), id: body.id.clone() };
+    let capability = services.authority.run_at_once(find).await?;
     if services.catalog().has_skill(&id) {
         let entries = entries_of(&who, Some(source_of(&id))).await?.entries;
         if let Some(entry) = entries.into_iter().find(|entry| entry.id == id) {

@@ -108,7 +108,7 @@ async fn identify(
             "Send your session in X-Plexus-Session, or a scoped token as the bearer. GET /.well-known/plexus explains both.",
         )));
     };
-    let found = services.authority.run(op::AttributeCall { caller });
+    let found = services.authority.run_at_once(|| op::AttributeCall { caller });
     let (agent, ended) = found.await.map_err(AuthError::Unknown)?;
     services.charge(&agent, false).await.map_err(AuthError::RateLimited)?;
     match ended {

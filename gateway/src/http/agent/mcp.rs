@@ -19,11 +19,11 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use super::auth::{charge, pat, refuse_pat};
+use super::auth::PatAuth;
 use crate::{
     calls,
     http::{
-        extract::{header_text, may_wait, read_input_bytes},
+        extract::{header_text, read_input_bytes},
         prelude::*,
         stream::sse,
     },
@@ -44,26 +44,23 @@ struct RpcMethod {
 
 /// Hands the request back, since a refusal reads it for the audit.
 async fn authenticate(
-    services: &Services,
+    services: AppState,
     request: Request,
-) -> Result<(AgentTools, Request), Response> {
-    match AgentTools::of(services, pat(request.headers())).await {
-        Ok(tools) => match charge(services, &tools.agent, may_wait(request.headers())).await {
-            Ok(()) => Ok((tools, request)),
-            Err(refusal) => Err(HttpError(refusal).into_response()),
-        },
-        Err(refusal) => {
-            let called = |message: &Value| {
-                let name = message["params"]["name"].as_str();
-                let name = name.filter(|_| message["method"] == "tools/call")?;
-                Some(names::id_of(&services.catalog(), name))
-            };
-            let refusal = Box::pin(refuse_pat(services, request, called, refusal)).await;
-            let challenge = (refusal.code != Code::Unavailable)
-                .then_some([(header::WWW_AUTHENTICATE, r#"Bearer realm="plexus""#)]);
-            Err((challenge, HttpError(refusal)).into_response())
-        }
-    }
+) -> Result<(Arc<AgentTools>, Request), Response> {
+    let called = |message: &Value| {
+        let name = message["params"]["name"].as_str();
+        let name = name.filter(|_| message["method"] == "tools/call")?;
+        Some(names::id_of(&services.catalog(), name))
+    };
+    let with_tools = async {
+        let (PatAuth(who), request) = PatAuth::for_call(services, request, called).await?;
+        Ok((AgentTools::of(services, who.caller.digest()).await?, request))
+    };
+    with_tools.await.map_err(|refusal: Refusal| {
+        let challenge = (refusal.code == Code::SessionExpired)
+            .then_some([(header::WWW_AUTHENTICATE, r#"Bearer realm="plexus""#)]);
+        (challenge, HttpError(refusal)).into_response()
+    })
 }
 
 pub async fn post(services: AppState, request: Request) -> HttpResult<Response> {
@@ -87,14 +84,7 @@ pub async fn post(services: AppState, request: Request) -> HttpResult<Response> 
     let read_at = header_text(&parts.headers, READ_AT).and_then(|micros| micros.parse().ok());
     let order = read_at.map_or_else(calls::next_order, calls::order_at);
     let closing_cancels = is_2026(&parts.headers);
-    let server = McpHandler {
-        services,
-        tools: Arc::new(tools),
-        client,
-        closing_cancels,
-        order,
-        reservation,
-    };
+    let server = McpHandler { services, tools, client, closing_cancels, order, reservation };
     // `guard` has already checked Host and Origin, more strictly than rmcp would.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
