@@ -27,7 +27,7 @@ impl Place {
             .tempdir_in(Path::new(env!("CARGO_TARGET_TMPDIR")).canonicalize()?)?;
         let place = Self { folder, closed_app: TcpSocket::new_v4()? };
         place.closed_app.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        for name in ["home", "vault/Inbox", "workspace/Inbox", "shelf"] {
+        for name in ["home", "vault/.obsidian", "vault/Inbox", "workspace/Inbox", "shelf"] {
             fs::create_dir_all(place.path(name))?;
         }
         for root in ["vault", "workspace"] {

@@ -69,6 +69,10 @@ enum Part {
     Read,
     /// The same read over MCP stdio, beside the official filesystem server
     Mcp,
+    /// A read from an added MCP server, beside that server called directly
+    Wrapped,
+    /// Reads while another agent's writes are being synced
+    Syncs,
     /// The size of the MCP tool list, beside that of the first release
     Tools,
     /// Searching 6,000 notes, beside ripgrep
@@ -126,6 +130,8 @@ fn measure(args: &Args) -> Result {
         match part {
             Part::Read => parts::read::run(),
             Part::Mcp => parts::mcp::run(),
+            Part::Wrapped => parts::wrapped::run(),
+            Part::Syncs => parts::syncs::run(),
             Part::Tools => parts::tools::run(),
             Part::Exclusions => parts::exclusions::run(),
             Part::Search => parts::search::run(),

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
+    path::Path,
     process::{ChildStdin, ChildStdout, Command, Stdio},
     time::{Duration, Instant},
 };
@@ -13,8 +14,14 @@ use crate::{
     gateway::{Gateway, READ},
     place::{Place, filesystem_server},
     processes::Running,
+    timing::{median, typical},
     vault::{NOTE, NOTE_PATH},
 };
+
+const ROUNDS: usize = 7;
+const CALLS: usize = 1000;
+/// Node compiles its hot code only after many calls.
+const WARM_UP_CALLS: usize = 5000;
 
 pub struct McpClient {
     _server: Running,
@@ -82,7 +89,16 @@ pub struct NoteReader {
 
 impl NoteReader {
     pub fn plexus(place: &Place, gateway: &Gateway, pat: &str) -> Result<Self> {
-        let call = json!({ "name": READ.replace('.', "_"), "arguments": { "path": NOTE_PATH } });
+        Self::through(place, gateway, pat, (READ, NOTE_PATH.as_ref()))
+    }
+
+    pub fn through(
+        place: &Place,
+        gateway: &Gateway,
+        pat: &str,
+        (capability, path): (&str, &Path),
+    ) -> Result<Self> {
+        let call = json!({ "name": capability.replace('.', "_"), "arguments": { "path": path } });
         Ok(Self { client: McpClient::plexus(place, gateway, pat)?, call })
     }
 
@@ -100,4 +116,14 @@ impl NoteReader {
         ensure!(result["structuredContent"]["content"] == *NOTE, "a tool gave {result}");
         Ok(took)
     }
+}
+
+/// The median time of a read by each. They take turns, so that a slow spell meets both.
+pub fn compare(mut ours: NoteReader, mut theirs: NoteReader) -> Result<(Duration, Duration)> {
+    let mut round =
+        |calls| Ok((typical(calls, || ours.read())?, typical(calls, || theirs.read())?));
+    round(WARM_UP_CALLS)?;
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (0..ROUNDS).map(|_| round(CALLS)).collect::<Result<_>>()?;
+    Ok((median(ours), median(theirs)))
 }

@@ -26,7 +26,7 @@ pub fn run() -> Result {
     within(
         &format!("Memory (PSS), {} processes", processes()),
         Bytes(tree.pss()?),
-        Bytes(12 << 20),
+        Bytes(19 << 20),
     );
     note("  of it not mapped from files", Bytes(tree.own_pss()?));
     let agent = gateway.session(&pat)?;

@@ -12,4 +12,6 @@ pub mod read;
 pub mod search;
 pub mod soak;
 pub mod start;
+pub mod syncs;
 pub mod tools;
+pub mod wrapped;

@@ -32,11 +32,11 @@ pub fn run() -> Result {
     let url = echo.announced_url()?;
     let (reads, echoes) = (Load::reads(&gateway, &agent)?, Load::echoes(&url, &agent));
     let mut calls = reads.run(32, ROUND)?.latencies.len();
-    for (work, connections, share) in [("32 connections", 32, 3.0), ("1 connection", 1, 5.0)] {
+    for (work, connections, share) in [("32 connections", 32, 0.3), ("1 connection", 1, 0.4)] {
         let round = |_| Ok((reads.run(connections, ROUND)?, echoes.run(connections, ROUND)?));
         let (ours, theirs): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).collect::<Result<_>>()?;
         let rate = |rounds: &[Sample]| PerSecond(median(rounds.iter().map(|r| r.per_second)));
-        beside(work, rate(&ours), rate(&theirs), Goal::AtLeast(1.0 / share));
+        beside(work, rate(&ours), rate(&theirs), Goal::AtLeast(share));
         let latencies = || ours.iter().flat_map(|round| &round.latencies).copied();
         let latency = |percent| Time(percentile(latencies(), percent));
         if connections == 1 {
