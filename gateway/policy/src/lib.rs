@@ -98,7 +98,7 @@ pub use self::{
             },
             running::{ReadyCall, STOPPED_BY_PAUSE, Ticket, granted_record, interrupted},
         },
-        cards::{CardDetail, DecidedCard, RequestProgress},
+        cards::{CardDetail, DecidedCard, WaitFor},
         checks::{CallMetadata, Invocation, NOT_OFFERED, PAUSED, Validation, checked_purpose},
         clock_rollback::LEAST_CLOCK_ROLLBACK,
         grant_requests::{GrantPreflight, GrantRequest, GrantStep},

@@ -5,8 +5,9 @@
 
 use plexus_protocol::{call::CallConstraints, preview::Picture};
 use plexus_wire::{
-    AgentView, CardList, CardView, DecisionRequest, EnrollReply, ExposureView, GrantList,
-    LockState, RequestStatusReply, RevokeReply, RunView, SubsetRequest, SubsetView, TokenView,
+    AgentView, CardList, CardResult, CardView, DecisionRequest, EnrollReply, ExposureView,
+    GrantList, LockState, RequestStatusReply, RevokeReply, RunView, SubsetRequest, SubsetView,
+    TokenView,
 };
 use serde_json::{Value, value::RawValue};
 
@@ -157,8 +158,8 @@ table! {
         = cards::show(tx, &id, detail)?.into();
     read ShowPicture { id: String, capability: Option<String> } -> Picture
         = cards::picture(tx, &id, capability.as_deref())?;
-    read ShowProgress { cards: Arc<[DecidedCard]> } -> RequestProgress
-        = cards::progress(tx, &cards);
+    read ShowProgress { cards: Arc<[DecidedCard]>, wait_for: WaitFor } -> Option<Vec<CardResult>>
+        = cards::progress(tx, &cards, wait_for);
     /// Its one effect is to note which revision of each card the owner has seen.
     change ListCards { detail: CardDetail, seen: bool } -> CardList<Arc<RawValue>>
         = cards::list(tx, detail, seen);

@@ -256,7 +256,7 @@ fn may_pass_unnamed(ledger: &Ledger, card: &[&CallRecord]) -> bool {
 /// denial is lifted only by an approval with a window.
 fn lift_holds(tx: &mut Transaction, call: &CallRecord, with_window: bool) {
     let Some(input) = call.input_digest else { return };
-    for earlier in tx.ledger.calls.of_input(&call.agent, call.capability(), input) {
+    for earlier in tx.ledger.calls.of_input(&call.agent, call.capability(), Some(input)) {
         if earlier.hold.is_some_and(|hold| with_window || hold != Hold::Denied) {
             update::put(tx, CallRecord { hold: None, ..earlier.clone() });
         }

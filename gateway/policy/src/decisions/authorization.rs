@@ -1,7 +1,5 @@
 //! What may authorize a call: its own record first, then standing grants and unspent approvals.
 
-use core::cell::LazyCell;
-
 use plexus_protocol::{capability::BATCH_OP, limits::SETTLED_LIFE};
 use plexus_wire::{Hold, Window};
 use serde_json::Value;
@@ -41,18 +39,13 @@ pub fn look_up<'a>(
     input: Option<&Value>,
 ) -> CallLookup<'a> {
     let (ledger, now) = (tx.ledger, tx.now);
-    let (mut usable, mut for_any_input, mut needs_reapproval) = (Vec::new(), Vec::new(), false);
+    let (mut usable, mut needs_reapproval) = (Vec::new(), false);
+    let records = |digest| ledger.calls.of_input(agent, capability, digest);
     // An input may be megabytes, so it is hashed only if there is a record to compare it with.
-    let input_digest = LazyCell::new(|| input.map(Digest::of_json));
-    for call in ledger.calls.of_capability(agent, capability) {
-        let Some(digest) = call.input_digest else {
-            for_any_input
-                .extend((call.state == CallState::Allowed).then_some(Authorization::Once(call)));
-            continue;
-        };
-        if *input_digest != Some(digest) {
-            continue;
-        }
+    let has_digests =
+        ledger.calls.of_capability(agent, capability).any(|it| it.input_digest.is_some());
+    let digest = input.filter(|_| has_digests).map(Digest::of_json);
+    for call in digest.into_iter().flat_map(|digest| records(Some(digest))) {
         match call.state {
             CallState::Waiting => return CallLookup::Waiting(call),
             CallState::Approved | CallState::Running if !call.delivered => {
@@ -67,7 +60,9 @@ pub fn look_up<'a>(
         || input.is_some_and(|input| has_denied_part(ledger, agent, capability, input));
     if !is_held {
         let grants = ledger.grants_of(agent).filter(|g| g.subject.capability == capability);
-        usable.extend(grants.map(Authorization::Standing).chain(for_any_input));
+        let for_any_input = records(None).filter(|call| call.state == CallState::Allowed);
+        usable.extend(grants.map(Authorization::Standing));
+        usable.extend(for_any_input.map(Authorization::Once));
     }
     usable.retain(|it| now < it.expires_at() && input.is_none_or(|input| it.admits(ledger, input)));
     CallLookup::New { found: usable, is_held }

@@ -40,12 +40,14 @@ pub struct DecidedCard {
     pub by_window: bool,
 }
 
-/// How some requests stand. Those that are unknown or no longer kept are left out.
-pub struct RequestProgress {
-    pub results: Vec<CardResult>,
-    pub any_waiting: bool,
-    pub any_under_way: bool,
-    pub any_running_in_background: bool,
+/// What the owner waits for before hearing how some requests stand.
+#[derive(Clone, Copy)]
+pub enum WaitFor {
+    Nothing,
+    /// Their approved calls. A background run ends the wait: it may take minutes, and holds up the
+    /// calls behind it as long.
+    ApprovedCalls,
+    AllCalls,
 }
 
 /// Newest first. A brief list has no inputs or previews, so it never counts as `seen`.
@@ -201,7 +203,7 @@ fn later_obstacle(call: &CallRecord) -> Option<ObstacleView> {
 
 /// The identical earlier call that has put this input on hold, if there is one.
 pub fn earlier(ledger: &Ledger, call: &CallRecord) -> Option<EarlierCall> {
-    let identical = ledger.calls.of_input(&call.agent, call.capability(), call.input_digest?);
+    let identical = ledger.calls.of_input(&call.agent, call.capability(), Some(call.input_digest?));
     let held = identical.filter_map(|earlier| Some((earlier.hold?, earlier)));
     let (outcome, earlier) = held.max_by_key(|(hold, earlier)| (*hold, earlier.changed_at))?;
     let reason =
@@ -216,20 +218,28 @@ pub fn earlier(ledger: &Ledger, call: &CallRecord) -> Option<EarlierCall> {
     Some(EarlierCall { outcome, at: earlier.changed_at, reason, message: message.into() })
 }
 
-pub fn progress(tx: &Transaction, cards: &[DecidedCard]) -> RequestProgress {
+/// How these requests stand, or `None` while the wait goes on. Those that are unknown or no longer
+/// kept are left out.
+pub fn progress(tx: &Transaction, cards: &[DecidedCard], wait: WaitFor) -> Option<Vec<CardResult>> {
     let calls_of = |card: &DecidedCard| tx.ledger.calls.of_request(&card.request);
+    // This is asked again after each call's end. They end in order, so the last is open longest.
+    let mut calls = cards.iter().rev().flat_map(calls_of);
+    let is_own_run = |call: &CallRecord| {
+        let is_on = |card: &DecidedCard| call.request.as_ref() == Some(&card.request);
+        call.in_background && call.state == CallState::Running && cards.iter().any(is_on)
+    };
+    let goes_on = match wait {
+        WaitFor::Nothing => false,
+        WaitFor::ApprovedCalls => {
+            calls.any(CallRecord::is_under_way) && !tx.ledger.calls.unsettled().any(is_own_run)
+        }
+        WaitFor::AllCalls => calls.any(|call| call.is_waiting() || call.is_under_way()),
+    };
     let result = |card: &DecidedCard| {
         let outcome = calls_of(card).map(outcome_of).min_by_key(|outcome| outcome.state)?;
         Some(CardResult { pending_id: card.request.clone(), by_window: card.by_window, outcome })
     };
-    let calls = || cards.iter().flat_map(calls_of);
-    RequestProgress {
-        results: cards.iter().filter_map(result).collect(),
-        any_waiting: calls().any(CallRecord::is_waiting),
-        any_under_way: calls().any(CallRecord::is_under_way),
-        any_running_in_background: calls()
-            .any(|c| c.in_background && c.state == CallState::Running),
-    }
+    (!goes_on).then(|| cards.iter().filter_map(result).collect())
 }
 
 fn outcome_of(call: &CallRecord) -> CardOutcome {

@@ -140,7 +140,7 @@ pub fn narration(catalog: &Catalog, CallRecord { subject, agent, .. }: &CallReco
 /// The calls that are running on a record, oldest first.
 pub fn runs(tx: &Transaction) -> Vec<RunView> {
     let mut runs: Vec<_> =
-        tx.ledger.calls.all().filter(|c| c.state == CallState::Running).collect();
+        tx.ledger.calls.unsettled().filter(|c| c.state == CallState::Running).collect();
     runs.sort_by_key(|call| (call.started_at(), call.order));
     let view = |call: &CallRecord| RunView {
         run_id: call.id.clone(),
@@ -168,7 +168,7 @@ pub fn open_requests(ledger: &Ledger) -> Vec<OpenRequest> {
         };
         Some(OpenRequest { id: call.request.clone()?, asked_at: call.created_at, result })
     };
-    ledger.calls.all().filter_map(open).collect()
+    ledger.calls.unsettled().filter_map(open).collect()
 }
 
 /// The writes and executes that have a standing grant.

@@ -1,17 +1,20 @@
-//! The records of calls, indexed so that a lookup never scans another agent's or capability's.
+//! The records of calls, indexed so that a lookup passes over as few others as it can.
 
 use core::ops::Range;
 
-use crate::{CallRecord, Digest, prelude::*};
+use crate::{CallRecord, Digest, Obstacle, prelude::*};
 
 #[derive(Default)]
 pub struct CallTable {
-    by_id: BTreeMap<String, CallRecord>,
+    by_id: Index<String>,
     /// The agent and the capability of each call.
-    by_agent: BTreeSet<(String, (String, Position))>,
-    by_request: BTreeSet<(String, Position)>,
+    by_agent: Index<(String, (String, Position))>,
+    by_input: Index<(Option<Digest>, Position)>,
+    by_request: Index<(String, Position)>,
+    unsettled: Index<String>,
 }
 
+type Index<Key> = BTreeMap<Key, Arc<CallRecord>>;
 /// A call's `order`, which sorts it, and its id.
 type Position = (u64, String);
 
@@ -22,19 +25,19 @@ pub fn starting_with<T: Default>(key: &str) -> Range<(String, T)> {
 
 impl CallTable {
     pub fn get(&self, id: &str) -> Option<&CallRecord> {
-        self.by_id.get(id)
-    }
-
-    pub fn get_mut(&mut self, id: &str) -> Option<&mut CallRecord> {
-        self.by_id.get_mut(id)
+        self.by_id.get(id).map(Arc::as_ref)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &CallRecord> {
-        self.by_id.values()
+        self.by_id.values().map(Arc::as_ref)
+    }
+
+    pub fn unsettled(&self) -> impl Iterator<Item = &CallRecord> {
+        self.unsettled.values().map(Arc::as_ref)
     }
 
     pub fn of_agent(&self, agent: &str) -> impl Iterator<Item = &CallRecord> + use<'_> {
-        self.by_agent.range(starting_with(agent)).map(|(_, (_, (_, id)))| &self.by_id[id])
+        self.by_agent.range(starting_with(agent)).map(|(_, call)| &**call)
     }
 
     /// Oldest first.
@@ -45,21 +48,24 @@ impl CallTable {
     ) -> impl Iterator<Item = &CallRecord> + use<'_> {
         let Range { start, end } = starting_with(capability);
         let own = self.by_agent.range((agent.to_owned(), start)..(agent.to_owned(), end));
-        own.map(|(_, (_, (_, id)))| &self.by_id[id])
+        own.map(|(_, call)| &**call)
     }
 
-    /// The records of the identical call, oldest first.
+    /// The records of the identical call, oldest first. `None` finds those that take any input.
     pub fn of_input(
         &self,
         agent: &str,
         capability: &str,
-        input: Digest,
+        input: Option<Digest>,
     ) -> impl Iterator<Item = &CallRecord> + use<'_> {
-        self.of_capability(agent, capability).filter(move |call| call.input_digest == Some(input))
+        let from_first = self.by_input.range((input, Position::default())..);
+        let same = from_first.map(|(_, call)| &**call).take_while(|it| it.input_digest == input);
+        let own = same.filter(|call| call.agent == agent && call.capability() == capability);
+        Vec::from_iter(own).into_iter()
     }
 
     pub fn of_request(&self, request: &str) -> impl Iterator<Item = &CallRecord> + use<'_> {
-        self.by_request.range(starting_with(request)).map(|(_, (_, id))| &self.by_id[id])
+        self.by_request.range(starting_with(request)).map(|(_, call)| &**call)
     }
 
     /// The calls of a request that wait for the owner. They make up its card.
@@ -69,7 +75,7 @@ impl CallTable {
 
     /// Every card, oldest first.
     pub fn cards(&self) -> Vec<Vec<&CallRecord>> {
-        let waiting = self.all().filter(|call| call.is_waiting());
+        let waiting = self.unsettled().filter(|call| call.is_waiting());
         let requests: BTreeSet<_> = waiting.filter_map(|call| call.request.as_deref()).collect();
         let mut cards: Vec<_> = requests.into_iter().map(|request| self.card(request)).collect();
         cards.sort_by_key(|card| card[0].order);
@@ -82,18 +88,33 @@ impl CallTable {
 
     pub fn insert(&mut self, call: CallRecord) {
         self.remove(&call.id);
-        let position = (call.order, call.id.clone());
-        self.by_request.extend(call.request.clone().map(|request| (request, position.clone())));
-        self.by_agent.insert((call.agent.clone(), (call.capability().to_owned(), position)));
+        let (position, call) = ((call.order, call.id.clone()), Arc::new(call));
+        if let Some(request) = &call.request {
+            self.by_request.insert((request.clone(), position.clone()), call.clone());
+        }
+        if !call.is_settled() {
+            self.unsettled.insert(call.id.clone(), call.clone());
+        }
+        self.by_input.insert((call.input_digest, position.clone()), call.clone());
+        let key = (call.agent.clone(), (call.capability().to_owned(), position));
+        self.by_agent.insert(key, call.clone());
         self.by_id.insert(call.id.clone(), call);
+    }
+
+    pub fn set_obstacle(&mut self, id: &str, obstacle: Option<Obstacle>) {
+        if let Some(call) = self.get(id) {
+            self.insert(CallRecord { obstacle, ..call.clone() });
+        }
     }
 
     pub fn remove(&mut self, id: &str) {
         let Some(call) = self.by_id.remove(id) else { return };
-        let position = (call.order, call.id);
-        if let Some(request) = call.request {
-            self.by_request.remove(&(request, position.clone()));
+        let position = (call.order, call.id.clone());
+        if let Some(request) = &call.request {
+            self.by_request.remove(&(request.clone(), position.clone()));
         }
-        self.by_agent.remove(&(call.agent, (call.subject.capability, position)));
+        self.unsettled.remove(id);
+        self.by_input.remove(&(call.input_digest, position.clone()));
+        self.by_agent.remove(&(call.agent.clone(), (call.capability().to_owned(), position)));
     }
 }

@@ -144,11 +144,7 @@ impl Ledger {
             Change::DeleteCall(id) => self.calls.remove(&id),
             Change::Output { .. } => {}
             Change::Pause(paused) => self.paused = paused,
-            Change::Obstacle { call, obstacle } => {
-                if let Some(call) = self.calls.get_mut(&call) {
-                    call.obstacle = obstacle;
-                }
-            }
+            Change::Obstacle { call, obstacle } => self.calls.set_obstacle(&call, obstacle),
             Change::PutSource(source) => drop(self.sources.insert(source.id.clone(), source)),
             Change::DeleteSource(id) => drop(self.sources.remove(&id)),
             Change::Expose { capability, exposed: true } => _ = self.unexposed.remove(&capability),

@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use plexus_policy::{CardDetail, CardSelection, Constraint, DecidedCard, RequestProgress};
+use plexus_policy::{CardDetail, CardSelection, Constraint, DecidedCard, WaitFor};
 use plexus_protocol::preview::Picture;
 use plexus_wire::{
     Ack, Action, CardList, CardResult, CardResultList, CardView, ChosenCard, DecisionReply,
@@ -115,9 +115,7 @@ async fn apply_decision(
         Action::Approve => services.authority.run(op::ApproveCards { decider, request }).await?,
         Action::Deny => services.authority.run(op::DenyCards { decider, request }).await?,
     };
-    // A background run may take minutes, and holds up the calls behind it as long.
-    let is_open = |now: &RequestProgress| now.any_under_way && !now.any_running_in_background;
-    let results = results(services, decided, wait, is_open).await?;
+    let results = results(services, decided, wait, WaitFor::ApprovedCalls).await?;
     Ok(Json(DecisionReply { ok: true, action, results }))
 }
 
@@ -136,8 +134,7 @@ pub async fn outcomes(
     let ids = body.pending_ids.ok_or_else(|| Refusal::invalid("Send `pendingIds`."))?;
     let requests =
         ids.into_iter().map(|request| DecidedCard { request, by_window: false }).collect();
-    let is_open = |now: &RequestProgress| now.any_waiting || now.any_under_way;
-    let results = results(services, requests, checked_wait(body.wait)?, is_open).await?;
+    let results = results(services, requests, checked_wait(body.wait)?, WaitFor::AllCalls).await?;
     Ok(Json(CardResultList { results }))
 }
 
@@ -150,24 +147,26 @@ pub async fn preview_again(
     Ok(Json(Ack::OK))
 }
 
-/// How these requests stand, once their calls are no longer `is_open` or `wait` is over.
+/// How these requests stand, once the calls in `wait_for` have ended or `wait` is over.
 async fn results(
     services: &Services,
     requests: Vec<DecidedCard>,
     wait: Duration,
-    is_open: fn(&RequestProgress) -> bool,
+    mut wait_for: WaitFor,
 ) -> Result<Vec<CardResult>, Refusal> {
     let (cards, mut changes) = (Arc::<[_]>::from(requests), services.watchers.listen());
     let mut timed_out = pin!(timeout(wait, services.stopped()));
-    let mut is_last = wait.is_zero();
+    if wait.is_zero() {
+        wait_for = WaitFor::Nothing;
+    }
     loop {
-        let progress = services.authority.run(op::ShowProgress { cards: cards.clone() }).await?;
-        if is_last || !is_open(&progress) {
-            return Ok(progress.results);
+        let progress = op::ShowProgress { cards: cards.clone(), wait_for };
+        if let Some(results) = services.authority.run(progress).await? {
+            return Ok(results);
         }
         tokio::select! {
             _ = changes.changed() => {}
-            _ = &mut timed_out => is_last = true,
+            _ = &mut timed_out => wait_for = WaitFor::Nothing,
         }
     }
 }

@@ -49,7 +49,7 @@ pub fn unanswered_run(
     input: Digest,
 ) -> Result<String, Refusal> {
     let mut identical =
-        tx.ledger.calls.of_input(identity::identify(tx, caller)?.0, capability, input);
+        tx.ledger.calls.of_input(identity::identify(tx, caller)?.0, capability, Some(input));
     let run = identical.find(|c| !c.delivered && (c.is_under_way() || c.end().is_some()));
     let none = || Refusal::not_found("No run with this input is under way.");
     Ok(run.ok_or_else(none)?.id.clone())
@@ -151,8 +151,14 @@ pub fn make_room(tx: &mut Transaction, agent: &str, count: usize) {
     let mut kept: Vec<_> = tx.ledger.calls.of_agent(agent).filter(|c| c.is_settled()).collect();
     let excess = (kept.len() + count).saturating_sub(KEPT_CALLS_PER_AGENT).min(kept.len());
     if excess > 0 {
-        kept.sort_by_key(|c| {
-            (c.hold == Some(Hold::Denied), c.has_undelivered_answer(), c.hold, c.changed_at)
+        kept.select_nth_unstable_by_key(excess - 1, |c| {
+            (
+                c.hold == Some(Hold::Denied),
+                c.has_undelivered_answer(),
+                c.hold,
+                c.changed_at,
+                c.order,
+            )
         });
         kept[..excess].iter().for_each(|call| update::delete(tx, call));
     }

@@ -137,7 +137,7 @@ pub fn screen_preview(
 pub fn arrive(tx: &mut Transaction, key: &CallKey, found: &PreviewResult) {
     let (ledger, id) = (tx.ledger, key.capability.id());
 
-    let mut calls = ledger.calls.of_input(&key.agent, &id, key.input);
+    let mut calls = ledger.calls.of_input(&key.agent, &id, Some(key.input));
     if let Some(call) = calls.find(|call| call.is_waiting())
         && ledger.catalog.capability(&id).is_some_and(|now| key.is_for(&now))
         // A pause kills the worker, and the resulting failure says nothing about the call.

@@ -99,7 +99,7 @@ pub fn check_room(ledger: &Ledger, agent: &str) -> Result<(), Refusal> {
 /// The calls that one decision approved for an agent run one after another, in their order.
 pub fn ready(tx: &Transaction) -> Vec<ReadyCall> {
     let mut first = BTreeMap::new();
-    for call in tx.ledger.calls.all().filter(|call| call.is_under_way()) {
+    for call in tx.ledger.calls.unsettled().filter(|call| call.is_under_way()) {
         let Some((batch, position)) = call.decision.as_ref().and_then(|d| d.batch.as_ref()) else {
             continue;
         };
