@@ -8,7 +8,6 @@ use std::{borrow::Cow, ops::Range};
 
 use plexus_protocol::json_size::{size_within, text_within};
 use schemars::{Schema, SchemaGenerator, json_schema};
-use sha2::{Digest, Sha256};
 
 use crate::prelude::*;
 
@@ -158,10 +157,12 @@ impl Cursor {
 }
 
 impl Position {
+    /// Each page sums all of a file twice, so the sum must be quick. It guards against no attack.
     fn new<'a>(offset: usize, content: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let hash = content.into_iter().fold(Sha256::new(), Sha256::chain_update);
-        let hash = hash.chain_update(offset.to_le_bytes()).finalize();
-        Self { offset, digest: u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) }
+        let mut sum = crc32fast::Hasher::new();
+        content.into_iter().for_each(|bytes| sum.update(bytes));
+        sum.update(&offset.to_le_bytes());
+        Self { offset, digest: sum.finalize() }
     }
 
     fn in_bytes(bytes: &[u8], offset: usize) -> Self {
