@@ -29,6 +29,10 @@ pub fn parse_checked(bytes: &[u8]) -> Result<Value, Refusal> {
 /// Refuses JSON that is too deep or has too many values, before any memory is spent on it.
 /// Returns the number of its values.
 pub fn check_extent(bytes: &[u8]) -> Result<usize, Refusal> {
+    check_extent_within(bytes, JSON_VALUES)
+}
+
+pub fn check_extent_within(bytes: &[u8], most_values: usize) -> Result<usize, Refusal> {
     let (mut depth, mut values) = (0_usize, 1);
     let mut rest = bytes.iter();
     while let Some(byte) = rest.next() {
@@ -51,8 +55,8 @@ pub fn check_extent(bytes: &[u8]) -> Result<usize, Refusal> {
             let message = format!("The body reaches the JSON nesting limit of {JSON_DEPTH}.");
             return Err(Refusal::invalid(message));
         }
-        if values > JSON_VALUES {
-            let message = format!("The body is over the limit of {JSON_VALUES} JSON values.");
+        if values > most_values {
+            let message = format!("The body is over the limit of {most_values} JSON values.");
             return Err(Refusal::new(Code::TooLarge, message));
         }
     }

@@ -108,6 +108,8 @@ pub const MCP_CODEX_RESULT_BYTES: usize = 11_000;
 /// What a client may ask for instead. A message holds it twice, and escaping can double one copy.
 pub const MCP_LEAST_RESULT_BYTES: usize = 4000;
 pub const MCP_MOST_RESULT_BYTES: usize = MCP_OUTPUT_BYTES / 4;
+/// An output with more JSON values is given as text. It is too long for any client to get whole.
+pub const MCP_PARSED_VALUES: usize = MCP_MOST_RESULT_BYTES / 2;
 /// The images of one result, as base64. Some clients refuse a result over 1 MB.
 pub const MCP_IMAGE_BYTES: usize = 700_000;
 /// In pixels. Clients scale a larger image down.
@@ -151,9 +153,9 @@ pub const PASSKEY_LABEL_CHARS: usize = 100;
 pub const FILE_DEADLINE: Duration = Duration::from_secs(30);
 /// Also for a diagnosis, which may wait for the owner to answer a permission prompt.
 pub const APP_DEADLINE: Duration = Duration::from_secs(120);
-/// For a server to start and list its tools.
 /// For an edit, a move or an undo, which may read every note and save thousands.
 pub const CHANGE_DEADLINE: Duration = Duration::from_secs(120);
+/// For a server to start and list its tools.
 pub const LISTING_DEADLINE: Duration = Duration::from_secs(45);
 pub const PREVIEW_DEADLINE: Duration = Duration::from_secs(2);
 /// A worker is killed if a call runs on this long after its cancellation.

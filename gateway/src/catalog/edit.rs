@@ -353,6 +353,10 @@ fn check_named_tools(
     let known: Vec<_> = new.pins.all().map(|pin| pin.name).collect();
     let mut named = registry.kinds.named_tools(new).into_iter();
     match named.find(|name| !named_before.contains(name) && !known.contains(&name.as_str())) {
+        Some(name) if known.is_empty() => Err(Refusal::invalid(format!(
+            "There is no tool `{}`. The source has none that Plexus can use. Add it without naming one, and `plexus doctor` says why.",
+            clip(&name, 200)
+        ))),
         Some(name) => Err(Refusal::invalid(format!(
             "There is no tool `{}`. The source has: {}.",
             clip(&name, 200),

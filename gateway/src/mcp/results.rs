@@ -1,11 +1,13 @@
 //! Outputs and refusals as tool results.
 
 use plexus_policy::CapabilityRef;
-use plexus_protocol::limits::MCP_OUTPUT_BYTES;
+use plexus_protocol::limits::{MCP_OUTPUT_BYTES, MCP_PARSED_VALUES};
 use plexus_wire::{Refusal, Time};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
+
+use crate::json::check_extent_within;
 
 /// The member of the structured content that says that an answer was stored, shared or cut.
 pub const NOTES: &str = "plexus";
@@ -29,6 +31,12 @@ pub enum OutputFormat {
 struct Image {
     mime_type: String,
     data: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ErrorFlag {
+    is_error: bool,
 }
 
 impl OutputFormat {
@@ -58,9 +66,12 @@ impl OutputFormat {
     }
 
     pub fn result(&self, output: &RawValue) -> CallToolResult {
-        // Parsed, it could take fifty times its size. As text it is still given, part by part.
-        if output.get().len() > MCP_OUTPUT_BYTES {
-            return CallToolResult::success(vec![ContentBlock::text(output.get())]);
+        // As text it is still given, part by part.
+        if !is_small_enough_to_parse(output.get()) {
+            let is_error = matches!(self, Self::ToolResult)
+                && serde_json::from_str(output.get()).is_ok_and(|it: ErrorFlag| it.is_error);
+            let result = if is_error { CallToolResult::error } else { CallToolResult::success };
+            return result(vec![ContentBlock::text(output.get())]);
         }
         self.convert(output.get()).unwrap_or_else(|| {
             let text = format!("The call ran, but its output has an unexpected form: {output}");
@@ -92,6 +103,14 @@ impl OutputFormat {
         result.structured_content = Some(structured);
         Some(result)
     }
+}
+
+/// Parsed, JSON can take fifty times its size.
+pub fn is_small_enough_to_parse(json: &str) -> bool {
+    // A value takes at least two bytes, so most texts need no counting.
+    json.len() <= 2 * MCP_PARSED_VALUES
+        || (json.len() <= MCP_OUTPUT_BYTES
+            && check_extent_within(json.as_bytes(), MCP_PARSED_VALUES).is_ok())
 }
 
 pub fn refused(refusal: &Refusal) -> CallToolResult {
@@ -208,6 +227,19 @@ mod tests {
         let form = OutputFormat::for_schema(&schema);
         assert_eq!(form.schema(&schema).unwrap()["properties"]["result"], schema);
         assert_eq!(result(&form, &json!([1]))["structuredContent"], json!({ "result": [1] }));
+    }
+
+    #[test]
+    fn a_result_of_very_many_values_stays_text_and_stays_an_error() {
+        for (count, is_parsed) in [(MCP_PARSED_VALUES - 10, true), (MCP_PARSED_VALUES, false)] {
+            let zeros = ",0".repeat(count);
+            let text = format!(r#"{{"content":[],"structuredContent":[0{zeros}],"isError":true}}"#);
+            let given = OutputFormat::ToolResult.result(&RawValue::from_string(text).unwrap());
+            assert_eq!(
+                (given.structured_content.is_some(), given.is_error),
+                (is_parsed, Some(true))
+            );
+        }
     }
 
     #[test]

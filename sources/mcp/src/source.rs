@@ -101,7 +101,9 @@ impl McpSource {
         unavailable(match error {
             McpCallError::Cancelled => "The listing was cancelled.".into(),
             McpCallError::Stopped => self.client.exit_report(),
-            McpCallError::Oversized => "The MCP server's list of tools is too large.".into(),
+            McpCallError::Oversized => {
+                format!("The MCP server's list of tools is over {}.", format_size(LINE_BYTES))
+            }
             McpCallError::Refused(message) => {
                 format!("The MCP server lists no tools: {}", truncate_words(&message, 500))
             }

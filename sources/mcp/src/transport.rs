@@ -205,11 +205,16 @@ pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
 }
 
 /// Results after that of `initialize` stay raw JSON: rmcp's types drop what they do not know.
-pub fn server_message(message: Value, is_raw: bool) -> serde_json::Result<ServerJsonRpcMessage> {
+pub fn server_message(
+    mut message: Value,
+    is_raw: bool,
+) -> serde_json::Result<ServerJsonRpcMessage> {
     if !is_raw || message.get("result").is_none() {
         return serde_json::from_value(message);
     }
-    let JsonRpcResponse { jsonrpc, id, result } = serde_json::from_value(message)?;
+    // `from_value` would build a second copy of it.
+    let result = message["result"].take();
+    let JsonRpcResponse::<IgnoredAny> { jsonrpc, id, .. } = serde_json::from_value(message)?;
     let result = ServerResult::CustomResult(CustomResult(result));
     Ok(JsonRpcMessage::Response(JsonRpcResponse { jsonrpc, id, result }))
 }

@@ -2,8 +2,8 @@
 
 use std::{fs, net::TcpListener};
 
-use super::{ECHO, add, calls, reconfigure, saying, stand_in, start, with_stand_in};
-use crate::support::{ValueExt, json};
+use super::{ECHO, add, calls, reconfigure, saying, stand_in, start, steer, with_stand_in};
+use crate::support::{Value, ValueExt, json};
 
 #[test]
 fn an_input_outside_the_schema_reaches_neither_owner_nor_server() {
@@ -91,6 +91,13 @@ fn a_source_that_cannot_work_is_not_added() {
         (json!({ "readTools": ["ecco"] }), "no tool `ecco`"),
     ] {
         add(&gateway, route).body["reason"].assert_mentions(cause);
+    }
+    let tools = ["echo", "environment", "complain", "fail", "connect", "announce"];
+    let no_tools = Value::from_iter(tools.map(|name| (name, Value::Null)));
+    let long_list = json!({ "echo": "x".repeat(17 << 20) });
+    for (descriptions, cause) in [(no_tools, "has none"), (long_list, "16 MiB")] {
+        steer(&gateway, json!({ "descriptions": descriptions }));
+        add(&gateway, json!({ "readTools": ["echo"] })).body["reason"].assert_mentions(cause);
     }
     let sources = gateway.owner().get("/sources").ok()["sources"].take();
     assert_eq!(sources.column("id"), ["obsidian"]);

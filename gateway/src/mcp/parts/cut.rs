@@ -6,7 +6,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
 use super::shorten::{Removed, Section, shorten};
-use crate::mcp::results::{NOTES, OutputFormat, can_take_notes};
+use crate::mcp::results::{NOTES, OutputFormat, can_take_notes, is_small_enough_to_parse};
 
 /// For what a result says about its own cut, and about being stored or shared.
 const NOTICE_BYTES: usize = 800;
@@ -47,7 +47,9 @@ fn cut_for(
         others.retain(|block| !repeats(block, &whole));
         let has_copy = others.len() < result.content.len();
         let for_others = if has_copy { text_bytes(&others).min(room / 2) } else { 0 };
-        match shortened(&whole, room - for_others - BLOCK_BYTES, schema, is_foreign) {
+        // Its text takes far less memory than a second copy.
+        let text = whole.to_string();
+        match shortened(whole, room - for_others - BLOCK_BYTES, schema, is_foreign) {
             Some((head, its_rest)) => {
                 if has_copy {
                     others.insert(0, ContentBlock::text(head.to_string()));
@@ -56,7 +58,7 @@ fn cut_for(
                 removed = its_rest;
             }
             None => {
-                others.insert(0, ContentBlock::text(whole.to_string()));
+                others.insert(0, ContentBlock::text(text));
                 result.content = others;
             }
         }
@@ -74,18 +76,18 @@ fn cut_for(
 
 /// `None` if it cannot be shortened to something that its schema allows and that says so.
 fn shortened(
-    whole: &Value,
+    mut head: Value,
     room: usize,
     schema: Option<&Value>,
     is_foreign: bool,
 ) -> Option<(Value, Removed)> {
-    let (mut head, mut removed) = (whole.clone(), Removed::default());
+    let mut removed = Removed::default();
     shorten(&mut head, room, "", &mut removed);
     size_within(&head, room)?;
     if removed.sections.is_empty() {
         return Some((head, removed));
     }
-    if !is_foreign && whole["truncated"] == false {
+    if !is_foreign && head["truncated"] == false {
         head["truncated"] = true.into();
         removed.add("With all parts, /truncated is".into(), "false".into());
     }
@@ -115,7 +117,8 @@ fn repeats(block: &ContentBlock, structured: &Value) -> bool {
     let Some(text) = block.as_text().map(|block| &block.text) else { return false };
     let mut members = structured.as_object().into_iter().flat_map(|members| members.values());
     members.any(|member| member == text)
-        || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *structured)
+        || (is_small_enough_to_parse(text)
+            && serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *structured))
 }
 
 /// Images and sounds stay, since a client does not give them to a model as text.

@@ -37,11 +37,11 @@ pub fn shorten(value: &mut Value, room: usize, at: &str, removed: &mut Removed) 
 
 fn shorten_list(items: &mut Vec<Value>, room: usize, at: &str, removed: &mut Removed) {
     let kept = count_within(items.iter(), room).max(1).min(items.len());
-    let rest = items.split_off(kept);
+    let lines = items.drain(kept..).map(|item| format!("{item}\n")).collect();
+    items.shrink_to_fit();
     if let [only] = items.as_mut_slice() {
         shorten(only, room, &format!("{at}/0"), removed);
     }
-    let lines = rest.iter().map(|item| format!("{item}\n")).collect();
     removed.add(format!("More items of the list at {at}, one on each line"), lines);
 }
 
