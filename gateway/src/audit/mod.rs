@@ -20,12 +20,13 @@ pub mod verify;
 mod writer;
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering},
 };
 
 use plexus_policy::{AuditDetail, Event};
 use plexus_wire::{Refusal, Time};
+use rusqlite::InterruptHandle;
 use tokio::sync::watch;
 
 use self::writer::Maintenance;
@@ -99,18 +100,33 @@ impl Audit {
         self.slot.tell(AuditMessage::Maintain(Maintenance::All));
     }
 
-    /// Runs a query off the runtime's thread, on a connection of its own.
+    /// Runs a query off the runtime's thread, on a connection of its own. Dropping the future
+    /// interrupts it, since a search that nobody waits for could keep a core busy for minutes.
     pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let home = self.home.clone();
-        let read = move || Ok::<_, store::StoreError>(query(&store::open_reader(&home)?)?);
+        let (home, guard) = (self.home.clone(), InterruptOnDrop::default());
+        let handle = guard.0.clone();
+        let read = move || {
+            let db = store::open_reader(&home)?;
+            handle.get_or_init(|| db.get_interrupt_handle());
+            Ok::<_, store::StoreError>(query(&db)?)
+        };
         let unreadable =
             |cause: String| Refusal::unavailable(format!("Cannot read the audit: {cause}."));
         tokio::task::spawn_blocking(read)
             .await
             .map_err(|panic| unreadable(panic.to_string()))?
             .map_err(|cause| unreadable(cause.to_string()))
+    }
+}
+
+#[derive(Default)]
+struct InterruptOnDrop(Arc<OnceLock<InterruptHandle>>);
+
+impl Drop for InterruptOnDrop {
+    fn drop(&mut self) {
+        self.0.get().inspect(|handle| handle.interrupt());
     }
 }

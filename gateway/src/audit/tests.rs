@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
+use tokio::sync::oneshot;
 
 use super::{
     AuditWriter, Commit, UnwrittenCommits, blocks,
@@ -310,4 +311,26 @@ fn a_flood_of_reads_pushes_no_source_off_a_card() {
         assert_eq!((list.items.len(), list.truncated), (3002, false));
         assert_eq!(list.items[3001].id, "Diary.md");
     }
+}
+
+#[tokio::test]
+async fn a_query_that_nobody_waits_for_is_interrupted() {
+    let (folder, _db) = stored(&[]);
+    let audit = super::Audit::new(Home::at(folder.path().into()), UnwrittenCommits::default());
+    let ((began, has_begun), (ended, has_ended)) = (oneshot::channel(), oneshot::channel());
+    let query = audit.read(move |db| {
+        let long =
+            "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e8) SELECT i FROM n";
+        let mut select = db.prepare(long)?;
+        let mut rows = select.query_map([], |_| Ok(()))?;
+        rows.next();
+        began.send(()).unwrap();
+        ended.send(rows.find_map(|row| row.err()?.sqlite_error_code())).unwrap();
+        Ok(())
+    });
+    tokio::select! {
+        _ = has_begun => {}
+        ended = query => panic!("{ended:?}"),
+    }
+    assert_eq!(has_ended.await, Ok(Some(rusqlite::ErrorCode::OperationInterrupted)));
 }
