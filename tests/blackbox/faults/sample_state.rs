@@ -94,6 +94,52 @@ fn a_stored_window_does_not_run_the_call_on_its_card_once_its_target_has_changed
     complete().pending();
 }
 
+/// Stored digests hold the sources' paths, so a mount namespace puts the folders where they were.
+#[cfg(target_os = "linux")]
+#[test]
+fn old_sources_run_and_a_write_that_waited_is_approved_under_the_lock_and_undone() {
+    let mut bwrap = Command::new("bwrap");
+    bwrap.args(["--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/srv", "--ro-bind"]);
+    bwrap.arg(in_repository("fixtures/stand-ins")).arg("/srv/plexus-sample/node_modules/stand-ins");
+    if namespace::rerun(&mut bwrap) {
+        return;
+    }
+    let root = std::path::Path::new("/srv/plexus-sample");
+    for (path, text) in [
+        ("vault/Welcome.md", "Welcome"),
+        ("workspace/plan.md", "Plant the tomatoes.\n"),
+        ("odd/switches.json", "{}"),
+    ] {
+        fs::create_dir(root.join(path).parent().unwrap()).unwrap();
+        fs::write(root.join(path), text).unwrap();
+    }
+    let plan = || fs::read_to_string(root.join("workspace/plan.md")).unwrap();
+    for sample in ["fixtures/state-1", "fixtures/state-2"] {
+        let (place, known) = copy_of(sample);
+        let setup = Setup::default().variable("PATH", std::env::var_os("PATH").unwrap());
+        let gateway = setup.variable("PLEXUS_OWNER_LOCK", "").start_in(place, &[]);
+        let (owner, agent) = (gateway.owner(), Agent::begin(&gateway, known["pat"].text()));
+        let note = agent.invoke(VAULT_READ, json!({ "path": "Welcome.md" })).output();
+        assert_eq!(note["content"], "Welcome");
+        let echoed = agent.invoke("odd.echo", json!({ "text": "made-up-sample-secret" })).output();
+        assert_eq!(echoed["structuredContent"]["text"], "[secret]");
+
+        let card = format!("/pending/{}", owner.pending()[0]["pendingId"].text());
+        let approval = json!({ "action": "approve" });
+        owner.post(&card, approval.clone()).refused(403, "owner_locked");
+        let chosen = owner.post("/passphrase/set", json!({ "passphrase": "long enough" })).ok();
+        let unlocked = owner.header("X-Plexus-Unlock", chosen["ticket"].text());
+        unlocked.post(&card, approval).ok();
+        assert_eq!(plan(), "Stake the tomatoes.\n");
+        let stored = agent.invoke(WRITE, file("plan.md", "Stake the tomatoes.\n")).ok();
+        assert_eq!(stored["stored"], true);
+        unlocked.post("/undo", json!({ "auditId": stored["auditId"] })).ok();
+        assert_eq!(plan(), "Plant the tomatoes.\n");
+        let verdict = owner.get(&format!("/audit/verify?head={}", known["auditHead"].text())).ok();
+        assert_eq!(verdict["ok"], true);
+    }
+}
+
 /// A place with the sample's state folder, and what its agents and its owner held.
 fn copy_of(sample: &str) -> (Place, Value) {
     let (sample, place) = (in_repository(sample), Place::new());
