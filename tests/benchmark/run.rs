@@ -97,10 +97,14 @@ enum Part {
     Notes,
     /// Ranked search in 60,000 notes, beside 6,000
     FindNotes,
-    /// A million audit rows, beside 100,000
+    /// The audit and Activity at a million rows, beside 100,000
     Audit,
     /// 100 agents, beside 10
     Agents,
+    /// 500 waiting calls and their approval, beside 50
+    Waiting,
+    /// An undo history of 5,000 changes, beside 500
+    Undo,
     /// 500,000 history rows, beside 50,000
     History,
     /// Memory, descriptors and the write-ahead log under mixed work
@@ -146,6 +150,8 @@ fn measure(args: &Args) -> Result {
             Part::FindNotes => scale::notes::run_find(),
             Part::Audit => scale::audit::run(),
             Part::Agents => scale::agents::run(),
+            Part::Waiting => scale::waiting::run(),
+            Part::Undo => scale::undo::run(),
             Part::History => scale::history::run(),
             Part::Soak => parts::soak::run(Duration::from_mins(args.minutes)),
         }?;

@@ -1,4 +1,4 @@
-//! Calls and audit pages at a million rows, all of them written by real calls.
+//! Calls, audit pages and Activity at a million rows, all of them written by real calls.
 
 use std::{thread, time::Duration};
 
@@ -12,6 +12,7 @@ use crate::{
     load::Load,
     parts::start::start,
     place::Place,
+    report::Goal,
     timing::timed,
 };
 
@@ -27,6 +28,14 @@ const PAGES: [(&str, &str, usize); 7] = [
     ("Page before an early time", "until=EARLY", 100),
     ("Page before a time in the middle", "until=MIDDLE", 100),
     ("Empty page of a period in the middle", "since=MIDDLE&until=MIDDLE", 0),
+];
+
+/// The same for Activity's list of calls. No call has the word that is searched for last.
+const CALL_PAGES: [(&str, &str, usize, Goal); 4] = [
+    ("Activity: newest calls", "", 100, UNCHANGED),
+    ("Activity: old refused calls", "result=refused", REFUSALS, UNCHANGED),
+    ("Activity: search for a common word", "search=inbox", 100, UNCHANGED),
+    ("Activity: search that reads every row", "search=absent", 0, IN_STEP),
 ];
 
 struct Filled {
@@ -48,8 +57,17 @@ pub fn run() -> Result {
         audits.time((work, UNCHANGED), 101, |audit| timed(|| audit.page(query, events)))?;
     }
     audits.time(("An event in the middle, by id", UNCHANGED), 101, |a| timed(|| a.by_id()))?;
+    for (work, query, calls, goal) in CALL_PAGES {
+        let times = if calls == 0 { 3 } else { 101 };
+        audits.time((work, goal), times, |audit| timed(|| audit.calls(query, calls)))?;
+    }
+    audits.time(("Activity: chart", IN_STEP), 21, |audit| {
+        timed(|| audit.chart("/activity/chart", "/results/done"))
+    })?;
     audits.weigh(("Memory not mapped from files", UNCHANGED), |a| a.gateway.tree().own_pss())?;
-    audits.time(("Chart that counts every row", IN_STEP), 21, |audit| timed(|| audit.chart()))?;
+    audits.time(("Chart that counts every row", IN_STEP), 21, |audit| {
+        timed(|| audit.chart("/audit/activity", "/calls"))
+    })?;
     audits
         .time(("Verifying the chain", IN_STEP), 3, |a| timed(|| a.gateway.audited().map(drop)))?;
     let mut stopped = audits.map(|Filled { place, pat, .. }| Ok((place, pat)))?;
@@ -82,15 +100,23 @@ impl Filled {
         Ok(())
     }
 
+    fn calls(&self, query: &str, calls: usize) -> Result {
+        let page = self.gateway.owner.get(&format!("/activity/calls?limit=100&{query}"))?;
+        ensure!(rows(&page["calls"])?.len() == calls, "?{query} gave {page}");
+        Ok(())
+    }
+
     fn by_id(&self) -> Result {
         let found = self.gateway.owner.get(&format!("/audit/{}", text(&self.middle["id"])?))?;
         ensure!(found["event"] == self.middle, "an id gave {found}");
         Ok(())
     }
 
-    fn chart(&self) -> Result {
-        let chart = self.gateway.owner.get("/audit/activity")?;
-        let calls: u64 = rows(&chart["buckets"])?.iter().filter_map(|b| b["calls"].as_u64()).sum();
+    /// `count` points to a bucket's number of calls.
+    fn chart(&self, route: &str, count: &str) -> Result {
+        let chart = self.gateway.owner.get(route)?;
+        let buckets = rows(&chart["buckets"])?.iter();
+        let calls: u64 = buckets.filter_map(|bucket| bucket.pointer(count)?.as_u64()).sum();
         ensure!(calls >= self.size as u64, "the chart counts {calls} calls");
         Ok(())
     }
@@ -100,7 +126,7 @@ impl Filled {
 fn fill(gateway: &Gateway, pats: &[String], size: usize) -> Result {
     let loads = pats.iter().map(|pat| Load::reads(gateway, &gateway.session(pat)?));
     let loads = loads.collect::<Result<Vec<_>>>()?;
-    let mut written = usize::try_from(gateway.audited()?)?;
+    let mut written = 0;
     while written < size {
         thread::scope(|scope| -> Result {
             let press = |load| scope.spawn(move || Load::run(load, 8, Duration::from_millis(200)));

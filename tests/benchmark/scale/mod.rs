@@ -6,6 +6,8 @@ pub mod agents;
 pub mod audit;
 pub mod history;
 pub mod notes;
+pub mod undo;
+pub mod waiting;
 
 use std::time::Duration;
 
