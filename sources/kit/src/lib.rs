@@ -4,6 +4,7 @@
 
 pub mod autorun;
 pub mod ca_bundle;
+pub mod commonmark;
 pub mod dates;
 mod declare;
 pub mod exclude;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use plexus_kit::commonmark::{OPTIONS, without_lone_carriage_returns};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use crate::lines::{lines, split_end, start_of_line};
+use crate::lines::{lines, start_of_line};
 
 pub struct Block {
     pub kind: Kind,
@@ -25,13 +26,9 @@ pub enum Kind {
 
 /// The blocks from `start` on.
 pub fn blocks(text: &str, start: usize) -> Vec<Block> {
-    // The parser does not take a lone CR for a line end everywhere.
-    let parts = lines(&text[start..]).map(split_end);
-    let source: String =
-        parts.flat_map(|(line, end)| [line, if end == "\r" { "\n" } else { end }]).collect();
-    let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
+    let source = without_lone_carriage_returns(&text[start..]);
     let (mut blocks, mut depth) = (Vec::new(), 0);
-    for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
+    for (event, range) in Parser::new_ext(&source, OPTIONS).into_offset_iter() {
         if depth == 0 {
             let range = start + start_of_line(&source, range.start)..start + range.end;
             blocks.push(Block { kind: kind(&event), range });

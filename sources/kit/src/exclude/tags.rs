@@ -6,7 +6,10 @@ use plexus_protocol::exclusion::is_tag_char;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use saphyr_parser::Event as YamlEvent;
 
-use crate::fold::fold_case;
+use crate::{
+    commonmark::{OPTIONS, without_lone_carriage_returns},
+    fold::fold_case,
+};
 
 /// The tags without their `#`, or `None` if the front matter cannot be parsed.
 pub fn of(note: &str) -> Option<Vec<String>> {
@@ -57,7 +60,8 @@ fn hashtags(note: &str) -> impl Iterator<Item = (usize, &str)> {
 /// In order. An indented block is not counted, since people indent text by accident.
 fn code_ranges(note: &str) -> Vec<Range<usize>> {
     let start = front_matter(note).map_or(0, |(_, body)| note.len() - body.len());
-    let code = Parser::new(&note[start..]).into_offset_iter().filter(|(event, _)| {
+    let body = without_lone_carriage_returns(&note[start..]);
+    let code = Parser::new_ext(&body, OPTIONS).into_offset_iter().filter(|(event, _)| {
         matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
     });
     code.map(|(_, range)| start + range.start..start + range.end).collect()
@@ -76,7 +80,8 @@ fn front_matter(note: &str) -> Option<(&str, &str)> {
 
 fn after_opening_line(note: &str) -> Option<&str> {
     let rest = note.trim_start_matches('\u{feff}').trim_start().strip_prefix("---")?;
-    rest.trim_start_matches([' ', '\t']).strip_prefix(['\n', '\r'])
+    let (rest_of_line, after) = rest.split_once(['\n', '\r'])?;
+    rest_of_line.trim().is_empty().then_some(after)
 }
 
 fn in_front_matter(note: &str) -> Option<Vec<String>> {
@@ -156,6 +161,9 @@ mod tests {
             "---\rtag: work, health\r---",
             "\n--- \nlist: [a, {b: c}]\ntags: work health\n---",
             "---\ntags: #health\n---",
+            "---\u{a0}\ntags: health\n---",
+            "```\rcode\r```\r#health",
+            "| Sign | Use |\n|---|---|\n| ` | #health |\n| ` | Code |",
             "---\nsign: '`'\n---\n#health `",
         ] {
             assert!(may_have_any(note, &["health"]), "{note:?}");

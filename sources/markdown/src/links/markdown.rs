@@ -1,14 +1,11 @@
 //! The links in Markdown text. Those in `%%` comments count, as they do in Obsidian.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
+use plexus_kit::commonmark::{OPTIONS, without_lone_carriage_returns};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::{Link, Part, Syntax, destination, is_escaped, wiki};
-
-/// Math is left off: prices such as `$5` would hide the links between them.
-const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES);
 
 /// Longer text is no file's name, and nested images would each copy it.
 const MAX_ALIAS_BYTES: usize = 512;
@@ -43,15 +40,6 @@ pub fn count_formulas(text: &str) -> usize {
 
 fn may_have_inline_links(text: &str) -> bool {
     text.contains("[[") || text.contains("](")
-}
-
-/// The parser does not end a line of code at a lone CR. Offsets stay the same.
-fn without_lone_carriage_returns(text: &str) -> Cow<'_, str> {
-    if memchr::memchr_iter(b'\r', text.as_bytes()).all(|at| text[at..].starts_with("\r\n")) {
-        return text.into();
-    }
-    let pieces: Vec<_> = text.split("\r\n").map(|piece| piece.replace('\r', "\n")).collect();
-    pieces.join("\r\n").into()
 }
 
 fn inline_links(text: &str, parser: Parser) -> Vec<Link> {
