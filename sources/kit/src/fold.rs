@@ -208,13 +208,15 @@ fn is_boundary(c: char) -> bool {
 fn fold_run(run: &str, folded: &mut String) {
     let undot = |c| if c == 'İ' { 'i' } else { c };
     let start = folded.len();
-    if is_surely_nfc(run) {
+    let is_composed = is_surely_nfc(run);
+    if is_composed {
         folded.extend(run.chars().map(undot).default_case_fold());
     } else {
         folded.extend(run.nfc().map(undot).default_case_fold());
     }
     // Folding decomposes a few letters, such as `ΐ`.
-    if folded[start..] != *run && !is_surely_nfc(&folded[start..]) {
+    let is_unchanged = is_composed && folded[start..] == *run;
+    if !is_unchanged && !is_surely_nfc(&folded[start..]) {
         let apart = folded.split_off(start);
         folded.extend(apart.nfc());
     }
@@ -316,5 +318,12 @@ mod tests {
         let text = "İİ ẞ e\u{301} \u{1112}\u{1161}\u{11ab} ﬁ ’…\u{200b}\u{202f}Needle";
         let found = Needle::new("needle").find(&fold(text)).unwrap();
         assert_eq!(&text[unfolded_offset(text, found)..], "Needle");
+    }
+
+    #[test]
+    fn every_character_folds_as_its_decomposed_form_does() {
+        for c in ('\0'..='\u{2ffff}').map(String::from) {
+            assert_eq!(fold_case(&String::from_iter(c.nfd())), fold_case(&c), "{c:?}");
+        }
     }
 }
