@@ -222,9 +222,11 @@ fn path(text: &str, folder: Option<&str>) -> Result<String, String> {
     let folder = folder.map(|folder| folder.nfc().collect::<String>());
     let inside = folder.and_then(|folder| text.strip_prefix(&folder));
     let inside = inside.filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let relative = inside.map_or(text, |rest| rest.trim_start_matches('/'));
+    let mut relative = inside.map_or(text, |rest| rest.trim_start_matches('/'));
     // `Diary/*` means the folder.
-    let relative = relative.strip_suffix("/**").or(relative.strip_suffix("/*")).unwrap_or(relative);
+    while let Some((folder, "" | "." | "*" | "**")) = relative.rsplit_once('/') {
+        relative = folder;
+    }
     match RelativePath::parse(relative) {
         Ok(path) if !text.starts_with("~/") => Ok(path_exclusion(path.as_str())),
         _ => Err("is not inside the source's folder. Give a path such as `Journal/2026`".into()),
@@ -235,7 +237,8 @@ fn path(text: &str, folder: Option<&str>) -> Result<String, String> {
 fn domain(text: &str) -> Result<String, String> {
     let address = text.split_once("://").map_or(text, |(_, rest)| rest);
     let url = Url::parse(&format!("https://{}", address.trim_start_matches(['*', '.']))).ok();
-    let host = url.as_ref().and_then(Url::host_str).map(|host| host.trim_end_matches('.'));
+    let host = url.as_ref().and_then(Url::host_str).map(|host| host.trim_start_matches('.'));
+    let host = host.filter(|host| !host.contains("..")).map(|host| host.trim_end_matches('.'));
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.[]:".contains(c);
     let host = host.filter(|host| host.chars().all(is_plain));
     host.map(String::from).ok_or_else(|| "is not a domain, such as example.com".into())
@@ -252,11 +255,13 @@ mod tests {
             (Excludable::Vault, "Cafe\u{301}/", "Caf\u{e9}"),
             (Excludable::Vault, "/home/vault/Diary", "Diary"),
             (Excludable::Vault, "Diary/**", "Diary"),
+            (Excludable::Vault, "Diary/**/*/", "Diary"),
             (Excludable::Vault, "#health/", "#health"),
             (Excludable::Folder, "./#inbox", "./#inbox"),
             (Excludable::Folder, "Spaced /", "Spaced /."),
             (Excludable::Names, "\u{feff}Work/Life/", "Work/Life"),
             (Excludable::Domains, "HTTPS://Bank.Example:8443/login?x", "bank.example"),
+            (Excludable::Domains, "\u{3002}bank.example", "bank.example"),
             (Excludable::Domains, "*.b\u{fc}cher.example.", "xn--bcher-kva.example"),
         ] {
             assert_eq!(kind.normalize(typed, Some("/home/vault")).as_deref(), Ok(stored));
@@ -274,6 +279,7 @@ mod tests {
             (Excludable::Vault, "#two words", "is no tag"),
             (Excludable::Vault, "#", "is no tag"),
             (Excludable::Names, " ", "must name something"),
+            (Excludable::Domains, "bank..example", "not a domain"),
             (Excludable::Domains, "my bank", "not a domain"),
             (Excludable::Domains, "a.example,b.example", "not a domain"),
         ] {

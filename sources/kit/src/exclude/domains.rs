@@ -2,6 +2,9 @@
 
 use url::Url;
 
+/// Each costs a pass over the address, and a `data:` address can seem to have thousands.
+const MAX_WRAPPERS: usize = 4;
+
 pub struct DomainFilter<'a>(pub(crate) &'a [String]);
 
 impl DomainFilter<'_> {
@@ -10,11 +13,16 @@ impl DomainFilter<'_> {
         if self.0.is_empty() {
             return false;
         }
-        match Url::parse(address) {
-            Ok(url) if url.cannot_be_a_base() => self.hides(url.path()),
-            Ok(url) => url.host_str().is_some_and(|host| self.hides_host(host)),
-            Err(_) => self.0.iter().any(|domain| address.to_lowercase().contains(domain)),
+        let mut inner = address.to_owned();
+        for _ in 0..=MAX_WRAPPERS {
+            match Url::parse(&inner) {
+                Ok(url) if url.cannot_be_a_base() => inner = url.path().into(),
+                Ok(url) => return url.host_str().is_some_and(|host| self.hides_host(host)),
+                Err(_) => break,
+            }
         }
+        inner.make_ascii_lowercase();
+        self.0.iter().any(|domain| inner.contains(domain))
     }
 
     fn hides_host(&self, host: &str) -> bool {
@@ -39,6 +47,7 @@ mod tests {
             ("http://me:pw@WWW.Bank.Example.:8080/a", true),
             ("view-source:https://bank.example/", true),
             ("blob:https://bank.example/1234", true),
+            (&("blob:".repeat(100_000) + "https://bank.example/"), true),
             ("bank.example/login", true),
             ("https://mybank.example/", false),
             ("https://bank.example.org/", false),
