@@ -73,6 +73,16 @@ pub fn append(
              matter. Use *** for a horizontal rule.",
         ));
     }
+    let is_missing = |name| {
+        let section = heading::find_section(&result, &blocks(&result, body), name);
+        section.is_ok_and(|section| !section.missing.is_empty())
+    };
+    if added_heading && heading.is_some_and(is_missing) {
+        return Err(EditError::invalid(
+            "The new heading would not be read as one. Close any HTML block or comment that the \
+             note leaves open, or give a plainer name.",
+        ));
+    }
     Ok(Appended { text: result, added_heading })
 }
 
@@ -241,6 +251,7 @@ mod tests {
             ("a", "x", Some("A\nB"), EditErrorKind::Invalid),
             ("---\na\n", "---", None, EditErrorKind::Invalid),
             ("# A\n# B\n", "```\nx", Some("A"), EditErrorKind::Invalid),
+            ("<!-- Draft\n", "x", Some("A"), EditErrorKind::Invalid),
             ("# Secret\n## A\n# B\n## A\n", "x", Some("A"), EditErrorKind::Ambiguous),
         ] {
             let error = append(text, content, heading, true).unwrap_err();

@@ -32,10 +32,10 @@ pub fn merge(old: &str, new: &str, current: &str, deadline: Instant) -> Option<S
 
     let (mut merged, mut copied) = (String::new(), 0);
     for region in regions(&undo.hunks, &typed.hunks) {
-        merged.extend(current_lines.parts(copied..region.current.start));
+        join(&mut merged, current_lines.parts(copied..region.current.start));
         copied = region.current.end;
         if let ([hunk], true) = (region.undo, region.is_untouched) {
-            merged.extend(old_lines.parts(hunk.side.clone()));
+            join(&mut merged, old_lines.parts(hunk.side.clone()));
             continue;
         }
         let (mut undone, mut at) = (Vec::new(), region.base.start);
@@ -46,14 +46,15 @@ pub fn merge(old: &str, new: &str, current: &str, deadline: Instant) -> Option<S
             at = hunk.base.end;
         }
         undone.extend(new_lines.pairs(at..region.base.end));
-        merged += &merge_words(
+        let words = merge_words(
             &Items::words(undone.into_iter())?,
             &Items::words(new_lines.pairs(region.base))?,
             &Items::words(current_lines.pairs(region.current))?,
             deadline,
         )?;
+        join(&mut merged, [&*words]);
     }
-    merged.extend(current_lines.parts(copied..current_lines.texts.len()));
+    join(&mut merged, current_lines.parts(copied..current_lines.texts.len()));
 
     // Every line has an end by now. The last keeps it unless the side that decides had none.
     let is_open = |text: &str| !text.is_empty() && !text.ends_with(['\n', '\r']);
@@ -69,6 +70,14 @@ pub fn merge(old: &str, new: &str, current: &str, deadline: Instant) -> Option<S
         merged.truncate(merged.len() - end.len());
     }
     (Instant::now() < deadline).then_some(merged)
+}
+
+/// An empty line that ends in LF gets CRLF after a lone CR, with which the LF would make one line end.
+fn join<'a>(text: &mut String, parts: impl IntoIterator<Item = &'a str>) {
+    for part in parts {
+        text.extend((text.ends_with('\r') && part.starts_with('\n')).then_some('\r'));
+        text.push_str(part);
+    }
 }
 
 fn overlaps_any(hunk: &Hunk, diff: &Diff) -> bool {
@@ -150,11 +159,11 @@ fn merge_words(old: &Items, new: &Items, current: &Items, deadline: Instant) -> 
     }
     let (mut merged, mut copied) = (String::new(), 0);
     for region in regions(&pending, &typed.hunks) {
-        merged.extend(current.parts(copied..region.current.start));
-        merged.extend(region.undo.iter().flat_map(|hunk| old.parts(hunk.side.clone())));
+        join(&mut merged, current.parts(copied..region.current.start));
+        join(&mut merged, region.undo.iter().flat_map(|hunk| old.parts(hunk.side.clone())));
         copied = region.current.end;
     }
-    merged.extend(current.parts(copied..current.texts.len()));
+    join(&mut merged, current.parts(copied..current.texts.len()));
     // A merge that lost the region's last line end would join two lines.
     (merged.is_empty() || merged.ends_with(['\n', '\r'])).then_some(merged)
 }

@@ -26,6 +26,7 @@ fn only_the_agents_part_is_taken_back() {
         ("a\nb", "a\nb\nX\n", "P\nb\nX\n", "P\nb"),
         ("a\n", "a\nX\n", "a\nX", "a"),
         ("a\nb", "a\nX", "a\nX\nP", "a\nb\nP"),
+        ("a\nb\r", "a\nX\n", "a\nX\n\nP\n", "a\nb\r\r\nP\n"),
         // Words.
         ("a b c\n", "X b c\n", "X b P\n", "a b P\n"),
         ("a b c\n", "a b X\n", "P b X\nQ\n", "P b c\nQ\n"),
