@@ -46,15 +46,21 @@ impl Search {
         if self.is_empty() {
             return true;
         }
-        // Most rows lack a word altogether, and are not parsed. JSON escapes some characters.
+        // Most rows lack a word altogether, and are not parsed.
         let whole = fold(event);
-        let may_have = |word: &String| word.contains(['"', '\\']) || whole.contains(word.as_str());
+        let may_have =
+            |word: &String| word.contains(may_be_escaped) || whole.contains(word.as_str());
         self.0.iter().all(may_have)
             && serde_json::from_str::<Value>(event).is_ok_and(|event| {
                 let texts = || SEARCHED.iter().filter_map(|pointer| event.pointer(pointer));
                 self.0.iter().all(|word| texts().any(|value| holds(value, word)))
             })
     }
+}
+
+/// By JSON. An accent after an escape such as `\n` would join its letter.
+fn may_be_escaped(c: char) -> bool {
+    matches!(c, '"' | '\\' | '\0'..' ' | '\u{300}'..='\u{36f}')
 }
 
 fn holds(value: &Value, word: &str) -> bool {
@@ -66,8 +72,12 @@ fn holds(value: &Value, word: &str) -> bool {
     }
 }
 
+/// A sigma has another small form at the end of a word, where the typed part of one may end.
 fn fold(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_lowercase().nfc().collect() }
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.to_lowercase().nfc().map(|c| if c == 'ς' { 'σ' } else { c }).collect()
 }
 
 #[cfg(test)]
@@ -78,10 +88,10 @@ mod tests {
 
     #[test]
     fn words_match_texts_in_any_case_and_form_and_never_the_names_of_members() {
-        let input = json!({ "path": "Cafe\u{301}/MENU.md", "query": r#"say "a\b""# });
+        let input = json!({ "path": "Cafe\u{301}/MENU.md", "text": "ΚΟΣΜΟΣ\u{1b}", "query": r#"say "a\b""# });
         let event = json!({ "type": "invoke", "input": input }).to_string();
         let finds = |typed: &str| Search::from(typed.to_owned()).matches(&event);
-        for typed in ["", " ", "CAF\u{c9}", "menu caf\u{e9}", r#""a\b""#] {
+        for typed in ["", " ", "ΚΟΣ", "ος\u{1b}", "CAF\u{c9}", "menu caf\u{e9}", r#""a\b""#] {
             assert!(finds(typed), "{typed}");
         }
         for typed in ["path", "invoke", "menu tea", "%", r#"\""#] {
