@@ -9,7 +9,10 @@ use std::{
 };
 
 use plexus_kit::prelude::*;
-use plexus_protocol::history::{ChangeKind, ChangedFile, Intent};
+use plexus_protocol::{
+    history::{ChangeKind, ChangedFile, Intent},
+    limits::FILE_BYTES,
+};
 
 const FORMAT: u32 = 1;
 /// A listing reads only headers.
@@ -216,8 +219,11 @@ impl Record {
             let is_wanted = wanted(step);
             for content in step.contents() {
                 if is_wanted {
-                    let mut bytes = vec![0; content.length];
-                    from.read_exact(&mut bytes)?;
+                    // A damaged length must not be allocated.
+                    let mut bytes = Vec::with_capacity(content.length.min(FILE_BYTES));
+                    if from.take(content.length as u64).read_to_end(&mut bytes)? < content.length {
+                        return Err(io::ErrorKind::UnexpectedEof.into());
+                    }
                     *content = bytes.into();
                 } else {
                     from.seek_relative(content.length.try_into().map_err(io::Error::other)?)?;
@@ -232,4 +238,19 @@ fn read_line<T: serde::de::DeserializeOwned>(from: &mut impl BufRead) -> io::Res
     let mut line = Vec::new();
     from.read_until(b'\n', &mut line)?;
     Ok(serde_json::from_slice(&line)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_length_is_an_error() {
+        let header = json!(Header { format: FORMAT, ..Header::default() });
+        for (length, is_read) in [(2, true), (3, false), (usize::MAX, false)] {
+            let steps = json!([{ "Write": { "path": "a", "new": { "length": length } } }]);
+            let mut stored = BufReader::new(io::Cursor::new(format!("{header}\n{steps}\nab")));
+            assert_eq!(Record::read(&mut stored).is_ok(), is_read, "{length}");
+        }
+    }
 }
