@@ -110,8 +110,11 @@ impl Registry {
 pub fn without_logins(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let ends_host = |c: char| c.is_whitespace() || "/\"'".contains(c);
+    for (before, part) in text.split("://").zip(parts) {
+        // A password may hold an apostrophe, unless one has opened the URL.
+        let is_quoted = before.lines().last().is_some_and(|line| line.contains('\''));
+        let ends_host =
+            |c: char| c.is_whitespace() || "/\"".contains(c) || (is_quoted && c == '\'');
         let authority = part.split(ends_host).next().unwrap_or_default();
         let login = authority.rfind('@').filter(|at| &authority[..*at] != "git");
         clean.extend(["://", &part[login.map_or(0, |at| at + 1)..]]);

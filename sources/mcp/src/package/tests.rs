@@ -64,3 +64,9 @@ fn only_what_is_installed_counts_for_the_key() {
     assert_ne!(key("npx b"), key("npx b@2"));
     assert_ne!(key("uvx b"), key("uvx --python 3.12 b"));
 }
+
+#[test]
+fn an_apostrophe_ends_only_a_url_that_one_has_opened() {
+    let text = "# Don't edit\na=https://me:it's@a.example\nb=['https://b.example','c@1']";
+    assert_eq!(super::without_logins(text), text.replace("me:it's@", ""));
+}

@@ -5,10 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use plexus_protocol::import::ToolChoice;
+use plexus_protocol::{import::ToolChoice, json_size::size_within, limits::format_size};
 use serde_json::Value;
 
-use super::{config::read_text, variables::Expander};
+use super::{
+    config::read_text,
+    variables::{ENTRY_BYTES, Expander},
+};
 
 #[derive(Default)]
 pub struct Server {
@@ -32,16 +35,19 @@ pub fn read(
     if !entry.is_object() {
         return Err("It is not an object with a `command` or a `url`.".into());
     }
+    let too_large = || format!("It is over the limit of {}.", format_size(ENTRY_BYTES));
+    size_within(entry, ENTRY_BYTES).ok_or_else(too_large)?;
     let off = [list(entry, "disabled_tools")?, list(entry, "disabledTools")?].concat();
     let only = entry.get("enabled_tools").map(|_| list(entry, "enabled_tools")).transpose()?;
     let server = Server { tools: ToolChoice { only, off }, ..Server::default() };
     let url = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| text(entry, key).transpose());
-    match (text(entry, "command")?, url.transpose()?) {
+    let server = match (text(entry, "command")?, url.transpose()?) {
         (Some(command), None) => local(server, &command, entry, project, expander),
         (None, Some(url)) => remote(server, &url, entry, expander),
         (Some(_), Some(_)) => Err("It has both a `command` and a `url`. Keep one.".into()),
         (None, None) => Err("It has neither a `command` nor a `url`.".into()),
-    }
+    };
+    expander.room.ok_or_else(too_large).and(server)
 }
 
 fn local(

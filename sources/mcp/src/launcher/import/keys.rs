@@ -133,13 +133,24 @@ pub fn take_from_arguments(
         let mut keys = if is_whole_key(flag, value) { vec![value] } else { keys_inside(word) };
         keys.extend(known.iter().filter(|key| word.contains(**key)));
         keys.sort_by_key(|key| Reverse(key.len()));
+        keys.dedup();
+        // All places are found first, since a short key may also be in another's placeholder.
+        let mut places = BTreeMap::<usize, (usize, String)>::new();
         for key in keys {
-            let variable = format!("ARGUMENT_KEY_{}", moved.len() + 1);
-            if shown.contains(key) {
-                *shown = shown.replace(key, &placeholder(&variable));
+            let (variable, count) = (format!("ARGUMENT_KEY_{}", moved.len() + 1), places.len());
+            for (start, _) in word.match_indices(key) {
+                let end = start + key.len();
+                if places.range(..end).next_back().is_none_or(|(_, (before, _))| *before <= start) {
+                    places.insert(start, (end, placeholder(&variable)));
+                }
+            }
+            if places.len() > count {
                 env.insert(variable.clone(), key.into());
                 moved.push(variable);
             }
+        }
+        for (start, (end, placeholder)) in places.into_iter().rev() {
+            shown.replace_range(start..end, &placeholder);
         }
     }
     moved

@@ -491,3 +491,21 @@ fn an_id_is_the_key_unless_that_is_taken_or_cannot_be_one() {
         matches!(&plan.skipped[..], [done] if done.cause.contains("`Done_1` already") && !done.is_fault)
     );
 }
+
+#[test]
+fn an_entry_that_would_take_much_time_or_memory_is_skipped() {
+    let (value, named) = ("a".repeat(100_000), "${A}".repeat(30_000));
+    let plan = Home::with(&[]).plan_of(json!({
+        "long": { "command": "a", "args": [value, value, value] },
+        "repeats": { "command": "a", "env": { "A": value }, "args": [named] },
+        "wrapped": { "command": "env ".repeat(50_000) + "a" },
+    }));
+    assert_eq!(plan.skipped.iter().filter(|it| it.cause.contains(" over ")).count(), 3);
+}
+
+#[test]
+fn a_short_key_is_not_replaced_inside_the_placeholder_of_another() {
+    let args = [format!("TOKEN={TOKEN};PASSWORD=env")];
+    let proposal = Home::with(&[]).one(json!({ "command": "a", "args": args }));
+    assert_eq!(proposal.command[1], "TOKEN={env:ARGUMENT_KEY_1};PASSWORD={env:ARGUMENT_KEY_2}");
+}

@@ -5,6 +5,11 @@ use std::{
     path::Path,
 };
 
+use plexus_protocol::limits::KIB;
+
+/// For an entry's text, and again for the values that are filled into it, which it can repeat.
+pub const ENTRY_BYTES: usize = 256 * KIB;
+
 /// The earlier map wins.
 #[derive(Clone, Copy)]
 pub struct Variables<'a>(pub [&'a BTreeMap<String, String>; 2]);
@@ -28,12 +33,14 @@ pub struct Expander<'a> {
     pub missing: BTreeSet<String>,
     /// The name and value of each variable that was filled in.
     pub used: BTreeMap<String, String>,
+    /// The bytes that may still be filled in. `None` once more were asked for.
+    pub room: Option<usize>,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(variables: Variables<'a>, project: Option<&'a Path>) -> Self {
         let (own, missing, used) = Default::default();
-        Self { variables, project, own, missing, used }
+        Self { variables, project, own, missing, used, room: Some(ENTRY_BYTES) }
     }
 
     pub fn expand(&mut self, text: &str) -> String {
@@ -97,8 +104,9 @@ impl<'a> Expander<'a> {
             _ => None,
         };
         let own = self.own.get(name).map(String::as_str);
-        let value =
-            of_project.and_then(|it| it.to_str()).or(own).or(self.variables.get(name))?.to_owned();
+        let value = of_project.and_then(|it| it.to_str()).or(own).or(self.variables.get(name))?;
+        self.room = self.room.and_then(|room| room.checked_sub(value.len()));
+        let value = self.room.map_or("", |_| value).to_owned();
         self.used.insert(name.into(), value.clone());
         Some(value)
     }

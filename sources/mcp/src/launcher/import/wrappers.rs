@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Server;
 
+const MAX_WRAPPERS: usize = 8;
 const BRIDGE: &str = "mcp-remote";
 
 pub fn program_name(words: &[String]) -> &str {
@@ -12,12 +13,19 @@ pub fn program_name(words: &[String]) -> &str {
 }
 
 pub fn unwrap(server: &mut Server) -> Result<(), String> {
+    unwrap_from(server, 0)
+}
+
+fn unwrap_from(server: &mut Server, depth: usize) -> Result<(), String> {
+    if depth > MAX_WRAPPERS {
+        return Err(format!("It starts with over {MAX_WRAPPERS} of `env` and `cmd /c`."));
+    }
     let second = server.words.get(1).map_or("", String::as_str);
     match program_name(&server.words) {
         // As READMEs give it for Windows.
         "cmd" | "cmd.exe" if second.eq_ignore_ascii_case("/c") && server.words.len() > 2 => {
             server.words.drain(..2);
-            unwrap(server)
+            unwrap_from(server, depth + 1)
         }
         "env" if !second.starts_with('-') => {
             let pairs = server.words[1..].iter().map_while(|word| word.split_once('='));
@@ -28,7 +36,7 @@ pub fn unwrap(server: &mut Server) -> Result<(), String> {
             if server.words.is_empty() {
                 Err("It names no program.".into())
             } else {
-                unwrap(server)
+                unwrap_from(server, depth + 1)
             }
         }
         name @ ("docker" | "podman") => Err(format!(
