@@ -1,9 +1,6 @@
 //! Reading server-sent events, with a limit on the size of each.
 
-use std::{
-    io::{BufRead, Read},
-    time::Duration,
-};
+use std::{io::BufRead, time::Duration};
 
 use super::error::RemoteError;
 use crate::transport::LINE_BYTES;
@@ -25,16 +22,11 @@ pub struct Event {
 pub fn next(stream: &mut impl BufRead) -> Result<Option<Event>, RemoteError> {
     let mut event = Event::default();
     loop {
-        let (mut line, room) = (Vec::new(), LINE_BYTES + 1 - event.bytes);
-        event.bytes += stream.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
-        if event.bytes > LINE_BYTES {
-            return Err(RemoteError::Oversized);
-        }
-        let Some(line) = line.strip_suffix(b"\n") else {
+        let (line, is_whole) = read_line(stream, &mut event.bytes)?;
+        if !is_whole {
             return Ok((line.is_empty() && !event.data.is_empty()).then_some(event));
-        };
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        }
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
         if line.is_empty() {
             return Ok(Some(event));
         }
@@ -52,13 +44,39 @@ pub fn next(stream: &mut impl BufRead) -> Result<Option<Event>, RemoteError> {
     }
 }
 
+/// A line without its LF, CRLF or CR, and whether it had one. Adds its length to `bytes`.
+fn read_line(stream: &mut impl BufRead, bytes: &mut usize) -> Result<(Vec<u8>, bool), RemoteError> {
+    let mut line = Vec::new();
+    loop {
+        let piece = stream.fill_buf()?;
+        let end = memchr::memchr2(b'\n', b'\r', piece);
+        let (text, rest) = piece.split_at(end.unwrap_or(piece.len()));
+        let length = text.len() + if rest.starts_with(b"\r\n") { 2 } else { rest.len().min(1) };
+        let ends_in_cr = rest == b"\r";
+        line.extend(text);
+        stream.consume(length);
+        *bytes += length;
+        if *bytes > LINE_BYTES {
+            return Err(RemoteError::Oversized);
+        } else if length == 0 {
+            return Ok((line, false));
+        } else if end.is_some() {
+            // No byte need follow an event's end, so a late LF there makes an event with no data.
+            if ends_in_cr && !line.is_empty() && stream.fill_buf()?.starts_with(b"\n") {
+                stream.consume(1);
+            }
+            return Ok((line, true));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn events_are_read_with_either_line_ending_and_a_cut_one_is_dropped() {
-        let mut stream = &b": hi\n\nid: 7\r\nretry:20\r\ndata: {\r\ndata:}\r\n\r\ndata: {\"cu"[..];
+    fn events_are_read_with_any_line_ending_and_a_cut_one_is_dropped() {
+        let mut stream = &b": hi\n\nid: 7\r\nretry:20\rdata: {\r\ndata:}\r\n\r\ndata: {\"cu"[..];
         assert_eq!(next(&mut stream).unwrap(), Some(Event { bytes: 6, ..Event::default() }));
         let Event { data, id, retry, .. } = next(&mut stream).unwrap().unwrap();
         assert_eq!((&*data, id.as_deref()), (&b"{\n}\n"[..], Some("7")));
