@@ -1,7 +1,7 @@
 //! Removes host paths and keys from what a CLI printed. It stops accidents, not a model that
 //! reveals them on purpose.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{cmp::Reverse, collections::BTreeMap, path::Path};
 
 use plexus_kit::format::replace_path;
 use plexus_protocol::mask::SECRET;
@@ -11,8 +11,8 @@ const MIN_KEY_BYTES: usize = 8;
 const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
 
 pub struct Redactor {
+    /// Both lists have the longest first, since one may lie inside another.
     keys: Vec<String>,
-    /// Longest first, since one may lie inside another.
     folders: Vec<(String, &'static str)>,
 }
 
@@ -31,12 +31,13 @@ impl Redactor {
         let keys = values.chain(credentials).map(String::as_str).chain(in_urls);
         let keys = keys.filter(|key| key.len() >= MIN_KEY_BYTES);
         // As part of a host's name, a key is in lower case.
-        let keys = keys.flat_map(|key| [key.into(), key.to_ascii_lowercase()]).collect();
+        let mut keys = Vec::from_iter(keys.flat_map(|key| [key.into(), key.to_ascii_lowercase()]));
+        keys.sort_by_key(|key| Reverse(key.len()));
         let named = folders.iter().filter(|(path, _)| path.parent().is_some());
         let mut folders = Vec::from_iter(named.map(|&(path, short)| {
             (path.to_string_lossy().trim_end_matches('/').to_owned(), short)
         }));
-        folders.sort_by_key(|(path, _)| usize::MAX - path.len());
+        folders.sort_by_key(|(path, _)| Reverse(path.len()));
         Self { keys, folders }
     }
 
@@ -56,13 +57,15 @@ mod tests {
         let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
         let folders =
             [("/me/", "~"), ("/me/work", "."), ("/", "!")].map(|(p, s)| (Path::new(p), s));
-        let redactor = Redactor::new(&folders, &variables, &["Lent-Token".into()]);
+        let redactor =
+            Redactor::new(&folders, &variables, &["Lent-Token".into(), "sk-made-up-too".into()]);
         assert_eq!(
             redactor.redact(
                 "/me/work/a in /me/work. /me/workshop a/me/b sk-made-up lent-token Lent-Token"
             ),
             "./a in .. ~/workshop a/me/b [secret] [secret] [secret]"
         );
+        assert_eq!(redactor.redact("sk-made-up-too"), "[secret]");
         assert_eq!(redactor.redact("long-model 4 a/b /menu"), "long-model 4 a/b /menu");
     }
 
