@@ -8,6 +8,7 @@ use plexus_launch::programs::{ProgramOutput, is_script};
 
 use super::{
     adapter::{CliAdapter, CliOutput, Installation},
+    codex_log::CodexLog,
     diagnosis::mock_model,
     login::{LoginError, RunCredentials, check_expiry, read_json},
     provider::codex as provider,
@@ -19,7 +20,6 @@ const LOGIN_FILE: &str = "auth.json";
 const TOOL_HOST: &str = "codex-code-mode-host";
 const NO_TOOL_HOST: &str = "It can run no tool, because `codex-code-mode-host` does not start from \
                             beside `codex`. The owner can install Codex again.";
-const NO_TOOLS_WARNING: &str = "warning: Code Mode is unavailable";
 const MANIFEST: &str = "codex-package.json";
 const PACKAGE_PARTS: [&str; 3] = [MANIFEST, "codex-path", "codex-resources"];
 
@@ -92,34 +92,13 @@ fn read_login(location: &LoginLocation, _: &Cancel) -> Result<RunCredentials, Lo
 
 /// The standard output is the last message alone. The error output holds the whole conversation.
 fn parse_output(ran: &ProgramOutput, prompt: &str) -> CliOutput {
-    let answer = after_prompt(&ran.stderr, prompt);
-    let error_line =
-        answer.unwrap_or(&ran.stderr).lines().rev().find_map(|line| line.strip_prefix("ERROR: "));
-    // Its own warnings and dated log lines come before anything that the model or a command prints.
-    let is_own = |line: &&str| {
-        line.starts_with(|c: char| c.is_ascii_digit())
-            || ["warning: ", "deprecated: "].iter().any(|start| line.starts_with(start))
-    };
-    let mut notices = answer.unwrap_or_default().lines().take_while(is_own);
-    // It then still exits with 0.
-    let had_no_tools = notices.any(|line| line.starts_with(NO_TOOLS_WARNING));
+    let CodexLog { error_line, had_no_tools } = CodexLog::read(&ran.stderr, prompt);
     let error_line = error_line.or(had_no_tools.then_some(NO_TOOL_HOST));
     CliOutput {
         text: String::from_utf8_lossy(&ran.stdout).trim_end().into(),
         failed: had_no_tools,
         error_text: error_line.unwrap_or(&ran.stderr).into(),
     }
-}
-
-/// What follows the echo of the prompt. Only the end of the error output is kept, so the echo may
-/// be there in part, or not at all.
-fn after_prompt<'a>(stderr: &'a str, prompt: &str) -> Option<&'a str> {
-    let echo = format!("\nuser\n{prompt}\n");
-    stderr.split_once(&echo).map(|(_, rest)| rest).or_else(|| {
-        let kept = stderr.trim_start_matches([char::REPLACEMENT_CHARACTER, '\n']);
-        let mut cuts = kept.rmatch_indices('\n').map(|(at, _)| kept.split_at(at + 1));
-        cuts.find(|(start, _)| echo.ends_with(start)).map(|(_, rest)| rest)
-    })
 }
 
 /// The `exp` claim of a JSON Web Token.
@@ -132,7 +111,7 @@ fn expiry_of(token: &str) -> Option<i64> {
 mod tests {
     use plexus_launch::programs::ProgramEnd;
 
-    use super::*;
+    use super::{super::codex_log::NO_TOOLS_WARNING, *};
 
     #[test]
     fn only_its_own_warning_fails_a_run() {

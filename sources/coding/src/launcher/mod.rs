@@ -4,6 +4,7 @@
 mod adapter;
 mod claude_code;
 mod codex;
+mod codex_log;
 mod diagnosis;
 mod folder_lock;
 mod history;

@@ -9,7 +9,7 @@ use plexus_protocol::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::product::native_frames;
+use crate::native_frames;
 
 pub fn check(body: &[u8]) {
     let frame = [&u32::try_from(body.len()).unwrap().to_le_bytes(), body].concat();

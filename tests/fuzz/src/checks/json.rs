@@ -1,4 +1,5 @@
-//! Bodies, constraints, windows and JSON-RPC lines. What is stored must read back the same.
+//! Bodies, constraints, windows and JSON-RPC lines, converted inputs and cut results.
+//! What is stored must read back the same.
 
 use std::fmt::Debug;
 
@@ -8,10 +9,12 @@ use plexus_wire::Window;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::product::{
+use crate::{
+    conversion::{convert, parse_exact},
     json::{parse_body, typed},
     message::RpcMessage,
     sanitize,
+    shorten::{Removed, shorten},
 };
 
 pub fn check(bytes: &[u8]) {
@@ -30,6 +33,14 @@ pub fn check(bytes: &[u8]) {
     let shown = parse_body(sanitize::json(&value.to_string()).as_bytes()).unwrap();
     assert_eq!(Digest::of_json(&shown), Digest::of_json(&value), "{shown} was {value}");
     assert!(clip_value(&value, 1000).to_string().len() <= 1000);
+    let exact = str::from_utf8(bytes).ok().and_then(parse_exact);
+    assert!(exact.is_none_or(|exact| parse_exact(&exact.to_string()) == Some(exact)));
+    let mut input = value["input"].clone();
+    convert(&mut input, &value["schema"]);
+    assert!(input == value["input"] || value["input"].to_string().contains('"'));
+    let (mut head, mut removed) = (value.clone(), Removed::default());
+    shorten(&mut head, bytes.len() / 2, "", &mut removed);
+    assert_eq!(head == value, removed.sections.is_empty(), "a cut went unreported");
     stored::<Window>(&value);
     if let Some(constraint) = stored::<Constraint>(&value) {
         constraint.holds(&value, None);

@@ -1,18 +1,27 @@
-//! An entry reads back as itself, and admits only pages under its own labels.
+//! An address reads back as itself, and an allowlist admits only pages under its entry's labels.
 
 use plexus_protocol::{
     loopback::LoopbackUrl,
     origin::{Allowlist, OriginPattern},
+    passwords::origin_of,
+    server_url::ServerUrl,
 };
 use url::Url;
 
 const GATEWAY: u16 = 7077;
 
 pub fn check(bytes: &[u8]) {
-    let Some((typed, page)) = super::two_texts(bytes) else { return };
+    let Some([typed, page]) = super::texts(bytes) else { return };
     if let Ok(url) = LoopbackUrl::parse(typed) {
         assert!(url.address().ip().is_loopback());
         assert_eq!(LoopbackUrl::parse(&url.to_string()).unwrap().address(), url.address());
+    }
+    if let Ok(site) = origin_of(typed) {
+        assert_eq!(origin_of(&site).as_ref(), Ok(&site));
+    }
+    if let Ok(server) = ServerUrl::parse(typed) {
+        assert!(ServerUrl::parse(server.url().as_str()).as_ref() == Ok(&server));
+        assert!(server.url().scheme() == "https" || server.is_loopback());
     }
     let Ok(entry) = OriginPattern::parse(typed) else { return };
     let saved = entry.to_string();

@@ -6,7 +6,7 @@ use plexus_protocol::path::RelativePath;
 use unicode_normalization::UnicodeNormalization;
 
 pub fn check(bytes: &[u8]) {
-    let Some((path, prefix)) = super::two_texts(bytes) else { return };
+    let Some([path, prefix]) = super::texts(bytes) else { return };
     let (Ok(path), Ok(prefix)) = (RelativePath::parse(path), RelativePath::parse(prefix)) else {
         return;
     };

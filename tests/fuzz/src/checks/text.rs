@@ -3,7 +3,7 @@
 use plexus_kit::fold::{Needle, fold};
 use plexus_source_files::text;
 
-use crate::product::{
+use crate::{
     lines::{self, InputLine},
     snippet::first_match,
 };

@@ -12,6 +12,7 @@ use url::{Position, Url};
 
 use super::{
     http::{Framing, Request, Response},
+    mask::Mask,
     tls::TlsClient,
 };
 
@@ -123,7 +124,7 @@ impl Exchange<'_> {
         server: &mut impl BufRead,
         mut client: &TcpStream,
     ) -> io::Result<()> {
-        let mut mask = Mask { secret: self.secret.unwrap_or_default().as_bytes(), held: vec![] };
+        let mut mask = Mask::new(self.secret.unwrap_or_default().as_bytes());
         client.write_all(&[mask.pass(&response.to_bytes()), mask.rest()].concat())?;
         framing.read(server, &mut |piece| framing.write(client, &mask.pass(piece)))?;
         framing.write(client, &mask.rest())?;
@@ -157,33 +158,4 @@ pub fn splice(client: &mut Client, mut server: &TcpStream) -> io::Result<()> {
         let _ = io::copy(&mut server, &mut to_client);
         to_client.shutdown(Shutdown::Both)
     })
-}
-
-/// Replaces a secret in a stream with as many asterisks, so that the stream's length holds.
-struct Mask<'a> {
-    secret: &'a [u8],
-    /// The end of what came so far, if it may be the secret's start.
-    held: Vec<u8>,
-}
-
-impl Mask<'_> {
-    fn pass(&mut self, piece: &[u8]) -> Vec<u8> {
-        let (mut bytes, secret) = ([&self.rest(), piece].concat(), self.secret);
-        if secret.is_empty() {
-            return bytes;
-        }
-        for at in 0..bytes.len() {
-            if bytes[at..].starts_with(secret) {
-                bytes[at..at + secret.len()].fill(b'*');
-            } else if secret.starts_with(&bytes[at..]) {
-                self.held = bytes.split_off(at);
-                break;
-            }
-        }
-        bytes
-    }
-
-    fn rest(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.held)
-    }
 }

@@ -4,11 +4,13 @@ mod allow;
 pub mod connect;
 mod exchange;
 mod http;
+mod mask;
 pub mod mock;
 pub mod proxy;
 pub mod refusals;
 pub mod relay;
 mod server;
+mod target;
 #[cfg(test)]
 mod tests;
 mod tls;

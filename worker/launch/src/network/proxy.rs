@@ -8,10 +8,7 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use plexus_kit::fence::Fence;
-use plexus_protocol::{
-    network::{ProxyFailure, RefusalCause, RefusedHost},
-    origin::is_web,
-};
+use plexus_protocol::network::{ProxyFailure, RefusalCause, RefusedHost};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
@@ -22,13 +19,12 @@ use super::{
     exchange::{Client, Exchange, splice},
     http::{Request, refuse},
     refusals::{Refusals, explain},
+    target::{origin, split_target},
     tls::{self, TlsClient},
 };
 
 /// The user name that goes with a token.
 pub const USER: &str = "plexus";
-/// The longest that DNS allows.
-const HOST_BYTES: usize = 253;
 const NOT_A_REQUEST: &str = "Plexus takes CONNECT, or a request for an http or https URL.";
 
 pub struct Proxy {
@@ -185,20 +181,4 @@ pub fn loopback_addresses(host: &Host, port: u16) -> Vec<SocketAddr> {
         Host::Ipv6(Ipv6Addr::LOCALHOST) => vec![v6],
         _ => Vec::new(),
     }
-}
-
-/// The origin of an absolute URL, and the rest as it was spelled.
-fn split_target(target: &str) -> Option<(Url, String)> {
-    let (scheme, rest) = target.split_once("://")?;
-    let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-    let slash = if path.starts_with('/') { "" } else { "/" };
-    Some((origin(scheme, authority)?, format!("{slash}{path}")))
-}
-
-fn origin(scheme: &str, authority: &str) -> Option<Url> {
-    let url = Url::parse(&format!("{scheme}://{authority}/")).ok()?;
-    let is_usual = |c: char| c.is_ascii_alphanumeric() || "-_.:[]".contains(c);
-    let host = url.host_str()?;
-    let is_valid = host.len() <= HOST_BYTES && host.chars().all(is_usual);
-    (is_valid && is_web(&url)).then_some(url)
 }
