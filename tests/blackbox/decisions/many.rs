@@ -105,16 +105,21 @@ fn calls_run_in_the_order_sent_and_one_stale_card_stops_them_all() {
 }
 
 #[test]
+fn a_standing_grant_stops_none_of_the_approved_calls_that_are_still_in_line() {
+    let plugin = Plugin::start();
+    let desk = Desk::appending(Door::Http, &plugin, &[]);
+    let requests = desk.begin_appending(&plugin, ["a", "b"]);
+    desk.run(&["agent", "edit", "bot", "--standing", APPEND]).ok();
+    plugin.release();
+    assert_eq!(requests.map(|request| desk.owner().outcome(&request)["state"].take()), ["done"; 2]);
+    assert_eq!(plugin.note("Log.md").unwrap(), "a\nb");
+}
+
+#[test]
 fn approved_calls_outlast_a_crash_and_the_one_that_it_cut_short_is_not_repeated() {
     let plugin = Plugin::start();
     let mut desk = Desk::appending(Door::Http, &plugin, &[]);
-    let requests = ["a", "b", "c"].map(|line| desk.ask(APPEND, &file("Log.md", line)));
-    plugin.hold("GET /vault/");
-    let named = requests.each_ref().map(|request| json!({ "pendingId": request }));
-    desk.owner()
-        .post("/decisions", json!({ "action": "approve", "requests": named, "wait": 0 }))
-        .ok();
-    wait_until("the first call", || desk.begun() == 1);
+    let requests = desk.begin_appending(&plugin, ["a", "b", "c"]);
     let worker = desk.owner().worker("notes");
     desk.gateway.stop(Signal::SIGKILL);
     worker.wait_until_gone();

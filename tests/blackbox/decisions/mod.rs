@@ -68,6 +68,18 @@ impl Desk {
         self.ask(WRITE, &file(name, content))
     }
 
+    /// Approves these lines together. The plugin holds the first, and the others wait behind it.
+    #[track_caller]
+    fn begin_appending<const N: usize>(&self, plugin: &Plugin, lines: [&str; N]) -> [String; N] {
+        let requests = lines.map(|line| self.ask(APPEND, &file("Log.md", line)));
+        let named = Vec::from_iter(requests.iter().map(|request| json!({ "pendingId": request })));
+        plugin.hold("GET /vault/");
+        let decision = json!({ "action": "approve", "requests": named, "wait": 0 });
+        self.owner().post("/decisions", decision).ok();
+        wait_until("the first call", || self.begun() == 1);
+        requests
+    }
+
     /// As the person does, in an editor.
     fn save(&self, name: &str, content: &str) {
         self.gateway.place.write(&format!("workspace/{name}"), content);

@@ -38,11 +38,7 @@ fn a_pause_refuses_every_call_until_it_ends_even_across_a_restart(door: Door) {
 fn a_pause_stops_the_call_that_runs_and_those_in_line_behind_it() {
     let plugin = Plugin::start();
     let desk = Desk::appending(Door::Http, &plugin, &[]);
-    let requests = ["a", "b"].map(|line| desk.ask(APPEND, &file("Log.md", line)));
-    let (owner, named) = (desk.owner(), requests.each_ref().map(|id| json!({ "pendingId": id })));
-    plugin.hold("GET /vault/");
-    owner.post("/decisions", json!({ "action": "approve", "requests": named, "wait": 0 })).ok();
-    wait_until("the first call", || desk.begun() == 1);
+    let (requests, owner) = (desk.begin_appending(&plugin, ["a", "b"]), desk.owner());
     let worker = owner.worker("notes");
 
     owner.post("/pause", json!({})).ok();

@@ -17,9 +17,10 @@ pub enum RevocationExtent {
     Nothing,
     /// Calls that wait, and approvals whose call has not begun.
     Requests,
-    /// Those, and standing grants and site grants.
+    /// Calls that wait, and standing grants and site grants, since a new grant replaces them.
+    /// Approved calls still run.
     Grants,
-    /// Those, and calls that run on a record.
+    /// All of those, and calls that run on a record.
     Everything,
 }
 
@@ -54,7 +55,7 @@ pub fn matching(
     }
     for call in ledger.calls.all() {
         match (&call.state, reach(call)) {
-            (_, RevocationExtent::Nothing) => {}
+            (_, RevocationExtent::Nothing) | (CallState::Approved, RevocationExtent::Grants) => {}
             (CallState::Allowed, _) => {
                 ending::audit_expiry(tx, &[call], cause);
                 let expired = CallState::Expired { reason: cause.to_owned() };
