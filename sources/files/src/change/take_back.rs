@@ -20,6 +20,9 @@ use crate::{
     walk::NodeKind,
 };
 
+/// How often in a row another program's save may race with taking one write back.
+const MAX_MERGES: usize = 64;
+
 impl Applier<'_> {
     /// Takes back the first `begun` steps, the last of which may not have been taken. What a person
     /// has changed since stays. False if some could not be taken back.
@@ -89,15 +92,7 @@ impl Applier<'_> {
         is_in_effect: bool,
     ) -> Result<(), FileError> {
         match step {
-            Step::Write(write) => match self.disk.content(&write.path)? {
-                None if is_in_trash(&write.path) && write.new.is_some() => Ok(()),
-                // It was not removed. Only an undo removes a file, so another record has its bytes.
-                Some(_) if write.new.is_none() && !is_in_effect => Ok(()),
-                old => {
-                    let new = revert_file(write, old.as_ref()).map_err(|_| FileError::Changed)?;
-                    self.write_back(index, &FileWrite { old, new, ..write.clone() })
-                }
-            },
+            Step::Write(write) => self.take_back_write(index, write, is_in_effect),
             Step::MakeFolder(path) => self.remove_folder(path),
             Step::RemoveFolder(path) => self.make_folders(path),
             Step::Trash { to, copies, .. }
@@ -119,6 +114,30 @@ impl Applier<'_> {
                 }
             }
         }
+    }
+
+    /// A save that lands meanwhile is merged afresh, since giving up would leave half a change.
+    fn take_back_write(
+        &self,
+        index: usize,
+        write: &FileWrite,
+        is_in_effect: bool,
+    ) -> Result<(), FileError> {
+        for _ in 0..MAX_MERGES {
+            let old = match self.disk.content(&write.path) {
+                Ok(None) if is_in_trash(&write.path) && write.new.is_some() => return Ok(()),
+                // It was not removed. Only an undo removes a file, so another record has its bytes.
+                Ok(Some(_)) if write.new.is_none() && !is_in_effect => return Ok(()),
+                Err(FileError::Changed) => continue,
+                found => found?,
+            };
+            let new = revert_file(write, old.as_ref()).map_err(|_| FileError::Changed)?;
+            match self.write_back(index, &FileWrite { old, new, ..write.clone() }) {
+                Err(FileError::Changed) => {}
+                ended => return ended,
+            }
+        }
+        Err(FileError::Changed)
     }
 
     fn are_folders(&self, one: &RelativePath, other: &RelativePath) -> bool {

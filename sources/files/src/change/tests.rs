@@ -1,6 +1,6 @@
 //! Crashes and races that are set up by hand, as no kill can be aimed this well.
 
-use std::{fs, path::PathBuf};
+use std::{fs, io::Write, path::PathBuf, thread, time::Duration};
 
 use plexus_kit::prelude::*;
 use plexus_protocol::{
@@ -225,5 +225,25 @@ fn a_step_that_was_never_taken_is_not_stuck_on_what_the_person_did_to_its_file()
         let vault = Vault::with(&[("a.md", "made, and typed in")]);
         vault.crash(&record(vec![step]), 1);
         assert_eq!((vault.changes(), vault.read("a.md")), (vec![], "made, and typed in".into()));
+    }
+}
+
+#[test]
+fn a_save_that_races_with_a_recovery_leaves_no_half_of_a_change() {
+    for round in 0..50 {
+        let vault = Vault::with(&[("a.md", "agent\nend\n"), ("b.md", "b")]);
+        let steps = vec![write("a.md", "end\n", "agent\nend\n"), write("b.md", "b", "agent")];
+        vault.crash(&record(steps), 1);
+        thread::scope(|scope| {
+            let recovery = scope.spawn(|| vault.changes());
+            // Each round spreads its saves a little wider.
+            for _ in 0..10 {
+                thread::sleep(Duration::from_micros(20 * round));
+                let note = fs::File::options().append(true).open(vault.path("a.md"));
+                note.unwrap().write_all(b"typed\n").unwrap();
+            }
+            assert_eq!(recovery.join().unwrap(), []);
+        });
+        assert!(vault.read("a.md").starts_with("end\n"));
     }
 }
