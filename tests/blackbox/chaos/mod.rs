@@ -22,7 +22,7 @@ mod roles;
 mod scenes;
 mod world;
 
-use std::env;
+use std::{collections::BTreeMap, env};
 
 use self::{plan::Plan, world::World};
 
@@ -36,7 +36,7 @@ fn number(variable: &str, default: u64) -> u64 {
 
 #[test]
 fn the_promises_hold_under_faults() {
-    let (seed, faults) = (number(SEED, 1), number(FAULTS, 80));
+    let (seed, faults) = (number(SEED, 1), number(FAULTS, 100));
     eprintln!("Replay: {SEED}={seed} {FAULTS}={faults} tests/run --test blackbox chaos::the_");
     let world = World::start();
     for (number, round) in Plan::new(seed, world.site.port).enumerate() {
@@ -52,8 +52,11 @@ fn the_promises_hold_under_faults() {
     let history = observe::finish(&world);
     eprintln!("{}", figures::of(&history));
     let breaches = check::breaches(&history);
-    for breach in breaches.iter().take(30) {
-        eprintln!("{:?}: {}", breach.rule, breach.evidence);
+    let mut counts = BTreeMap::new();
+    for breach in &breaches {
+        if *counts.entry(breach.rule).and_modify(|count| *count += 1).or_insert(1) <= 5 {
+            eprintln!("{:?}: {}", breach.rule, breach.evidence);
+        }
     }
-    assert!(breaches.is_empty(), "{} breaches with seed {seed}", breaches.len());
+    assert!(breaches.is_empty(), "breaches with seed {seed}: {counts:?}");
 }

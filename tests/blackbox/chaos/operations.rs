@@ -28,7 +28,7 @@ pub const DESK_READ: &str = "desk.read";
 pub const DESK_WRITE: &str = "desk.write";
 pub const NAVIGATE: &str = "browser-control.page.navigate";
 pub const FILL: &str = "browser-control.page.fill";
-/// The reads that would show an excluded note.
+/// The reads that would show an excluded note. The first two search the whole vault.
 pub const LOOKS: [&str; 4] = [VAULT_SEARCH, VAULT_FIND, "desk.list", DESK_READ];
 
 /// The host that the owner allows for a task, and one that is only on the allowlist.

@@ -10,7 +10,7 @@ use super::{
     },
     roles::ROAMERS,
 };
-use crate::support::{Value, WRITE};
+use crate::support::{LIST, Value, WRITE};
 
 const STEPS: usize = 5;
 const VICTIMS: usize = 5;
@@ -52,6 +52,8 @@ pub struct Step {
     pub is_undone: bool,
     /// With how long after the call is sent.
     pub fault: Option<(Fault, Duration)>,
+    /// It strikes the preview, and the undo.
+    pub side_fault: Option<(Fault, Duration)>,
 }
 
 /// Calls of one capability that wait together.
@@ -177,6 +179,7 @@ impl Plan {
             stays: false,
             is_undone: self.one_in(3),
             fault: self.timed_fault(operation),
+            side_fault: self.process_fault(operation),
         }
     }
 
@@ -189,7 +192,6 @@ impl Plan {
         let operation = self.operation(|source| victims.contains(&source) == on_victim);
         let act = match LOOKS.contains(&operation.id) {
             true if !self.one_in(3) => Some(Act::Exclude),
-            _ if self.one_in(70) && !self.has_long_hang() => Some(Act::Pause),
             _ => self.one_in(7).then(|| self.act(operation.source(), on_victim)),
         };
         Step { act, ..self.step(operation) }
@@ -207,14 +209,14 @@ impl Plan {
             Step {
                 stays: Door::WAITING.contains(&step.doors[0]) && plan.one_in(2),
                 verdict: plan.pick(&[Verdict::Deny, Verdict::Once, Verdict::Window(HOUR)]),
-                fault: step.fault.filter(|_| plan.one_in(4)),
+                fault: step.fault.filter(|_| plan.one_in(2)),
                 ..step
             }
         };
         let steps = Vec::from_iter((0..self.pick(&[8, 12, 16, 32])).map(|_| member(self)));
         let fault = match self.one_in(6) && !self.has_long_hang() {
             true => Some((Fault::KillGateway, self.delay(150_000))),
-            false => self.timed_fault(Operation::named(id)).filter(|it| it.0 != Fault::DropClient),
+            false => self.process_fault(Operation::named(id)),
         };
         Crowd { steps, window, fault, afterwards: self.step_of(id) }
     }
@@ -253,7 +255,7 @@ impl Plan {
         ];
         let id = self.pick(&ids[..if self.round == 1 { 3 } else { 4 }]);
         let fault = Some((Fault::HangToDeadline, Duration::ZERO));
-        Step { fault, verdict: Verdict::Once, ..self.step_of(id) }
+        Step { fault, side_fault: None, verdict: Verdict::Once, ..self.step_of(id) }
     }
 
     /// Such a round is slow, so few are. No kill of the gateway and no pause cuts its hang short.
@@ -275,9 +277,14 @@ impl Plan {
         Duration::from_micros(self.below(microseconds) as u64)
     }
 
+    /// For a moment at which there is no client to drop.
+    fn process_fault(&mut self, operation: &Operation) -> Option<(Fault, Duration)> {
+        self.timed_fault(operation).filter(|(fault, _)| *fault != Fault::DropClient)
+    }
+
     fn timed_fault(&mut self, operation: &Operation) -> Option<(Fault, Duration)> {
         let fault = match self.victims.contains(&operation.source()) {
-            _ if self.one_in(150) && !self.has_long_hang() => Fault::KillGateway,
+            _ if self.one_in(200) && !self.has_long_hang() => Fault::KillGateway,
             true => self.fault(operation),
             false => self.one_in(8).then_some(Fault::DropClient)?,
         };
@@ -339,7 +346,15 @@ impl Iterator for Plan {
             self.victims.push(victim);
         }
         let mut steps_of = |_| Vec::from_iter((0..STEPS).map(|_| self.any_step()));
-        let steps = Vec::from_iter((0..ROAMERS).map(&mut steps_of));
+        let mut steps = Vec::from_iter((0..ROAMERS).map(&mut steps_of));
+        // Every round looks for what is excluded.
+        let (agent, look) = (self.below(ROAMERS), self.pick(&LOOKS[..2]));
+        steps[agent].insert(2, Step { act: Some(Act::Exclude), ..self.step_of(look) });
+        // Its call needs no approval, so only the pause can stop it. No such round has a long hang.
+        if self.round % 3 == 2 {
+            let (place, id) = (self.below(STEPS), self.pick(&[LIST, WRITE]));
+            steps[0].insert(place, Step { act: Some(Act::Pause), ..self.step_of(id) });
+        }
         let round = Round {
             steps,
             crowd: self.crowd(),

@@ -67,7 +67,7 @@ fn take(world: &World, agent: &Player, step: &Step) -> Call {
         && step.verdict != Verdict::Deny
         && !agent.role.stands_on(id)
         && !world.history().has_window(name, id, world.now());
-    let fault = step.fault.filter(|_| !will_pend);
+    let fault = if will_pend { step.side_fault } else { step.fault };
     let call = agent.call(world, step, Attempt { token: token.as_ref(), fault, ..first(step) });
     drop(pause);
     let undo = |call: &Call| {

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Case, Rule};
-use crate::chaos::operations::{OLD_CONTENT, new_content};
+use crate::{
+    chaos::operations::{OLD_CONTENT, new_content},
+    support::Value,
+};
 
 pub fn check(case: &mut Case) {
     let history = case.history;
@@ -29,8 +32,14 @@ pub fn check(case: &mut Case) {
             }
         }
     }
-    // The person never changes an agent's words, so nothing can conflict.
-    for report in &history.failed_undos {
+    // The person never changes an agent's words, so nothing can conflict. But after a kill, a line
+    // that was never written looks like one that they have replaced. Its mark must still be gone.
+    let was_interrupted = |report: &&Value| {
+        let result = &report["results"][0];
+        result["status"] == "conflict"
+            && result["change"]["summary"].to_string().contains("(interrupted")
+    };
+    for report in history.failed_undos.iter().filter(|report| !was_interrupted(report)) {
         case.report(Rule::NotUndone, format!("{:.3000}", report.to_string()));
     }
     for mark in history.effects.keys().filter(|mark| !history.overwritten.contains(*mark)) {

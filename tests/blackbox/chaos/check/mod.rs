@@ -13,7 +13,7 @@ pub use self::record::open_intents;
 use super::history::{Asked, Call, History};
 use crate::support::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
     NoGrant,
     AfterRevocation,

@@ -78,7 +78,9 @@ fn is_audited_without_id(case: &Case, call: &Call) -> bool {
             !case.rows_of_mark(&call.mark).is_empty()
         }
         (Door::Mcp | Door::Stdio, Some("approval_required"))
-        | (Door::Cli, Some("unknown_capability" | "denied")) => !case.rows(call).is_empty(),
+        | (Door::Cli, Some("unknown_capability" | "denied" | "expired")) => {
+            !case.rows(call).is_empty()
+        }
         _ => false,
     }
 }

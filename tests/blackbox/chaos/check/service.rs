@@ -46,9 +46,14 @@ fn worked(case: &Case, call: &Call) -> bool {
         {
             true
         }
+        "io" => call.reply.iter().any(|it| it.to_string().contains("changed by something else")),
         // A repeat finds its target changed by the first call, or by the undo of that.
         "changed_since_approval" | "already_exists" => has_run(),
         "changed_since_run" => history.undos.iter().any(|undo| undo.mark == call.mark),
+        // A standing grant ends the requests that wait, so that their repeats can run on it.
+        "expired" => history.windows.iter().any(|window| {
+            window.is_for(call.asked.agent, call.asked.capability) && call.overlaps(&window.given)
+        }),
         "not_found" => call.asked.capability == DESK_READ,
         _ => false,
     };

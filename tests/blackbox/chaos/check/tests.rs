@@ -335,6 +335,9 @@ fn a_save_outlasts_every_write_and_undo_and_an_agents_change_does_not() {
     assert_finds(&[Rule::SaveLost], |it| it.restored.clear());
     assert_finds(&[Rule::SaveLost], |it| it.restored += "\ntyped");
     assert_finds(&[Rule::NotUndone], |it| it.restored = it.written.clone());
+    let change = json!({ "summary": "Edit a.md (interrupted, and done only in part)" });
+    let report = json!({ "results": [{ "status": "conflict", "change": change }] });
+    assert_finds(&[], |it| it.failed_undos.push(report));
     assert_finds(&[Rule::NotUndone], |it| it.failed_undos.push(json!({ "ok": false })));
     assert_finds_after(
         |it| undo(it, 12),

@@ -5,6 +5,7 @@ pub mod cards;
 use std::{fs, sync::MutexGuard};
 
 use super::{
+    faults,
     history::{Exclusion, NEVER, Scope, Undo, Withdrawal},
     notes,
     operations::{DESK, OPERATIONS, UNDOABLE, VAULT, sources},
@@ -123,7 +124,10 @@ fn exclude(world: &World, agent: &'static str, step: &Step) {
 /// Takes back a step's change while the others go on. A fault or a save can make a try fail.
 pub fn undo(world: &World, step: &Step, audit_id: &Value) {
     if UNDOABLE.contains(&step.operation.source()) {
-        let (began, is_done) = (world.now(), (0..3).any(|_| try_undo(world, audit_id).is_ok()));
+        let (began, undo) = (world.now(), || try_undo(world, audit_id).is_ok());
+        let is_done = faults::during(world, step.operation.source(), step.side_fault, undo)
+            || undo()
+            || undo();
         let undo = Undo { mark: step.mark.clone(), is_done, time: began..world.now() };
         world.history().undos.push(undo);
     }
