@@ -70,6 +70,8 @@ fn take(world: &World, agent: &Player, step: &Step) -> Call {
     let fault = if will_pend { step.side_fault } else { step.fault };
     let call = agent.call(world, step, Attempt { token: token.as_ref(), fault, ..first(step) });
     drop(pause);
+    // Otherwise one pause would use up all the round's steps.
+    drop(world.pausing.lock());
     let undo = |call: &Call| {
         let reply = call.reply.as_ref().filter(|_| step.is_undone && call.succeeded());
         reply.inspect(|reply| owner::undo(world, step, &reply["auditId"]));

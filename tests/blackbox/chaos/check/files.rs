@@ -32,14 +32,10 @@ pub fn check(case: &mut Case) {
             }
         }
     }
-    // The person never changes an agent's words, so nothing can conflict. But after a kill, a line
-    // that was never written looks like one that they have replaced. Its mark must still be gone.
-    let was_interrupted = |report: &&Value| {
-        let result = &report["results"][0];
-        result["status"] == "conflict"
-            && result["change"]["summary"].to_string().contains("(interrupted")
-    };
-    for report in history.failed_undos.iter().filter(|report| !was_interrupted(report)) {
+    for report in &history.failed_undos {
+        if is_fair_conflict(case, &report["results"][0]) {
+            continue;
+        }
         case.report(Rule::NotUndone, format!("{:.3000}", report.to_string()));
     }
     for mark in history.effects.keys().filter(|mark| !history.overwritten.contains(*mark)) {
@@ -47,4 +43,14 @@ pub fn check(case: &mut Case) {
             case.report(Rule::NotUndone, format!("{mark} is left when all has been undone"));
         }
     }
+}
+
+/// The person changes an agent's words only by saving over them. And after a kill, a line that was
+/// never written looks like one that they have replaced.
+fn is_fair_conflict(case: &Case, result: &Value) -> bool {
+    let change = &result["change"];
+    let mut rows = case.history.overwritten.iter().flat_map(|mark| case.rows_of_mark(mark));
+    let was_interrupted = change["summary"].to_string().contains("(interrupted");
+    result["status"] == "conflict"
+        && (was_interrupted || rows.any(|row| row["id"] == change["auditId"]))
 }

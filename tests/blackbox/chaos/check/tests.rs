@@ -347,5 +347,7 @@ fn a_save_outlasts_every_write_and_undo_and_an_agents_change_does_not() {
     assert_finds(&[], |it| {
         it.effects = [(WRITE.into(), 0)].into();
         it.overwritten.insert(WRITE.into());
+        let result = json!({ "status": "conflict", "change": { "auditId": "evt_1" } });
+        it.failed_undos.push(json!({ "results": [result] }));
     });
 }
