@@ -198,9 +198,9 @@ impl Plan {
     }
 
     fn crowd(&mut self) -> Crowd {
-        let others = ["rest.vault.append", "server.keep", "remote.send"];
-        let id =
-            if self.one_in(3) { self.pick(&others) } else { self.pick(&[APPEND, APPEND, WRITE]) };
+        let other = self.pick(&["rest.vault.append", "server.keep", "remote.send"]);
+        // In turn, so that a short run has each.
+        let id = [APPEND, other, WRITE, APPEND, other][self.round % 5];
         let window = self.pick(&[None, Some(HOUR), Some(HOUR), Some(Duration::from_millis(500))]);
         let member = |plan: &mut Self| {
             let mut step = plan.step_of(id);
@@ -353,7 +353,7 @@ impl Iterator for Plan {
         // Its call needs no approval, so only the pause can stop it. No such round has a long hang.
         if self.round % 3 == 2 {
             let (place, id) = (self.below(STEPS), self.pick(&[LIST, WRITE]));
-            steps[0].insert(place, Step { act: Some(Act::Pause), ..self.step_of(id) });
+            steps[0].insert(place, Step { act: Some(Act::Pause), fault: None, ..self.step_of(id) });
         }
         let round = Round {
             steps,
