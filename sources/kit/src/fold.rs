@@ -47,7 +47,7 @@ pub fn is_ignored_by_hfs(c: char) -> bool {
 }
 
 /// As [`fold_case`], and with [look-alikes](crate::look_alike) in their plain form. Line ends stay as
-/// they are, so folded text has the same lines. Two files may have the same folded path.
+/// they are. Two files may have the same folded path.
 pub fn fold(text: &str) -> String {
     let folded = fold_case(text);
     if let Cow::Owned(plain) = plain(&folded) { plain } else { folded }

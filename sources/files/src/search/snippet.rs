@@ -14,14 +14,15 @@ pub struct LineMatch {
 }
 
 pub fn first_match(original: &str, needle: &Needle) -> Option<LineMatch> {
-    let folded = fold(original);
-    let mut offset = needle.find(&folded)?;
-    for (index, (line, folded_line)) in lines(original).zip(lines(&folded)).enumerate() {
-        if offset < folded_line.len() {
+    let mut offset = needle.find(&fold(original))?;
+    for (index, line) in lines(original).enumerate() {
+        // The folded text may have fewer lines: one of invisible characters can join a CR to an LF.
+        let folded_length = if line.is_ascii() { line.len() } else { fold(line).len() };
+        if offset < folded_length {
             let snippet = line_around(line, unfolded_offset(line, offset)).into();
             return Some(LineMatch { line: index + 1, snippet });
         }
-        offset -= folded_line.len();
+        offset -= folded_length;
     }
     None
 }
@@ -36,4 +37,15 @@ pub fn line_around(line: &str, offset: usize) -> &str {
     };
     let rest = &line[back(offset, LEAD_CHARS).min(back(line.len(), SNIPPET_CHARS))..];
     rest.char_indices().nth(SNIPPET_CHARS).map_or(rest, |(end, _)| &rest[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_invisible_characters_counts() {
+        let found = first_match("a\r\u{200b}\nb", &Needle::new("b")).unwrap();
+        assert_eq!((found.line, &*found.snippet), (3, "b"));
+    }
 }

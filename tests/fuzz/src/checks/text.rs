@@ -22,7 +22,7 @@ pub fn check(bytes: &[u8]) {
     let decoded = text::decode(bytes, None);
     assert_eq!(text::lines(&decoded.text).collect::<String>(), decoded.text);
     let Some((query, note)) = decoded.text.split_once('|') else { return };
-    assert_eq!(text::lines(&fold(note)).count(), text::lines(note).count());
+    assert_eq!(text::lines(note).map(fold).collect::<String>(), fold(note));
     let needle = Needle::new(query);
     match first_match(note, &needle) {
         Some(hit) => assert!(text::lines(note).nth(hit.line - 1).unwrap().contains(&hit.snippet)),
