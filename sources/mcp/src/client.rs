@@ -192,7 +192,13 @@ impl McpServer for Arc<McpClient> {
         &self.last_listing
     }
 
-    fn call_tool(&self, params: Value, _: bool, cancel: &Cancel) -> Result<Value, McpCallError> {
+    fn call_tool(
+        &self,
+        params: Value,
+        _: &str,
+        _: bool,
+        cancel: &Cancel,
+    ) -> Result<Value, McpCallError> {
         read_only::advise(self.runtime.block_on(self.request("tools/call", params, cancel)))
     }
 

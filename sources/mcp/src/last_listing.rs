@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use parking_lot::Mutex;
@@ -24,6 +24,8 @@ struct ListingState {
     digest: Option<String>,
     fingerprints: BTreeMap<String, String>,
     requested_at: Option<Instant>,
+    /// By the wall clock, since the other stops while the machine sleeps.
+    stored_at: Option<SystemTime>,
     /// A listing that was requested before this may be out of date.
     doubted_at: Option<Instant>,
 }
@@ -36,6 +38,7 @@ impl LastListing {
             state.fingerprints =
                 tools.map(|(name, tool)| (name.clone(), tool.fingerprint.clone())).collect();
             (state.digest, state.requested_at) = (Some(listing.digest()), Some(requested_at));
+            state.stored_at = Some(SystemTime::now());
         }
     }
 
@@ -44,9 +47,10 @@ impl LastListing {
     }
 
     /// Whether the tool had this fingerprint in a recent listing, and nothing has cast doubt on that.
-    pub fn confirms(&self, tool: &str, fingerprint: &str, now: Instant) -> bool {
+    pub fn confirms(&self, tool: &str, fingerprint: &str, now: SystemTime) -> bool {
         let state = self.state.lock();
-        state.requested_at.is_some_and(|at| Some(at) > state.doubted_at && now < at + LIFE)
+        state.requested_at > state.doubted_at
+            && state.stored_at.is_some_and(|at| (at..at + LIFE).contains(&now))
             && state.fingerprints.get(tool).is_some_and(|listed| listed == fingerprint)
     }
 
@@ -79,13 +83,14 @@ mod tests {
         listing.add(json!({ "tools": [tool] })).unwrap();
         let (last, pin, at) =
             (LastListing::default(), &listing.tools["a"].fingerprint, Instant::now());
-        assert!(!last.confirms("a", pin, at));
+        let now = SystemTime::now;
+        assert!(!last.confirms("a", pin, now()));
         last.store(&listing, at);
-        last.store(&ServerTools::default(), at - LIFE);
-        assert!(last.confirms("a", pin, at + LIFE / 2));
-        assert!(!last.confirms("a", pin, at + LIFE) && !last.confirms("a", "other", at));
+        last.store(&ServerTools::default(), at - Duration::from_millis(1));
+        assert!(last.confirms("a", pin, now()) && !last.confirms("a", "other", now()));
+        assert!(!last.confirms("a", pin, now() + LIFE) && !last.confirms("a", pin, now() - LIFE));
         last.announce_change();
         last.store(&listing, at);
-        assert!(!last.confirms("a", pin, at));
+        assert!(!last.confirms("a", pin, now()));
     }
 }

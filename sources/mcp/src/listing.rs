@@ -81,6 +81,10 @@ impl ServerTools {
         );
     }
 
+    pub fn has(&self, name: &str, fingerprint: &str) -> bool {
+        self.tools.get(name).is_some_and(|tool| tool.fingerprint == fingerprint)
+    }
+
     /// Changes whenever any tool does.
     pub fn digest(&self) -> String {
         let all: String = self.tools.values().map(|tool| tool.fingerprint.as_str()).collect();

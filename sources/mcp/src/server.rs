@@ -13,10 +13,11 @@ pub trait McpServer: Send + Sync {
 
     fn last_listing(&self) -> &LastListing;
 
-    /// A call that `has_effect` is sent at most once.
+    /// A call that `has_effect` is sent at most once. A new session must list the tool as `pinned`.
     fn call_tool(
         &self,
         params: Value,
+        pinned: &str,
         has_effect: bool,
         cancel: &Cancel,
     ) -> Result<Value, McpCallError>;
@@ -40,6 +41,8 @@ pub trait McpServer: Send + Sync {
 pub enum McpCallError {
     Cancelled,
     Stopped,
+    /// The tool is not as it was pinned, and was not called.
+    Changed,
     /// Its answer was too large to keep.
     Oversized,
     /// The server's own error message.

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Weak},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use parking_lot::Mutex;
@@ -72,17 +72,15 @@ impl McpSource {
     /// A server need not announce a change, so a call that `has_effect` always lists the tools again.
     fn check_unchanged(
         &self,
-        call: &Call,
+        (name, pinned): (&str, &str),
         has_effect: bool,
         cancel: &Cancel,
     ) -> Result<(), Failure> {
-        let (name, pinned) = (&call.capability, call.fingerprint.as_ref().ok_or_else(changed)?);
-        if !has_effect && self.client.last_listing().confirms(name, pinned, Instant::now()) {
+        if !has_effect && self.client.last_listing().confirms(name, pinned, SystemTime::now()) {
             return Ok(());
         }
         let listing = self.client.list(cancel).map_err(failure_before_sending)?;
-        let is_same = listing.tools.get(name).is_some_and(|tool| tool.fingerprint == *pinned);
-        if is_same { Ok(()) } else { Err(changed()) }
+        if listing.has(name, pinned) { Ok(()) } else { Err(changed()) }
     }
 
     /// Validation cannot be interrupted and may fill memory, so the worker exits if it takes too
@@ -100,6 +98,7 @@ impl McpSource {
     fn explain(&self, error: McpCallError) -> Failure {
         unavailable(match error {
             McpCallError::Cancelled => "The listing was cancelled.".into(),
+            McpCallError::Changed => changed().message,
             McpCallError::Stopped => self.client.exit_report(),
             McpCallError::Oversized => {
                 format!("The MCP server's list of tools is over {}.", format_size(LINE_BYTES))
@@ -116,13 +115,14 @@ impl McpSource {
 impl RunningSource for McpSource {
     fn call(&self, call: &Call, cancel: &Cancel) -> Result<CallOutput, Failure> {
         let (pin, input) = self.checked(call)?;
-        self.check_unchanged(call, pin.has_effect, cancel)?;
+        let pinned = call.fingerprint.as_deref().ok_or_else(changed)?;
+        self.check_unchanged((&call.capability, pinned), pin.has_effect, cancel)?;
         cancel.check()?;
         let seen =
             if pin.has_effect { Seen::default() } else { asked_for(&call.capability, &input) };
         let params = json!({ "name": call.capability, "arguments": input });
         let began = Instant::now();
-        let mut result = self.client.call_tool(params, pin.has_effect, cancel);
+        let mut result = self.client.call_tool(params, pinned, pin.has_effect, cancel);
         refused::explain(&mut result, &*self.launcher, began);
         let result = result.and_then(|result| output(result, seen));
         // A failure may be the first sign of a changed tool, or of a server that is down.
@@ -225,6 +225,7 @@ fn output(mut result: Value, seen: Seen) -> Result<CallOutput, McpCallError> {
 fn failure_before_sending(error: McpCallError) -> Failure {
     let cause = match &error {
         McpCallError::Cancelled => return Failure::new(Reason::Cancelled, "Nothing was changed."),
+        McpCallError::Changed => return changed(),
         McpCallError::Stopped => "has stopped. `plexus status` shows the owner why",
         McpCallError::Remote { cause, .. } => cause,
         McpCallError::Oversized | McpCallError::Refused(_) | McpCallError::Malformed(_) => {
@@ -243,7 +244,9 @@ fn failure_after_sending(error: McpCallError, has_effect: bool) -> Failure {
         McpCallError::Oversized => {
             (Reason::TooLarge, format!("The tool's result is over {}", format_size(LINE_BYTES)))
         }
-        McpCallError::Remote { was_sent: false, .. } => return failure_before_sending(error),
+        McpCallError::Changed | McpCallError::Remote { was_sent: false, .. } => {
+            return failure_before_sending(error);
+        }
         McpCallError::Remote { cause, .. } => (Reason::Upstream, format!("The MCP server {cause}")),
         McpCallError::Cancelled => (Reason::Cancelled, "The call was cancelled".into()),
         McpCallError::Stopped => {

@@ -126,8 +126,9 @@ impl RemoteClient {
     }
 
     async fn fetch(&self) -> Result<ServerTools, McpCallError> {
-        let listing =
-            fetch_tools(&self.last_listing, |params| self.request("tools/list", params, true));
+        let listing = fetch_tools(&self.last_listing, |params| {
+            self.request("tools/list", params, true, None)
+        });
         let listing = timeout(LISTING_TIME, listing).await.unwrap_or_else(|_| {
             self.report(&RemoteError::TimedOut);
             Err(McpCallError::Remote { cause: RemoteError::TimedOut.to_string(), was_sent: true })
@@ -149,6 +150,7 @@ impl RemoteClient {
         method: &str,
         params: Value,
         may_repeat: bool,
+        pinned: Option<&str>,
     ) -> Result<Value, McpCallError> {
         let (mut renewals, mut new_sessions, is_call) = (0, 0, method == CALL_TOOL);
         loop {
@@ -179,6 +181,13 @@ impl RemoteClient {
                 _ => (error, false),
             };
             if is_mended && (may_repeat || !was_sent) {
+                // A server that has lost its session may have been deployed anew.
+                if let (RemoteError::SessionLost(_), Some(pinned)) = (&error, pinned) {
+                    let name = params["name"].as_str().unwrap_or_default();
+                    if !Box::pin(self.fetch()).await?.has(name, pinned) {
+                        return Err(McpCallError::Changed);
+                    }
+                }
                 continue;
             }
             if let RemoteError::NeedsSignIn(challenge) = error.clone() {
@@ -296,10 +305,11 @@ impl McpServer for Arc<RemoteClient> {
     fn call_tool(
         &self,
         params: Value,
+        pinned: &str,
         has_effect: bool,
         cancel: &Cancel,
     ) -> Result<Value, McpCallError> {
-        self.run(self.request(CALL_TOOL, params, !has_effect), cancel)
+        self.run(self.request(CALL_TOOL, params, !has_effect, Some(pinned)), cancel)
     }
 
     fn sign_in(&self, step: &SignInStep) -> Result<SignInReply, Failure> {
