@@ -11,6 +11,14 @@ const UPLOAD_FORM: &str = r#"<title>Apply</title>
     <button id=send disabled>Send</button></form>"#;
 
 in_each_mode! {
+    fn clearing_a_field_presses_backspace_only_if_it_holds_something(rig) {
+        rig.open("<input value=draft onkeydown='window.keys = (window.keys ?? 0) + 1'>");
+        for _ in 0..2 {
+            rig.ok("page.type", json!({ "selector": "input", "text": "" }));
+            assert_eq!(rig.eval("[document.querySelector('input').value, keys]"), json!(["", 1]));
+        }
+    }
+
     fn a_form_is_filled_and_submitted_and_text_that_does_not_take_fails(rig) {
         serve_react(rig);
         rig.open(include_str!("pages/form.html"));
@@ -105,6 +113,14 @@ in_each_mode! {
             const bytes = new Uint8Array(await file.arrayBuffer());
             [file.type, bytes.length, bytes.every((byte, index) => byte === index % 256)]";
         assert_eq!(rig.eval(received), json!(["image/png", 3 << 20, true]));
+
+        let in_label = "<label role=button><span>Pick</span><input type=file hidden></label>";
+        rig.eval(&format!("document.body.insertAdjacentHTML('beforeend', '{in_label}')"));
+        rig.ok("page.upload", json!({ "selector": "span", "path": "jobs/cv.txt" }));
+        let take_label = "const label = document.querySelector('[role=button]');
+            label.remove();
+            label.lastChild.files[0].name";
+        assert_eq!(rig.eval(take_label), "cv.txt");
 
         let attached = rig.ok("page.upload", upload("jobs/cv.txt"));
         assert_eq!([&attached["attached"], &attached["fileName"]], [&json!(true), &json!("cv.txt")]);

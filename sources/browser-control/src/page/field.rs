@@ -40,6 +40,7 @@ pub struct PreparedField {
 pub struct FieldState {
     pub value: String,
     has_focus: bool,
+    is_empty_input: bool,
 }
 
 pub fn with_plain_line_breaks(text: &str) -> String {
@@ -82,6 +83,11 @@ fn type_over_selection(
             .map(drop)
     };
     if text.is_empty() {
+        // In an empty field of recipients or tags, Backspace would delete the last of those.
+        if state_of(page, target)?.is_some_and(|field| field.is_empty_input) {
+            return Ok(());
+        }
+        require_focus(page, target)?;
         return press_key(page, &top, &KeyStroke::backspace());
     }
     if !as_keystrokes {

@@ -5,7 +5,9 @@ function main(input) {
   const focusable = (isField(field) ? undefined : ancestorsOf(field).find(isEditor)) ?? field;
   // Only then does the page hear of the change, and close its suggestions.
   if (input.leaves && focusable instanceof HTMLElement) focusable.blur();
-  return { value: heldBy(field), hasFocus: hasFocus(focusable) };
+  const isInput = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  const isEmptyInput = isInput && field.value === '' && !field.validity.badInput;
+  return { value: heldBy(field), hasFocus: hasFocus(focusable), isEmptyInput };
 }
 
 /** Typing can change what the selector matches, and a framework can replace the field.

@@ -2,7 +2,7 @@
 function main(input) {
   requireApproved(input);
   const { name, type, base64 } = input;
-  const element = input.usesChooser ? state.chooser : locate(input);
+  const element = input.usesChooser ? state.chooser : targetElement(input);
   delete state.chooser;
   const field = element instanceof HTMLLabelElement ? element.control : element;
   if (!(field instanceof HTMLInputElement) || field.type !== 'file') {
