@@ -166,10 +166,15 @@ impl FullTextIndex {
 }
 
 /// The same for a name and a query that differ only in stop words, endings and the order of words.
+/// Short numbers keep their order, which tells the 5th of January from the 1st of May.
 pub fn name_hash<'a>(words: impl Iterator<Item = &'a str>) -> u64 {
-    let (mut all, mut meaningful) = (0_u64, None);
+    let (mut all, mut meaningful, mut short_numbers) = (0_u64, None, 0);
     for word in words {
-        let hash = stem_hash(word.strip_suffix('s').unwrap_or(word));
+        let mut hash = stem_hash(word.strip_suffix('s').unwrap_or(word));
+        if word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit()) {
+            hash = hash.rotate_left(short_numbers);
+            short_numbers += 1;
+        }
         all = all.wrapping_add(hash);
         if !Languages::stopping(word).meets(Languages::UNIVERSAL) {
             meaningful = Some(hash.wrapping_add(meaningful.unwrap_or_default()));

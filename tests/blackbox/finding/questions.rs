@@ -50,6 +50,14 @@ fn names_aliases_headings_and_tags_come_before_the_body() {
 }
 
 #[test]
+fn a_date_finds_its_own_daily_note_first() {
+    let vault = Vault::of(&[("2024-01-05.md", "Walked."), ("2024-05-01.md", "Walked.")]);
+    for date in ["2024-01-05", "2024-05-01"] {
+        assert_eq!(vault.ask(date)[0], format!("{date}.md"));
+    }
+}
+
+#[test]
 fn a_note_gives_the_same_hit_however_it_was_saved() {
     let vault = Vault::of(&[("a.md", SYNC)]);
     let hit = || {
