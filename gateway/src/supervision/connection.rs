@@ -136,7 +136,7 @@ pub async fn run(
             }
             Err(cause) => WorkerExit::Crashed(format!("it cannot be started: {cause}")),
         };
-    tokio::task::spawn_blocking(|| drop(folders));
+    remove_folders(folders);
     if let WorkerExit::Refused(cause) | WorkerExit::Crashed(cause) = &mut exit {
         scrubber.text(cause);
     }
@@ -160,6 +160,11 @@ pub(super) fn make_folders(spawn: &SpawnConfig, plan: &Plan) -> std::io::Result<
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(history);
     }
     Ok(folders)
+}
+
+/// In the background, since a program may have left much there, some of it read-only.
+pub(super) fn remove_folders(scratch: TempDir) {
+    tokio::task::spawn_blocking(move || plexus_protocol::folders::remove_all(scratch.path()));
 }
 
 async fn supervise(

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use super::{
-    connection::{LAUNCHER_SCRATCH, make_folders},
+    connection::{LAUNCHER_SCRATCH, make_folders, remove_folders},
     process::{SpawnConfig, WorkerProcess},
     scrub::Scrubber,
 };
@@ -60,7 +60,7 @@ pub async fn run(
         }
     };
     let status = process.terminate().await;
-    tokio::task::spawn_blocking(|| drop(folders));
+    remove_folders(folders);
     let result = result.unwrap_or_else(|| Err(format!("The installer stopped ({status}).")));
     result.map_err(|cause| masked(cause, CAUSE_CHARS))
 }
