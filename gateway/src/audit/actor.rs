@@ -4,12 +4,9 @@
 //! A commit that must survive a power cut is answered once the write-ahead log is synced. Other
 //! commits go on meanwhile.
 
-use std::{
-    fs::File,
-    io, mem,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{fs::File, mem, sync::atomic::Ordering};
 
+use parking_lot::Mutex;
 use plexus_policy::Audience;
 use plexus_wire::Notice;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -99,18 +96,16 @@ impl Audit {
 
     /// After a failed sync the kernel may have dropped pages that later commits build on, so no
     /// later sync proves anything. The gateway stops, and its next start reads what is on disk.
-    async fn sync(&self, wal: Arc<File>) -> Result<(), NotRecorded> {
+    fn sync(&self, wal: &Mutex<File>) -> Result<(), NotRecorded> {
+        // Of two syncs at once, only one would be told of the failure.
+        let wal = wal.lock();
+        let synced = wal.sync_data();
         #[cfg(test)]
-        let home = self.home.clone();
-        let sync = move || {
-            #[cfg(test)]
-            crate::start::tests::hold_sync(&home)?;
-            wal.sync_data()
-        };
-        if let Err(cause) = spawn_blocking(sync).await.map_err(io::Error::other).flatten() {
+        let synced = synced.and(crate::start::tests::hold_sync(&self.home));
+        if let Err(cause) = synced {
             self.broken.send_replace(Some(format!("the database cannot be synced: {cause}")));
         }
-        if self.broken.borrow().is_some() { Err(NotRecorded) } else { Ok(()) }
+        if self.broken.borrow().is_some() { Err(NotRecorded::Unsynced) } else { Ok(()) }
     }
 
     fn write(&self, myself: &ActorRef<AuditMessage>, state: &mut AuditState) {
@@ -172,7 +167,8 @@ async fn write_batch(
         }
     }
     if let Some(wal) = wal {
-        let synced = audit.sync(wal).await;
+        let synced = spawn_blocking(move || audit.sync(&wal)).await;
+        let synced = synced.unwrap_or(Err(NotRecorded::Unsynced));
         unsynced.into_iter().for_each(|done| _ = done.send(synced));
     }
 }

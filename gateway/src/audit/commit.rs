@@ -43,10 +43,16 @@ impl Commit {
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error(
-    "The gateway cannot write its audit, so nothing runs. The owner should check that the disk has room; the gateway's log has the cause."
-)]
-pub struct NotRecorded;
+pub enum NotRecorded {
+    #[error(
+        "The gateway cannot write its audit, so nothing runs. The owner should check that the disk has room; the gateway's log has the cause."
+    )]
+    Unwritten,
+    #[error(
+        "The disk failed while this was being saved, so the gateway is stopping. It may yet take effect: check after the restart."
+    )]
+    Unsynced,
+}
 
 impl From<NotRecorded> for Refusal {
     fn from(error: NotRecorded) -> Self {

@@ -74,12 +74,16 @@ impl Audit {
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<(), NotRecorded> {
+        // Written, it would count after the restart although its caller was refused.
+        if self.broken.borrow().is_some() && commit.needs_sync() && !commit.revokes {
+            return Err(NotRecorded::Unwritten);
+        }
         let irreversible = commit.irreversible_part();
         self.slot.ask(|done| AuditMessage::Commit(commit, done)).await.unwrap_or_else(|| {
             // The actor died before it answered. The next one writes what cannot be taken back.
             self.unwritten.add(irreversible);
             self.maintain();
-            Err(NotRecorded)
+            Err(NotRecorded::Unwritten)
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::{fs::File, mem, slice, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use plexus_policy::{CALL, Event, INTENT, Outcome};
 use plexus_wire::Time;
 use rusqlite::Connection;
@@ -38,7 +39,7 @@ pub struct AuditWriter {
     checkpoints: Checkpoints,
     db: Connection,
     reserve: Reserve,
-    wal: Arc<File>,
+    wal: Arc<Mutex<File>>,
     /// A commit that must survive a power cut has been written, and nobody is syncing it yet.
     is_sync_due: bool,
     failing: bool,
@@ -69,7 +70,7 @@ impl AuditWriter {
             checkpoints,
             db,
             reserve: Reserve::of(home),
-            wal: store::open_wal(home)?.into(),
+            wal: Arc::new(store::open_wal(home)?.into()),
             is_sync_due: false,
             failing: false,
             wal_restarts: true,
@@ -116,7 +117,7 @@ impl AuditWriter {
     }
 
     /// The file to sync, if a commit since the last call must survive a power cut.
-    pub fn take_due_sync(&mut self) -> Option<Arc<File>> {
+    pub fn take_due_sync(&mut self) -> Option<Arc<Mutex<File>>> {
         mem::take(&mut self.is_sync_due).then(|| self.wal.clone())
     }
 
@@ -162,7 +163,7 @@ impl AuditWriter {
             return Ok(());
         }
         self.unwritten.add(commit.irreversible_part());
-        Err(NotRecorded)
+        Err(NotRecorded::Unwritten)
     }
 
     fn transact(&mut self, commits: &[Commit]) -> Result<(), StoreError> {

@@ -19,7 +19,7 @@ use super::{
     request::{CallRequest, Purpose},
 };
 use crate::{
-    audit::{self, Commit, NotRecorded},
+    audit::{self, Commit},
     history,
     input_budget::InputReservation,
     mcp::parts::split_seen,
@@ -153,8 +153,8 @@ pub(super) async fn dispatch(
     match recorded {
         Ok(()) => CallAnswer { result, audit_id, seen_later },
         // The audit keeps the row to write first, so it reaches the disk before the record's end.
-        Err(NotRecorded) if ticket.record.is_some() => CallAnswer { result, audit_id, seen_later },
-        Err(NotRecorded) if has_effect => {
+        Err(_) if ticket.record.is_some() => CallAnswer { result, audit_id, seen_later },
+        Err(_) if has_effect => {
             let message = "The call was sent to its source, but the gateway cannot record how it ended. Check before you send it again.";
             CallAnswer::refused(Failure::new(Reason::OutcomeUnknown, message).into(), None)
         }

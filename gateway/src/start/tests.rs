@@ -46,7 +46,7 @@ type SyncOutcome = mpsc::Sender<io::Result<()>>;
 static HELD_SYNCS: Mutex<BTreeMap<PathBuf, oneshot::Sender<SyncOutcome>>> =
     Mutex::new(BTreeMap::new());
 
-/// The audit calls this before it syncs a commit.
+/// The audit calls this as it syncs a commit.
 pub fn hold_sync(home: &Home) -> io::Result<()> {
     let Some(test) = HELD_SYNCS.lock().remove(home.path()) else { return Ok(()) };
     let (outcome, chosen) = mpsc::channel();
@@ -269,7 +269,7 @@ async fn a_change_waits_for_its_sync_and_only_a_revocation_holds_up_reads() {
 }
 
 #[tokio::test]
-async fn a_failed_sync_grants_nothing_and_stops_the_gateway() {
+async fn a_failed_sync_is_told_as_uncertain_and_stops_the_gateway() {
     let (_folder, gateway) = with_agents(&[]).await;
     let connect = |id| {
         let request = json!({ "agentId": id, "capabilities": ["s.read"] });
@@ -277,8 +277,10 @@ async fn a_failed_sync_grants_nothing_and_stops_the_gateway() {
     };
     let (connecting, sync) = run_until_sync(&gateway, connect("a")).await;
     sync.send(Err(io::Error::other("the disk is failing"))).unwrap();
-    assert!(connecting.await.unwrap().is_err());
-    assert!(gateway.services.authority.run(connect("b")).await.is_err());
+    assert!(connecting.await.unwrap().err().unwrap().message.contains("may yet take effect"));
+    let later = gateway.services.authority.run(connect("b")).await;
+    assert!(later.err().unwrap().message.contains("nothing runs"));
+    assert!(!load_ledger(&gateway.services.home).unwrap().agents.contains_key("b"));
     assert_eq!(agent_ids(&gateway).await.unwrap(), [""; 0]);
     assert_eq!(gateway.broken().await, "the database cannot be synced: the disk is failing");
     gateway.stop().await;

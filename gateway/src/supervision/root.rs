@@ -162,7 +162,7 @@ impl RootSupervisor {
                 Ok(())
             }
             ChildRole::Authority => {
-                // Whatever the dead actor decided must be on disk before its successor loads.
+                // Whatever the dead actor decided must be written before its successor loads.
                 audit.commit(Commit::default()).await?;
                 let mut ledger = spawn_blocking(move || load_ledger(&home)).await??;
                 ledger.catalog = self.authority_actor.catalog.borrow().clone();

@@ -127,7 +127,7 @@ mod tests {
     use std::{fs, thread::JoinHandle};
 
     use plexus_protocol::{
-        call::{Call, CallConstraints, CallOutput, RunningSource},
+        call::{Call, CallOutput, RunningSource},
         codec::Json,
         failure::{Failure, Reason},
         frame::WorkerResponse,
@@ -205,17 +205,7 @@ mod tests {
     }
 
     fn call(capability: &str) -> Call {
-        Call {
-            capability: capability.into(),
-            agent: "agent".into(),
-            input: Json(b"{}".into()),
-            bounds: CallConstraints::default(),
-            fingerprint: None,
-            last_read: None,
-            result_bytes: None,
-            wants_picture: false,
-            intent: None,
-        }
+        Call::new(capability, "agent", Json(b"{}".into()))
     }
 
     fn request(id: u64, capability: &str) -> ToWorker {

@@ -19,7 +19,7 @@ use rmcp::{
 };
 use serde_json::Value;
 
-use super::auth::PatAuth;
+use super::auth::{PatAuth, audit_if_refused};
 use crate::{
     calls,
     http::{
@@ -54,7 +54,9 @@ async fn authenticate(
     };
     let with_tools = async {
         let (PatAuth(who), request) = PatAuth::for_call(services, request, called).await?;
-        Ok((AgentTools::of(services, who.caller.digest()).await?, request))
+        // The owner may have revoked the agent while its request was delayed for its rate.
+        let tools = AgentTools::of(services, who.caller.digest()).await;
+        Ok((audit_if_refused(services, &who.agent, PATH, tools).await?, request))
     };
     with_tools.await.map_err(|refusal: Refusal| {
         let challenge = (refusal.code == Code::SessionExpired)
