@@ -10,10 +10,12 @@ use crate::{
     place::{Place, filesystem_server},
     report::{Figure::Time, note, within},
     stdio::{NoteReader, compare},
-    vault::NOTE_PATH,
+    timing::{timed, typical},
+    vault::{NOTE, NOTE_PATH},
 };
 
 const TOOL: &str = "files.read_text_file";
+const CALLS: usize = 3000;
 const MOST_EXTRA: Duration = Duration::from_micros(500);
 
 pub fn run() -> Result {
@@ -24,8 +26,17 @@ pub fn run() -> Result {
     let pat = gateway.enroll_with("reader", &[TOOL], &[])?;
     let wrapped = NoteReader::through(&place, &gateway, &pat, (TOOL, &vault.join(NOTE_PATH)))?;
     let (ours, theirs) = compare(wrapped, NoteReader::official(&place)?)?;
-    note("Through `plexus mcp`, median", Time(ours));
-    note("Directly", Time(theirs));
-    within("The difference", Time(ours.saturating_sub(theirs)), Time(MOST_EXTRA));
+    let (agent, input) = (gateway.session(&pat)?, json!({ "path": vault.join(NOTE_PATH) }));
+    let invoke = || {
+        let output = agent.invoke(TOOL, input.clone())?;
+        ensure!(output["structuredContent"]["content"] == *NOTE, "a tool gave {output}");
+        Ok(())
+    };
+    let invoked = typical(CALLS, || timed(invoke))?;
+    note("Directly, median", Time(theirs));
+    for (door, time) in [("  more through `plexus mcp`", ours), ("  more through /invoke", invoked)]
+    {
+        within(door, Time(time.saturating_sub(theirs)), Time(MOST_EXTRA));
+    }
     Ok(())
 }
