@@ -316,7 +316,8 @@ fn a_flood_of_reads_pushes_no_source_off_a_card() {
 #[tokio::test]
 async fn a_query_that_nobody_waits_for_is_interrupted() {
     let (folder, _db) = stored(&[]);
-    let audit = super::Audit::new(Home::at(folder.path().into()), UnwrittenCommits::default());
+    let audit =
+        super::Audit::new(Home::at(folder.path().into()), Default::default(), Default::default());
     let ((began, has_begun), (ended, has_ended)) = (oneshot::channel(), oneshot::channel());
     let query = audit.read(move |db| {
         let long =
