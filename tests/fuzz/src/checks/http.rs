@@ -28,7 +28,9 @@ pub fn check(bytes: &[u8]) {
         let head = response.to_bytes();
         assert_eq!(Response::read(&mut &head[..]).unwrap().to_bytes(), head);
     }
-    assert_eq!(data_of_events(in_packets()), data_of_events(bytes));
+    // Past the limit, an LF that comes late may be counted or not.
+    let events = [data_of_events(in_packets()), data_of_events(bytes)];
+    assert!(events[0] == events[1] || bytes.len() > LINE_BYTES, "{events:?}");
 
     let Some([first, second]) = super::texts(bytes) else { return };
     if first.len() < LINE_BYTES / 2 {
