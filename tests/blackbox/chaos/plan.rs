@@ -177,7 +177,7 @@ impl Plan {
             verdict: if self.one_in(5) { Verdict::Deny } else { Verdict::Once },
             tries_the_key: self.one_in(4),
             stays: false,
-            is_undone: self.one_in(3),
+            is_undone: self.one_in(2),
             fault: self.timed_fault(operation),
             side_fault: self.process_fault(operation),
         }

@@ -72,12 +72,10 @@ fn take(world: &World, agent: &Player, step: &Step) -> Call {
     drop(pause);
     // Otherwise one pause would use up all the round's steps.
     drop(world.pausing.lock());
-    let undo = |call: &Call| {
-        let reply = call.reply.as_ref().filter(|_| step.is_undone && call.succeeded());
-        reply.inspect(|reply| owner::undo(world, step, &reply["auditId"]));
-    };
     let Some(pending) = call.pending_id() else {
-        undo(&call);
+        if let Some(reply) = call.reply.as_ref().filter(|_| step.is_undone && call.succeeded()) {
+            owner::undo(world, step, &reply["auditId"]);
+        }
         return call;
     };
     if step.tries_the_key {
@@ -93,11 +91,16 @@ fn take(world: &World, agent: &Player, step: &Step) -> Call {
             // Half of the repeats come while the call is under way, and half after its end.
             let wait = call.asked.input % 2 * 50;
             cards::decide(world, &[(pending, &call.asked)], step.verdict, wait);
+            // The agent has yet to hear of its success, which the undo makes untrue.
+            if step.is_undone
+                && let Some(audit_id) = cards::done(world, pending)
+            {
+                owner::undo(world, step, &audit_id);
+            }
             scope.spawn(|| agent.call(world, step, repeat(step, "rival")));
             agent.call(world, step, Attempt { name: "second", fault: drops, ..first(step) })
         })
     });
-    undo(&second);
     agent.call(world, step, repeat(step, "late"));
     second
 }

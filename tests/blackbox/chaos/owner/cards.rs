@@ -100,12 +100,14 @@ pub fn settle<'a>(
     }
     // What is left over has callers who still wait.
     decide_all(Verdict::Deny, &|_| true, usize::MAX);
-    let done = |(step, request): &(&'a Step, String)| {
-        let named = json!({ "pendingIds": [request], "wait": 50 });
-        let mut outcome = world.admin("POST", "/outcomes", named)["results"][0]["outcome"].take();
-        (outcome["state"] == "done").then(|| (*step, outcome["auditId"].take()))
-    };
-    waiting.iter().filter_map(done).collect()
+    waiting.iter().filter_map(|(step, request)| Some((*step, done(world, request)?))).collect()
+}
+
+/// Waits for a card's call to end. Returns its audit id if it was done.
+pub fn done(world: &World, request: &str) -> Option<Value> {
+    let named = json!({ "pendingIds": [request], "wait": 50 });
+    let mut outcome = world.admin("POST", "/outcomes", named)["results"][0]["outcome"].take();
+    (outcome["state"] == "done").then(|| outcome["auditId"].take())
 }
 
 fn give_standing(world: &World, agent: &'static str, capability: &'static str) {
