@@ -1,6 +1,10 @@
 //! The worker's sessions with a remote server, and the only place that repeats an MCP request.
 
-use std::{sync::Arc, thread, time::Duration};
+use std::{
+    sync::Arc,
+    thread,
+    time::{Duration, SystemTime},
+};
 
 use parking_lot::Mutex;
 use plexus_kit::{format::truncate_words, prelude::*};
@@ -153,7 +157,15 @@ impl RemoteClient {
         pinned: Option<&str>,
     ) -> Result<Value, McpCallError> {
         let (mut renewals, mut new_sessions, is_call) = (0, 0, method == CALL_TOOL);
+        let name = params["name"].as_str().unwrap_or_default();
         loop {
+            // This or another request may have found the session lost, as after a new deployment.
+            if let Some(pinned) = pinned
+                && !self.last_listing.confirms(name, pinned, SystemTime::now())
+                && !Box::pin(self.fetch()).await?.has(name, pinned)
+            {
+                return Err(McpCallError::Changed);
+            }
             let (error, was_sent) = match self.attempt(method, params.clone()).await {
                 Ok(answer) => {
                     self.with_login(move |login| login.note_accepted(is_call)).await;
@@ -181,13 +193,6 @@ impl RemoteClient {
                 _ => (error, false),
             };
             if is_mended && (may_repeat || !was_sent) {
-                // A server that has lost its session may have been deployed anew.
-                if let (RemoteError::SessionLost(_), Some(pinned)) = (&error, pinned) {
-                    let name = params["name"].as_str().unwrap_or_default();
-                    if !Box::pin(self.fetch()).await?.has(name, pinned) {
-                        return Err(McpCallError::Changed);
-                    }
-                }
                 continue;
             }
             if let RemoteError::NeedsSignIn(challenge) = error.clone() {
