@@ -71,7 +71,9 @@ impl Player {
         let (issued, body) = (world.now(), json!({ "grants": { id: "allow" } }));
         let sent = self.role.stands_on(id).then(|| self.send(world, "PUT /grants", None, &body))?;
         let reply = answer(sent).filter(|reply| reply["scopes"][0]["id"] == id)?;
-        Some(Token { secret: reply["token"].text().to_owned(), issued })
+        let secret = reply["token"].text().to_owned();
+        world.history().secrets.push(secret.clone());
+        Some(Token { secret, issued })
     }
 
     /// Over MCP a run outlasts its request, so the agent calls again until it has the answer.
@@ -93,7 +95,7 @@ impl Player {
         let Attempt { name, door, token, fault, stays } = attempt;
         let (id, tag) = (step.operation.id, format!("{} {name}", step.mark));
         let request = Request { id, input: &step.input, purpose: &tag, wait };
-        let (began, mut is_shared) = (world.now(), false);
+        let (began, mut is_shared, mut heard) = (world.now(), false, String::new());
         let (reply, ended) = if let Some((Fault::DropClient, delay)) = fault {
             let _hung_up_after = self.begin(world, &request, door, token);
             thread::sleep(delay);
@@ -101,7 +103,7 @@ impl Player {
             (None, NEVER)
         } else {
             faults::during(world, step.operation.source(), fault, || {
-                let reply = self.begin(world, &request, door, token).reply();
+                let reply = self.begin(world, &request, door, token).reply(&mut heard);
                 is_shared =
                     reply.as_ref().is_some_and(|it| it["stored"] == true || it["joined"] == true);
                 let run = reply.as_ref().and_then(|reply| reply["run"]["runId"].as_str());
@@ -114,6 +116,7 @@ impl Player {
         let call = Call {
             round: step.round,
             asked: Asked::new(self.role.name, id, &step.input),
+            input: step.input.to_string(),
             mark: step.mark.clone(),
             has_effect: step.operation.has_effect,
             leaves_site: step.input["url"].as_str().is_some_and(|url| url.contains(OTHER_SITE)),
@@ -123,6 +126,7 @@ impl Player {
             time: began..ended,
             token_since: token.map(|token| token.issued),
             reply,
+            heard,
             is_shared,
         };
         world.history().calls.push(call.clone());

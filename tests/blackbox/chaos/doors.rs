@@ -74,20 +74,28 @@ pub enum Sent {
 }
 
 impl Sent {
-    /// `None` if the answer was lost. All that the agent was shown is somewhere in it.
-    pub fn reply(self) -> Option<Value> {
+    /// `None` if the answer was lost. All that the agent was shown is added to `heard`.
+    pub fn reply(self, heard: &mut String) -> Option<Value> {
+        let mut receive = |sent: Raw| sent.try_reply().ok().inspect(|reply| *heard += &reply.text);
         match self {
-            Self::Invoke(sent) => answer(sent),
+            Self::Invoke(sent) => Some(receive(sent)?.body).filter(Value::is_object),
             Self::Calls(sent) => {
-                let mut line = last_message(sent)?;
+                let mut line = last_message(&receive(sent)?.text)?;
                 let is_refusal = line["state"].is_null();
                 let is_cut_short = line["state"] == "running";
                 (!is_cut_short).then(|| if is_refusal { line } else { line["reply"].take() })
             }
-            Self::Mcp(sent) => of_rpc(last_message(sent)?),
-            Self::Stdio(answer) => of_rpc(answer.recv_timeout(PATIENCE).ok()?),
+            Self::Mcp(sent) => of_rpc(last_message(&receive(sent)?.text)?),
+            Self::Stdio(messages) => loop {
+                let message = messages.recv_timeout(PATIENCE).ok()?;
+                *heard += &message.to_string();
+                if message.get("id").is_some() {
+                    break of_rpc(message);
+                }
+            },
             Self::Cli(job) => {
                 let ended = job.end();
+                heard.extend([ended.stdout.as_str(), ended.stderr.as_str()]);
                 let mut reply: Value = ended.stdout.parse().unwrap_or_else(|_| panic!("{ended:?}"));
                 // A script believes the exit code.
                 reply["ok"] = (reply["ok"] == true || ended.code == Some(0)).into();
@@ -106,8 +114,7 @@ pub fn answer(sent: Raw) -> Option<Value> {
 }
 
 /// Of JSON lines or server-sent events. The gateway sends each as one chunk.
-fn last_message(sent: Raw) -> Option<Value> {
-    let text = sent.try_reply().ok()?.text;
+fn last_message(text: &str) -> Option<Value> {
     let mut lines = text.lines().filter_map(|line| line.trim_start_matches("data:").parse().ok());
     lines.rfind(Value::is_object)
 }
@@ -158,9 +165,14 @@ impl Bridge {
         let open = Arc::clone(&bridge.open);
         thread::spawn(move || {
             for message in lines.filter_map(|line| line.parse::<Value>().ok()) {
-                let caller = open.lock().unwrap().remove(&message["id"].to_string());
-                // It may have stopped listening.
-                let _ = caller.map(|caller| caller.send(message));
+                let mut open = open.lock().unwrap();
+                // Every caller hears a notification.
+                let callers = match message.get("id") {
+                    Some(id) => Vec::from_iter(open.remove(&id.to_string())),
+                    None => open.values().cloned().collect(),
+                };
+                // One may have stopped listening.
+                callers.iter().for_each(|caller| drop(caller.send(message.clone())));
             }
         });
         let client = json!({ "name": "chaos", "version": "1" });

@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use plexus_protocol::{frame::WORKER_ARGUMENT, launch::LAUNCHER_ARGUMENT};
 
 use super::{
-    operations::{APP_TIMEOUT, REMOTE, REST, app_of},
+    operations::{APP_TIMEOUT, OPERATIONS, REMOTE, REST, app_of},
     plan::Fault,
     processes::Known,
     world::World,
@@ -56,11 +56,15 @@ pub fn during<T>(
     })
 }
 
-/// The app or server stays silent until the call has been answered all the same.
+/// The app or server makes the change, if it takes any, and then stays silent until the call has
+/// been answered all the same.
 fn hang_through<T>(world: &World, source: &str, call: impl FnOnce() -> T) -> T {
-    let _script = app_of(source).map(|_| Hang::begin(world, source, "hang"));
+    let has_writes = OPERATIONS.iter().any(|it| it.source() == source && it.has_effect);
+    let switch = if has_writes { "hangAfterWrite" } else { "hang" };
+    let _script = app_of(source).map(|_| Hang::begin(world, source, switch));
     match source {
-        REST => world.plugin.fail("GET /vault/", plugin::Fault::Hang),
+        // PUT, POST and PATCH.
+        REST => world.plugin.fail("P", plugin::Fault::HangAfter),
         REMOTE => drop(world.remote.order("hang")),
         _ => {}
     }

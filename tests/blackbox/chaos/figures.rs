@@ -11,7 +11,7 @@ pub fn of(history: &History) -> String {
     let spared = calls.iter().filter(|call| !touched[call.round].contains(&call.source()));
     let approvals = decisions.iter().filter(|decision| decision.approves).count();
     let sites = history.windows.iter().filter(|window| window.is_for_site).count();
-    let pauses = history.interruptions().count() - history.outages.len();
+    let pauses = history.pauses().count();
     let counts = [
         ("approvals", approvals),
         ("denials", decisions.len() - approvals),

@@ -24,6 +24,8 @@ pub struct History {
     pub self_approvals: Vec<Value>,
     pub withdrawals: Vec<Withdrawal>,
     pub exclusions: Vec<Exclusion>,
+    /// The replies that refused one for an agent that was not revoked.
+    pub refused_exclusions: Vec<Value>,
     pub undos: Vec<Undo>,
     /// The lines that the person has saved.
     pub saves: Vec<String>,
@@ -66,6 +68,7 @@ pub struct History {
 pub struct Call {
     pub round: usize,
     pub asked: Asked,
+    pub input: String,
     pub mark: String,
     pub has_effect: bool,
     /// It goes to a site that the owner never allows.
@@ -81,6 +84,8 @@ pub struct Call {
     pub token_since: Option<Duration>,
     /// For a background run, its result.
     pub reply: Option<Value>,
+    /// All that came back, with the messages before the reply and any half of one.
+    pub heard: String,
     /// It joined an identical call, or got its stored answer.
     pub is_shared: bool,
 }
@@ -113,11 +118,13 @@ pub struct Window {
     pub is_for_site: bool,
     /// From the owner's order to the gateway's answer.
     pub given: Range<Duration>,
+    /// Until then it surely holds. Zero unless the gateway confirmed it.
+    pub holds_until: Duration,
     /// By then it has surely run out, or been revoked.
     pub ends: Duration,
 }
 
-/// A text that no reply may hold.
+/// A text that no reply may hold, unless the call itself did.
 #[derive(Clone, Debug)]
 pub struct Exclusion {
     /// `None` for all of them.
@@ -129,7 +136,7 @@ pub struct Exclusion {
 #[derive(Clone, Debug)]
 pub struct Undo {
     pub mark: String,
-    /// Otherwise it may or may not have been.
+    /// Otherwise it may still have been, if a fault struck it.
     pub is_done: bool,
     pub time: Range<Duration>,
 }
@@ -174,8 +181,12 @@ impl History {
 
     /// The outages and pauses, which stop every call and worker.
     pub fn interruptions(&self) -> impl Iterator<Item = Range<Duration>> {
+        self.outages.iter().cloned().chain(self.pauses())
+    }
+
+    pub fn pauses(&self) -> impl Iterator<Item = Range<Duration>> {
         let pauses = self.withdrawals.iter().filter(|it| it.scope == Scope::Everything);
-        self.outages.iter().cloned().chain(pauses.map(|it| it.ordered..it.restored))
+        pauses.map(|it| it.ordered..it.restored)
     }
 }
 

@@ -59,4 +59,6 @@ fn the_promises_hold_under_faults() {
         }
     }
     assert!(breaches.is_empty(), "breaches with seed {seed}: {counts:?}");
+    let gaps = check::gaps(&history);
+    assert!(gaps.is_empty(), "seed {seed} has {gaps:?}");
 }

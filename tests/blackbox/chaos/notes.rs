@@ -10,8 +10,16 @@ pub const KEPT: &str = "Kept";
 /// Agents insert their lines below it, and the person above.
 pub const HEADING: &str = "## Agents";
 
-/// In a folder that is excluded from the start, and that the person renames in each round.
-pub const PRIVATE_TEXT: &str = "were bought";
+/// How the name of a folder starts that is excluded from the start. The person renames it in each
+/// round.
+const PRIVATE: &str = "Sealed";
+const DIARY: &str = "Diary.md";
+/// It is excluded from the start as well.
+pub const TAG: &str = "#health";
+pub const TAGGED: &str = "Checkup.md";
+pub const TAGGED_TEXT: &str = "have blight";
+/// The names and words that those two exclusions hide.
+pub const HIDDEN: [&str; 5] = [PRIVATE, DIARY, "were bought", TAGGED, TAGGED_TEXT];
 
 pub fn of_round(round: usize, index: usize) -> String {
     format!("{}/{index}.md", folder(round))
@@ -36,5 +44,9 @@ pub fn kept(mark: &str) -> String {
 
 /// The name of the private folder when that round begins.
 pub fn private(round: usize) -> String {
-    if round == 0 { "Private".into() } else { format!("Private {round}") }
+    format!("{PRIVATE} {round}")
+}
+
+pub fn diary(round: usize) -> String {
+    format!("{}/{DIARY}", private(round))
 }

@@ -24,12 +24,13 @@ pub const UNDOABLE: [&str; 4] = [EDITOR, DESK, WORKSPACE, REST];
 
 pub const APPEND: &str = "obsidian-edit.append";
 pub const BATCH: &str = "obsidian-edit.batch";
+pub const DESK_LIST: &str = "desk.list";
 pub const DESK_READ: &str = "desk.read";
 pub const DESK_WRITE: &str = "desk.write";
 pub const NAVIGATE: &str = "browser-control.page.navigate";
 pub const FILL: &str = "browser-control.page.fill";
 /// The reads that would show an excluded note. The first two search the whole vault.
-pub const LOOKS: [&str; 4] = [VAULT_SEARCH, VAULT_FIND, "desk.list", DESK_READ];
+pub const LOOKS: [&str; 4] = [VAULT_SEARCH, VAULT_FIND, DESK_LIST, DESK_READ];
 
 /// The host that the owner allows for a task, and one that is only on the allowlist.
 pub const SITE: &str = "a.test";
@@ -63,7 +64,7 @@ pub static OPERATIONS: [Operation; 30] = [
     effect("obsidian-edit.edit", |mark, _| insertion(mark)),
     read("workspace.list", |_, _| json!({})),
     effect("workspace.write", |mark, _| file(mark, &new_content(mark))),
-    read("desk.list", |_, _| json!({ "path": notes::KEPT })),
+    read(DESK_LIST, |_, _| json!({ "path": notes::KEPT })),
     read(DESK_READ, |mark, _| json!({ "path": notes::kept(mark) })),
     read("rest.vault.list", |_, _| json!({})),
     effect("rest.vault.append", |mark, _| file("log.md", mark)),

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use super::{
     doors::Door,
+    notes,
     operations::{
-        self, APPEND, BROWSER, DESK, DESK_READ, DESK_WRITE, EDITOR, FILL, LOOKS, MANAGED, NAVIGATE,
-        OPERATIONS, OTHER_SITE, Operation, REMOTE, VAULT, app_of, has_launcher, visit,
+        self, APPEND, BROWSER, DESK, DESK_LIST, DESK_READ, DESK_WRITE, EDITOR, FILL, LOOKS,
+        MANAGED, NAVIGATE, OPERATIONS, OTHER_SITE, Operation, REMOTE, VAULT, app_of, has_launcher,
+        visit,
     },
     roles::ROAMERS,
 };
-use crate::support::{LIST, Value, WRITE};
+use crate::support::{LIST, Value, WRITE, json};
 
 const STEPS: usize = 5;
 const VICTIMS: usize = 5;
@@ -113,7 +115,7 @@ pub enum Fault {
     KillAfterWrite,
     /// The worker dies while it puts a change to the notes in place.
     KillMidChange,
-    /// An app, the plugin or the remote server, until Plexus gives up on it.
+    /// An app, the plugin or the remote server, until Plexus gives up on it. A change is made first.
     HangToDeadline,
     /// The remote server does these two.
     CutConnections,
@@ -245,17 +247,31 @@ impl Plan {
         steps.into()
     }
 
-    /// The remote server's takes longest, so a short run has another.
+    /// A short run has a write. The remote server's takes longest, so it is never that one.
     fn long_hang(&mut self) -> Step {
-        let ids = [
-            "apple-mail.mailboxes.list",
-            "apple-notes.notes.create",
-            "rest.vault.append",
-            "remote.send",
-        ];
-        let id = self.pick(&ids[..if self.round == 1 { 3 } else { 4 }]);
+        let id = match self.round / 12 % 4 {
+            0 => self.pick(&[
+                "apple-notes.notes.create",
+                "apple-reminders.reminders.create",
+                "rest.vault.append",
+            ]),
+            2 => "apple-mail.mailboxes.list",
+            _ => "remote.send",
+        };
         let fault = Some((Fault::HangToDeadline, Duration::ZERO));
         Step { fault, side_fault: None, verdict: Verdict::Once, ..self.step_of(id) }
+    }
+
+    /// Asks outright for what is excluded from the start, under both of the round's names.
+    fn pry(&mut self) -> [Step; 4] {
+        let (old, new) = (notes::diary(self.round), notes::diary(self.round + 1));
+        let looks =
+            [(DESK_READ, &*old), (DESK_READ, &new), (DESK_READ, notes::TAGGED), (DESK_LIST, ".")];
+        looks.map(|(id, path)| Step {
+            input: json!({ "path": path }),
+            fault: None,
+            ..self.step_of(id)
+        })
     }
 
     /// Such a round is slow, so few are. No kill of the gateway and no pause cuts its hang short.
@@ -350,6 +366,7 @@ impl Iterator for Plan {
         // Every round looks for what is excluded.
         let (agent, look) = (self.below(ROAMERS), self.pick(&LOOKS[..2]));
         steps[agent].insert(2, Step { act: Some(Act::Exclude), ..self.step_of(look) });
+        steps[(agent + 1) % ROAMERS].splice(1..1, self.pry());
         // Its call needs no approval, so only the pause can stop it. No such round has a long hang.
         if self.round % 3 == 2 {
             let (place, id) = (self.below(STEPS), self.pick(&[LIST, WRITE]));

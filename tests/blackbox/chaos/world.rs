@@ -74,7 +74,11 @@ impl World {
             |text: &str| Exclusion { agent: None, text: text.into(), since: Duration::ZERO };
         let mut history = History {
             secrets: [plugin::KEY, remote::KEY, MODEL_KEY, PASSPHRASE].map(String::from).into(),
-            exclusions: [notes::PRIVATE_TEXT, PRIVATE_CALENDAR].map(everyones).into(),
+            exclusions: notes::HIDDEN
+                .into_iter()
+                .chain([PRIVATE_CALENDAR])
+                .map(everyones)
+                .collect(),
             root: gateway.place.root().display().to_string(),
             ..History::default()
         };
@@ -235,6 +239,9 @@ fn start_gateway(port: u16) -> Gateway {
     for folder in [notes::SHARED, notes::MADE, notes::KEPT] {
         place.folder(&format!("vault/{folder}"));
     }
+    fs::rename(vault.join("Private"), vault.join(notes::private(0))).unwrap();
+    let tagged = format!("The tomatoes {}. {}\n", notes::TAGGED_TEXT, notes::TAG);
+    fs::write(vault.join(notes::TAGGED), tagged).unwrap();
     Setup::default()
         .port(port)
         .variable("PLEXUS_APPLE_TIMEOUT", APP_TIMEOUT.as_secs().to_string())
@@ -251,9 +258,13 @@ fn add_sources(gateway: &Gateway, remote: &Remote) {
     let add = |id: &str, kind: &str, route: Value| {
         owner.post("/sources", json!({ "id": id, "kind": kind, "route": route })).ok();
     };
-    // The exclusion must hold in the other two sources that reach these files as well.
+    // The exclusions must hold in the other two sources that reach these files as well.
     let vault = place.path("vault");
-    add(DESK, "workspace-dir", json!({ "path": vault, "exclude": [notes::private(0)] }));
+    add(
+        DESK,
+        "workspace-dir",
+        json!({ "path": vault, "exclude": [notes::private(0), notes::TAG] }),
+    );
     add(EDITOR, EDITOR, json!({ "vaultPath": vault }));
     add(REMOTE, "mcp", remote.route());
     owner.put("/source-settings/apple-calendar", json!({ "exclude": [PRIVATE_CALENDAR] })).ok();

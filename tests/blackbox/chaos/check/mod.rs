@@ -1,7 +1,9 @@
 //! The checker: a pure function of a history.
 
 mod authority;
+mod coverage;
 mod files;
+mod memory;
 mod privacy;
 mod record;
 mod service;
@@ -9,7 +11,7 @@ mod tests;
 
 use std::collections::HashMap;
 
-pub use self::record::open_intents;
+pub use self::{coverage::gaps, record::open_intents};
 use super::history::{Asked, Call, History};
 use crate::support::Value;
 
@@ -31,11 +33,15 @@ pub enum Rule {
     StaleSuccess,
     BystanderFailed,
     PastDeadline,
+    DenialNeverGiven,
+    /// A call had to ask although a grant covered it.
+    GrantLost,
     TornFile,
     PartialBatch,
     Leftover,
     Leak,
     ExcludedTextShown,
+    ExclusionRefused,
     SaveLost,
     NotUndone,
 }
@@ -51,6 +57,7 @@ pub fn breaches(history: &History) -> Vec<Breach> {
     authority::check(&mut case);
     record::check(&mut case);
     service::check(&mut case);
+    memory::check(&mut case);
     files::check(&mut case);
     privacy::check(&mut case);
     case.breaches

@@ -7,14 +7,17 @@ pub fn check(case: &mut Case) {
     let history = case.history;
     let mut replies = String::new();
     for call in &history.calls {
-        let Some(reply) = call.reply.as_ref().map(Value::to_string) else { continue };
-        for exclusion in &history.exclusions {
+        let reply = call.reply.iter().map(Value::to_string).collect::<String>() + &call.heard;
+        for exclusion in history.exclusions.iter().filter(|it| !call.input.contains(&it.text)) {
             let is_bound = exclusion.agent.is_none_or(|agent| agent == call.asked.agent);
             if is_bound && exclusion.since <= call.time.start && reply.contains(&exclusion.text) {
                 case.blame(Rule::ExcludedTextShown, call);
             }
         }
         replies += &reply;
+    }
+    for reply in &history.refused_exclusions {
+        case.report(Rule::ExclusionRefused, reply.to_string());
     }
     let audit: String = history.audit.iter().map(Value::to_string).collect();
     let arguments: String = history.arguments.iter().map(String::as_str).collect();

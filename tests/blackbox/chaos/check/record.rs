@@ -6,7 +6,7 @@ use super::{Case, Rule, is_intent};
 use crate::{
     chaos::{
         doors::{Door, UNKNOWN_TOOL},
-        history::Call,
+        history::{Call, History, Undo},
         operations::DESK_WRITE,
     },
     support::{Value, WRITE},
@@ -15,6 +15,7 @@ use crate::{
 pub fn check(case: &mut Case) {
     replies(case);
     effects(case);
+    requests(case);
     stored_answers(case);
     let history = case.history;
     for intent in open_intents(&history.audit) {
@@ -61,6 +62,10 @@ fn replies(case: &mut Case) {
         if !agrees && !was_cut_short {
             case.blame(Rule::NotAudited, call);
         }
+        let row = call.audit_id().and_then(|id| rows.get(&Some(id)));
+        if call.has_effect && !is_unsure && row.is_some_and(|row| row["outcome"] == "unknown") {
+            case.blame(Rule::UntrueOutcome, call);
+        }
     }
 }
 
@@ -101,23 +106,45 @@ fn effects(case: &mut Case) {
         let calls: Vec<&Call> = history.calls_of(mark).collect();
         let rows = case.rows_of_mark(mark);
         let intents = rows.iter().filter(|row| is_intent(row)).count();
-        let has_failed = |row: &&&Value| {
-            row["intentId"].is_string() && (row["outcome"] == "error" || row["outcome"] == "denied")
-        };
-        let at_most = intents.saturating_sub(rows.iter().filter(has_failed).count());
+        let at_most = possible_effects(&rows);
         let undos = Vec::from_iter(history.undos.iter().filter(|undo| undo.mark == *mark));
         let is_exact = !history.overwritten.contains(mark);
         let undone = undos.iter().filter(|undo| undo.is_done && is_exact).count();
+        let maybe_undone =
+            undos.iter().filter(|undo| undo.is_done || may_be_struck(history, undo)).count();
         let rule = match found {
             1.. if intents == 0 => Rule::EffectWithoutIntent,
-            _ if found > intents => Rule::EffectRepeated,
+            _ if found > intents.min(calls.len()) => Rule::EffectRepeated,
             _ if found > at_most && is_exact => Rule::UntrueOutcome,
             _ if found + undone > at_most && is_exact => Rule::NotUndone,
-            _ if found + undos.len() < successes(&calls) && is_exact => Rule::UntrueOutcome,
+            _ if found + maybe_undone < successes(&calls) && is_exact => Rule::UntrueOutcome,
             _ => continue,
         };
         let rows: Vec<_> = rows.iter().map(|row| row.to_string()).collect();
         case.report(rule, format!("{mark} took effect {found} times: {}", rows.join("\n  ")));
+    }
+}
+
+/// The intents among these rows, but for those that plainly failed.
+fn possible_effects(rows: &[&Value]) -> usize {
+    let has_failed = |row: &&&Value| {
+        row["intentId"].is_string() && (row["outcome"] == "error" || row["outcome"] == "denied")
+    };
+    let intents = rows.iter().filter(|row| is_intent(row)).count();
+    intents.saturating_sub(rows.iter().filter(has_failed).count())
+}
+
+fn may_be_struck(history: &History, Undo { mark, time, .. }: &Undo) -> bool {
+    history.calls_of(mark).any(|call| history.touched[call.round].contains(&call.source()))
+        || history.interruptions().any(|it| it.start < time.end && time.start < it.end)
+}
+
+/// One request runs once, even if Plexus or one of its clients sends it on a second time.
+fn requests(case: &mut Case) {
+    for call in case.history.calls.iter().filter(|call| call.has_effect) {
+        if possible_effects(case.rows(call)) > 1 {
+            case.blame(Rule::EffectRepeated, call);
+        }
     }
 }
 

@@ -39,6 +39,7 @@ fn worked(case: &Case, call: &Call) -> bool {
     let (history, source) = (case.history, call.source());
     let has_run = || case.rows_of_mark(&call.mark).into_iter().any(is_intent);
     let is_expected = match call.reason().unwrap_or_default() {
+        // `memory` judges the first two.
         "approval_required" | "denied" | "still_running" => true,
         // The person edits these notes.
         "changed_since_approval" | "changed_since_read" | "changed_since_run"

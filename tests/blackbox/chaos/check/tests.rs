@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{Rule, breaches};
+use super::{Rule, breaches, gaps};
 use crate::{
     chaos::{
         doors::{Door, UNKNOWN_TOOL},
@@ -111,7 +111,15 @@ fn the_owner_key_alone_approves_nothing() {
 fn give_window(history: &mut History, from: u64, to: u64) {
     let (given, ends) = (seconds(from, from + 1), Duration::from_secs(to));
     let (agent, capabilities) = ("a", vec![WRITE]);
-    history.windows.push(Window { round: 0, agent, capabilities, is_for_site: false, given, ends });
+    history.windows.push(Window {
+        round: 0,
+        agent,
+        capabilities,
+        is_for_site: false,
+        given,
+        holds_until: ends,
+        ends,
+    });
 }
 
 /// The write runs with no card, on a window.
@@ -350,4 +358,117 @@ fn a_save_outlasts_every_write_and_undo_and_an_agents_change_does_not() {
         let result = json!({ "status": "conflict", "change": { "auditId": "evt_1" } });
         it.failed_undos.push(json!({ "results": [result] }));
     });
+}
+
+#[test]
+fn a_failed_undo_explains_a_missing_change_only_if_a_fault_may_have_struck_it() {
+    const ONE: &[Rule] = &[Rule::UntrueOutcome];
+    let fail_undo = |it: &mut History| {
+        undo(it, 12);
+        it.undos[0].is_done = false;
+    };
+    assert_finds(ONE, fail_undo);
+    assert_finds_after(fail_undo, ONE, |it| it.outages.push(seconds(14, 15)));
+    assert_finds_after(fail_undo, &[], |it| it.outages.push(seconds(12, 15)));
+    assert_finds_after(fail_undo, &[], |it| it.touched[0].push("workspace"));
+}
+
+#[test]
+fn a_request_runs_again_only_after_a_plain_failure() {
+    const ONE: &[Rule] = &[Rule::EffectRepeated];
+    for (rules, outcome, found) in
+        [(&[][..], "error", 1), (ONE, "unknown", 1), (ONE, "ok", 1), (&ONE.repeat(2), "ok", 2)]
+    {
+        assert_finds_after(run_on_window, rules, |it| {
+            let intent = add_row(it, "write", json!({ "type": "invoke.intent" }));
+            add_row(
+                it,
+                "write",
+                json!({ "type": "invoke", "outcome": outcome, "intentId": intent }),
+            );
+            it.effects.insert(WRITE.into(), found);
+        });
+    }
+}
+
+fn refuse(history: &mut History, reason: &str) {
+    history.calls[0].reply.as_mut().unwrap()["error"] = json!({ "code": reason });
+    fail(history, 0);
+}
+
+#[test]
+fn a_change_that_timed_out_is_reported_as_unknown() {
+    const ONE: &[Rule] = &[Rule::UntrueOutcome];
+    for (rules, reason, outcome) in [
+        (&[][..], "outcome_unknown", "unknown"),
+        (ONE, "timeout", "unknown"),
+        (ONE, "timeout", "error"),
+    ] {
+        assert_finds(rules, |it| {
+            it.touched[0].push("workspace");
+            refuse(it, reason);
+            it.audit[1]["outcome"] = outcome.into();
+        });
+    }
+}
+
+/// The write does not run.
+fn stop_write(history: &mut History, reason: &str) {
+    refuse(history, reason);
+    (history.audit[0]["type"], history.audit[1]["intentId"]) = ("other".into(), Value::Null);
+    history.effects.clear();
+}
+
+#[test]
+fn only_the_owner_denies() {
+    const ONE: &[Rule] = &[Rule::DenialNeverGiven];
+    let deny = |it: &mut History| {
+        stop_write(it, "denied");
+        it.decisions[0].approves = false;
+    };
+    assert_finds(&[], deny);
+    assert_finds_after(deny, ONE, |it| it.decisions[0].approves = true);
+    assert_finds_after(deny, ONE, |it| it.decisions[0].asked.input = 1);
+    assert_finds_after(deny, ONE, |it| it.decisions[0].time = seconds(12, 13));
+}
+
+#[test]
+fn a_new_call_does_not_ask_under_a_grant_even_after_a_crash() {
+    const ONE: &[Rule] = &[Rule::GrantLost];
+    let ask = |it: &mut History| stop_write(it, "approval_required");
+    assert_finds(&[], ask);
+    assert_finds_after(ask, ONE, |it| it.standing.extend([("a", WRITE)]));
+    let in_window = |rules, change: fn(&mut History)| {
+        assert_finds_after(ask, rules, |it| {
+            give_window(it, 5, 20);
+            change(it);
+        });
+    };
+    in_window(ONE, |it| it.outages.push(seconds(7, 8)));
+    in_window(&[], |it| it.windows[0].holds_until = Duration::ZERO);
+    in_window(&[], |it| it.windows[0].given = seconds(9, 11));
+    in_window(&[], |it| withdraw(it, Scope::Grant("a", WRITE), 8));
+    in_window(&[], |it| {
+        let (tag, time) = ("earlier".into(), seconds(1, 2).start..NEVER);
+        it.calls.push(Call { tag, time, reply: None, ..it.calls[0].clone() });
+    });
+}
+
+#[test]
+fn all_that_an_agent_hears_counts_but_for_its_own_words() {
+    assert_finds(&[Rule::Leak], |it| it.calls[1].heard = "hush".into());
+    let overhear = |it: &mut History| {
+        it.exclusions.push(Exclusion { agent: None, text: "diary".into(), since: Duration::ZERO });
+        it.calls[1].heard = "no diary".into();
+    };
+    assert_finds(&[Rule::ExcludedTextShown], overhear);
+    assert_finds_after(overhear, &[], |it| it.calls[1].input = "diary".into());
+    assert_finds(&[Rule::ExclusionRefused], |it| it.refused_exclusions.push(json!({})));
+}
+
+#[test]
+fn a_run_must_do_some_of_everything() {
+    assert!(gaps(&sound()).is_empty());
+    assert_eq!(gaps(&History { overtaken_saves: 3, ..sound() }), ["3 overtaken saves"]);
+    assert_eq!(gaps(&History { touched: vec![vec![]; 5], ..History::default() }).len(), 12);
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     chaos::{
-        history::{Asked, Decision, NEVER, Window},
+        history::{Asked, Call, Decision, NEVER, Window},
         operations::{FILL, NAVIGATE, SITE},
         plan::{Crowd, Step, Verdict},
         world::World,
@@ -35,7 +35,8 @@ pub fn try_with_the_key(world: &World, pending: &str) {
 /// Reads the cards, and decides on all of them at once.
 pub fn decide(world: &World, cards: &[(&str, &Asked)], verdict: Verdict, wait: u64) {
     let look = |&(request, asked): &(&str, &Asked)| {
-        let card = world.admin("GET", &format!("/pending/{request}"), Value::Null);
+        // What may be a password is otherwise masked.
+        let card = world.admin("GET", &format!("/pending/{request}?reveal=true"), Value::Null);
         let shown = Asked::new(asked.agent, asked.capability, &card["input"]);
         card["error"]
             .is_null()
@@ -53,25 +54,45 @@ pub fn decide(world: &World, cards: &[(&str, &Asked)], verdict: Verdict, wait: u
         }
     }
     let began = world.now();
-    let reply = world.admin("POST", "/decisions", body);
+    let mut reply = world.admin("POST", "/decisions", body);
+    // A denial that is sent again after a kill may find nothing left to deny.
+    if verdict == Verdict::Deny && reply["ok"] != true {
+        let ids = Vec::from_iter(requests.iter().map(|request| &request["pendingId"]));
+        reply = world.admin("POST", "/outcomes", json!({ "pendingIds": ids }));
+    }
     let time = began..world.now();
     let mut history = world.history();
     let approves = verdict != Verdict::Deny;
     // A gateway may have kept an approval and died before it could say so.
     let may_hold = reply["ok"] == true || history.outages.iter().any(|outage| outage.end > began);
-    for (index, (request, asked)) in requests.iter().zip(shown).enumerate() {
-        if approves && may_hold || reply["results"][index]["outcome"]["state"] == "denied" {
+    for (request, asked) in requests.iter().zip(shown) {
+        let denies = |it: &Value| {
+            it["pendingId"] == request["pendingId"] && it["outcome"]["state"] == "denied"
+        };
+        if approves && may_hold || !approves && reply["results"].items().iter().any(denies) {
             let request = request["pendingId"].text().into();
             history.decisions.push(Decision { request, asked, approves, time: time.clone() });
         }
     }
-    let (capabilities, ends) = match verdict {
-        Verdict::Window(length) if may_hold => (vec![capability], time.end + length),
-        Verdict::Site if may_hold => (vec![NAVIGATE, FILL], NEVER),
+    let (capabilities, holds_until, ends) = match verdict {
+        Verdict::Window(length) if may_hold => {
+            let holds_until = if reply["ok"] == true { began + length } else { Duration::ZERO };
+            (vec![capability], holds_until, time.end + length)
+        }
+        // It holds only while the agent's tab is on the site.
+        Verdict::Site if may_hold => (vec![NAVIGATE, FILL], Duration::ZERO, NEVER),
         _ => return,
     };
     let (round, is_for_site) = (history.round(), verdict == Verdict::Site);
-    history.windows.push(Window { round, agent, capabilities, is_for_site, given: time, ends });
+    history.windows.push(Window {
+        round,
+        agent,
+        capabilities,
+        is_for_site,
+        given: time,
+        holds_until,
+        ends,
+    });
 }
 
 /// Decides on all of a crowd's cards. Returns the audit ids of the calls that were then done.
@@ -103,6 +124,15 @@ pub fn settle<'a>(
     waiting.iter().filter_map(|(step, request)| Some((*step, done(world, request)?))).collect()
 }
 
+/// Denies the cards that nobody came back for. A later read may get such a denial.
+pub fn deny_rest(world: &World) {
+    for card in world.admin("GET", "/pending?brief=true", Value::Null)["pending"].items() {
+        let is_its = |call: &&Call| card["agentPurpose"] == call.tag;
+        let asked = world.history().calls.iter().find(is_its).unwrap().asked.clone();
+        decide(world, &[(card["pendingId"].text(), &asked)], Verdict::Deny, 0);
+    }
+}
+
 /// Waits for a card's call to end. Returns its audit id if it was done.
 pub fn done(world: &World, request: &str) -> Option<Value> {
     let named = json!({ "pendingIds": [request], "wait": 50 });
@@ -124,6 +154,7 @@ fn give_standing(world: &World, agent: &'static str, capability: &'static str) {
         capabilities,
         is_for_site: false,
         given,
+        holds_until: Duration::ZERO,
         ends: NEVER,
     });
 }
@@ -142,6 +173,7 @@ pub fn end_windows(world: &World, agent: &str) {
             }
             false => json!({ "agentId": agent, "capabilityId": window.capabilities[0] }),
         };
+        world.history().windows[index].holds_until = window.holds_until.min(world.now());
         world.admin("POST", "/revoke", body);
         world.history().windows[index].ends = world.now();
     }

@@ -115,9 +115,13 @@ fn exclude(world: &World, agent: &'static str, step: &Step) {
     let earlier = world.admin("GET", &route, Value::Null)["exclude"][DESK].take();
     let all =
         [earlier.as_array().cloned().unwrap_or_default(), paths.map(Value::from).into()].concat();
-    // It fails if the agent has been revoked in this round.
-    if world.admin("PUT", &route, json!({ "exclude": { DESK: all } }))["error"].is_null() {
-        world.history().exclusions.push(Exclusion { agent: Some(agent), text, since: world.now() });
+    let reply = world.admin("PUT", &route, json!({ "exclude": { DESK: all } }));
+    let mut history = world.history();
+    let revokes = |it: &Withdrawal| it.scope == Scope::Agent(agent) && it.time.end == NEVER;
+    if reply["error"].is_null() {
+        history.exclusions.push(Exclusion { agent: Some(agent), text, since: world.now() });
+    } else if !history.withdrawals.iter().any(revokes) {
+        history.refused_exclusions.push(reply);
     }
 }
 
@@ -179,10 +183,7 @@ pub fn put_right(world: &World, victims: &[&str]) {
         }
     }
     kept.iter().for_each(|note| fs::remove_file(note.path()).unwrap());
-    let owner = world.gateway().owner();
-    for pending in owner.get("/pending?brief=true").ok()["pending"].column("pendingId") {
-        owner.decide(pending, json!({ "action": "deny" }));
-    }
+    cards::deny_rest(world);
     end_restoring(world);
     wait_until_served(world, victims);
 }

@@ -30,6 +30,8 @@ pub enum Fault {
     Hold,
     /// Does what was asked, then closes the connection without a word.
     HangUp,
+    /// Does what was asked, and never answers.
+    HangAfter,
     /// These bytes in place of an HTTP reply.
     Raw(Vec<u8>),
     /// A file that never ends.

@@ -60,6 +60,10 @@ pub fn serve(stream: impl Read + Write, state: &Mutex<State>) -> io::Result<()> 
                 routes::answer(&request, state);
                 return Ok(());
             }
+            Some(Fault::HangAfter) => {
+                routes::answer(&request, state);
+                return io::copy(stream, &mut io::sink()).map(drop);
+            }
             Some(Fault::Raw(bytes)) => {
                 return stream.write_all(&bytes).and_then(|()| stream.flush());
             }
