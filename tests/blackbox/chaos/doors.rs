@@ -99,6 +99,10 @@ impl Sent {
                 let mut reply: Value = ended.stdout.parse().unwrap_or_else(|_| panic!("{ended:?}"));
                 // A script believes the exit code.
                 reply["ok"] = (reply["ok"] == true || ended.code == Some(0)).into();
+                // The result of a run that it has joined does not say so.
+                if ended.stderr.contains("This joins the identical call") {
+                    reply["joined"] = true.into();
+                }
                 reply["stderr"] = ended.stderr.into();
                 let is_own = reply.get("auditId").is_none();
                 let is_lost = is_own && reply["error"]["code"] == "transport_error";

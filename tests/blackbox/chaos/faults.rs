@@ -56,8 +56,8 @@ pub fn during<T>(
     })
 }
 
-/// The app or server makes the change, if it takes any, and then stays silent until the call has
-/// been answered all the same.
+/// The app or server stays silent until the call has been answered all the same. An app or the
+/// plugin makes the change first. The remote server hangs before it gets the call.
 fn hang_through<T>(world: &World, source: &str, call: impl FnOnce() -> T) -> T {
     let has_writes = OPERATIONS.iter().any(|it| it.source() == source && it.has_effect);
     let switch = if has_writes { "hangAfterWrite" } else { "hang" };

@@ -115,7 +115,7 @@ pub enum Fault {
     KillAfterWrite,
     /// The worker dies while it puts a change to the notes in place.
     KillMidChange,
-    /// An app, the plugin or the remote server, until Plexus gives up on it. A change is made first.
+    /// An app, the plugin or the remote server, until Plexus gives up on it.
     HangToDeadline,
     /// The remote server does these two.
     CutConnections,

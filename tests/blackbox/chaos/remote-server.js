@@ -8,8 +8,7 @@ async function serve() {
   /** @type {Record<string, () => unknown>} */
   const orders = {
     sent: () => server.sent,
-    // A `send` takes effect, and gets no answer.
-    hang: () => void (server.intercept = ({ body }) => body?.params?.name === 'send' && server.sent.push(body.params.arguments.text)),
+    hang: () => void (server.intercept = (request) => request.body?.method === 'tools/list'),
     release: () => void (server.intercept = null),
     forget: () => server.sessions.clear(),
     disconnect: () => server.requests.filter(({ path }) => path === '/mcp').forEach(({ socket }) => socket.destroy()),
