@@ -1,13 +1,14 @@
 //! `plexus service install`.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read},
+    fs::{self, File, Permissions},
+    io::{self, Read, Write},
+    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
 use plexus_gateway::Home;
-use plexus_launch::atomic_file;
+use tempfile::NamedTempFile;
 
 use super::{
     job::ServiceJob,
@@ -95,9 +96,14 @@ fn refuse_other_gateway(home: &Home, service: JobState) -> Result {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
     // launchd refuses a file that others can write.
-    atomic_file::replace(path, bytes, 0o644)
+    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
 fn unwritten(path: &Path) -> impl FnOnce(io::Error) -> Error {
