@@ -31,6 +31,10 @@ pub enum Fault {
     /// Does what was asked, then closes the connection without a word.
     HangUp,
     /// Does what was asked, and never answers.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only the chaos suite uses it")
+    )]
     HangAfter,
     /// These bytes in place of an HTTP reply.
     Raw(Vec<u8>),
